@@ -1,0 +1,49 @@
+"""Failures that a user can act on. The command line prints them as one line, with no traceback."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class AgentProError(Exception):
+    """Something the user can mend; the message says what."""
+
+
+class InputError(AgentProError, ValueError):
+    """A bad option or file."""
+
+
+class ServiceError(AgentProError):
+    """A model could not answer. The run stops and can be resumed; this never becomes a move."""
+
+
+class GameError(AgentProError):
+    """A game raised, or broke the `Game` contract."""
+
+
+class StoreError(AgentProError):
+    """A run folder cannot be read or written."""
+
+
+class SettingsChanged(StoreError):
+    """A run folder already holds a run with other settings."""
+
+
+class BudgetSpent(AgentProError):
+    """The next model call would go past a limit the user set."""
+
+
+def unknown(kind: str, name: str, known: Collection[str], also: str = "") -> InputError:
+    """The error for a name that is not in `known`, with the nearest one suggested."""
+    close = get_close_matches(name[:100], list(known), n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"Unknown {kind} {name[:100]!r}.{hint} Use one of: {', '.join(known)}{also}.")
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's first complaint, with its place, on one line."""
+    first = error.errors()[0]
+    place = ".".join(str(part) for part in first["loc"])
+    problem = "unknown name" if first["type"] == "extra_forbidden" else first["msg"]
+    return (f"{place}: " if place else "") + problem.removeprefix("Value error, ")

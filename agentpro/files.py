@@ -1,0 +1,58 @@
+"""The one place that reads the files users write, and writes the files they read."""
+
+import gzip
+import json
+import zlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from agentpro.errors import InputError, StoreError, explain
+
+DATA = Path(__file__).parent / "data"
+MEGABYTE = 1_000_000
+
+T = TypeVar("T")
+
+
+def read_text(path: str | Path, what: str, limit: int = 10 * MEGABYTE) -> str:
+    """The UTF-8 text of a file, which is unpacked first if its name ends in .gz."""
+    file = Path(path).expanduser()
+    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+    try:
+        with opener(file, "rt", encoding="utf-8-sig") as stream:
+            text = stream.read(limit + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"The {what} {file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read the {what} {file}: {reason}.") from None
+    if len(text) > limit:
+        raise InputError(f"The {what} {file} is larger than the limit of {limit // MEGABYTE} MB.")
+    if not text.strip():
+        raise InputError(f"The {what} {file} is empty.")
+    return text
+
+
+def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEGABYTE) -> T:
+    """A JSON file, checked against `shape`."""
+    try:
+        return TypeAdapter(shape).validate_json(read_text(path, what, limit))
+    except ValidationError as error:
+        raise InputError(f"Cannot use the {what} {path}: {explain(error)}.") from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write a whole file or leave the old one as it was."""
+    draft = path.with_name(path.name + ".part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(text, encoding="utf-8", newline="")
+        draft.replace(path)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")

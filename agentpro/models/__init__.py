@@ -1,0 +1,88 @@
+"""Models: anything that turns a `Request` into a `Reply`."""
+
+import os
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Protocol, runtime_checkable
+
+from agentpro.errors import InputError
+from agentpro.records import Reply, Request
+
+DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+@runtime_checkable
+class Model(Protocol):
+    """`name` identifies the model, and any setting that changes its replies, in the call journal.
+
+    A model that always answers equal messages alike may set `greedy = True`; equal requests then
+    share one call.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    async def generate(self, request: Request) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Backend:
+    """How to reach and sample a model. None leaves a value to the back end."""
+
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    extra_body: str | None = None
+    base_url: str | None = None
+    key: str = field(default="", repr=False)
+    concurrency: int = 64
+    rpm: float | None = None
+    timeout: float = 300
+    retries: int = 5
+    device: str | None = None
+    dtype: str | None = None
+    batch_tokens: int | None = None
+
+    def identify(self, spec: str) -> str:
+        """`spec`, followed by each setting that changes what the model says."""
+        names = ("temperature", "top_p", "max_tokens", "extra_body", "dtype")
+        return " ".join([spec, *(f"{n}={v}" for n in names if (v := getattr(self, n)) is not None)])
+
+    @property
+    def endpoint(self) -> str | None:
+        return (self.base_url or os.environ.get("OPENAI_BASE_URL", "")).strip() or None
+
+    @property
+    def api_key(self) -> str:
+        return (self.key or os.environ.get("OPENAI_API_KEY", "")).strip()
+
+
+def clean_spec(spec: str) -> str:
+    """
+    >>> clean_spec(" HF: Qwen/Qwen3-0.6B ")
+    'hf:Qwen/Qwen3-0.6B'
+    """
+    scheme, _, name = spec.partition(":")
+    scheme, name = scheme.strip().lower(), name.strip()
+    if scheme not in ("hf", "openai") or not name:
+        raise InputError(
+            f"Unknown model {spec[:100]!r}. Write hf:NAME_OR_FOLDER for a local model, such as "
+            f"{DEFAULT_MODEL}, or openai:NAME for a served one."
+        )
+    return f"{scheme}:{name}"
+
+
+def load_model(spec: str, backend: Backend) -> Model:
+    """The model that `spec` names. It connects, or loads its weights, at its first call."""
+    return _load(clean_spec(spec), backend, backend.endpoint, backend.api_key)
+
+
+@lru_cache(maxsize=8)
+def _load(spec: str, backend: Backend, *_environment: str | None) -> Model:
+    if spec.startswith("openai:"):
+        from agentpro.models.served import ServedModel
+
+        return ServedModel(spec, backend)
+    from agentpro.models.local import LocalModel
+
+    return LocalModel(spec, backend)

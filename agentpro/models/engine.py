@@ -1,0 +1,106 @@
+"""The local engine: admits requests while there is room, and advances them a forward pass at a time."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from agentpro.errors import InputError, ServiceError
+from agentpro.models import Backend, weights
+from agentpro.models.forms import Draft
+from agentpro.models.token_tree import TokenTree
+from agentpro.records import Reply, Request
+
+Ticket = TypeVar("Ticket", bound=Hashable)
+
+_MOST_DRAFTS = 128
+
+
+class OneByOne:
+    """The plain path: each draft has its own transformers cache. Right for every architecture."""
+
+    def __init__(self, network: Any, capacity: int) -> None:
+        self.capacity = capacity
+        self._network = network
+        self._seen: dict[Draft, tuple[int, Any]] = {}
+
+    def advance(self, drafts: Sequence[Draft]) -> dict[Draft, torch.Tensor]:
+        draft = drafts[0]
+        done, cache = self._seen.get(draft, (0, None))
+        # Recurrent layers can only be trusted to extend a cache by one token at a time.
+        for chunk in [[token] for token in draft.tokens[done:]] if done else [draft.tokens]:
+            tokens = torch.tensor([chunk], device=self._network.device)
+            output = self._network(tokens, cache=cache, use_cache=True, logits_to_keep=1)
+            cache = output.cache
+        self._seen = {draft: (len(draft.tokens), cache)}
+        return {draft: output.logits[0, -1].float().cpu()}
+
+
+class Engine:
+    def __init__(self, name: str, backend: Backend, *, plain: bool = False) -> None:
+        self._name, self._backend = name, backend
+        self._tokenizer, network = weights.load(name, backend.device, backend.dtype)
+        if not self._tokenizer.chat_template:
+            raise InputError(f"hf:{name} has no chat template. Use a chat or instruct model.")
+        ends = network.generation_config.eos_token_id
+        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._context = getattr(network.config.get_text_config(), "max_position_embeddings", 8192)
+        self.runner: TokenTree | OneByOne
+        if TokenTree.supports(network) and not plain:
+            self.runner = TokenTree(network, backend.batch_tokens)
+        else:
+            self.runner = OneByOne(network, self._context)
+        self._drafts: dict[Any, Draft] = {}
+
+    @torch.inference_mode()
+    def step(self, wanted: Mapping[Ticket, Request]) -> dict[Ticket, Reply]:
+        """Work on the wanted requests, forget all others, and return the replies that are finished."""
+        self._drafts = {ticket: draft for ticket, draft in self._drafts.items() if ticket in wanted}
+        replies = self._admit(wanted)
+        logits = self.runner.advance(list(self._drafts.values())) if self._drafts else {}
+        for ticket, draft in list(self._drafts.items()):
+            if draft in logits and (reply := _resume(draft, logits[draft])):
+                replies[ticket] = reply
+                del self._drafts[ticket]
+        return replies
+
+    def complete(self, requests: Sequence[Request]) -> list[Reply]:
+        """Answer all the requests, in order."""
+        replies: dict[int, Reply] = {}
+        while wanted := {i: request for i, request in enumerate(requests) if i not in replies}:
+            replies |= self.step(wanted)
+        return [replies[i] for i in range(len(requests))]
+
+    def _admit(self, wanted: Mapping[Ticket, Request]) -> dict[Ticket, Reply]:
+        replies = {}
+        room = self.runner.capacity - sum(draft.longest for draft in self._drafts.values())
+        biggest = max((draft.longest for draft in self._drafts.values()), default=0)
+        for ticket, request in wanted.items():
+            if len(self._drafts) >= _MOST_DRAFTS or room < biggest:
+                break
+            if ticket in self._drafts:
+                continue
+            draft = self._start(request)
+            if draft.longest > room:
+                break
+            if reply := _resume(draft, None):
+                replies[ticket] = reply
+            else:
+                self._drafts[ticket] = draft
+                room -= draft.longest
+        return replies
+
+    def _start(self, request: Request) -> Draft:
+        draft = Draft(request, self._tokenizer, self._ends, self._backend)
+        for limit, remedy in (self._context, "Lower --context-tokens"), (self.runner.capacity, "Raise --batch-tokens"):
+            if draft.longest > limit:
+                raise ServiceError(f"A call needs {draft.longest} tokens; hf:{self._name} holds {limit}. {remedy}.")
+        return draft
+
+
+def _resume(draft: Draft, logits: Any) -> Reply | None:
+    try:
+        draft.steps.send(logits)
+    except StopIteration as finished:
+        return finished.value
+    return None

@@ -1,0 +1,107 @@
+"""Make a local model fill in a reply's form: we write the labels, it writes or chooses the values."""
+
+import random
+from collections.abc import Generator
+from typing import Any
+
+import torch
+from jinja2 import TemplateError
+
+from agentpro.models import Backend
+from agentpro.records import Field, Reply, Request
+
+Writing = Generator[None, torch.Tensor, str]
+
+_VARIED_TEMPERATURE = 0.7
+_VARIED_TOP_P = 0.95
+_MOST_CANDIDATES = 256
+
+
+class Draft:
+    """One reply being written.
+
+    `steps` pauses whenever it needs the logits that follow `tokens`, and ends with the reply.
+    """
+
+    def __init__(self, request: Request, tokenizer: Any, ends: set[int], backend: Backend) -> None:
+        self._form, self._tokenizer, self._ends = request.form, tokenizer, ends
+        self._temperature = backend.temperature or (_VARIED_TEMPERATURE if request.varied else 0)
+        self._top_p = backend.top_p or (_VARIED_TOP_P if request.varied else 1)
+        self._line_limit = backend.max_tokens
+        self._random = random.Random(request.seed)
+        self.tokens = self._encode(f"{_render(tokenizer, request)}{request.form[0].label}:")
+        self.longest = len(self.tokens) + sum(self._limit(field) + len(field.label) + 2 for field in self._form)
+        self.steps = self._fill()
+
+    def _fill(self) -> Generator[None, torch.Tensor, Reply]:
+        prompt_tokens = len(self.tokens)
+        lines: list[str] = []
+        for field in self._form:
+            if lines:
+                self.tokens += self._continuation(f"\n{field.label}:")
+            value = yield from (self._choose(field) if field.choices else self._write(field))
+            lines.append(f"{field.label}: {value}")
+        return Reply("\n".join(lines), prompt_tokens, len(self.tokens) - prompt_tokens)
+
+    def _write(self, field: Field) -> Writing:
+        """One line of free text, which may not be empty."""
+        written: list[int] = []
+        while len(written) < self._limit(field):
+            logits = yield
+            token = self._pick(logits)
+            while not written and self._ends_line(token):
+                logits = logits.index_fill(0, torch.tensor(token), -torch.inf)
+                token = self._pick(logits)
+            if self._ends_line(token):
+                break
+            written.append(token)
+            self.tokens.append(token)
+        text = self._tokenizer.decode(written, skip_special_tokens=True)
+        return " ".join(text.replace("<think>", " ").split())
+
+    def _choose(self, field: Field) -> Writing:
+        """Score the choices where their tokens first differ: one pass, for most sets of actions."""
+        # The line end lets a choice be the start of another, as "3" is of "33".
+        left = {choice: [*self._continuation(f" {choice}"), self._continuation("\n")[0]] for choice in field.choices}
+        depth = 0
+        while len(left) > 1 and all(depth < len(tokens) for tokens in left.values()):
+            options = sorted({tokens[depth] for tokens in left.values()})
+            token = options[self._pick((yield)[options])] if len(options) > 1 else options[0]
+            self.tokens.append(token)
+            left = {choice: tokens for choice, tokens in left.items() if tokens[depth] == token}
+            depth += 1
+        choice, tokens = next(iter(left.items()))
+        self.tokens += tokens[depth:-1]
+        return choice
+
+    def _pick(self, logits: torch.Tensor) -> int:
+        if not self._temperature:
+            return int(logits.numpy().argmax())
+        chances, tokens = torch.softmax(logits / self._temperature, 0).topk(min(_MOST_CANDIDATES, len(logits)))
+        kept = int((chances.cumsum(0) < self._top_p).sum()) + 1
+        return self._random.choices(tokens[:kept].tolist(), chances[:kept].tolist())[0]
+
+    def _limit(self, field: Field) -> int:
+        if field.choices:
+            return max(len(choice.encode()) for choice in field.choices) + 2
+        return self._line_limit or field.max_tokens
+
+    def _ends_line(self, token: int) -> bool:
+        return token in self._ends or "\n" in self._tokenizer.decode([token])
+
+    def _continuation(self, text: str) -> list[int]:
+        # Some tokenizers put a space before any text that starts afresh, so give it something to follow.
+        return self._encode(f"x{text}")[len(self._encode("x")) :]
+
+    def _encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+
+def _render(tokenizer: Any, request: Request) -> str:
+    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
+    try:
+        return tokenizer.apply_chat_template(list(request.messages), **options)
+    except TemplateError:  # Some templates allow no system message.
+        system, user, *rest = request.messages
+        first = {"role": "user", "content": f"{system['content']}\n\n{user['content']}"}
+        return tokenizer.apply_chat_template([first, *rest], **options)

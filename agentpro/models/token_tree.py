@@ -1,0 +1,173 @@
+"""The fast path: all prompts in flight form one prefix tree, and each token in it is computed once.
+
+A forward pass takes the new tokens of many drafts as a single unpadded sequence. Our attention function
+keeps keys and values in a fixed pool, one slot a token, and lets each token see only its own ancestors.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import AttentionInterface
+
+from agentpro.models.forms import Draft
+
+# Architectures that mix tokens through plain causal attention and nothing else.
+ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3", "smollm3", "olmo2", "granite")
+
+_POOL_BYTES = 2 << 30
+_POOL_TOKENS = range(8192, 1 << 18)
+_PASS_TOKENS = {"cpu": 768}
+_ACCELERATOR_PASS_TOKENS = 8192
+_GROUP_TOKENS = 96
+_GROUP_DRAFTS = 6
+_ROOT = -1
+
+
+@dataclass
+class _Group:
+    """Neighbouring drafts that attend in one call, to the pool slots that any of them can see."""
+
+    tokens: slice
+    visible: torch.Tensor
+    mask: torch.Tensor
+
+
+@dataclass
+class _Pass:
+    pool: torch.Tensor
+    slots: torch.Tensor
+    groups: list[_Group] = field(default_factory=list)
+
+
+def _attend(
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, _mask: Any, **options: Any
+) -> tuple[torch.Tensor, None]:
+    plan: _Pass = options["token_tree"]
+    pool = plan.pool[module.layer_idx]
+    pool.index_copy_(0, plan.slots, torch.stack((key[0].transpose(0, 1), value[0].transpose(0, 1)), 1))
+    _, heads, length, width = query.shape
+    output = query.new_empty(1, length, heads, width)
+    for group in plan.groups:
+        seen = pool.index_select(0, group.visible).permute(1, 2, 0, 3)
+        # Heads that share keys are stacked as extra queries, which saves copying the keys for each.
+        queries = query[:, :, group.tokens].reshape(1, key.shape[1], -1, width)
+        mixed = torch.nn.functional.scaled_dot_product_attention(
+            queries, seen[:1], seen[1:], group.mask, scale=options["scaling"]
+        )
+        output[0, group.tokens] = mixed.reshape(heads, -1, width).transpose(0, 1)
+    return output, None
+
+
+AttentionInterface.register("token_tree", _attend)
+
+
+class TokenTree:
+    @staticmethod
+    def supports(network: Any) -> bool:
+        config = network.config
+        windowed = getattr(config, "sliding_window", None) is not None
+        return config.model_type in ARCHITECTURES and not windowed
+
+    def __init__(self, network: Any, capacity: int | None) -> None:
+        config = network.config
+        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+        slot = (2, config.num_key_value_heads, width)
+        slot_bytes = config.num_hidden_layers * int(np.prod(slot)) * network.dtype.itemsize
+        budget = torch.cuda.mem_get_info(network.device)[0] // 3 if network.device.type == "cuda" else _POOL_BYTES
+        self.capacity = capacity or int(np.clip(budget // slot_bytes, _POOL_TOKENS.start, _POOL_TOKENS.stop))
+        self.computed_tokens = 0
+        self._network = network
+        self._sharing = config.num_attention_heads // config.num_key_value_heads
+        self._pass_tokens = _PASS_TOKENS.get(network.device.type, _ACCELERATOR_PASS_TOKENS)
+        self._pool = torch.empty(
+            (config.num_hidden_layers, self.capacity, *slot), dtype=network.dtype, device=network.device
+        )
+        self._depth = np.zeros(self.capacity, dtype=np.int64)
+        self._paths: dict[Draft, list[int]] = {}
+        self._sweep()
+
+    def advance(self, drafts: Sequence[Draft]) -> dict[Draft, torch.Tensor]:
+        """One forward pass: the next-token logits of as many of the drafts as fit in it."""
+        self._paths = {draft: self._paths.get(draft, []) for draft in drafts}
+        if sum(len(draft.tokens) - len(path) for draft, path in self._paths.items()) > len(self._free):
+            self._sweep()
+        try:
+            return self._forward(self._extend(drafts))
+        except BaseException:
+            self._paths = {}  # The tree now names slots that were never filled.
+            self._sweep()
+            raise
+
+    def _sweep(self) -> None:
+        """Free every slot that no running draft needs."""
+        self._children: dict[tuple[int, int], int] = {}
+        for draft, path in self._paths.items():
+            self._children.update(zip(zip([_ROOT, *path], draft.tokens, strict=False), path, strict=False))
+        kept = {slot for path in self._paths.values() for slot in path}
+        self._free = [slot for slot in reversed(range(self.capacity)) if slot not in kept]
+
+    def _extend(self, drafts: Sequence[Draft]) -> dict[Draft, int]:
+        """Add drafts' new tokens to the tree until the pass is full; return how many each must compute."""
+        fresh: dict[Draft, int] = {}
+        total = 0
+        # New prompts go first, so that drafts then write in one wide batch; sorted, so that alike ones meet.
+        for draft in sorted(drafts, key=lambda draft: (bool(self._paths[draft]), draft.tokens)):
+            path, count = self._paths[draft], 0
+            last = len(draft.tokens) - 1
+            for depth in range(len(path), last + 1):
+                edge = (path[-1] if path else _ROOT, draft.tokens[depth])
+                # The last token is computed even if it is known, since logits are not kept.
+                if depth == last or edge not in self._children:
+                    self._children[edge] = self._free.pop()
+                    self._depth[self._children[edge]] = depth
+                    count += 1
+                path.append(self._children[edge])
+            fresh[draft] = count
+            total += count
+            if total >= self._pass_tokens:
+                break
+        return fresh
+
+    def _forward(self, fresh: dict[Draft, int]) -> dict[Draft, torch.Tensor]:
+        slots = np.concatenate([self._paths[draft][-count:] for draft, count in fresh.items()])
+        tokens = [token for draft, count in fresh.items() for token in draft.tokens[-count:]]
+        plan = _Pass(self._pool, self._tensor(slots))
+        members: list[Draft] = []
+        start = end = 0
+        for draft, count in fresh.items():
+            members.append(draft)
+            end += count
+            if end - start >= _GROUP_TOKENS or len(members) == _GROUP_DRAFTS or end == len(tokens):
+                plan.groups.append(self._group(members, fresh, slots, slice(start, end)))
+                members, start = [], end
+        config = self._network.config
+        usual, config._attn_implementation = config._attn_implementation, "token_tree"
+        try:
+            logits = self._network(
+                self._tensor([tokens]),
+                position_ids=self._tensor(self._depth[slots])[None],
+                logits_to_keep=self._tensor(np.cumsum(list(fresh.values())) - 1),
+                use_cache=False,
+                token_tree=plan,
+            ).logits[0]
+        finally:
+            config._attn_implementation = usual
+        self.computed_tokens += len(tokens)
+        return dict(zip(fresh, logits.float().cpu(), strict=True))
+
+    def _group(self, members: list[Draft], fresh: dict[Draft, int], slots: Any, tokens: slice) -> _Group:
+        paths = [np.array(self._paths[draft]) for draft in members]
+        visible = np.unique(np.concatenate(paths))
+        on_path = np.zeros((len(paths), len(visible)), dtype=bool)
+        for row, path in zip(on_path, paths, strict=True):
+            row[np.searchsorted(visible, path)] = True
+        allowed = np.repeat(on_path, [fresh[draft] for draft in members], axis=0)
+        allowed &= self._depth[visible] <= self._depth[slots[tokens], None]
+        mask = self._tensor(np.where(allowed, np.float32(0), np.float32("-inf"))).to(self._network.dtype)
+        return _Group(tokens, self._tensor(visible), mask.repeat(self._sharing, 1))
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        return torch.as_tensor(values, device=self._network.device)
