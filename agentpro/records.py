@@ -67,6 +67,7 @@ class Decision:
     advised: str = ""
     calls: tuple[str, ...] = ()
     fallback: bool = False
+    forced: bool = False
     cost: float | None = None
 
 
@@ -97,4 +98,5 @@ class Hand:
 
     @property
     def own_decisions(self) -> list[Decision]:
-        return [decision for decision in self.decisions if decision.seat == self.seat]
+        """The agent's decisions, less the moves where it had no choice."""
+        return [decision for decision in self.decisions if decision.seat == self.seat and not decision.forced]

@@ -11,35 +11,48 @@ from agentpro.records import Reply, Request
 if TYPE_CHECKING:
     from agentpro.models.engine import Engine
 
+Answer = asyncio.Future[Reply]
+Waiting = dict[Answer, Request]
+
 # Torch already uses every core, so models take turns on one thread.
 _thread = ThreadPoolExecutor(1, thread_name_prefix="agentpro-model")
 
 
 class LocalModel:
+    lanes = 1
+
     def __init__(self, spec: str, backend: Backend) -> None:
         self.name = backend.identify(spec)
         self.greedy = not backend.temperature
         self.spec, self.backend = spec, backend
         self._engine: Engine | None = None
-        self._waiting: dict[asyncio.Future[Reply], Request] = {}
-        self._server: asyncio.Task[None] | None = None
+        self._waiting: Waiting = {}
+        self._servers: list[asyncio.Task[None]] = []
 
     async def generate(self, request: Request) -> Reply:
-        answer: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        answer: Answer = asyncio.get_running_loop().create_future()
         self._waiting[answer] = request
-        if self._server is None or self._server.done():
-            self._server = asyncio.create_task(self._serve())
+        self._servers = [server for server in self._servers if not server.done()]
+        if len(self._servers) < self.lanes:
+            self._servers.append(asyncio.create_task(self._serve()))
         try:
             return await answer
         finally:
-            self._waiting.pop(answer, None)
+            del self._waiting[answer]
+
+    def take(self, waiting: Waiting) -> Waiting:
+        """Which of those waiting to work on next."""
+        return waiting
+
+    async def advance(self, wanted: Waiting) -> dict[Answer, Reply]:
+        """Do some work on the requests, and return the replies that it finished."""
+        return await asyncio.get_running_loop().run_in_executor(_thread, self._step, wanted)
 
     async def _serve(self) -> None:
-        """Step the engine over whoever is waiting, with no timer, until nobody is."""
-        loop = asyncio.get_running_loop()
-        while wanted := {answer: request for answer, request in self._waiting.items() if not answer.done()}:
+        """Work on whoever is waiting, with no timer, until nobody is."""
+        while wanted := self.take({answer: asked for answer, asked in self._waiting.items() if not answer.done()}):
             try:
-                replies = await loop.run_in_executor(_thread, self._step, wanted)
+                replies = await self.advance(wanted)
             except Exception as error:
                 failure = ServiceError(f"{self.spec} failed: {error} Rerun to resume.")
                 for answer in wanted:
@@ -50,7 +63,7 @@ class LocalModel:
                 if not answer.done():
                     answer.set_result(reply)
 
-    def _step(self, wanted: dict[asyncio.Future[Reply], Request]) -> dict[asyncio.Future[Reply], Reply]:
+    def _step(self, wanted: Waiting) -> dict[Answer, Reply]:
         if self._engine is None:
             from agentpro.models.engine import Engine
 

@@ -1,0 +1,31 @@
+"""Playing cards as numbers 0 to 51 (rank * 4 + suit), as codes such as "Ah", and in words."""
+
+from collections.abc import Iterable
+
+RANKS = "23456789TJQKA"
+SUITS = "cdhs"
+RANK_WORDS = (*"two three four five six seven eight nine ten".split(), "jack", "queen", "king", "ace")
+SUIT_WORDS = ("clubs", "diamonds", "hearts", "spades")
+DECK = range(52)
+
+CODES = tuple(rank + suit for rank in RANKS for suit in SUITS)
+RLCARD_CODES = tuple(code[::-1].upper() for code in CODES)
+WORDS = tuple(f"{rank} of {suit}" for rank in RANK_WORDS for suit in SUIT_WORDS)
+FROM_CODE = {code: card for card, code in enumerate(CODES)}
+FROM_RLCARD = {code: card for card, code in enumerate(RLCARD_CODES)}
+
+
+def spoken(cards: Iterable[int]) -> str:
+    """
+    >>> spoken([FROM_RLCARD["HT"], FROM_CODE["As"]])
+    'ten of hearts, ace of spades'
+    """
+    return ", ".join(WORDS[card] for card in cards)
+
+
+def codes(cards: Iterable[int]) -> list[str]:
+    return [CODES[card] for card in cards]
+
+
+def rlcard_codes(cards: Iterable[int]) -> list[str]:
+    return [RLCARD_CODES[card] for card in cards]

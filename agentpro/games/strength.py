@@ -1,0 +1,133 @@
+"""Poker hand strength, for one hand or for thousands at once. Scores are phevaluator's, negated to rise."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import combinations, combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from phevaluator import evaluate_cards
+
+BEST = 7462
+_CATEGORIES = (
+    (10, "a straight flush"),
+    (166, "four of a kind"),
+    (322, "a full house"),
+    (1599, "a flush"),
+    (1609, "a straight"),
+    (2467, "three of a kind"),
+    (3325, "two pair"),
+    (6185, "one pair"),
+    (BEST, "high card"),
+)
+
+# Up to seven of these add up to a number that identifies the ranks (Kenneth Shackleton's face weights).
+_WEIGHTS = (0, 1, 5, 22, 98, 453, 2031, 8698, 22854, 83661, 262349, 636345, 1479181)
+# A card's key holds its weight and, higher up, a 1 in its suit's four-bit counter.
+_KEYS = np.array([_WEIGHTS[card // 4] + (1 << (24 + 4 * (card % 4))) for card in range(52)])
+_BITS = np.array([1 << (13 * (card % 4) + card // 4) for card in range(52)])
+_PAIRS = np.array(list(combinations(range(52), 2)))
+
+Packed = tuple[Any, Any]
+
+
+def score(cards: Sequence[int]) -> int:
+    """From 1 to `BEST`, for the best five of five to seven cards."""
+    return BEST + 1 - evaluate_cards(*cards)
+
+
+def category(cards: Sequence[int]) -> str:
+    rank = evaluate_cards(*cards)
+    return next(name for worst, name in _CATEGORIES if rank <= worst)
+
+
+@cache
+def _by_ranks(size: int) -> np.ndarray:
+    table = np.zeros(7 * _WEIGHTS[-1], dtype=np.int16)
+    for ranks in combinations_with_replacement(range(13), size):
+        if all(first != fifth for first, fifth in zip(ranks, ranks[4:], strict=False)):
+            mixed_suits = [4 * rank + i % 4 for i, rank in enumerate(ranks)]
+            table[sum(_WEIGHTS[rank] for rank in ranks)] = score(mixed_suits)
+    return table
+
+
+@cache
+def _by_flush() -> np.ndarray:
+    table = np.zeros(1 << 13, dtype=np.int16)
+    for size in 5, 6, 7:
+        for ranks in combinations(range(13), size):
+            table[sum(1 << rank for rank in ranks)] = score([4 * rank for rank in ranks])
+    return table
+
+
+def pack(cards: Any) -> Packed:
+    """Sum sets of cards, which lie along the last axis, into the form that `scores` takes."""
+    columns = np.asarray(cards).T
+    return _KEYS[columns].sum(0).T, _BITS[columns].sum(0).T
+
+
+def scores(holes: Packed, boards: Packed, size: int = 7) -> np.ndarray:
+    """`score` for each hole with each board, broadcast together. `size` is their number of cards."""
+    keys = holes[0] + boards[0]
+    result = _by_ranks(size)[keys & 0xFFFFFF]
+    five_suited = (keys + (0x3333 << 24)) & (0x8888 << 24)
+    if (flushes := five_suited.nonzero())[0].size:
+        suit = (np.frexp(five_suited[flushes])[1] - 28) // 4
+        result[flushes] = _by_flush()[((holes[1] + boards[1])[flushes] >> (13 * suit)) & 0x1FFF]
+    return result
+
+
+_PACKED_PAIRS = pack(_PAIRS)
+
+
+@lru_cache(maxsize=1024)
+def _field(board: tuple[int, ...]) -> np.ndarray:
+    """The score of every pair of cards that is not on the board."""
+    packed = pack(board)
+    possible = (_PACKED_PAIRS[1] & packed[1]) == 0
+    return scores((_PACKED_PAIRS[0][possible], _PACKED_PAIRS[1][possible]), packed, len(board) + 2)
+
+
+def starting_class(hole: Sequence[int]) -> tuple[int, int, bool]:
+    high, low = max(hole), min(hole)
+    return high // 4, low // 4, high % 4 == low % 4
+
+
+@cache
+def _starting_strengths() -> dict[tuple[int, int, bool], float]:
+    """Each starting hand's place among all 1,326, by its simulated wins against a random hand."""
+    draws = np.random.RandomState(0).random_sample((8000, 50)).argsort(1)[:, :7]
+    wins = {}
+    for kind, hole in {starting_class(pair): pair for pair in _PAIRS.tolist()}.items():
+        dealt = np.delete(np.arange(52), hole)[draws]
+        boards = pack(dealt[:, 2:])
+        wins[kind] = np.sign(scores(pack(hole), boards) - scores(pack(dealt[:, :2]), boards)).mean()
+    everyone = np.array([wins[starting_class(pair)] for pair in _PAIRS.tolist()])
+    return {kind: float(1 + np.sign(won - everyone).mean()) / 2 for kind, won in wins.items()}
+
+
+@lru_cache(maxsize=4096)
+def strength(hole: tuple[int, ...], board: tuple[int, ...]) -> float:
+    """The share of all two-card hands that this one is ahead of now, with ties as half."""
+    if not board:
+        return _starting_strengths()[starting_class(hole)]
+    own, field = score(hole + board), _field(board)
+    return int(np.count_nonzero(field < own) + np.count_nonzero(field <= own)) / (2 * len(field))
+
+
+def has_draw(hole: tuple[int, ...], board: tuple[int, ...]) -> bool:
+    """Whether a card to come could make a flush, or either of two ranks a straight, using the hole."""
+    if len(board) not in (3, 4):
+        return False
+    suits = [card % 4 for card in hole + board]
+    if suits.count(suits[0]) == 4 or suits.count(suits[1]) == 4:
+        return True
+    shared = sum({1 << card // 4 for card in board})
+    return _straight_outs(shared | 1 << hole[0] // 4 | 1 << hole[1] // 4) >= 2 > _straight_outs(shared)
+
+
+@cache
+def _straight_outs(ranks: int) -> int:
+    straights = [0b1000000001111, *(0b11111 << low for low in range(9))]
+    missing = {straight & ~ranks for straight in straights}
+    return 0 if 0 in missing else sum(gap.bit_count() == 1 for gap in missing)
