@@ -1,0 +1,72 @@
+"""Seat an RLCard agent at our tables, and one of our agents in an RLCard env."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+from rlcard.envs import Env
+
+from agentpro.agents import Agent, decide, fallback
+from agentpro.games.base import Observation
+from agentpro.games.blackjack import BlackjackView
+from agentpro.games.bundled import READERS
+from agentpro.games.env import Reader
+from agentpro.games.holdem import HoldemState
+from agentpro.records import Decision
+from agentpro.seeds import derive
+
+
+class FromRLCard:
+    """An RLCard agent as one of ours. If it draws from `np.random`, its hands are not repeatable."""
+
+    def __init__(self, agent: Any) -> None:
+        self.name = type(agent).__name__
+        self._agent = agent
+
+    async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
+        answer = self._agent.eval_step(observation.rlcard_state)[0]
+        if action := name_action(observation, answer, raw=self._agent.use_raw):
+            return Decision(action)
+        # RLCard's own rule agents play illegal moves, which its envs turn into a check or a fold.
+        return Decision(fallback(observation.legal), fallback=True)
+
+
+def name_action(observation: Any, answer: Any, *, raw: bool) -> str | None:
+    """Our name for what an RLCard agent returned, or None if that is not legal."""
+    known = observation.raw_actions if raw else observation.action_ids
+    return next((name for name, action in known.items() if action == answer), None)
+
+
+def calling_env() -> Env | None:
+    """The env whose `run` is asking for a move. RLCard passes an agent neither the env nor the seat."""
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("self"), Env):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
+
+
+def observe(state: dict[str, Any], env: Env) -> Observation:
+    """The acting seat's view of an RLCard state."""
+    if env.name == "limit-holdem":
+        return HoldemState.from_rlcard(state).observe()
+    if env.name == "blackjack":
+        return BlackjackView.from_rlcard(state, env.get_player_id())
+    return READERS.get(env.name, Reader()).view(env, state)
+
+
+class Turns:
+    """The decisions of the hand that an RLCard env is playing; they start afresh when it is reset."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.hands = seed, 0
+        self.decisions: list[Decision] = []
+        self._record: list[Any] | None = None
+
+    def follow(self, env: Env) -> None:
+        if env.action_recorder is not self._record:  # `reset` makes a new list.
+            self._record, self.decisions = env.action_recorder, []
+            self.hands += 1
+
+    async def take(self, agent: Agent, view: Observation) -> Decision:
+        seed = derive(self.seed, self.hands, len(self.decisions))
+        return await decide(agent, view, self.decisions, seed, describe=True)

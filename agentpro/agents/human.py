@@ -1,0 +1,24 @@
+"""A person at the terminal."""
+
+import sys
+from collections.abc import Sequence
+
+from agentpro.agents.parser import read_action
+from agentpro.errors import InputError
+from agentpro.games.base import Observation
+from agentpro.records import Decision
+
+
+class Human:
+    name = "human"
+
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+        legal = observation.legal
+        print(f"\n{observation.text}", file=sys.stderr)
+        while True:
+            print(f"Your move ({', '.join(legal)}): ", end="", file=sys.stderr, flush=True)
+            if not (line := sys.stdin.readline()):
+                raise InputError("The input ended during a human's turn. Rerun to resume.")
+            started = [action for action in legal if line.strip() and action.startswith(line.strip().lower())]
+            if action := read_action(line, legal) or (started[0] if len(started) == 1 else None):
+                return Decision(action)
