@@ -1,0 +1,134 @@
+"""The journal of model calls: resume, replay, cache and budget in one mechanism."""
+
+import asyncio
+import json
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+
+from agentpro.errors import AgentProError, BudgetSpent, ServiceError
+from agentpro.models import Model
+from agentpro.records import Reply, Request
+from agentpro.store import Store
+from agentpro.sync import cancel
+
+LONGEST_REPLY = 200_000
+_CALLS_A_HAND = 16  # Kept in reserve for each hand in play, so that a budget ends on finished hands.
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits on a whole run, across reruns. Prices are for a million tokens."""
+
+    calls: int | None = None
+    cost: float | None = None
+    input_price: float | None = None
+    output_price: float | None = None
+
+    def price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
+        if self.input_price is None and self.output_price is None:
+            return None
+        return (prompt_tokens * (self.input_price or 0) + completion_tokens * (self.output_price or 0)) / 1e6
+
+
+class Journal:
+    """`used` holds the calls this invocation has needed, paid for or not; `allowance` caps their number."""
+
+    def __init__(self, store: Store, budget: Budget) -> None:
+        self.sent = 0
+        self.used: set[str] = set()
+        self.allowance: int | None = None
+        self._store, self._budget = store, budget
+        self._in_flight: dict[str, asyncio.Task[Reply]] = {}
+        self._failure: AgentProError | None = None
+        usage = store.usage().values()
+        self._paid = sum(part["calls"] for part in usage)
+        self._cost = sum(budget.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage)
+        self._uncounted = any(part["uncounted"] for part in usage)
+
+    def wrap(self, model: Model) -> Model:
+        return _Journaled(model, self)
+
+    def width(self, concurrency: int) -> int:
+        """How many hands to have in play: fewer as the budget runs out."""
+        if self._budget.calls is None:
+            return concurrency
+        return max(1, min(concurrency, (self._budget.calls - self._paid) // _CALLS_A_HAND))
+
+    async def call(self, model: Model, request: Request) -> Reply:
+        key = _key(model, request)
+        if key not in self.used:
+            if self.allowance is not None and len(self.used) >= self.allowance:
+                raise BudgetSpent(f"--learn-calls {self.allowance} is spent")
+            self.used.add(key)
+        if key not in self._in_flight:
+            if reply := self._store.reply(key):
+                return reply
+            self._check_budget(key)
+            self._paid += 1
+            self._in_flight[key] = asyncio.create_task(self._send(model, request, key))
+        # Shielded, since other hands may be waiting for the same call.
+        return await asyncio.shield(self._in_flight[key])
+
+    async def settle(self) -> None:
+        """Wait for the calls in flight, which are paid for whether or not their hands go on."""
+        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+
+    async def abandon(self) -> None:
+        await cancel(self._in_flight.values())
+
+    def _check_budget(self, key: str) -> None:
+        budget, reason = self._budget, ""
+        if self._failure:
+            raise self._failure
+        if budget.calls is not None and self._paid >= budget.calls:
+            reason = f"--max-calls {budget.calls} is spent"
+        elif budget.cost is not None and self._cost >= budget.cost:
+            reason = f"--max-cost {budget.cost:g} is spent"
+        elif budget.cost is not None and self._uncounted:
+            reason = "--max-cost cannot be kept, since the server does not report tokens"
+        if reason:
+            self.used.discard(key)
+            raise BudgetSpent(reason)
+
+    async def _send(self, model: Model, request: Request, key: str) -> Reply:
+        try:
+            reply = _storable(await model.generate(request), key)
+        except AgentProError as error:
+            self._failure = error
+            raise
+        except Exception as error:
+            self._failure = ServiceError(f"The model {model.name} raised {type(error).__name__}: {error}")
+            raise self._failure from error
+        finally:
+            del self._in_flight[key]
+        self._store.add_call(model.name, request, reply)
+        self.sent += 1
+        self._cost += self._budget.price(reply.prompt_tokens or 0, reply.completion_tokens or 0) or 0
+        self._uncounted |= reply.prompt_tokens is None or reply.completion_tokens is None
+        return reply
+
+
+@dataclass(frozen=True)
+class _Journaled:
+    model: Model
+    journal: Journal
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    async def generate(self, request: Request) -> Reply:
+        return await self.journal.call(self.model, request)
+
+
+def _key(model: Model, request: Request) -> str:
+    greedy = getattr(model, "greedy", False) and not request.varied
+    form = [(field.label, field.choices, field.max_tokens) for field in request.form]
+    identity = [model.name, request.messages, form, None if greedy else request.seed]
+    return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
+
+
+def _storable(reply: Reply, key: str) -> Reply:
+    problem = "it was far too long" if len(reply.text) > LONGEST_REPLY else reply.problem
+    text = reply.text[:LONGEST_REPLY].encode(errors="replace").decode()  # Half a surrogate pair is not text.
+    return replace(reply, text=text, problem=problem, key=key)
