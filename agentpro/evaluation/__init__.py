@@ -1,0 +1,1 @@
+"""Statistics, exact grading and comparison. Importing this package loads none of them."""
