@@ -1,0 +1,1 @@
+"""Whole jobs: each turns options into a stored run."""

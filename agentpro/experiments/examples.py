@@ -1,0 +1,30 @@
+"""Hands played by bots, as examples for the analogy flag."""
+
+from agentpro.agents import Agent
+from agentpro.agents.analogy import Bank, example_from
+from agentpro.arena import Table
+from agentpro.games.base import Game
+from agentpro.records import Hand
+from agentpro.sync import wait
+
+_EXAMPLES = 8
+
+
+def sample_hands(game: Game, bot: Agent, count: int) -> list[Hand]:
+    """Hands of a bot against its like, on deals that no run uses."""
+    table = Table(game, bot, (bot,) * (game.seats - 1), split="examples")
+
+    async def play() -> list[Hand]:
+        return [await table.play(number) for number in range(count)]
+
+    return wait(play())
+
+
+def make_bank(game: Game, bot: Agent) -> Bank:
+    """Examples that take turns among the kinds of ending, by last action and result."""
+    kinds: dict[tuple[str, bool], list[Hand]] = {}
+    for hand in sample_hands(game, bot, 5 * _EXAMPLES):
+        if hand.own_decisions:
+            kinds.setdefault((hand.own_decisions[-1].action, hand.payoff > 0), []).append(hand)
+    ranked = sorted(((rank, hand) for hands in kinds.values() for rank, hand in enumerate(hands)), key=lambda pair: pair[0])
+    return Bank(game=game.family, examples=tuple(example_from(hand, game.unit) for _, hand in ranked[:_EXAMPLES]))

@@ -1,0 +1,193 @@
+"""From options to a game and its players. Bad options are caught here, before anything is written."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from hashlib import sha256
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+from agentpro import prompts, triggers
+from agentpro.agents import Agent
+from agentpro.agents.adapters import FromRLCard
+from agentpro.agents.analogy import Example, load_bank
+from agentpro.agents.bots import PlaybookBot, RandomBot, RuleBot
+from agentpro.agents.human import Human
+from agentpro.agents.llm import STYLES, LLMAgent
+from agentpro.agents.networks import NetworkBot, shipped_weights
+from agentpro.errors import InputError, unknown
+from agentpro.evaluation import solver
+from agentpro.experiments.examples import make_bank, sample_hands
+from agentpro.files import DATA, MEGABYTE, read_text
+from agentpro.games import load_game
+from agentpro.games.base import Game
+from agentpro.games.blackjack import Blackjack
+from agentpro.models import DEFAULT_MODEL, Backend, Model, load_model
+from agentpro.policy import Policy, tidy
+from agentpro.settings import PlayOptions, split_names
+
+BOTS = ("random", "rule", "dqn", "dmc", "optimal", "playbook", "human")
+_NEED_A_MODEL = ("self_model", "belief", "analogy", "analogy_bank", "summarize", "reflect", "hints")
+
+
+class Lineup:
+    def __init__(self, game: Any, options: PlayOptions, tell: Callable[[str], None], key: str = "") -> None:
+        self.options, self._tell = options, tell
+        shared = {field.name: getattr(options, field.name) for field in fields(Backend) if field.name != "key"}
+        self._backend = Backend(**shared, key=key)
+        self._told = False
+        named = split_names(options.opponents)
+        seats = options.seats or (len(named) + 1 if named else None)
+        if len(named) >= (seats or 1):
+            raise InputError(f"{len(named)} opponents and the agent do not fit in {seats} seats.")
+        rules = options.rules and read_text(options.rules, "rules file", MEGABYTE)
+        self.game = load_game(game, seats, _plain(rules) if rules else None)
+        self.policy = fit_policy(options.policy, self.game)
+        self.agent = self._seat(options.agent or "vanilla", own=True)
+        opponents = [self._seat(spec, own=False) for spec in named or ["random"]]
+        self.opponents = tuple(islice(cycle(opponents), self.game.seats - 1))
+        self.reflector: Model | None = None
+        if isinstance(self.agent, LLMAgent):
+            self.reflector = self._model(options.reflector) if options.reflector else self.agent.model
+        elif flag := next((name for name in _NEED_A_MODEL if getattr(options, name)), None):
+            raise InputError(f"--{flag.replace('_', '-')} is for language-model agents, not {self.agent.name}.")
+        elif options.policy and not isinstance(self.agent, PlaybookBot):
+            raise InputError(f"{self.agent.name} cannot use a policy. Use a language-model style, or playbook.")
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that make this run what it is, with files and objects replaced by their contents."""
+        agent: Any = self.agent
+        speaks = isinstance(agent, LLMAgent)
+        return {
+            "source": "agentpro",
+            "split": "train" if self.options.reflect else "test",
+            "game": self.game.name,
+            **self.options.fixed(),
+            "agent": agent.name if speaks else label(agent),
+            "model": agent.model.name if speaks else None,
+            "reflector": self.reflector and self.reflector.name,
+            "ranker": agent.ranker.name if speaks and agent.ranker else None,
+            "analogy_bank": _digest(repr(agent.examples)) if speaks and agent.examples else None,
+            "opponents": [label(opponent) for opponent in self.opponents],
+            "seats": self.game.seats,
+            "rules": self.game.rules,
+            "policy": self.policy.model_dump(exclude_defaults=True),
+        }
+
+    def _seat(self, spec: Any, *, own: bool) -> Agent:
+        if isinstance(spec, Agent):
+            return spec
+        if hasattr(spec, "eval_step"):
+            return FromRLCard(spec)
+        if not isinstance(spec, str):
+            raise InputError(f"{spec!r} is not an agent: it needs `name` and `act`, or RLCard's `eval_step`.")
+        name, _, detail = spec.partition("@")
+        name, detail = tidy(name), detail.strip()
+        if name in STYLES:
+            return self._speaker(name, detail, own=own)
+        if name not in BOTS:
+            raise unknown("agent", name, [*STYLES, *BOTS])
+        return self._bot(name, detail, own=own)
+
+    def _bot(self, name: str, file: str, *, own: bool) -> Agent:
+        game = self.game
+        if name in ("dqn", "dmc"):
+            return NetworkBot(name, Path(file).expanduser() if file else shipped_weights(name, game), game)
+        if name == "playbook":
+            policy = fit_policy(file, game) if file or not own else self.policy
+            if not policy.lessons:
+                raise InputError("playbook needs a policy with lessons: give --policy FILE, or playbook@FILE.")
+            return PlaybookBot(policy)
+        if file:
+            raise InputError(f"{name} takes nothing after an @.")
+        if name == "optimal":
+            if not (solver.covers(game) and isinstance(game, Blackjack)):
+                raise InputError("optimal plays only one-seat Blackjack, the game that is solved.")
+            return solver.OptimalBot(game.dealer_stands)
+        if name == "rule" and game.family not in ("blackjack", "limit-holdem"):
+            raise InputError(f"rule plays Blackjack and Limit Hold'em, not {game.name}.")
+        return Human() if name == "human" else RuleBot() if name == "rule" else RandomBot()
+
+    def _speaker(self, name: str, model: str, *, own: bool) -> LLMAgent:
+        options, game = self.options, self.game
+        room = prompts.room(options.context_tokens)
+        if not game.rules.strip():
+            raise InputError(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
+        if len(game.rules) > room:
+            raise InputError(f"The rules take {len(game.rules)} characters; {room} fit. Raise --context-tokens.")
+        agent = LLMAgent(name, STYLES[name], self._model(model or options.model), game.rules, fit_policy(None, game), room)
+        if not own:
+            return agent
+        style = replace(
+            agent.style,
+            believes=agent.style.believes or options.belief,
+            hints=options.hints,
+            self_model=prompts.clip(options.self_model or agent.style.self_model, room // 2),
+        )
+        ranker = self._model(options.ranker) if options.ranker else None
+        return replace(agent, style=style, policy=self.policy, examples=self._examples(), ranker=ranker)
+
+    def _examples(self) -> tuple[Example, ...]:
+        if self.options.analogy_bank:
+            return load_bank(self.options.analogy_bank, self.game)
+        if not self.options.analogy:
+            return ()
+        if self.game.family in ("blackjack", "limit-holdem"):
+            return load_bank(DATA / f"analogies-{self.game.family}.json", self.game)
+        return make_bank(self.game, RandomBot()).examples
+
+    def _model(self, spec: Any) -> Model:
+        if isinstance(spec, Model):
+            return spec
+        if not spec and not self._told:
+            self._tell(f"No model was named, so the small local {DEFAULT_MODEL} plays.")
+            self._told = True
+        return load_model(str(spec or DEFAULT_MODEL), self._backend)
+
+
+def label(agent: Agent) -> str:
+    """A name that differs between agents that play differently."""
+    if isinstance(agent, LLMAgent):
+        return f"{agent.name}@{agent.model.name}"
+    if isinstance(agent, PlaybookBot):
+        return f"playbook@{_digest(repr([lesson.headline for lesson in agent.policy.lessons]))}"
+    if isinstance(agent, NetworkBot) and agent.path.parent != DATA:
+        return f"{agent.name}@{_digest(agent.path.read_bytes().hex())}"
+    return agent.name
+
+
+def fit_policy(source: Policy | str | Path | None, game: Game) -> Policy:
+    """The policy, checked against the game, with its lessons' actions spelled as the game spells them."""
+    if not source:
+        return Policy(game=game.family)
+    policy = source if isinstance(source, Policy) else Policy.load(source)
+    name = "The policy" if isinstance(source, Policy) else f"The policy {source}"
+    if policy.game not in (tidy(game.family), tidy(game.name)):
+        raise InputError(f"{name} is for {policy.game}, not {game.name}.")
+    if not policy.lessons:
+        return policy
+    actions, features = _vocabulary(game), game.deal(0).observe().features
+    lessons = []
+    for number, lesson in enumerate(policy.lessons, 1):
+        try:
+            triggers.check(triggers.parse(lesson.trigger), features)
+            if tidy(lesson.action) not in actions:
+                raise InputError(f"{lesson.action!r} is not an action; the game has: {', '.join(actions.values())}")
+        except InputError as error:
+            raise InputError(f"{name}, lesson {number}: {error}.") from None
+        lessons.append(lesson.model_copy(update={"action": actions[tidy(lesson.action)]}))
+    return policy.changed(lessons=tuple(lessons))
+
+
+def _vocabulary(game: Game) -> dict[str, str]:
+    """The actions that turn up in random play, by their tidied names."""
+    seen = {decision.action for hand in sample_hands(game, RandomBot(), 200) for decision in hand.decisions}
+    return {tidy(action): action for action in sorted(seen)}
+
+
+def _plain(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:8]

@@ -1,0 +1,210 @@
+"""An open run: its store, journal and arena, and the steps that every job shares."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from dataclasses import replace
+from hashlib import sha256
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from agentpro import __version__, prompts
+from agentpro.agents import Agent
+from agentpro.agents.human import Human
+from agentpro.agents.llm import LLMAgent
+from agentpro.arena import Arena, Judge, Table, Workers
+from agentpro.cluster import ClusterModel, connect
+from agentpro.errors import BudgetSpent, InputError
+from agentpro.evaluation import solver
+from agentpro.evaluation.luck import LuckRemover
+from agentpro.evaluation.summary import Tally
+from agentpro.experiments.lineup import Lineup
+from agentpro.files import write_json
+from agentpro.games.base import Game
+from agentpro.games.blackjack import Blackjack
+from agentpro.games.holdem import Holdem
+from agentpro.journal import Budget, Journal
+from agentpro.learners.reflector import Reflector
+from agentpro.models import Model
+from agentpro.models.local import LocalModel
+from agentpro.policy import Policy
+from agentpro.records import Hand
+from agentpro.report.monitor import Monitor
+from agentpro.report.page import write_page
+from agentpro.runs import Run
+from agentpro.store import Store, writing
+
+SAVE = Path("save")
+
+
+def grader(game: Game) -> Judge | None:
+    return solver.Grader(game.dealer_stands) if isinstance(game, Blackjack) and solver.covers(game) else None
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] or "run"
+
+
+def default_folder(settings: dict[str, Any]) -> Path:
+    """Named after the settings, so that the same command resumes and another does not collide."""
+    digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
+    return SAVE / slug(f"{settings['game']}-{settings.get('method') or settings['agent'].partition('@')[0]}-{digest}")
+
+
+class Session:
+    def __init__(
+        self, lineup: Lineup, folder: Path, store: Store, workers: Workers | None, monitor: Monitor
+    ) -> None:
+        self.lineup, self.folder, self.store, self.monitor = lineup, folder, store, monitor
+        self.options = options = lineup.options
+        self.game = game = lineup.game
+        self.stopped: str | None = None
+        self._workers = workers
+        self._models: dict[str, Model] = {}
+        self._budget = Budget(options.max_calls, options.max_cost, options.input_price, options.output_price)
+        self.journal = Journal(store, self._budget)
+        self.luck = LuckRemover(game.standard) if isinstance(game, Holdem) and options.adjust else None
+        self.table = Table(
+            game,
+            self._journaled(lineup.agent),
+            tuple(map(self._journaled, lineup.opponents)),
+            options.seed,
+            store.get("settings")["split"],
+            options.rotation,
+            grader(game) or self.luck,
+        )
+        self._person = any(isinstance(player, Human) for player in (lineup.agent, *lineup.opponents))
+        self.arena = Arena(lambda: 1 if self._person else self.journal.width(options.concurrency), workers)
+
+    def _journaled(self, agent: Agent) -> Agent:
+        if not isinstance(agent, LLMAgent):
+            return agent
+        return replace(agent, model=self._reach(agent.model), ranker=agent.ranker and self._reach(agent.ranker))
+
+    def _reach(self, model: Model) -> Model:
+        if self._workers and isinstance(model, LocalModel):
+            model = self._models.setdefault(model.name, ClusterModel(model, self._workers))
+        return self.journal.wrap(model)
+
+    def speaker(self, policy: Policy) -> LLMAgent:
+        """The agent, playing by `policy`."""
+        assert isinstance(self.table.agent, LLMAgent)
+        return replace(self.table.agent, policy=policy)
+
+    def reflector(self, *, reveal: bool = False) -> Reflector:
+        assert self.lineup.reflector
+        room = prompts.room(self.options.context_tokens)
+        return Reflector(self._reach(self.lineup.reflector), self.game, room, self.options.seed, reveal)
+
+    @asynccontextmanager
+    async def within_budget(self) -> AsyncIterator[None]:
+        """Leave the block quietly when the budget is spent, with the reason in `stopped`."""
+        try:
+            yield
+        except BudgetSpent as reason:
+            self.stopped = str(reason)
+            await self.journal.settle()
+
+    async def play(self, table: Table, phase: str, *, resume: bool = False) -> Tally:
+        """Play and store the run's hands. Only an unbroken series of whole deals counts.
+
+        Were hands counted as they finish, a spent budget would leave a sample of short ones.
+        """
+        numbers, tally = table.games(self.options.hands), Tally()
+        if resume:
+            done = min(self.store.phases().get(phase, 0), len(numbers)) // table.games_a_deal * table.games_a_deal
+            tally.extend(islice(self.store.hands(phase), done))
+        else:
+            self.store.drop_phase(phase)
+        deal: list[Hand] = []
+        with self.progress(phase, len(numbers), len(tally.seeds)):
+            async with self.within_budget(), aclosing(self.arena.hands(table, numbers[len(tally.seeds) :])) as hands:
+                async for hand in hands:
+                    deal.append(hand)
+                    self.show(hand)
+                    if len(deal) == table.games_a_deal:
+                        self.count(deal, phase, tally)
+                        deal = []
+        return tally
+
+    def progress(self, phase: str, total: int | None, done: int = 0) -> Any:
+        quiet = self._person or self.options.watch
+        return self.monitor.progress(phase, total, done, lambda: f"{self.journal.sent} calls", hidden=quiet)
+
+    def show(self, hand: Hand) -> None:
+        self.monitor.advance()
+        if self._person or self.options.watch:
+            self.monitor.show_hand(hand, self.game.unit)
+
+    def count(self, hands: list[Hand], phase: str, tally: Tally) -> None:
+        for hand in hands:
+            self.store.add_hand(phase, len(tally.seeds), hand)
+            tally.add(hand)
+
+    def summary(self, tally: Tally, phase: str) -> dict[str, Any]:
+        summary = summarise(self.store, tally, phase, self.game.unit, self._budget)
+        summary |= {"model_calls": self.journal.sent, "stopped": self.stopped}
+        if self.stopped:
+            summary["warnings"].append(f"Stopped early: {self.stopped}. Rerun with a larger budget to go on.")
+        if self.game.family == "blackjack" and not grader(self.game):
+            summary["warnings"].append("No regret is given: exact grading covers only the built-in one-seat game.")
+        return summary
+
+    def keep_policy(self, policy: Policy) -> None:
+        """Write policy.json. A file that someone has edited is set aside first."""
+        file = self.folder / "policy.json"
+        if file.exists():
+            known = self.store.get("policy")
+            try:
+                ours = Policy.load(file) in (policy, known and Policy.model_validate(known))
+            except InputError:
+                ours = False
+            if not ours:
+                aside = file.with_name(f"policy.edited-{sha256(file.read_bytes()).hexdigest()[:6]}.json")
+                self.monitor.tell(f"Your edited policy is now {file.replace(aside)}.")
+        self.store.put("policy", policy.model_dump())
+        policy.save(file)
+
+
+def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget) -> dict[str, Any]:
+    settings, usage = store.get("settings"), store.usage()
+    calls, prompt, completion, uncounted = (
+        sum(part[name] for part in usage.values()) for name in ("calls", "prompt_tokens", "completion_tokens", "uncounted")
+    )
+    return {
+        **{name: settings.get(name) for name in ("game", "agent", "model", "opponents", "seed", "rotation")},
+        "phase": phase,
+        "unit": unit,
+        **tally.summary(),
+        "model_calls": 0,
+        "total_calls": calls,
+        "tokens": {"prompt": prompt, "completion": completion, "uncounted_calls": uncounted},
+        "cost": budget.price(prompt, completion),
+        "usage": usage,
+        "stopped": None,
+    }
+
+
+def record_summary(store: Store, folder: Path, summary: dict[str, Any]) -> None:
+    store.put("versions", {"agentpro": __version__, **{name: version(name) for name in ("rlcard", "transformers", "openai")}})
+    store.put("summary", summary)
+    write_json(folder / "summary.json", summary)
+
+
+def finish(folder: Path, *, report: bool) -> Run:
+    run = Run(folder)
+    if report:
+        write_page([run], folder / "report.html")
+    return run
+
+
+@contextmanager
+def open_session(lineup: Lineup, settings: dict[str, Any], monitor: Monitor) -> Iterator[Session]:
+    options = lineup.options
+    folder = options.out.expanduser() if options.out else default_folder(settings)
+    with connect(options.workers, options.scheduler) as workers, writing(folder) as store:
+        store.claim(settings)
+        yield Session(lineup, folder, store, workers, monitor)
