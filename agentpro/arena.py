@@ -100,7 +100,9 @@ class Table:
             seed = derive(hand.seed, stream, hand.rotation, seat, turns[seat])
             turns[seat] += 1
             describe = seat == hand.seat or not isinstance(players[seat], Bot)
-            state.apply((await decide(players[seat], state.observe(), decisions, seed, describe=describe)).action)
+            state.apply(
+                (await decide(players[seat], state.observe(), decisions, seed, describe=describe)).action
+            )
         hand.payoffs, hand.cards = state.payoffs(), state.cards()
         hand.outcome, hand.revealed = state.outcome(hand.seat), state.outcome(None)
 
@@ -126,7 +128,9 @@ class Arena:
             source = _in_order(lambda number: _play_all(table, [number]), numbers, self.width)
         elif workers := self.workers:
             shipments = [numbers[start : start + _SHIPMENT] for start in range(0, len(numbers), _SHIPMENT)]
-            source = _in_order(lambda some: workers.run(_play_all, table, some), shipments, lambda: 2 * workers.count)
+            source = _in_order(
+                lambda some: workers.run(_play_all, table, some), shipments, lambda: 2 * workers.count
+            )
         else:
             for number in numbers:
                 yield await table.play(number)
@@ -160,7 +164,12 @@ async def _in_order(
 
     try:
         while queue or started < len(items):
-            while not failed and started < len(items) and running < width() and len(queue) < _LOOKAHEAD * width():
+            while (
+                not failed
+                and started < len(items)
+                and running < width()
+                and len(queue) < _LOOKAHEAD * width()
+            ):
                 queue.append(asyncio.create_task(start(items[started])))
                 queue[-1].add_done_callback(finished)
                 started, running = started + 1, running + 1

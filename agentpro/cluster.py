@@ -40,7 +40,9 @@ class _Cluster:
         try:
             result = cloudpickle.loads(await asyncio.wrap_future(self._executor.submit(_work, job)))
         except KilledWorker:
-            raise ServiceError("Dask workers keep dying, perhaps for lack of memory. Rerun to resume.") from None
+            raise ServiceError(
+                "Dask workers keep dying, perhaps for lack of memory. Rerun to resume."
+            ) from None
         if isinstance(result, AgentProError):
             raise result
         return result
@@ -68,7 +70,9 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Workers | No
     with ExitStack() as stack:
         if workers:
             quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL, "host": "127.0.0.1"}
-            scheduler = stack.enter_context(LocalCluster(workers, threads_per_worker=1, memory_limit=0, **quiet))
+            scheduler = stack.enter_context(
+                LocalCluster(workers, threads_per_worker=1, memory_limit=0, **quiet)
+            )
         try:
             client = stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
         except (OSError, ValueError):

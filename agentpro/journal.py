@@ -42,7 +42,9 @@ class Journal:
         self._failure: AgentProError | None = None
         usage = store.usage().values()
         self._paid = sum(part["calls"] for part in usage)
-        self._cost = sum(budget.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage)
+        self._cost = sum(
+            budget.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage
+        )
         self._uncounted = any(part["uncounted"] for part in usage)
 
     def wrap(self, model: Model) -> Model:

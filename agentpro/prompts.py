@@ -71,7 +71,11 @@ THOUGHT = Field("Thought", "your reasoning, briefly", max_tokens=32)
 CHECK = Field("Check", "whether your answer holds up, briefly", max_tokens=24)
 BELIEFS = (
     Field("Self-belief", "your cards, your plan and its risks", max_tokens=24),
-    Field("World-belief", "what the dealer or opponents hold and intend, and what they think of you", max_tokens=24),
+    Field(
+        "World-belief",
+        "what the dealer or opponents hold and intend, and what they think of you",
+        max_tokens=24,
+    ),
 )
 
 
@@ -93,7 +97,9 @@ def advice(policy: Policy, heuristics: Sequence[Heuristic], limit: int) -> str:
         "Heuristics from your experience:": [heuristic.headline for heuristic in reversed(heuristics)],
     }
     filled = {title: items for title, items in parts.items() if items}
-    return paragraphs(*(titled(title, newest(items, limit // len(filled))) for title, items in filled.items()))
+    return paragraphs(
+        *(titled(title, newest(items, limit // len(filled))) for title, items in filled.items())
+    )
 
 
 def guideline(learned: Guideline) -> str:
@@ -134,10 +140,14 @@ def analogy(rules: str, summaries: Sequence[str], situation: str) -> tuple[tuple
     return chat(system, f"{situation}\nWhich finished hand is most like this one?"), field
 
 
-def ranking(rules: str, headlines: Sequence[str], k: int, opening: str) -> tuple[tuple[dict[str, str], ...], Field]:
+def ranking(
+    rules: str, headlines: Sequence[str], k: int, opening: str
+) -> tuple[tuple[dict[str, str], ...], Field]:
     field = Field("Selected", f"{k} numbers with commas between them, best first", max_tokens=4 * k + 4)
     system = paragraphs(rules, titled("Heuristics:", numbered(headlines)), reply_format([field]))
-    return chat(system, f"{opening}\nWhich {k} heuristics will help most in this hand? Give their numbers."), field
+    return chat(
+        system, f"{opening}\nWhich {k} heuristics will help most in this hand? Give their numbers."
+    ), field
 
 
 RANK_AGAIN = "That reply named no heuristic. Write 'Selected:' and then numbers from the list."
@@ -158,7 +168,9 @@ def record(hand: Hand, unit: str, *, reveal: bool = False, reward: bool = True) 
 
 
 def result(payoff: float, unit: str) -> str:
-    return f"Result: you {'won' if payoff > 0 else 'lost' if payoff < 0 else 'broke even'} ({payoff:+g} {unit})."
+    return (
+        f"Result: you {'won' if payoff > 0 else 'lost' if payoff < 0 else 'broke even'} ({payoff:+g} {unit})."
+    )
 
 
 def reflector(rules: str, task: str, form: Sequence[Field]) -> str:
@@ -187,12 +199,17 @@ GUIDELINE = (
 )
 
 
-def guideline_review(current: Guideline | None, hand: str, failed: Guideline | None, evidence: str) -> list[str]:
+def guideline_review(
+    current: Guideline | None, hand: str, failed: Guideline | None, evidence: str
+) -> list[str]:
     return [
         titled("Your current guideline:", [guideline(current) if current else ""]),
         hand,
         titled("Measured by dealing the unseen cards again:", [evidence]),
-        titled("This revision did no better in the hand, so write another:", [guideline(failed) if failed else ""]),
+        titled(
+            "This revision did no better in the hand, so write another:",
+            [guideline(failed) if failed else ""],
+        ),
     ]
 
 

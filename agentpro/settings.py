@@ -40,12 +40,26 @@ def split_names(names: Any) -> tuple[Any, ...]:
 
 
 class PlayOptions(Plain):
-    agent: Any = option("Table", None, "A style (vanilla, radical, cot, react, self-check, belief) or random, rule, dqn, dmc, optimal, playbook, human.")
-    opponents: Any = option("Table", None, "Agents with commas between them. NAME@SPEC gives one its own model, weights or policy.")
-    seats: int | None = option("Table", None, "Number of players; the opponents repeat to fill the seats.", ge=1, le=100)
-    hands: int = option("Table", 100, "Hands to play, rounded up to whole deals.", free=True, ge=1, le=MOST_HANDS)
+    agent: Any = option(
+        "Table",
+        None,
+        "A style (vanilla, radical, cot, react, self-check, belief) or random, rule, dqn, dmc, optimal, playbook, human.",
+    )
+    opponents: Any = option(
+        "Table",
+        None,
+        "Agents with commas between them. NAME@SPEC gives one its own model, weights or policy.",
+    )
+    seats: int | None = option(
+        "Table", None, "Number of players; the opponents repeat to fill the seats.", ge=1, le=100
+    )
+    hands: int = option(
+        "Table", 100, "Hands to play, rounded up to whole deals.", free=True, ge=1, le=MOST_HANDS
+    )
     seed: int = option("Table", 0, "Runs with one seed meet the same deals.")
-    rotation: Annotated[Literal["none", "seats", "paper"], Tidied] = option("Table", "none", "Play each deal once (none), from every seat (seats), or K x K times (paper).")
+    rotation: Annotated[Literal["none", "seats", "paper"], Tidied] = option(
+        "Table", "none", "Play each deal once (none), from every seat (seats), or K x K times (paper)."
+    )
     rules: Path | None = option("Table", None, "A text file to use as the game's rules.")
     adjust: bool = option("Table", True, "Also give Hold'em payoffs with the luck taken out.")
 
@@ -58,31 +72,53 @@ class PlayOptions(Plain):
     reflect: bool = option("Agent", False, "Rewrite the guideline after each lost hand, on training deals.")
     hints: bool = option("Agent", False, "Show supporting context: bust chance, hand strength, pot odds.")
 
-    model: Any = option("Model", None, "hf:NAME_OR_FOLDER or openai:NAME. The default is a small local model.")
+    model: Any = option(
+        "Model", None, "hf:NAME_OR_FOLDER or openai:NAME. The default is a small local model."
+    )
     reflector: Any = option("Model", None, "The model that reflects and sums up; the player's by default.")
     ranker: Any = option("Model", None, "The model that picks ERL heuristics; the player's by default.")
-    temperature: float | None = option("Model", None, "Unset, local models are greedy and servers choose.", ge=0, le=2)
+    temperature: float | None = option(
+        "Model", None, "Unset, local models are greedy and servers choose.", ge=0, le=2
+    )
     top_p: float | None = option("Model", None, "Nucleus sampling.", gt=0, le=1)
     max_tokens: int | None = option("Model", None, "Longest served reply; longest line of a local one.", ge=1)
     context_tokens: int = option("Model", 8192, "The context that prompts are cut to fit.", ge=1024)
     extra_body: Any = option("Model", None, "A JSON object of more fields for each served request.")
-    dtype: Annotated[Literal["float32", "bfloat16", "float16"] | None, Tidied] = option("Model", None, "float32, bfloat16 or float16; chosen for the hardware by default.")
-    device: Annotated[str | None, Tidied] = option("Model", None, "cpu, cuda, cuda:1 or mps; the best there is by default.", free=True)
-    batch_tokens: int | None = option("Model", None, "Most tokens that a local model holds at once.", free=True, ge=256)
-    base_url: str | None = option("Model", None, "A server for openai: models; or set OPENAI_BASE_URL.", free=True)
+    dtype: Annotated[Literal["float32", "bfloat16", "float16"] | None, Tidied] = option(
+        "Model", None, "float32, bfloat16 or float16; chosen for the hardware by default."
+    )
+    device: Annotated[str | None, Tidied] = option(
+        "Model", None, "cpu, cuda, cuda:1 or mps; the best there is by default.", free=True
+    )
+    batch_tokens: int | None = option(
+        "Model", None, "Most tokens that a local model holds at once.", free=True, ge=256
+    )
+    base_url: str | None = option(
+        "Model", None, "A server for openai: models; or set OPENAI_BASE_URL.", free=True
+    )
     timeout: float = option("Model", 300, "Seconds to wait for a served reply.", free=True, gt=0)
     retries: int = option("Model", 5, "Times to repeat a failed request.", free=True, ge=0, le=100)
 
-    concurrency: int = option("Limits", 128, "Hands, and served requests, in flight.", free=True, ge=1, le=10_000)
+    concurrency: int = option(
+        "Limits", 128, "Hands, and served requests, in flight.", free=True, ge=1, le=10_000
+    )
     rpm: float | None = option("Limits", None, "Most requests a minute to a served model.", free=True, gt=0)
-    max_calls: int | None = option("Limits", None, "Most model calls for the whole run, across reruns.", free=True, ge=0)
-    max_cost: float | None = option("Limits", None, "Send no more calls once this much is spent.", free=True, ge=0)
+    max_calls: int | None = option(
+        "Limits", None, "Most model calls for the whole run, across reruns.", free=True, ge=0
+    )
+    max_cost: float | None = option(
+        "Limits", None, "Send no more calls once this much is spent.", free=True, ge=0
+    )
     input_price: float | None = option("Limits", None, "Price of a million prompt tokens.", free=True, ge=0)
     output_price: float | None = option("Limits", None, "Price of a million reply tokens.", free=True, ge=0)
-    workers: int | None = option("Limits", None, "Start a local Dask cluster of this many processes.", free=True, ge=1, le=1024)
+    workers: int | None = option(
+        "Limits", None, "Start a local Dask cluster of this many processes.", free=True, ge=1, le=1024
+    )
     scheduler: str | None = option("Limits", None, "Join the Dask cluster at this address.", free=True)
 
-    out: Path | None = option("Output", None, "The run folder; by default under save/, named after the settings.", free=True)
+    out: Path | None = option(
+        "Output", None, "The run folder; by default under save/, named after the settings.", free=True
+    )
     report: bool = option("Output", True, "Write report.html.", free=True)
     watch: bool = option("Output", False, "Print each hand, with the agent's reasoning.", free=True)
 
@@ -121,30 +157,60 @@ class PlayOptions(Plain):
 
 class LearnOptions(PlayOptions):
     method: Any = option("Learning", "grounded", "agent-pro, reflexion, erl or grounded.")
-    learn_calls: int | None = option("Learning", None, "Most model calls for learning; the test then goes ahead.", free=True, ge=0)
-    train_deals: int = option("Learning", 32, "Deals the model plays for each node, trial, pool or round.", ge=1, le=100_000)
+    learn_calls: int | None = option(
+        "Learning", None, "Most model calls for learning; the test then goes ahead.", free=True, ge=0
+    )
+    train_deals: int = option(
+        "Learning", 32, "Deals the model plays for each node, trial, pool or round.", ge=1, le=100_000
+    )
     before: bool = option("Learning", True, "Also test the agent as it was before learning.", free=True)
-    reveal: bool = option("Learning", False, "Show the reflector cards that the seat never saw, as the paper does.")
+    reveal: bool = option(
+        "Learning", False, "Show the reflector cards that the seat never saw, as the paper does."
+    )
 
     candidates: int = option("Agent-Pro", 8, "Most candidates for each node.", ge=1)
     depth: int = option("Agent-Pro", 3, "The search ends at this depth.", ge=1, le=100)
-    rewrites: int = option("Agent-Pro", 3, "Most tries at a guideline that does better in the lost hand.", ge=1)
-    dev_deals: int | None = option("Agent-Pro", None, "Deals that judge a candidate: 200 with one seat, else 30.", ge=1, le=100_000)
-    accept: Annotated[Literal["significant", "any"], Tidied] = option("Agent-Pro", "significant", "A candidate must win by more than noise (significant), or at all (any, the paper's rule).")
-    evidence: bool = option("Agent-Pro", False, "Show the reflector what each action was worth in simulation.")
+    rewrites: int = option(
+        "Agent-Pro", 3, "Most tries at a guideline that does better in the lost hand.", ge=1
+    )
+    dev_deals: int | None = option(
+        "Agent-Pro", None, "Deals that judge a candidate: 200 with one seat, else 30.", ge=1, le=100_000
+    )
+    accept: Annotated[Literal["significant", "any"], Tidied] = option(
+        "Agent-Pro",
+        "significant",
+        "A candidate must win by more than noise (significant), or at all (any, the paper's rule).",
+    )
+    evidence: bool = option(
+        "Agent-Pro", False, "Show the reflector what each action was worth in simulation."
+    )
 
-    strategy: Annotated[ReflexionStrategy, Tidied] = option("Reflexion", ReflexionStrategy.REFLEXION, "none, last-attempt, reflexion or last-attempt-and-reflexion.")
+    strategy: Annotated[ReflexionStrategy, Tidied] = option(
+        "Reflexion",
+        ReflexionStrategy.REFLEXION,
+        "none, last-attempt, reflexion or last-attempt-and-reflexion.",
+    )
     trials: int = option("Reflexion", 3, "Most attempts at each deal.", ge=1)
     window: int = option("Reflexion", 3, "Reflections kept in memory.", ge=1)
 
     k: int = option("ERL", 20, "Heuristics picked for each hand.", ge=1)
-    selection: Annotated[Literal["ranker", "embedding", "random"], Tidied] = option("ERL", "ranker", "Pick by ranker, embedding or random.")
-    pool: Annotated[Literal["all", "failures", "successes"], Tidied] = option("ERL", "all", "Learn from all hands, failures or successes.")
+    selection: Annotated[Literal["ranker", "embedding", "random"], Tidied] = option(
+        "ERL", "ranker", "Pick by ranker, embedding or random."
+    )
+    pool: Annotated[Literal["all", "failures", "successes"], Tidied] = option(
+        "ERL", "all", "Learn from all hands, failures or successes."
+    )
     iterative: bool = option("ERL", False, "Training hands use the pool so far.")
     reward: bool = option("ERL", True, "Tell the reflector how the hand ended.")
 
     rounds: int = option("Grounded", 4, "Rounds of playing, measuring and revising.", ge=1)
     proposals: int = option("Grounded", 8, "Mistakes shown to the reflector each round.", ge=0)
-    decisions: int = option("Grounded", 4000, "Simulated decisions that each round fits on; half as many test it.", ge=100, le=MOST_HANDS)
+    decisions: int = option(
+        "Grounded",
+        4000,
+        "Simulated decisions that each round fits on; half as many test it.",
+        ge=100,
+        le=MOST_HANDS,
+    )
     redeals: int = option("Grounded", 16, "Re-deals that value each decision.", ge=2, le=100_000)
     max_lessons: int = option("Grounded", 25, "Longest playbook.", ge=1)

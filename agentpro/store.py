@@ -79,7 +79,15 @@ class Store:
 
     def add_call(self, model: str, request: Request, reply: Reply) -> None:
         counts = reply.prompt_tokens, reply.completion_tokens
-        row = reply.key, model, request.purpose, *counts, reply.problem, reply.text, json.dumps(request.messages)
+        row = (
+            reply.key,
+            model,
+            request.purpose,
+            *counts,
+            reply.problem,
+            reply.text,
+            json.dumps(request.messages),
+        )
         self._write("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def usage(self) -> dict[str, dict[str, int]]:
@@ -107,7 +115,9 @@ class Store:
         return dict(self._db.execute("SELECT phase, COUNT(*) FROM hands GROUP BY phase"))
 
     def hands(self, phase: str) -> Iterator[Hand]:
-        for (record,) in self._db.execute("SELECT record FROM hands WHERE phase = ? ORDER BY number", [phase]):
+        for (record,) in self._db.execute(
+            "SELECT record FROM hands WHERE phase = ? ORDER BY number", [phase]
+        ):
             yield _HAND.validate_json(record)
 
     def hand(self, hand_id: str) -> Hand | None:
@@ -176,7 +186,9 @@ def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
         raise StoreError(f"{folder / 'run.db'} is some other program's database. Use another folder.")
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-        raise StoreError(f"{folder} was made by a newer agentpro (format {version}; this one reads {FORMAT}). Upgrade.")
+        raise StoreError(
+            f"{folder} was made by a newer agentpro (format {version}; this one reads {FORMAT}). Upgrade."
+        )
     return False
 
 
@@ -185,7 +197,9 @@ def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except Timeout:
-        raise StoreError(f"Another process is writing to {folder}. Wait for it, or use another --out.") from None
+        raise StoreError(
+            f"Another process is writing to {folder}. Wait for it, or use another --out."
+        ) from None
     except BrokenPipeError:
         raise
     except (OSError, sqlite3.OperationalError) as error:

@@ -84,7 +84,9 @@ def check(trigger: Trigger, sample: Features) -> None:
     """Refuse a trigger that names a feature the game lacks, or a value of the wrong kind."""
     for condition in trigger:
         if condition.name not in sample:
-            raise InputError(f"{condition.name!r} is not a feature; the game has: {', '.join(sample) or 'none'}")
+            raise InputError(
+                f"{condition.name!r} is not a feature; the game has: {', '.join(sample) or 'none'}"
+            )
         if (kind := _kind(sample[condition.name])) != _kind(condition.value):
             raise InputError(f"in '{condition}', {condition.name} needs {kind}")
 

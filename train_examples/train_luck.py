@@ -49,10 +49,14 @@ async def record(table: Table) -> list[torch.Tensor]:
     """What was known, the surprises, the hand that each event belongs to, and the hands' payoffs."""
     hands = [await table.play(number) for number in range(HANDS_A_TABLE)]
     strategies = known_strategies([*table.opponents, table.agent], table.game.seats - 1)
-    known, surprises = zip(*(chance_events(hand, strategies, table.game.standard) for hand in hands), strict=True)
+    known, surprises = zip(
+        *(chance_events(hand, strategies, table.game.standard) for hand in hands), strict=True
+    )
     owners = np.repeat(np.arange(len(hands)), [len(rows) for rows in known])
     payoffs = np.array([hand.payoff for hand in hands], np.float32)
-    return [torch.from_numpy(part) for part in (np.concatenate(known), np.concatenate(surprises), owners, payoffs)]
+    return [
+        torch.from_numpy(part) for part in (np.concatenate(known), np.concatenate(surprises), owners, payoffs)
+    ]
 
 
 def variance_left(network: nn.Module, table: list[torch.Tensor]) -> torch.Tensor:
@@ -66,7 +70,9 @@ def train(hands: int, seed: int) -> nn.Module:
     random = Random(seed)
     tables = [asyncio.run(record(draw_table(random))) for _ in range(max(1, hands // HANDS_A_TABLE))]
     inputs = tables[0][0].shape[1]
-    network = nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, WIDTH))
+    network = nn.Sequential(
+        nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, WIDTH)
+    )
     optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3)
     steps = EPOCHS * len(tables) // TABLES_A_STEP
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
@@ -82,7 +88,7 @@ def train(hands: int, seed: int) -> nn.Module:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--hands", type=int, default=160_000)
+    parser.add_argument("--hands", type=int, default=120_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", required=True)
     options = parser.parse_args()

@@ -54,7 +54,9 @@ class Network(nn.Module):
         if self.kind == "dqn":
             values = self.fc_layers(seen)
         else:
-            values = torch.stack([self.value(seen, torch.full([len(seen)], a)) for a in range(self.actions)], 1)
+            values = torch.stack(
+                [self.value(seen, torch.full([len(seen)], a)) for a in range(self.actions)], 1
+            )
         return values.masked_fill(~legal, -torch.inf).argmax(1)
 
 
@@ -62,7 +64,9 @@ def play_round(game: Game, network: Network, exploring: float, random: Random) -
     """One hand at each table, as columns: seen, action, payoff, next seen, next legal, was last."""
     # Each table draws its opponents; one in three bets by hand strength and the others at random.
     bots = [RandomBot(), RandomBot(), RuleBot()]
-    tables = [(game.deal(random.getrandbits(53)), random.choices(bots, k=game.seats), []) for _ in range(TABLES)]
+    tables = [
+        (game.deal(random.getrandbits(53)), random.choices(bots, k=game.seats), []) for _ in range(TABLES)
+    ]
 
     def our_turn(state: State, seated: list) -> bool:
         while state.actor:  # We sit at seat 0.
@@ -107,7 +111,9 @@ def train(kind: str, game: Game, hands: int, seed: int) -> Network:
             seen, action, payoff, next_seen, next_legal, last = (column[picks] for column in columns)
             if kind == "dqn":
                 with torch.no_grad():
-                    payoff = torch.where(last, payoff, target.value(next_seen, network.best(next_seen, next_legal)))
+                    payoff = torch.where(
+                        last, payoff, target.value(next_seen, network.best(next_seen, next_legal))
+                    )
             loss = nn.functional.mse_loss(network.train().value(seen, action), payoff)
             optimiser.zero_grad()
             loss.backward()

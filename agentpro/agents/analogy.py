@@ -42,7 +42,9 @@ def example_from(hand: Hand, unit: str) -> Example:
     return Example(summary=prompts.clip(summary, 240), record=prompts.record(hand, unit))
 
 
-async def pick_example(examples: Sequence[Example], observation: Observation, talk: Conversation, model: Model) -> str:
+async def pick_example(
+    examples: Sequence[Example], observation: Observation, talk: Conversation, model: Model
+) -> str:
     """The chosen example's record; nothing if there are no examples or the choice cannot be read."""
     if not examples:
         return ""

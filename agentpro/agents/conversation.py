@@ -26,6 +26,8 @@ class Conversation:
         *,
         varied: bool = False,
     ) -> Reply:
-        reply = await model.generate(Request(messages, form, derive(self.seed, len(self.calls)), purpose, varied))
+        reply = await model.generate(
+            Request(messages, form, derive(self.seed, len(self.calls)), purpose, varied)
+        )
         self.calls.append(reply.key)
         return reply

@@ -78,7 +78,9 @@ class LLMAgent:
         action, reply = await self._ask(talk, messages, form)
         if action and style.checks:
             form = (prompts.CHECK, form[-1])
-            revised, _ = await self._ask(talk, messages + prompts.follow_up(reply, prompts.self_check(form)), form)
+            revised, _ = await self._ask(
+                talk, messages + prompts.follow_up(reply, prompts.self_check(form)), form
+            )
             action = revised or action
         return Decision(
             action or fallback(legal),
@@ -98,10 +100,16 @@ class LLMAgent:
             left -= len(decision.situation) + len(answer)
             if left < 0:
                 break
-            turns = ({"role": "user", "content": decision.situation}, {"role": "assistant", "content": answer}, *turns)
+            turns = (
+                {"role": "user", "content": decision.situation},
+                {"role": "assistant", "content": answer},
+                *turns,
+            )
         return turns
 
-    async def _ask(self, talk: Conversation, messages: Messages, form: tuple[Field, ...]) -> tuple[str | None, str]:
+    async def _ask(
+        self, talk: Conversation, messages: Messages, form: tuple[Field, ...]
+    ) -> tuple[str | None, str]:
         """A legal action and the reply that gave it, asking again when a reply has none."""
         legal, retry = form[-1].choices, messages
         for attempt in range(ATTEMPTS):

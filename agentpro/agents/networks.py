@@ -61,7 +61,9 @@ class NetworkBot(Bot):
 
 def _layers(tensors: dict[str, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
     """The linear layers in order, with the DQN's leading batch norm folded into the first."""
-    names = sorted({name.rpartition(".")[0] for name in tensors}, key=lambda name: int(name.rpartition(".")[2]))
+    names = sorted(
+        {name.rpartition(".")[0] for name in tensors}, key=lambda name: int(name.rpartition(".")[2])
+    )
     layers, scale, shift = [], np.float32(1), np.float32(0)
     for name in names:
         weights, bias = (tensors[f"{name}.{part}"].astype(np.float32) for part in ("weight", "bias"))

@@ -17,7 +17,18 @@ _OPENING = re.compile(
     r"(?:^|[\n.!?{,;>)]|\b(?:my|final|revised|chosen|best|next|so))[\s\"'“‘*_`#>•-]*$", re.I
 )
 _TOKEN = re.compile(r"[^\W_]+(?:\.[0-9]+)?|[.,;!?/|(\n]")
-_FILLERS = ("to", "i", "will", "ll", "would", "choose", "still", "take a risk and")
+_FILLERS = (
+    "to",
+    "i",
+    "will",
+    "ll",
+    "would",
+    "choose",
+    "still",
+    "take a risk and",
+    "take a calculated risk and",
+    "take the risk and",
+)
 _SYNONYMS = {
     "hit": [
         "take a hit",
@@ -34,8 +45,8 @@ _SYNONYMS = {
     "check call": ["check", "call"],
 }
 _ALWAYS_MOVES = ("hit", "stand", "call", "raise", "fold", "check")
-_HEDGES = ("or", "if", "unless", "?")
-_JOINS = (",", "/", "|", "and")
+_HEDGES = ("if", "unless", "?")
+_JOINS = (",", "/", "|", "and", "or", ", or", "(or")
 _ANSWER_LENGTH = 200
 
 Phrases = dict[tuple[str, ...], str]
@@ -78,11 +89,11 @@ def _answer(tokens: tuple[str, ...], phrases: Phrases) -> str | None:
             return None
         tokens = tokens[len(filler) :]
     rest = tokens[len(found) :]
-    joined = rest[1:] if rest and rest[0] in _JOINS else ()
-    if (rest and rest[0] in _HEDGES) or joined[:1] == ("or",):
-        return None
-    other = _leading(joined, [*phrases, *map(_tokens, _ALWAYS_MOVES)])
-    return None if other and phrases.get(other) != phrases[found] else phrases[found]
+    if not (join := _leading(rest, map(_tokens, _JOINS))):
+        return None if rest and rest[0] in _HEDGES else phrases[found]
+    other = _leading(rest[len(join) :], [*phrases, *map(_tokens, _ALWAYS_MOVES)])
+    # "Take a card, or hit" names one move twice; "hit, or stand" names two.
+    return None if (other or "or" in join) and phrases.get(other) != phrases[found] else phrases[found]
 
 
 def _leading(tokens: tuple[str, ...], phrases: Iterable[tuple[str, ...]]) -> tuple[str, ...]:

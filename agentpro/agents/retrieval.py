@@ -18,7 +18,12 @@ _NUMBERS = "Heuristics"
 
 
 async def heuristics_for(
-    policy: Policy, observation: Observation, earlier: Sequence[Decision], talk: Conversation, *, ranker: Model
+    policy: Policy,
+    observation: Observation,
+    earlier: Sequence[Decision],
+    talk: Conversation,
+    *,
+    ranker: Model,
 ) -> list[Heuristic]:
     """The selection is noted in the hand's first decision, where later ones find it."""
     pool = policy.heuristics

@@ -41,7 +41,14 @@ class Chart:
 
     def rows(self) -> list[dict[str, object]]:
         return [
-            {"total": total, "soft": soft, "up_card": up, "asked": c.asked, "hit": c.hits / c.asked, "cost": c.cost / c.asked}
+            {
+                "total": total,
+                "soft": soft,
+                "up_card": up,
+                "asked": c.asked,
+                "hit": c.hits / c.asked,
+                "cost": c.cost / c.asked,
+            }
             for (total, soft, up), c in sorted(self.cells.items())
         ]
 
@@ -58,7 +65,9 @@ def questions() -> Iterator[BlackjackView]:
         else:
             points = [10, 9, 2] if total == 21 else [min(10, total - 2), max(2, total - 10)]
         for up in UP_CARDS:
-            yield BlackjackView(0, (tuple(card(value, suit) for suit, value in enumerate(points)),), card(up, 3))
+            yield BlackjackView(
+                0, (tuple(card(value, suit) for suit, value in enumerate(points)),), card(up, 3)
+            )
 
 
 def optimal_chart(dealer_stands: int) -> Chart:

@@ -61,7 +61,9 @@ def difference(first: Scores, second: Scores, *, level: float = 0.95, paired: bo
         if abs(gap.mean) > 1e-12:
             growth = ((ndtri((1 + level) / 2) + ndtri(_POWER)) * error / gap.mean) ** 2
             more_hands = int(float(f"{max(1, (growth - 1) * deals * len(first.rows) / len(seeds)):.2g}"))
-    verdict = "better" if (gap.low or 0) > 1e-12 else "worse" if (gap.high or 0) < -1e-12 else "cannot tell yet"
+    verdict = (
+        "better" if (gap.low or 0) > 1e-12 else "worse" if (gap.high or 0) < -1e-12 else "cannot tell yet"
+    )
     return {
         "first": first.name,
         "second": second.name,
@@ -98,7 +100,11 @@ def compare(*runs: str | Path | Run, unpaired: bool = False) -> list[dict[str, A
 
 def distinct_names(runs: Sequence[Run]) -> list[str]:
     names = [run.name for run in runs]
-    return names if len(set(names)) == len(names) else [f"{run.folder.resolve().parent.name}/{run.name}" for run in runs]
+    return (
+        names
+        if len(set(names)) == len(names)
+        else [f"{run.folder.resolve().parent.name}/{run.name}" for run in runs]
+    )
 
 
 def _scores(run: Run, name: str) -> Scores:

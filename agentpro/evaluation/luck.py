@@ -29,7 +29,12 @@ _KINDS = ("random", "dqn", "dmc", "rule")
 _SAMPLED_BOARDS = 400
 _POWERS = np.array([1, 2, 4, 8, 16])
 _OUTLOOK = 5
-_SURPRISES = {_OWN_CARDS: slice(0, 5), _OTHERS_CARDS: slice(0, 5), _BOARD: slice(5, 10), _ACTION: slice(10, 14)}
+_SURPRISES = {
+    _OWN_CARDS: slice(0, 5),
+    _OTHERS_CARDS: slice(0, 5),
+    _BOARD: slice(5, 10),
+    _ACTION: slice(10, 14),
+}
 WIDTH = 14
 
 
@@ -106,7 +111,7 @@ class _Walk:
             without = self._seen.outlook(tuple(seat for seat in state.live if seat != actor))
             self._note(_ACTION, surprise, street, actor, without[0])
         state.apply(action)
-        if street < state.street < 4:
+        if state.actor is not None and state.street > street:
             after = self._enumerate()
             self._note(_BOARD, np.subtract(after.outlook(state.live), self._now.outlook(state.live)), street)
             self._now = self._seen = after
@@ -133,7 +138,9 @@ class _Walk:
     def _without(groups: Sequence[Sequence[int]]) -> np.ndarray:
         return np.array(sorted(set(DECK).difference(*groups)))
 
-    def _note(self, event: int, surprise: Any, street: int | None, actor: int | None = None, alone: float = 0) -> None:
+    def _note(
+        self, event: int, surprise: Any, street: int | None, actor: int | None = None, alone: float = 0
+    ) -> None:
         """`street` is the last whose cards are known before the event, or None during the deal."""
         state, seat = self._state, self._seat
         chips, others = state.chips, [other for other in state.live if other != seat]
@@ -144,7 +151,9 @@ class _Walk:
             theirs = [strength.strength(state.holes[other], board) for other in others]
             draw = strength.has_draw(state.holes[seat], board)
             cards = [*self._seen.outlook(state.live), max(theirs), sum(theirs) / len(theirs), draw]
-        raisers = [(move.seat == seat, move.street == street) for move in state.moves if move.action == "raise"]
+        raisers = [
+            (move.seat == seat, move.street == street) for move in state.moves if move.action == "raise"
+        ]
         kinds = [self._kinds[other] for other in others]
         self.known.append([
             1 + sum(chips) / 16,  # First, since it also scales the weights.
@@ -161,7 +170,9 @@ class _Walk:
         self.surprises[-1][_SURPRISES[event]] = surprise
 
 
-def chance_events(hand: Hand, strategies: Sequence[Strategy | None], standard: bool) -> tuple[np.ndarray, np.ndarray]:
+def chance_events(
+    hand: Hand, strategies: Sequence[Strategy | None], standard: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """One row for each chance event of a hand: what was known before it, and its surprise."""
     walk = _Walk(hand, strategies, standard)
     return np.array(walk.known, np.float32), np.array(walk.surprises)
@@ -185,4 +196,6 @@ class LuckRemover:
         signal = known
         for layer, shift in hidden:
             signal = np.maximum(signal @ layer + shift, 0)
-        hand.adjusted_payoff = hand.payoff - float(((signal @ weights + bias) * known[:, :1] * surprises).sum())
+        hand.adjusted_payoff = hand.payoff - float(
+            ((signal @ weights + bias) * known[:, :1] * surprises).sum()
+        )

@@ -82,7 +82,9 @@ def _blackjack_hand(record: Any) -> Hand:
         decision.notes["Reply"] = reply
     end = describe_end(cards, dealer)
     table = {"hands": [codes(cards)], "dealer": codes(dealer)}
-    hand = Hand(0, derive(*cards[:2], *dealer[:2]), 0, (payoff,), decisions, outcome=end, revealed=end, cards=table)
+    hand = Hand(
+        0, derive(*cards[:2], *dealer[:2]), 0, (payoff,), decisions, outcome=end, revealed=end, cards=table
+    )
     Grader()(hand)
     return hand
 

@@ -42,7 +42,9 @@ def _hands() -> list[Counts]:
     """Every hand that has not bust, with more cards before fewer."""
     layers = [{_with(_NO_CARDS, first, second) for first in range(10) for second in range(10)}]
     while layers[-1]:
-        grown = {_with(hand, value) for hand in layers[-1] for value in range(10) if hand[value] < DECK[value]}
+        grown = {
+            _with(hand, value) for hand in layers[-1] for value in range(10) if hand[value] < DECK[value]
+        }
         layers.append({hand for hand in grown if total(hand)[0] <= 21})
     return [hand for layer in reversed(layers) for hand in sorted(layer)]
 
@@ -82,7 +84,9 @@ def _standing(stands: int) -> np.ndarray:
         drawn, orders, reached = map(np.array, zip(*_dealer_draws(up, stands), strict=True))
         left = DECK - hands - np.eye(10)[up]
         # One order's chance is a product of falling factorials, so its log is one matrix product.
-        logs = np.concatenate([_log_falling(left), -_log_falling(left.sum(1))[:, None]], 1).reshape(len(hands), -1)
+        logs = np.concatenate([_log_falling(left), -_log_falling(left.sum(1))[:, None]], 1).reshape(
+            len(hands), -1
+        )
         picks = np.eye(_MOST_DRAWS + 1)[np.column_stack([drawn, drawn.sum(1)])].reshape(len(drawn), -1)
         ends = np.exp(logs @ picks.T) @ (np.eye(_BUST + 1)[reached] * orders[:, None])
         chances[:, up, 0] = (ends * ((finals < totals) | (finals == _BUST))).sum(1)
@@ -169,4 +173,6 @@ class OptimalBot(Bot):
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         assert isinstance(observation, BlackjackView)
-        return {"hit" if costs(observation.hand, observation.up_card, self._stands)["stand"] else "stand": 1.0}
+        return {
+            "hit" if costs(observation.hand, observation.up_card, self._stands)["stand"] else "stand": 1.0
+        }

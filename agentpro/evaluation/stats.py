@@ -46,7 +46,9 @@ def rate(successes: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
     z = float(ndtri(0.975))
     centre = (mean + z * z / (2 * games)) / (1 + z * z / games)
     margin = z * float(np.sqrt(mean * (1 - mean) / games + z * z / (4 * games**2))) / (1 + z * z / games)
-    return Estimate(mean=mean, low=max(0.0, min(mean, centre - margin)), high=min(1.0, max(mean, centre + margin)))
+    return Estimate(
+        mean=mean, low=max(0.0, min(mean, centre - margin)), high=min(1.0, max(mean, centre + margin))
+    )
 
 
 def cost(values: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
@@ -59,6 +61,7 @@ def cost(values: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
     # Past this much skew the correction stops being monotonic; it takes only a handful of mistakes.
     skew = min(float((deviations**3).mean() / deviations.std() ** 3), 0.75 / t) or 1e-9
     low, high = (
-        mean - deviations.std(ddof=1) * 3 / skew * (np.cbrt(1 + skew * (x - skew / (6 * count))) - 1) for x in (t, -t)
+        mean - deviations.std(ddof=1) * 3 / skew * (np.cbrt(1 + skew * (x - skew / (6 * count))) - 1)
+        for x in (t, -t)
     )
     return Estimate(mean=mean, low=max(0.0, float(low)), high=float(high))

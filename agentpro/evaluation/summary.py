@@ -51,12 +51,16 @@ class Tally:
             self._counts["fallbacks"] += decision.fallback
             if decision.advised:
                 self._counts["lessons_shown"] += 1
-                self._counts["lessons_followed"] += decision.advised == decision.action and not decision.fallback
+                self._counts["lessons_followed"] += (
+                    decision.advised == decision.action and not decision.fallback
+                )
             if SELECTION in decision.notes:
                 self._selections[decision.notes[SELECTION]] += 1
             if decision.cost and len(self._mistakes) < _MISTAKES_KEPT:
                 first = {"situation": decision.situation, "action": decision.action, "cost": decision.cost}
-                entry = self._mistakes.setdefault((decision.situation, decision.action), first | {"hand": hand.id})
+                entry = self._mistakes.setdefault(
+                    (decision.situation, decision.action), first | {"hand": hand.id}
+                )
                 entry["times"] = entry.get("times", 0) + 1
 
     def scores(self, name: str) -> np.ndarray | None:
@@ -65,7 +69,12 @@ class Tally:
 
     def summary(self) -> dict[str, Any]:
         deals, payoffs = np.array(self.seeds), self.scores("payoff")
-        result: dict[str, Any] = {"hands": len(deals), "deals": len(np.unique(deals)), "payoff": None, "win_rate": None}
+        result: dict[str, Any] = {
+            "hands": len(deals),
+            "deals": len(np.unique(deals)),
+            "payoff": None,
+            "win_rate": None,
+        }
         if payoffs is not None:
             result["payoff"] = stats.estimate(payoffs, deals).model_dump()
             result["win_rate"] = stats.rate(payoffs > 0, deals).model_dump()
@@ -75,7 +84,9 @@ class Tally:
             result["regret"] = stats.cost(regrets, deals).model_dump()
             worst = sorted(self._mistakes.values(), key=lambda mistake: -mistake["cost"] * mistake["times"])
             result["mistakes"] = worst[:_MISTAKES_SHOWN]
-        result["opponent_payoffs"] = [stats.estimate(payoffs, deals).model_dump() for payoffs in self._opponents]
+        result["opponent_payoffs"] = [
+            stats.estimate(payoffs, deals).model_dump() for payoffs in self._opponents
+        ]
         result["actions"] = dict(self._actions.most_common())
         for name in "fallbacks", "opponent_fallbacks", "lessons_shown", "lessons_followed":
             result[name] = self._counts[name]
@@ -89,9 +100,13 @@ class Tally:
             ("the opponents'", self._counts["opponent_fallbacks"], self._counts["opponents' moves"]),
         ):
             if fallbacks > MANY_FALLBACKS * moves:
-                warnings.append(f"FALLBACKS: {fallbacks / moves:.0%} of {whose} moves were fallbacks, not choices.")
+                warnings.append(
+                    f"FALLBACKS: {fallbacks / moves:.0%} of {whose} moves were fallbacks, not choices."
+                )
         if failed := self._selections[RANKER_FAILED]:
-            warnings.append(f"The ranker could not be read in {failed} hands, which used the first k heuristics.")
+            warnings.append(
+                f"The ranker could not be read in {failed} hands, which used the first k heuristics."
+            )
         if deals < stats.FEWEST_DEALS:
             warnings.append(f"Too few deals for an interval: {deals}, where {stats.FEWEST_DEALS} are needed.")
         return warnings

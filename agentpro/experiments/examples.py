@@ -26,5 +26,10 @@ def make_bank(game: Game, bot: Agent) -> Bank:
     for hand in sample_hands(game, bot, 5 * _EXAMPLES):
         if hand.own_decisions:
             kinds.setdefault((hand.own_decisions[-1].action, hand.payoff > 0), []).append(hand)
-    ranked = sorted(((rank, hand) for hands in kinds.values() for rank, hand in enumerate(hands)), key=lambda pair: pair[0])
-    return Bank(game=game.family, examples=tuple(example_from(hand, game.unit) for _, hand in ranked[:_EXAMPLES]))
+    ranked = sorted(
+        ((rank, hand) for hands in kinds.values() for rank, hand in enumerate(hands)),
+        key=lambda pair: pair[0],
+    )
+    return Bank(
+        game=game.family, examples=tuple(example_from(hand, game.unit) for _, hand in ranked[:_EXAMPLES])
+    )

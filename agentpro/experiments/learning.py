@@ -47,16 +47,25 @@ async def _learn_and_test(session: Session, options: LearnOptions, learner: Lear
     agents["after"] = session.speaker(policy)
     if policy.lessons:
         agents["playbook"] = PlaybookBot(policy)
-    tallies = {phase: await session.play(session.table.changed(agent=agent), phase) for phase, agent in agents.items()}
+    tallies = {
+        phase: await session.play(session.table.changed(agent=agent), phase)
+        for phase, agent in agents.items()
+    }
 
     summary = session.summary(tallies.pop("after"), "after")
     for phase, tally in tallies.items():
         learning[phase] = tally.summary()
-        summary["warnings"] += [f"{w} ({phase})" for w in learning[phase]["warnings"] if w.startswith("FALLBACKS")]
+        summary["warnings"] += [
+            f"{w} ({phase})" for w in learning[phase]["warnings"] if w.startswith("FALLBACKS")
+        ]
     if summary["hands"] and options.before and learning["before"]["hands"]:
-        learning["comparison"] = difference(*(Scores.of(phase, session.store.scores(phase)) for phase in ("after", "before")))
+        learning["comparison"] = difference(
+            *(Scores.of(phase, session.store.scores(phase)) for phase in ("after", "before"))
+        )
     if not summary["hands"]:
-        summary["warnings"].append("The policy is untested. To keep calls for the test, bound learning with --learn-calls.")
+        summary["warnings"].append(
+            "The policy is untested. To keep calls for the test, bound learning with --learn-calls."
+        )
     return summary | {"learning": learning}
 
 

@@ -33,7 +33,9 @@ _NEED_A_MODEL = ("self_model", "belief", "analogy", "analogy_bank", "summarize",
 class Lineup:
     def __init__(self, game: Any, options: PlayOptions, tell: Callable[[str], None], key: str = "") -> None:
         self.options, self._tell = options, tell
-        shared = {field.name: getattr(options, field.name) for field in fields(Backend) if field.name != "key"}
+        shared = {
+            field.name: getattr(options, field.name) for field in fields(Backend) if field.name != "key"
+        }
         self._backend = Backend(**shared, key=key)
         self._told = False
         named = split_names(options.opponents)
@@ -50,9 +52,13 @@ class Lineup:
         if isinstance(self.agent, LLMAgent):
             self.reflector = self._model(options.reflector) if options.reflector else self.agent.model
         elif flag := next((name for name in _NEED_A_MODEL if getattr(options, name)), None):
-            raise InputError(f"--{flag.replace('_', '-')} is for language-model agents, not {self.agent.name}.")
+            raise InputError(
+                f"--{flag.replace('_', '-')} is for language-model agents, not {self.agent.name}."
+            )
         elif options.policy and not isinstance(self.agent, PlaybookBot):
-            raise InputError(f"{self.agent.name} cannot use a policy. Use a language-model style, or playbook.")
+            raise InputError(
+                f"{self.agent.name} cannot use a policy. Use a language-model style, or playbook."
+            )
 
     def identity(self) -> dict[str, Any]:
         """The settings that make this run what it is, with files and objects replaced by their contents."""
@@ -96,7 +102,9 @@ class Lineup:
         if name == "playbook":
             policy = fit_policy(file, game) if file or not own else self.policy
             if not policy.lessons:
-                raise InputError("playbook needs a policy with lessons: give --policy FILE, or playbook@FILE.")
+                raise InputError(
+                    "playbook needs a policy with lessons: give --policy FILE, or playbook@FILE."
+                )
             return PlaybookBot(policy)
         if file:
             raise InputError(f"{name} takes nothing after an @.")
@@ -112,10 +120,16 @@ class Lineup:
         options, game = self.options, self.game
         room = prompts.room(options.context_tokens)
         if not game.rules.strip():
-            raise InputError(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
+            raise InputError(
+                f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE."
+            )
         if len(game.rules) > room:
-            raise InputError(f"The rules take {len(game.rules)} characters; {room} fit. Raise --context-tokens.")
-        agent = LLMAgent(name, STYLES[name], self._model(model or options.model), game.rules, fit_policy(None, game), room)
+            raise InputError(
+                f"The rules take {len(game.rules)} characters; {room} fit. Raise --context-tokens."
+            )
+        agent = LLMAgent(
+            name, STYLES[name], self._model(model or options.model), game.rules, fit_policy(None, game), room
+        )
         if not own:
             return agent
         style = replace(
@@ -172,7 +186,9 @@ def fit_policy(source: Policy | str | Path | None, game: Game) -> Policy:
         try:
             triggers.check(triggers.parse(lesson.trigger), features)
             if tidy(lesson.action) not in actions:
-                raise InputError(f"{lesson.action!r} is not an action; the game has: {', '.join(actions.values())}")
+                raise InputError(
+                    f"{lesson.action!r} is not an action; the game has: {', '.join(actions.values())}"
+                )
         except InputError as error:
             raise InputError(f"{name}, lesson {number}: {error}.") from None
         lessons.append(lesson.model_copy(update={"action": actions[tidy(lesson.action)]}))

@@ -40,13 +40,19 @@ async def _play_and_review(session: Session) -> dict[str, Any]:
         async with session.within_budget():
             for first in numbers[:: table.games_a_deal]:
                 table = table.changed(agent=session.speaker(policy))
-                async with aclosing(session.arena.hands(table, range(first, first + table.games_a_deal))) as playing:
+                async with aclosing(
+                    session.arena.hands(table, range(first, first + table.games_a_deal))
+                ) as playing:
                     hands = [hand async for hand in playing]
                 session.count(hands, "play", tally)
                 for hand in hands:
                     session.show(hand)
-                    policy = await review(reflector, policy, hand, summarize=options.summarize, reflect=options.reflect)
+                    policy = await review(
+                        reflector, policy, hand, summarize=options.summarize, reflect=options.reflect
+                    )
     session.keep_policy(policy)
     summary = session.summary(tally, "play")
-    summary["warnings"].append("The agent changed between hands, so these figures average over its whole course.")
+    summary["warnings"].append(
+        "The agent changed between hands, so these figures average over its whole course."
+    )
     return summary | {"reflections": reflector.asked, "unusable_reflections": reflector.unusable}

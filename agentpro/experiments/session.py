@@ -51,7 +51,9 @@ def slug(text: str) -> str:
 def default_folder(settings: dict[str, Any]) -> Path:
     """Named after the settings, so that the same command resumes and another does not collide."""
     digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
-    return SAVE / slug(f"{settings['game']}-{settings.get('method') or settings['agent'].partition('@')[0]}-{digest}")
+    return SAVE / slug(
+        f"{settings['game']}-{settings.get('method') or settings['agent'].partition('@')[0]}-{digest}"
+    )
 
 
 class Session:
@@ -82,7 +84,9 @@ class Session:
     def _journaled(self, agent: Agent) -> Agent:
         if not isinstance(agent, LLMAgent):
             return agent
-        return replace(agent, model=self._reach(agent.model), ranker=agent.ranker and self._reach(agent.ranker))
+        return replace(
+            agent, model=self._reach(agent.model), ranker=agent.ranker and self._reach(agent.ranker)
+        )
 
     def _reach(self, model: Model) -> Model:
         if self._workers and isinstance(model, LocalModel):
@@ -115,13 +119,20 @@ class Session:
         """
         numbers, tally = table.games(self.options.hands), Tally()
         if resume:
-            done = min(self.store.phases().get(phase, 0), len(numbers)) // table.games_a_deal * table.games_a_deal
+            done = (
+                min(self.store.phases().get(phase, 0), len(numbers))
+                // table.games_a_deal
+                * table.games_a_deal
+            )
             tally.extend(islice(self.store.hands(phase), done))
         else:
             self.store.drop_phase(phase)
         deal: list[Hand] = []
         with self.progress(phase, len(numbers), len(tally.seeds)):
-            async with self.within_budget(), aclosing(self.arena.hands(table, numbers[len(tally.seeds) :])) as hands:
+            async with (
+                self.within_budget(),
+                aclosing(self.arena.hands(table, numbers[len(tally.seeds) :])) as hands,
+            ):
                 async for hand in hands:
                     deal.append(hand)
                     self.show(hand)
@@ -150,7 +161,9 @@ class Session:
         if self.stopped:
             summary["warnings"].append(f"Stopped early: {self.stopped}. Rerun with a larger budget to go on.")
         if self.game.family == "blackjack" and not grader(self.game):
-            summary["warnings"].append("No regret is given: exact grading covers only the built-in one-seat game.")
+            summary["warnings"].append(
+                "No regret is given: exact grading covers only the built-in one-seat game."
+            )
         return summary
 
     def keep_policy(self, policy: Policy) -> None:
@@ -172,7 +185,8 @@ class Session:
 def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget) -> dict[str, Any]:
     settings, usage = store.get("settings"), store.usage()
     calls, prompt, completion, uncounted = (
-        sum(part[name] for part in usage.values()) for name in ("calls", "prompt_tokens", "completion_tokens", "uncounted")
+        sum(part[name] for part in usage.values())
+        for name in ("calls", "prompt_tokens", "completion_tokens", "uncounted")
     )
     return {
         **{name: settings.get(name) for name in ("game", "agent", "model", "opponents", "seed", "rotation")},
@@ -189,7 +203,10 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
 
 
 def record_summary(store: Store, folder: Path, summary: dict[str, Any]) -> None:
-    store.put("versions", {"agentpro": __version__, **{name: version(name) for name in ("rlcard", "transformers", "openai")}})
+    store.put(
+        "versions",
+        {"agentpro": __version__, **{name: version(name) for name in ("rlcard", "transformers", "openai")}},
+    )
     store.put("summary", summary)
     write_json(folder / "summary.json", summary)
 

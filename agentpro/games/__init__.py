@@ -45,13 +45,19 @@ def _find(spec: str, seats: int | None) -> Game:
         if not hasattr(module, attribute.strip()):
             raise InputError(f"{path} defines no {attribute!r}. Name its env class or game after the colon.")
         return _wrap(getattr(module, attribute.strip()), seats)
-    name = spec if spec in registry.env_specs else "-".join(spec.lower().replace("_", " ").replace("'", "").split())
+    name = (
+        spec
+        if spec in registry.env_specs
+        else "-".join(spec.lower().replace("_", " ").replace("'", "").split())
+    )
     if name == "blackjack":
         return Blackjack(seats or 1)
     if name in ("limit-holdem", "limit-holdem-standard"):
         return Holdem(seats or 2, standard=name.endswith("standard"))
     if name not in registry.env_specs:
-        raise unknown("game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name")
+        raise unknown(
+            "game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name"
+        )
     make = Leduc if name == "leduc-holdem" else partial(rlcard.make, name)
     return EnvGame(name, make, seats, READERS.get(name, Reader()))
 

@@ -72,7 +72,11 @@ class BlackjackView:
     @property
     def text(self) -> str:
         total, soft = count(self.hand)
-        others = (f"Player {seat} has: {_ranks(hand)}.\n" for seat, hand in enumerate(self.hands) if seat != self.seat)
+        others = (
+            f"Player {seat} has: {_ranks(hand)}.\n"
+            for seat, hand in enumerate(self.hands)
+            if seat != self.seat
+        )
         return (
             f"Dealer's up card: {_ranks([self.up_card])}.\n{''.join(others)}"
             f"Your total: {'soft' if soft else 'hard'} {total}, from {_ranks(self.hand)}."
@@ -152,7 +156,9 @@ class BlackjackState:
 
     def payoffs(self) -> tuple[float, ...]:
         winner = self._engine.winner
-        return tuple({2: 1.0, 1: 0.0, -1: -1.0}[winner[f"player{s}"]] for s in range(self._engine.num_players))
+        return tuple(
+            {2: 1.0, 1: 0.0, -1: -1.0}[winner[f"player{s}"]] for s in range(self._engine.num_players)
+        )
 
     def outcome(self, seat: int | None) -> str:
         return describe_end(self._hands()[-1 if seat is None else seat], self._dealer())
@@ -164,7 +170,9 @@ class BlackjackState:
         engine = self._engine
         dealer = shallow(engine.dealer, hand=engine.dealer.hand[:], deck=engine.dealer.deck[:])
         players = [shallow(player, hand=player.hand[:]) for player in engine.players]
-        return shallow(self, _engine=shallow(engine, dealer=dealer, players=players, winner=dict(engine.winner)))
+        return shallow(
+            self, _engine=shallow(engine, dealer=dealer, players=players, winner=dict(engine.winner))
+        )
 
     def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
         dealer = self._engine.dealer

@@ -103,7 +103,9 @@ def _card(card: Any) -> str:
 
 
 def _hand(cards: Any) -> list[str]:
-    return [_card(card) for card in sorted(cards, key=lambda card: (card.suit, "A23456789TJQK".index(card.rank)))]
+    return [
+        _card(card) for card in sorted(cards, key=lambda card: (card.suit, "A23456789TJQK".index(card.rank)))
+    ]
 
 
 class GinRummyReader(Reader):

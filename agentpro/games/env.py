@@ -60,7 +60,11 @@ class Reader:
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs" if "raw_obs" in state else "obs"]
-        return {k: v for k, v in raw.items() if k not in _NOT_NEWS} if isinstance(raw, Mapping) else {"state": raw}
+        return (
+            {k: v for k, v in raw.items() if k not in _NOT_NEWS}
+            if isinstance(raw, Mapping)
+            else {"state": raw}
+        )
 
     def moves(self, env: Any) -> list[tuple[int, Any]]:
         """The public actions so far."""
@@ -68,7 +72,10 @@ class Reader:
 
     def history(self, env: Any, seat: int | None) -> str:
         moves = self.moves(env)
-        said = [f"{'you' if who == seat else f'P{who}'}: {self.label(what)}" for who, what in moves[-_RECENT_MOVES:]]
+        said = [
+            f"{'you' if who == seat else f'P{who}'}: {self.label(what)}"
+            for who, what in moves[-_RECENT_MOVES:]
+        ]
         return f"{'Latest moves' if len(moves) > _RECENT_MOVES else 'Moves so far'}: {'; '.join(said) or 'none'}."
 
     def view(self, env: Any, state: dict[str, Any]) -> "EnvView":
@@ -85,7 +92,9 @@ class Reader:
         for name, value in self.facts(env, state).items():
             lines.append(f"{str(name).replace('_', ' ').capitalize()}: {readable(value)}.")
         features = env.features(state) if hasattr(env, "features") else {}
-        plain = normalised({name: v.item() if isinstance(v, np.generic) else v for name, v in features.items()})
+        plain = normalised(
+            {name: v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
+        )
         return EnvView(seat, tuple(ids), "\n".join(lines), plain, ids, raw, state)
 
 
@@ -177,7 +186,9 @@ class EnvState:
 class EnvGame:
     """`make` builds a fresh env from an RLCard config."""
 
-    def __init__(self, name: str, make: Callable[[dict[str, Any]], Any], seats: int | None, reader: Reader) -> None:
+    def __init__(
+        self, name: str, make: Callable[[dict[str, Any]], Any], seats: int | None, reader: Reader
+    ) -> None:
         self._make, self._reader = make, reader
         self._config = {"allow_step_back": False} | ({"game_num_players": seats} if seats else {})
         sample = make(self._config | {"seed": 0})

@@ -65,7 +65,9 @@ class HoldemState:
         self.small_blind, self.standard = small_blind, standard
         self.moves: tuple[Move, ...] = ()
         self.live = tuple(range(len(holes)))
-        self._engine = shallow(_ENGINE, num_players=len(holes), np_random=Stacked(None, small_blind, odd_chip))
+        self._engine = shallow(
+            _ENGINE, num_players=len(holes), np_random=Stacked(None, small_blind, odd_chip)
+        )
         self._engine.init_game()
         self._refresh()
 
@@ -73,7 +75,9 @@ class HoldemState:
     def from_cards(cls, cards: dict[str, Any], *, standard: bool) -> Self:
         """The start of the hand that ended with these `cards()`."""
         holes = [tuple(FROM_CODE[code] for code in hole) for hole in cards["holes"]]
-        return cls(holes, [FROM_CODE[code] for code in cards["board"]], cards["small_blind"], standard=standard)
+        return cls(
+            holes, [FROM_CODE[code] for code in cards["board"]], cards["small_blind"], standard=standard
+        )
 
     @classmethod
     def from_rlcard(cls, state: dict[str, Any]) -> Self:
@@ -94,7 +98,8 @@ class HoldemState:
 
     @property
     def shown_board(self) -> tuple[int, ...]:
-        return self.board[: BOARD_SIZES[self.street]]
+        # RLCard may deal the next street after the last fold; nobody sees those cards.
+        return self.board[: BOARD_SIZES[self.moves[-1].street if len(self.live) == 1 else self.street]]
 
     def observe(self) -> HoldemView:
         seat = self._engine.game_pointer
@@ -251,6 +256,8 @@ class Holdem:
         """`shift` passes everyone's cards that many seats along, leaving the blinds where they are."""
         random, seats = Random(seed), self.seats
         cards = random.sample(DECK, 2 * seats + 5)
-        holes = [(cards[(seat - shift) % seats], cards[seats + (seat - shift) % seats]) for seat in range(seats)]
+        holes = [
+            (cards[(seat - shift) % seats], cards[seats + (seat - shift) % seats]) for seat in range(seats)
+        ]
         small_blind, odd_chip = random.randrange(seats), random.randrange(2520)
         return HoldemState(holes, cards[-5:], small_blind, standard=self.standard, odd_chip=odd_chip)

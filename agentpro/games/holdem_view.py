@@ -89,7 +89,9 @@ class HoldemView:
             f"Your cards: {spoken(sorted(self.hole, reverse=True))}.",
         ]
         if self.board:
-            lines.append(f"Board: {spoken(self.board)}. You have {strength.category(self.hole + self.board)}.")
+            lines.append(
+                f"Board: {spoken(self.board)}. You have {strength.category(self.hole + self.board)}."
+            )
         return "\n".join(lines)
 
     @property

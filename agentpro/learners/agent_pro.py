@@ -61,7 +61,9 @@ class Search:
         losses = [hand for hand in hands if hand.payoff < 0 and hand.own_decisions]
         for number, loss in enumerate(losses[: self._options.candidates], 1):
             name = f"{parent.name}.{number}".removeprefix("root.")
-            event = self._lab.log("candidate", node=name, parent=parent.name, source=loss.id, verdict="unfinished")
+            event = self._lab.log(
+                "candidate", node=name, parent=parent.name, source=loss.id, verdict="unfinished"
+            )
             event["attempts"] = []
             if not (policy := await self._verified_revision(parent, name, loss, hands, event["attempts"])):
                 event["verdict"] = "unverified"
@@ -86,7 +88,9 @@ class Search:
             simulator = Simulator(lab.seat(parent.policy), parent.policy, hands, _EVIDENCE_REDEALS)
             evidence = "\n".join(measured.text for measured in simulator.measure(loss))
         for attempt in range(self._options.rewrites):
-            reflection, guideline = await revise(lab.reflector, parent.policy, loss, failed, evidence, name, attempt)
+            reflection, guideline = await revise(
+                lab.reflector, parent.policy, loss, failed, evidence, name, attempt
+            )
             attempts.append({"call": reflection.call, "reflection": reflection.fields, "lost": loss.payoff})
             if guideline:
                 policy, failed = parent.policy.changed(guideline=guideline), guideline
@@ -116,16 +120,25 @@ class Search:
         table = self._lab.seat(node.policy, "dev", rotation="paper")
         games = table.games_a_deal
         hands = await self._lab.play(table, range(first * games, end * games), f"dev-{node.name}-{role}")
-        scores = [h.payoff if self._any_gain or h.adjusted_payoff is None else h.adjusted_payoff for h in hands]
+        scores = [
+            h.payoff if self._any_gain or h.adjusted_payoff is None else h.adjusted_payoff for h in hands
+        ]
         return np.reshape(scores, (-1, games)).mean(1).tolist()
 
 
 async def revise(
-    reflector: Reflector, policy: Policy, loss: Hand, failed: Guideline | None, evidence: str, *about: int | str
+    reflector: Reflector,
+    policy: Policy,
+    loss: Hand,
+    failed: Guideline | None,
+    evidence: str,
+    *about: int | str,
 ) -> tuple[Reflection, Guideline | None]:
     """Put a lost hand through the four checks, and rewrite the guideline and world model."""
     parts = prompts.guideline_review(policy.guideline, reflector.record(loss), failed, evidence)
-    reflection = await reflector.reflect(prompts.AGENT_PRO_TASK, parts, prompts.CHECKS + prompts.GUIDELINE, *about)
+    reflection = await reflector.reflect(
+        prompts.AGENT_PRO_TASK, parts, prompts.CHECKS + prompts.GUIDELINE, *about
+    )
     if not reflection.fields:
         return reflection, None
     sources = (*(policy.guideline.sources if policy.guideline else ()), loss.id)

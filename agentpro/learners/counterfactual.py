@@ -39,7 +39,9 @@ class Measured:
 
     @property
     def worth(self) -> str:
-        return prompts.measured(self.chosen, ((name, value, self.margins[name]) for name, value in self.values.items()))
+        return prompts.measured(
+            self.chosen, ((name, value, self.margins[name]) for name, value in self.values.items())
+        )
 
     @property
     def text(self) -> str:
@@ -58,7 +60,10 @@ class Follower(Bot):
         legal = observation.legal
         if not (lesson := self._policy.lessons and self._policy.lesson_for(observation.features, legal)):
             return dict.fromkeys(legal, 1 / len(legal))
-        return {name: self._exploring / len(legal) + (1 - self._exploring) * (name == lesson.action) for name in legal}
+        return {
+            name: self._exploring / len(legal) + (1 - self._exploring) * (name == lesson.action)
+            for name in legal
+        }
 
 
 class StandIn(Bot):
@@ -118,8 +123,12 @@ class Simulator:
                 except Exception as error:
                     raise self.table.failure(error, hand.seed) from error
                 margins = stdtrit(self._redeals - 1, 0.975) * payoffs.std(0, ddof=1) / np.sqrt(self._redeals)
-                by_action = (dict(zip(view.legal, row.tolist(), strict=True)) for row in (payoffs.mean(0), margins))
-                measured.append(Measured(hand.id, decision.situation, view.features, decision.action, *by_action))
+                by_action = (
+                    dict(zip(view.legal, row.tolist(), strict=True)) for row in (payoffs.mean(0), margins)
+                )
+                measured.append(
+                    Measured(hand.id, decision.situation, view.features, decision.action, *by_action)
+                )
             state.apply(decision.action)
         return measured
 
@@ -135,7 +144,9 @@ class Simulator:
         payoffs = []
         for world in islice(state.redeals(random, self._known), self._redeals):
             luck: list[float] = []
-            payoffs.append([self._play_on(world.copy(), action, view.seat, luck, random) for action in view.legal])
+            payoffs.append(
+                [self._play_on(world.copy(), action, view.seat, luck, random) for action in view.legal]
+            )
         return np.array(payoffs)
 
     def _play_on(self, state: Simulation, action: str, seat: int, luck: list[float], random: Random) -> float:

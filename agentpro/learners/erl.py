@@ -20,7 +20,9 @@ async def erl(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
         lab.tell(f"ERL: {len(policy.heuristics)} heuristics from {first} deals")
         deals = range(first, min(first + step, options.train_deals))
         hands = await lab.play(lab.seat(policy if options.iterative else memory_free), deals, "pool")
-        wanted = [hand for hand in hands if options.pool in ("all", "successes" if hand.payoff > 0 else "failures")]
+        wanted = [
+            hand for hand in hands if options.pool in ("all", "successes" if hand.payoff > 0 else "failures")
+        ]
         drawn = await together(_heuristic(lab, hand) for hand in wanted if hand.own_decisions)
         policy = policy.changed(heuristics=(*policy.heuristics, *filter(None, drawn)))
         yield policy

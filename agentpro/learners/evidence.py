@@ -26,7 +26,9 @@ class Evidence:
     def __init__(self, decisions: Sequence[Measured]) -> None:
         self.decisions = decisions
         self.actions = sorted({action for decision in decisions for action in decision.values})
-        self.columns = {name: np.array([d.features[name] for d in decisions]) for name in decisions[0].features}
+        self.columns = {
+            name: np.array([d.features[name] for d in decisions]) for name in decisions[0].features
+        }
         self.values = np.array([[d.values.get(action, np.nan) for action in self.actions] for d in decisions])
         self.advantages = self.values - np.nanmean(self.values, axis=1, keepdims=True)
         self._hands = np.unique([decision.hand for decision in decisions], return_inverse=True)[1]
@@ -36,14 +38,18 @@ class Evidence:
     def advantage(self, action: str) -> np.ndarray:
         """What the action earned over the mean of the legal ones; NaN where it was not legal."""
         known = action in self.actions
-        return self.advantages[:, self.actions.index(action)] if known else np.full(len(self.decisions), np.nan)
+        return (
+            self.advantages[:, self.actions.index(action)] if known else np.full(len(self.decisions), np.nan)
+        )
 
     def applies(self, rule: Rule) -> np.ndarray:
         if (key := (rule.trigger, rule.action)) not in self._applies:
             where = ~np.isnan(self.advantage(rule.action))
             for condition in rule.trigger:
                 if condition not in self._holds:
-                    self._holds[condition] = TESTS[condition.test](self.columns[condition.name], condition.value)
+                    self._holds[condition] = TESTS[condition.test](
+                        self.columns[condition.name], condition.value
+                    )
                 where &= self._holds[condition]
             self._applies[key] = where
         return self._applies[key]

@@ -34,11 +34,22 @@ async def grounded(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
         evidence = Evidence(met + await simulations.run("simulated", options.decisions))
         fresh = Evidence(await simulations.run("fresh", options.decisions // 2))
         current = [_rule(lesson) for lesson in policy.lessons]
-        candidates = [rule for rule in current if rule.author != "mined"] + [rule for _, rule in proposed if rule]
-        event = lab.log("round", round=number + 1, proposals=[proposal for proposal, _ in proposed], dropped=[])
+        candidates = [rule for rule in current if rule.author != "mined"] + [
+            rule for _, rule in proposed if rule
+        ]
+        event = lab.log(
+            "round", round=number + 1, proposals=[proposal for proposal, _ in proposed], dropped=[]
+        )
 
         def dropped(rule: Rule, why: str, into: list[dict[str, str]] = event["dropped"]) -> None:
-            into.append({"trigger": triggers.write(rule.trigger), "action": rule.action, "author": rule.author, "verdict": why})
+            into.append(
+                {
+                    "trigger": triggers.write(rule.trigger),
+                    "action": rule.action,
+                    "author": rule.author,
+                    "verdict": why,
+                }
+            )
 
         lessons = compile_playbook(candidates, evidence, fresh, options.max_lessons, dropped)
         event["lessons"] = [lesson.model_dump() for lesson in lessons]
@@ -55,7 +66,9 @@ def _rule(lesson: Lesson) -> Rule:
 
 def _costliest(decisions: Sequence[Measured], most: int) -> list[Measured]:
     """The worst mistakes, one for each distinct situation."""
-    mistakes = sorted((decision for decision in decisions if decision.cost > 0), key=lambda decision: -decision.cost)
+    mistakes = sorted(
+        (decision for decision in decisions if decision.cost > 0), key=lambda decision: -decision.cost
+    )
     distinct: dict[object, Measured] = {}
     for mistake in mistakes:
         distinct.setdefault(tuple(mistake.features.values()), mistake)
@@ -103,7 +116,9 @@ class Simulations:
         while len(measured) < decisions:
             explore = self._on(phase).explore
             if workers:
-                batches = await together(workers.run(explore, phase, next(shipments)) for _ in range(2 * workers.count))
+                batches = await together(
+                    workers.run(explore, phase, next(shipments)) for _ in range(2 * workers.count)
+                )
             else:
                 batches = [await explore(phase, next(shipments))]
             if not any(batches):
@@ -114,5 +129,7 @@ class Simulations:
     async def keep(self, sources: Sequence[str]) -> None:
         """Store the simulated hands that lessons cite, so that they can be replayed."""
         phase = f"simulated-{self._number}"
-        deals = sorted({int(source.partition("/")[2]) for source in sources if source.startswith(f"{phase}/")})
+        deals = sorted(
+            {int(source.partition("/")[2]) for source in sources if source.startswith(f"{phase}/")}
+        )
         await self._lab.play(self._on(phase).table, deals, phase)

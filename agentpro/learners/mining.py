@@ -33,8 +33,14 @@ def mine(evidence: Evidence, where: np.ndarray, most: int) -> list[Rule]:
         if tree.children_left[node] < 0:
             return [(tree.n_node_samples[node], own)]
         low, high = _split(*inputs[tree.feature[node]], tree.threshold[node])
-        below = leaves(tree.children_left[node], (*path, low)) + leaves(tree.children_right[node], (*path, high))
-        return below if any(rule.action != own.action for _, rule in below) else [(tree.n_node_samples[node], own)]
+        below = leaves(tree.children_left[node], (*path, low)) + leaves(
+            tree.children_right[node], (*path, high)
+        )
+        return (
+            below
+            if any(rule.action != own.action for _, rule in below)
+            else [(tree.n_node_samples[node], own)]
+        )
 
     return [rule for _, rule in sorted(leaves(0, ()), key=lambda leaf: leaf[0])]
 

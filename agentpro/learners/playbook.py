@@ -30,7 +30,9 @@ def compile_playbook(
         rules += mine(evidence, evidence.governed(rules)[-1], 2 * most)
     while True:
         rules = _pruned(_widened(rules, evidence), evidence, most, verdict)
-        gains = [fresh.gain(rule.action, where) for rule, where in zip(rules, fresh.governed(rules), strict=False)]
+        gains = [
+            fresh.gain(rule.action, where) for rule, where in zip(rules, fresh.governed(rules), strict=False)
+        ]
         doubtful = [place for place, gain in enumerate(gains) if not (gain and gain.low and gain.low > 0)]
         if not doubtful:
             shares = evidence.governed(rules)
@@ -84,8 +86,12 @@ def _pruned(rules: list[Rule], evidence: Evidence, most: int, verdict: Verdict) 
         idle = [place for place, (loss, error) in enumerate(losses) if loss <= error]
         if not idle and len(rules) <= most:
             break
-        place = min(idle or range(len(rules)), key=lambda p: (bool(idle) and rules[p].author != "mined", losses[p][0]))
-        verdict(rules.pop(place), "merged: other lessons cover it" if idle else "pruned: the playbook is full")
+        place = min(
+            idle or range(len(rules)), key=lambda p: (bool(idle) and rules[p].author != "mined", losses[p][0])
+        )
+        verdict(
+            rules.pop(place), "merged: other lessons cover it" if idle else "pruned: the playbook is full"
+        )
     return rules
 
 

@@ -32,14 +32,20 @@ class Reflector:
     unusable: int = 0
 
     def record(self, hand: Hand, *, reward: bool = True) -> str:
-        return prompts.clip(prompts.record(hand, self.game.unit, reveal=self.reveal, reward=reward), self.room)
+        return prompts.clip(
+            prompts.record(hand, self.game.unit, reveal=self.reveal, reward=reward), self.room
+        )
 
-    async def reflect(self, task: str, parts: Sequence[str], form: tuple[Field, ...], *about: int | str) -> Reflection:
+    async def reflect(
+        self, task: str, parts: Sequence[str], form: tuple[Field, ...], *about: int | str
+    ) -> Reflection:
         """`about` names the occasion, and so seeds it."""
         share = min(self.room, 3 * self.room // max(1, len(parts)))
         material = prompts.paragraphs(*(prompts.clip(part, share) for part in parts))
         messages = prompts.chat(prompts.reflector(self.game.rules, task, form), material)
-        reply = await self.model.generate(Request(messages, form, derive(self.seed, *about), "reflect", varied=True))
+        reply = await self.model.generate(
+            Request(messages, form, derive(self.seed, *about), "reflect", varied=True)
+        )
         fields = {} if reply.problem else read_fields(reply.text, form)
         usable = all(_says_something(fields.get(field.label, ""), field) for field in form)
         self.asked += 1

@@ -34,12 +34,17 @@ async def reflexion(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
         lab.tell(f"Reflexion: trial {trial + 1}, {len(unsolved)} deals unsolved")
         tables = [lab.seat(remembering(task), attempt=trial) for task in unsolved]
         played = await together(
-            lab.play(table, [task.deal], f"trial-{trial + 1}") for table, task in zip(tables, unsolved, strict=True)
+            lab.play(table, [task.deal], f"trial-{trial + 1}")
+            for table, task in zip(tables, unsolved, strict=True)
         )
         failed = [(task, hand) for task, [hand] in zip(unsolved, played, strict=True) if hand.payoff <= 0]
         unsolved = [task for task, _ in failed]
-        event = lab.log("trial", trial=trial + 1, solved=options.train_deals - len(failed), unsolved=len(failed))
-        written = [memory for memory in await together(_review(lab, *failure) for failure in failed) if memory]
+        event = lab.log(
+            "trial", trial=trial + 1, solved=options.train_deals - len(failed), unsolved=len(failed)
+        )
+        written = [
+            memory for memory in await together(_review(lab, *failure) for failure in failed) if memory
+        ]
         event["reflections"] = [memory.model_dump() for memory in written]
         if not failed:
             return
@@ -51,10 +56,14 @@ async def _review(lab: Lab, task: Task, hand: Hand) -> Memory | None:
     """Add a failed attempt to its task's memory, as the strategy has it; return the new reflection."""
     record = lab.reflector.record(hand)
     if lab.options.strategy in _RETRACING:
-        task.last_attempt = (Memory(text=prompts.last_attempt(prompts.clip(record, lab.agent.room // 2)), sources=(hand.id,)),)
+        task.last_attempt = (
+            Memory(text=prompts.last_attempt(prompts.clip(record, lab.agent.room // 2)), sources=(hand.id,)),
+        )
     if lab.options.strategy not in _REFLECTING or not hand.own_decisions:
         return None
-    parts = prompts.reflexion_review([memory.text for memory in task.reflections[-lab.options.window :]], record)
+    parts = prompts.reflexion_review(
+        [memory.text for memory in task.reflections[-lab.options.window :]], record
+    )
     reflection = await lab.reflector.reflect(prompts.REFLEXION_TASK, parts, prompts.REFLEXION, hand.id)
     if not reflection.fields:
         return None

@@ -92,9 +92,14 @@ class Engine:
 
     def _start(self, request: Request) -> Draft:
         draft = Draft(request, self._tokenizer, self._ends, self._backend)
-        for limit, remedy in (self._context, "Lower --context-tokens"), (self.runner.capacity, "Raise --batch-tokens"):
+        for limit, remedy in (
+            (self._context, "Lower --context-tokens"),
+            (self.runner.capacity, "Raise --batch-tokens"),
+        ):
             if draft.longest > limit:
-                raise ServiceError(f"A call needs {draft.longest} tokens; hf:{self._name} holds {limit}. {remedy}.")
+                raise ServiceError(
+                    f"A call needs {draft.longest} tokens; hf:{self._name} holds {limit}. {remedy}."
+                )
         return draft
 
 

@@ -30,7 +30,9 @@ class Draft:
         self._line_limit = backend.max_tokens
         self._random = random.Random(request.seed)
         self.tokens = self._encode(f"{_render(tokenizer, request)}{request.form[0].label}:")
-        self.longest = len(self.tokens) + sum(self._limit(field) + len(field.label) + 2 for field in self._form)
+        self.longest = len(self.tokens) + sum(
+            self._limit(field) + len(field.label) + 2 for field in self._form
+        )
         self.steps = self._fill()
 
     def _fill(self) -> Generator[None, torch.Tensor, Reply]:
@@ -62,7 +64,10 @@ class Draft:
     def _choose(self, field: Field) -> Writing:
         """Score the choices where their tokens first differ: one pass, for most sets of actions."""
         # The line end lets a choice be the start of another, as "3" is of "33".
-        left = {choice: [*self._continuation(f" {choice}"), self._continuation("\n")[0]] for choice in field.choices}
+        left = {
+            choice: [*self._continuation(f" {choice}"), self._continuation("\n")[0]]
+            for choice in field.choices
+        }
         depth = 0
         while len(left) > 1 and all(depth < len(tokens) for tokens in left.values()):
             options = sorted({tokens[depth] for tokens in left.values()})
@@ -77,7 +82,9 @@ class Draft:
     def _pick(self, logits: torch.Tensor) -> int:
         if not self._temperature:
             return int(logits.numpy().argmax())
-        chances, tokens = torch.softmax(logits / self._temperature, 0).topk(min(_MOST_CANDIDATES, len(logits)))
+        chances, tokens = torch.softmax(logits / self._temperature, 0).topk(
+            min(_MOST_CANDIDATES, len(logits))
+        )
         kept = int((chances.cumsum(0) < self._top_p).sum()) + 1
         return self._random.choices(tokens[:kept].tolist(), chances[:kept].tolist())[0]
 

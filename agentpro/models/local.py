@@ -50,7 +50,9 @@ class LocalModel:
 
     async def _serve(self) -> None:
         """Work on whoever is waiting, with no timer, until nobody is."""
-        while wanted := self.take({answer: asked for answer, asked in self._waiting.items() if not answer.done()}):
+        while wanted := self.take(
+            {answer: asked for answer, asked in self._waiting.items() if not answer.done()}
+        ):
             try:
                 replies = await self.advance(wanted)
             except Exception as error:

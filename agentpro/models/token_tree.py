@@ -76,7 +76,9 @@ class TokenTree:
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         slot = (2, config.num_key_value_heads, width)
         slot_bytes = config.num_hidden_layers * int(np.prod(slot)) * network.dtype.itemsize
-        budget = torch.cuda.mem_get_info(network.device)[0] // 3 if network.device.type == "cuda" else _POOL_BYTES
+        budget = (
+            torch.cuda.mem_get_info(network.device)[0] // 3 if network.device.type == "cuda" else _POOL_BYTES
+        )
         self.capacity = capacity or int(np.clip(budget // slot_bytes, _POOL_TOKENS.start, _POOL_TOKENS.stop))
         self.computed_tokens = 0
         self._network = network

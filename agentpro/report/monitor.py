@@ -26,13 +26,23 @@ class Monitor:
         self._console.print(Text(plain(message)), soft_wrap=True)
 
     @contextmanager
-    def progress(self, label: str, total: int | None, done: int, detail: Callable[[], str], hidden: bool) -> Iterator[None]:
+    def progress(
+        self, label: str, total: int | None, done: int, detail: Callable[[], str], hidden: bool
+    ) -> Iterator[None]:
         if hidden or not self._wanted:
             yield
             return
         count = [MofNCompleteColumn()] if total else []
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), *count, _Live(""), TimeElapsedColumn()
-        with Progress(*columns, console=self._console, redirect_stdout=False, refresh_per_second=4) as self._bar:
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            *count,
+            _Live(""),
+            TimeElapsedColumn(),
+        )
+        with Progress(
+            *columns, console=self._console, redirect_stdout=False, refresh_per_second=4
+        ) as self._bar:
             self._bar.add_task(label, total=total, completed=done, detail=detail)
             try:
                 yield
@@ -53,9 +63,18 @@ class Monitor:
         for decision in hand.decisions:
             if decision.situation and (decision.notes or decision.seat == hand.seat):
                 text.append(f"{plain(decision.situation)}\n", style="dim")
-            for label, note in [*decision.notes.items(), *(("Lesson", lesson) for lesson in decision.lessons)]:
+            for label, note in [
+                *decision.notes.items(),
+                *(("Lesson", lesson) for lesson in decision.lessons),
+            ]:
                 text.append(f"  {plain(label)}: ", style="cyan").append(f"{plain(note)}\n")
-            remark = " (fallback)" if decision.fallback else f" (cost {decision.cost:.3f})" if decision.cost else ""
+            remark = (
+                " (fallback)"
+                if decision.fallback
+                else f" (cost {decision.cost:.3f})"
+                if decision.cost
+                else ""
+            )
             text.append(f"P{decision.seat}: {plain(decision.action)}{remark}\n", style="bold")
         payoffs = ", ".join(f"P{seat} {payoff:+g}" for seat, payoff in enumerate(hand.payoffs))
         text.append(f"{plain(hand.revealed)}\n").append(f"Payoffs in {plain(unit)}: {payoffs}", style="bold")

@@ -1,1 +1,2 @@
-def write_page(runs, path): pass
+def write_page(runs, path):
+    pass

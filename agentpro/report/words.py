@@ -3,7 +3,12 @@
 import re
 from typing import Any
 
-METRICS = {"payoff": "Payoff", "adjusted_payoff": "Luck-adjusted payoff", "win_rate": "Win rate", "regret": "Regret"}
+METRICS = {
+    "payoff": "Payoff",
+    "adjusted_payoff": "Luck-adjusted payoff",
+    "win_rate": "Win rate",
+    "regret": "Regret",
+}
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -68,7 +73,13 @@ def headline(summary: dict[str, Any]) -> str:
     estimate = summary[metric]
     if metric == "regret":
         return f"Over {hands} hands the agent gave up {figure(estimate, metric)} {unit} a hand against optimal play."
-    sign = "wins" if (estimate["low"] or 0) > 0 else "loses" if (estimate["high"] or 0) < 0 else "is not yet shown to win or lose"
+    sign = (
+        "wins"
+        if (estimate["low"] or 0) > 0
+        else "loses"
+        if (estimate["high"] or 0) < 0
+        else "is not yet shown to win or lose"
+    )
     return f"Over {hands} hands the agent {sign}: {figure(estimate)} {unit} a hand."
 
 
@@ -76,7 +87,11 @@ def columns(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The run's results, with a learning run's controls beside them."""
     if not (learning := summary.get("learning")):
         return {"Result": summary}
-    named = {"Before learning": learning.get("before"), "After learning": summary, "Lessons, no model": learning.get("playbook")}
+    named = {
+        "Before learning": learning.get("before"),
+        "After learning": summary,
+        "Lessons, no model": learning.get("playbook"),
+    }
     return {name: part for name, part in named.items() if part}
 
 
@@ -103,7 +118,9 @@ def facts(summary: dict[str, Any]) -> dict[str, str]:
         if authors := learning["lessons_by_author"]:
             lines["Lessons by author"] = counts({"model": 0, "mined": 0} | authors)
     if "reflections" in (source := learning or summary):
-        lines["Reflections"] = f"{source['reflections']:,}, of which {source['unusable_reflections']:,} were unusable"
+        lines["Reflections"] = (
+            f"{source['reflections']:,}, of which {source['unusable_reflections']:,} were unusable"
+        )
     return lines
 
 
