@@ -3,6 +3,8 @@
 import gzip
 import json
 import zlib
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,15 +45,19 @@ def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEG
         raise InputError(f"Cannot use the {what} {path}: {explain(error)}.") from None
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: Path, text: str | Iterable[str]) -> None:
     """Write a whole file or leave the old one as it was."""
-    draft = path.with_name(path.name + ".part")
+    draft = path.parent / f"{path.name}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8", newline="")
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+            stream.writelines([text] if isinstance(text, str) else text)
         draft.replace(path)
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def write_json(path: Path, value: Any) -> None:

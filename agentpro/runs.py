@@ -28,6 +28,8 @@ class Run:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What summary.json holds."""
+        if (self.settings or {}).get("source") == "chart":
+            raise StoreError(f"{self.folder} holds a chart, not hands. Make a run with agentpro play.")
         if (summary := self._document("summary")) is None:
             raise StoreError(f"The run in {self.folder} has not finished. Rerun its command to resume it.")
         return summary

@@ -214,3 +214,6 @@ class LearnOptions(PlayOptions):
     )
     redeals: int = option("Grounded", 16, "Re-deals that value each decision.", ge=2, le=100_000)
     max_lessons: int = option("Grounded", 25, "Longest playbook.", ge=1)
+
+    def dev_deals_at(self, seats: int) -> int:
+        return self.dev_deals or (200 if seats == 1 else 30)

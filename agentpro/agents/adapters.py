@@ -17,14 +17,18 @@ from agentpro.seeds import derive
 
 
 class FromRLCard:
-    """An RLCard agent as one of ours. If it draws from `np.random`, its hands are not repeatable."""
+    """An RLCard agent as one of ours. If it draws from `np.random`, its hands are not repeatable.
 
-    def __init__(self, agent: Any) -> None:
+    `state` is the env's own state for one turn, where there is one to pass on.
+    """
+
+    def __init__(self, agent: Any, *, state: dict[str, Any] | None = None, training: bool = False) -> None:
         self.name = type(agent).__name__
-        self._agent = agent
+        self._agent, self._state, self._training = agent, state, training
 
     async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
-        answer = self._agent.eval_step(observation.rlcard_state)[0]
+        state = self._state or observation.rlcard_state
+        answer = self._agent.step(state) if self._training else self._agent.eval_step(state)[0]
         if action := name_action(observation, answer, raw=self._agent.use_raw):
             return Decision(action)
         # RLCard's own rule agents play illegal moves, which its envs turn into a check or a fold.

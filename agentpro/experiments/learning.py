@@ -23,16 +23,27 @@ from agentpro.sync import wait
 
 def learn(game: Any, *, progress: bool = False, **options: Any) -> Run:
     """Learn at `game` and test the result: `agentpro learn`, with its options as keywords."""
-    settings, monitor = LearnOptions.of(**options), Monitor(progress)
+    monitor = Monitor(progress)
+    return learn_lineup(learning_lineup(game, LearnOptions.of(**options), monitor), monitor)
+
+
+def learning_lineup(game: Any, settings: LearnOptions, monitor: Monitor) -> Lineup:
     if (method := tidy(settings.method)) not in METHODS:
         raise unknown("method", str(method), METHODS)
     if settings.summarize or settings.reflect:
         raise InputError("--summarize and --reflect are for play: they would go on learning during the test.")
-    learner, style = METHODS[method]
+    style = METHODS[method][1]
     settings = settings.model_copy(update={"method": method, "agent": settings.agent or style})
     lineup = Lineup(game, settings, monitor.tell)
     if not isinstance(lineup.agent, LLMAgent):
         raise InputError(f"{lineup.agent.name} cannot learn in words. Give --agent a language-model style.")
+    return lineup
+
+
+def learn_lineup(lineup: Lineup, monitor: Monitor) -> Run:
+    settings = lineup.options
+    assert isinstance(settings, LearnOptions)
+    learner = METHODS[settings.method][0]
     with open_session(lineup, lineup.identity(), monitor) as session:
         record_summary(session.store, session.folder, wait(_learn_and_test(session, settings, learner)))
     return finish(session.folder, report=settings.report)

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 from hashlib import sha256
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentpro import prompts, triggers
 from agentpro.agents import Agent
@@ -28,6 +28,13 @@ from agentpro.settings import PlayOptions, split_names
 
 BOTS = ("random", "rule", "dqn", "dmc", "optimal", "playbook", "human")
 _NEED_A_MODEL = ("self_model", "belief", "analogy", "analogy_bank", "summarize", "reflect", "hints")
+
+
+class Speaker(NamedTuple):
+    """STYLE@SPEC, for a model that may be an object."""
+
+    style: str
+    model: Any
 
 
 class Lineup:
@@ -83,6 +90,8 @@ class Lineup:
     def _seat(self, spec: Any, *, own: bool) -> Agent:
         if isinstance(spec, Agent):
             return spec
+        if isinstance(spec, Speaker):
+            return self._speaker(spec.style, spec.model, own=own)
         if hasattr(spec, "eval_step"):
             return FromRLCard(spec)
         if not isinstance(spec, str):
@@ -116,7 +125,7 @@ class Lineup:
             raise InputError(f"rule plays Blackjack and Limit Hold'em, not {game.name}.")
         return Human() if name == "human" else RuleBot() if name == "rule" else RandomBot()
 
-    def _speaker(self, name: str, model: str, *, own: bool) -> LLMAgent:
+    def _speaker(self, name: str, model: Any, *, own: bool) -> LLMAgent:
         options, game = self.options, self.game
         room = prompts.room(options.context_tokens)
         if not game.rules.strip():

@@ -24,7 +24,7 @@ MODULE_PREFIX = "_agentpro_game_"
 
 
 def load_game(spec: Any, seats: int | None = None, rules: str | None = None) -> Game:
-    """The game for a name, a `file.py:name`, an RLCard env class or a `Game`; `rules` replaces its own."""
+    """The game for a name, a `file.py:name`, an RLCard env, its class or a `Game`; `rules` replaces its own."""
     try:
         game = _find(spec.strip(), seats) if isinstance(spec, str) else _wrap(spec, seats)
     except AgentProError:
@@ -63,12 +63,25 @@ def _find(spec: str, seats: int | None) -> Game:
 
 
 def _wrap(source: Any, seats: int | None) -> Game:
+    if isinstance(source, Env):
+        return _like(source)
     if isinstance(source, type) and issubclass(source, Env):
         name = source({"seed": 0, "allow_step_back": False}).name
         return EnvGame(name, source, seats, READERS.get(name, Reader()))
     game = source() if isinstance(source, type) else source
     if not isinstance(game, Game):
         raise InputError(f"{source!r} is neither an RLCard env class nor a Game. See docs/custom-games.md.")
+    return game
+
+
+def _like(env: Any) -> Game:
+    """The game that an env in use is playing."""
+    if env.name not in ("blackjack", "limit-holdem"):
+        return EnvGame(env.name, type(env), env.num_players, READERS.get(env.name, Reader()))
+    game = _find(env.name, env.num_players)
+    if (decks := getattr(env.game, "num_decks", 1)) != 1:
+        shoe = f"{decks} freshly shuffled decks" if decks else "an endless deck"
+        game.rules = game.rules.replace("one freshly shuffled deck", shoe)
     return game
 
 

@@ -6,6 +6,9 @@ from typing import Any
 from agentpro.games.env import Reader, readable
 
 
+_RANKS = {"J": "jack", "Q": "queen", "K": "king"}
+
+
 class LeducReader(Reader):
     unit = "big blinds"
     rules = """\
@@ -14,6 +17,17 @@ Each player gets one private card; the blinds are 1 and 2 chips. A round of bett
 public card and a second round. A raise is 2 chips in the first round and 4 in the second, with at most \
 two raises a round. An opening bet is also called a raise.
 If nobody folds, a card that pairs the public card wins the pot, or else the higher card."""
+
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        raw = state["raw_obs"]
+        card, board = raw["hand"][1], (raw["public_card"] or "  ")[1]
+        return {
+            "card": _RANKS[card],
+            "board": _RANKS.get(board, "none"),
+            "pair": card == board,
+            "to_call": max(raw["all_chips"]) - raw["my_chips"],
+            "pot": sum(raw["all_chips"]),
+        }
 
 
 class NoLimitReader(Reader):

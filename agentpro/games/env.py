@@ -66,6 +66,9 @@ class Reader:
             else {"state": raw}
         )
 
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        return env.features(state) if hasattr(env, "features") else {}
+
     def moves(self, env: Any) -> list[tuple[int, Any]]:
         """The public actions so far."""
         return env.action_recorder
@@ -91,7 +94,7 @@ class Reader:
         lines = [f"You are P{seat} of {env.num_players} players.", self.history(env, seat)]
         for name, value in self.facts(env, state).items():
             lines.append(f"{str(name).replace('_', ' ').capitalize()}: {readable(value)}.")
-        features = env.features(state) if hasattr(env, "features") else {}
+        features = self.features(env, state)
         plain = normalised(
             {name: v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
         )

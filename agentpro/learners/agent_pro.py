@@ -9,7 +9,7 @@ import numpy as np
 from agentpro import prompts
 from agentpro.errors import InputError
 from agentpro.evaluation import stats
-from agentpro.learners.counterfactual import Simulator
+from agentpro.learners.counterfactual import Follower, Simulator
 from agentpro.learners.lab import Lab
 from agentpro.learners.reflector import Reflection, Reflector
 from agentpro.policy import Estimate, Guideline, Policy
@@ -46,7 +46,7 @@ class Search:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._options = lab, lab.options
         self._batches = count()
-        self._dev_deals = lab.options.dev_deals or (200 if lab.table.game.seats == 1 else stats.FEWEST_DEALS)
+        self._dev_deals = lab.options.dev_deals_at(lab.table.game.seats)
         self._any_gain = lab.options.accept == "any"
         if self._dev_deals < stats.FEWEST_DEALS and not self._any_gain:
             raise InputError(f"Telling a gain from noise takes --dev-deals {stats.FEWEST_DEALS} or more.")
@@ -85,7 +85,7 @@ class Search:
         lab, failed = self._lab, None
         evidence = ""
         if self._options.evidence:
-            simulator = Simulator(lab.seat(parent.policy), parent.policy, hands, _EVIDENCE_REDEALS)
+            simulator = Simulator(lab.table, Follower(parent.policy), hands, _EVIDENCE_REDEALS)
             evidence = "\n".join(measured.text for measured in simulator.measure(loss))
         for attempt in range(self._options.rewrites):
             reflection, guideline = await revise(

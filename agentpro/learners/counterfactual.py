@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 from typing import cast
@@ -48,22 +48,24 @@ class Measured:
         return f"{self.situation}\n{self.worth}"
 
 
+@dataclass
 class Follower(Bot):
-    """Follows the lessons, except for a share of random moves; where no lesson applies, it is random."""
+    """Follows the lessons, except for a share of random moves.
 
+    Where no lesson applies it draws any legal action but the `avoided` one.
+    """
+
+    policy: Policy
+    avoided: str = ""
+    exploring: float = 0.0
     name = "follower"
-
-    def __init__(self, policy: Policy, exploring: float) -> None:
-        self._policy, self._exploring = policy, exploring
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         legal = observation.legal
-        if not (lesson := self._policy.lessons and self._policy.lesson_for(observation.features, legal)):
-            return dict.fromkeys(legal, 1 / len(legal))
-        return {
-            name: self._exploring / len(legal) + (1 - self._exploring) * (name == lesson.action)
-            for name in legal
-        }
+        lesson = self.policy.lesson_for(observation.features, legal) if self.policy.lessons else None
+        usual = [lesson.action] if lesson else [name for name in legal if name != self.avoided] or legal
+        share = (1 - self.exploring) / len(usual)
+        return {name: self.exploring / len(legal) + share * (name in usual) for name in legal}
 
 
 class StandIn(Bot):
@@ -74,9 +76,9 @@ class StandIn(Bot):
 
     name = "stand-in"
 
-    def __init__(self, choices: Iterable[tuple[tuple[str, ...], str]]) -> None:
+    def __init__(self, seen: Iterable[tuple[tuple[str, ...], str]]) -> None:
         self._counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-        for legal, action in choices:
+        for legal, action in seen:
             self._counts[legal][action] += 1
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
@@ -87,15 +89,17 @@ class StandIn(Bot):
 class Simulator:
     """A model-free copy of a table, whose stand-ins are fitted to the `observed` hands played at it."""
 
-    def __init__(self, table: Table, policy: Policy, observed: Sequence[Hand], redeals: int) -> None:
+    def __init__(self, table: Table, player: Follower, observed: Sequence[Hand], redeals: int) -> None:
         opponents = tuple(
-            opponent if isinstance(opponent, Bot) else StandIn(_choices(table, observed, seat))
+            opponent if isinstance(opponent, Bot) else StandIn(choices(table, observed, seat))
             for seat, opponent in enumerate(table.opponents)
         )
-        self.table = table.changed(agent=Follower(policy, _EXPLORING), opponents=opponents, judge=None)
+        self.table = table.changed(
+            agent=replace(player, exploring=_EXPLORING), opponents=opponents, judge=None
+        )
         self._known = known_strategies([*opponents, self.table.agent], len(opponents))
-        self._strategies = cast(list[Strategy], [*self._known[:-1], Follower(policy, 0).strategy])
-        self._redeals = redeals
+        self._strategies = cast(list[Strategy], [*self._known[:-1], player.strategy])
+        self.player, self._redeals = player, redeals
 
     @staticmethod
     def require(game: Game) -> None:
@@ -160,7 +164,8 @@ class Simulator:
         raise GameError(f"a simulated hand had not ended after {MOST_TURNS} turns")
 
 
-def _choices(table: Table, hands: Sequence[Hand], seat: int) -> Iterable[tuple[tuple[str, ...], str]]:
+def choices(table: Table, hands: Sequence[Hand], seat: int) -> Iterable[tuple[tuple[str, ...], str]]:
+    """The legal actions at each of a seat's turns, and the one it took."""
     for hand in hands:
         state = table.start(hand.deal)[0]
         for decision in hand.decisions:

@@ -1,21 +1,22 @@
 """Grounded reflection: learn from what each action was measured to be worth, not from one hand's luck."""
 
+import math
+from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
-from copy import copy
-from itertools import count
 
 from agentpro import prompts, triggers
 from agentpro.agents.parser import read_action
 from agentpro.errors import InputError
-from agentpro.learners.counterfactual import Measured, Simulator
+from agentpro.learners.counterfactual import Follower, Measured, Simulator, choices
 from agentpro.learners.evidence import Evidence, Rule
 from agentpro.learners.lab import Lab
 from agentpro.learners.playbook import compile_playbook
+from agentpro.learners.simulations import Simulations
 from agentpro.policy import Lesson, Policy
 from agentpro.records import Hand
 from agentpro.sync import together
 
-_SHIPMENT = 50  # Deals simulated in one piece of work.
+_MOST_OPENINGS = 6
 
 
 async def grounded(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
@@ -26,7 +27,9 @@ async def grounded(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
         lab.tell(f"Grounded: round {number + 1} of {options.rounds}, {len(policy.lessons)} lessons")
         hands = await lab.train(policy, number)
         observed += hands
-        simulator = Simulator(lab.seat(policy), policy, observed, options.redeals)
+        if number == 0:
+            player = Follower(policy) if policy.lessons else await _opening_player(lab, policy, observed)
+        simulator = Simulator(lab.table, player, observed, options.redeals)
         met = [decision for hand in hands for decision in simulator.measure(hand)]
         proposed = await together(_propose(lab, mistake) for mistake in _costliest(met, options.proposals))
 
@@ -57,7 +60,31 @@ async def grounded(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
         if event["adopted"]:
             await simulations.keep([source for lesson in lessons for source in lesson.sources])
             policy = policy.changed(lessons=tuple(lessons))
+            player = Follower(policy, player.avoided)
             yield policy
+
+
+async def _opening_player(lab: Lab, policy: Policy, observed: Sequence[Hand]) -> Follower:
+    """How rollouts play on before there is any lesson.
+
+    After random play an action can look bad only because its sequel is thrown away, and learning then
+    never leaves that rut. So each action in turn is left out of the random play, a draft playbook is
+    mined, and the draft that wins most in simulation goes on. All actions are treated alike.
+    """
+    options, seat = lab.options, lab.table.game.seats - 1
+    offered = Counter(name for legal, _ in choices(lab.table, observed, seat) for name in legal)
+
+    def simulations(player: Follower) -> Simulations:
+        return Simulations(lab, Simulator(lab.table, player, observed, options.redeals), 0)
+
+    drafts = [(-math.inf, Follower(policy))]
+    for avoided, _ in offered.most_common(_MOST_OPENINGS):
+        evidence = Evidence(await simulations(Follower(policy, avoided)).run("draft", options.decisions // 4))
+        lessons = compile_playbook([], evidence, evidence, options.max_lessons, lambda *_: None)
+        player = Follower(policy.changed(lessons=tuple(lessons)), avoided)
+        drafts.append((await simulations(player).winnings(options.decisions // 4), player))
+        lab.log("draft", avoided=avoided, winnings=drafts[-1][0])
+    return max(drafts, key=lambda draft: draft[0])[1]
 
 
 def _rule(lesson: Lesson) -> Rule:
@@ -96,40 +123,3 @@ async def _propose(lab: Lab, mistake: Measured) -> tuple[dict[str, str], Rule | 
         lab.reflector.unusable += 1
         return record | {"problem": str(error)}, None
     return record, Rule(trigger, action, "model", fields["Reason"], (mistake.hand,))
-
-
-class Simulations:
-    """One round's model-free hands, on deals of their own."""
-
-    def __init__(self, lab: Lab, simulator: Simulator, number: int) -> None:
-        self._lab, self._simulator, self._number = lab, simulator, number
-
-    def _on(self, phase: str) -> Simulator:
-        simulator = copy(self._simulator)
-        simulator.table = simulator.table.changed(split=f"train {phase}")
-        return simulator
-
-    async def run(self, purpose: str, decisions: int) -> list[Measured]:
-        phase, workers = f"{purpose}-{self._number}", self._lab.arena.workers
-        measured: list[Measured] = []
-        shipments = (range(first, first + _SHIPMENT) for first in count(0, _SHIPMENT))
-        while len(measured) < decisions:
-            explore = self._on(phase).explore
-            if workers:
-                batches = await together(
-                    workers.run(explore, phase, next(shipments)) for _ in range(2 * workers.count)
-                )
-            else:
-                batches = [await explore(phase, next(shipments))]
-            if not any(batches):
-                raise InputError(f"The agent's seat never has a choice in {self._lab.table.game.name}.")
-            measured += [decision for batch in batches for decision in batch]
-        return measured[:decisions]
-
-    async def keep(self, sources: Sequence[str]) -> None:
-        """Store the simulated hands that lessons cite, so that they can be replayed."""
-        phase = f"simulated-{self._number}"
-        deals = sorted(
-            {int(source.partition("/")[2]) for source in sources if source.startswith(f"{phase}/")}
-        )
-        await self._lab.play(self._on(phase).table, deals, phase)

@@ -1,2 +1,38 @@
-def write_page(runs, path):
-    pass
+"""One self-contained HTML page for one or several runs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader
+
+from agentpro.errors import InputError
+from agentpro.evaluation.comparison import compare, distinct_names
+from agentpro.files import MEGABYTE, write_text
+from agentpro.report import grids, replays
+from agentpro.report.page_data import describe
+from agentpro.runs import Run
+
+_ASSETS = Path(__file__).parent / "assets"
+_ROOM = 8 * MEGABYTE
+
+
+def write_page(runs: Sequence[Run], path: Path) -> None:
+    names = distinct_names(runs)
+    data: dict[str, Any] = {
+        "runs": [describe(run, name, _ROOM // len(runs)) for run, name in zip(runs, names, strict=True)],
+        "rule": (
+            f"Statistics cover every hand. Replays are kept for the first {replays.FIRST} hands of each "
+            f"test, its {replays.WORST} worst by loss, by mistakes and by fallbacks, and the hands that "
+            f"learning cites, as far as they fit in {_ROOM // MEGABYTE} MB. agentpro export gives them all."
+        ),
+    }
+    if len(runs) > 1:
+        data["results"] = asdict(grids.results(runs))
+        try:
+            data["comparisons"] = asdict(grids.comparisons(compare(*runs), runs))
+        except InputError as reason:
+            data["comparisons"] = asdict(grids.Grid([], [], [str(reason)]))
+    template = Environment(loader=FileSystemLoader(_ASSETS), autoescape=True).get_template("page.html")
+    write_text(path, template.render(title=", ".join(names), data=data))

@@ -1,0 +1,41 @@
+"""The `agentpro` command."""
+
+import sys
+
+import typer
+
+from agentpro.cli import reading, running
+from agentpro.errors import AgentProError
+from agentpro.report.words import plain
+
+app = typer.Typer(
+    help="Language models that play RLCard games, learn in words, and are measured honestly.",
+    add_completion=False,
+    pretty_exceptions_enable=False,  # A traceback with local variables could show a key.
+    rich_markup_mode="rich",
+    context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower},
+)
+for command in running.demo, running.play, running.learn, running.table, running.chart:
+    app.command()(command)
+for command in reading.compare, reading.report, reading.export:
+    app.command()(command)
+app.command("import")(reading.import_log)
+
+
+def main() -> None:
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="agentpro", standalone_mode=False)
+    except AgentProError as error:
+        status = _fail(str(error), 1)
+    except typer.TyperException as error:
+        status = _fail(f"{error.format_message()} See agentpro --help.", 2)
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    if status == 130:
+        _fail("Interrupted. Rerun the command to resume.", status)
+    sys.exit(status)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"agentpro: {plain(' '.join(message.split()))}", file=sys.stderr)
+    return status

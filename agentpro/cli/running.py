@@ -1,0 +1,121 @@
+"""The commands that play hands. Each imports its work when it is run, so that --help stays quick."""
+
+import json as jsons
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from agentpro.cli.options import Json, with_options
+from agentpro.settings import LearnOptions, PlayOptions
+
+if TYPE_CHECKING:
+    from agentpro.runs import Run
+
+GameName = Annotated[
+    str,
+    typer.Argument(
+        help="An RLCard game, limit-holdem-standard, or path/to/file.py:name.", show_default=False
+    ),
+]
+_ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
+_ONE_TABLE = (
+    "opponents",
+    "seats",
+    "hands",
+    "rotation",
+    "adjust",
+    "summarize",
+    "reflect",
+    "reflector",
+    "report",
+    "watch",
+)
+
+
+def show(run: "Run", json: bool) -> None:
+    from agentpro.report.terminal import show_run
+
+    if json:
+        print(jsons.dumps(run.summary, indent=2))
+    else:
+        show_run(run)
+
+
+def demo(
+    model: Annotated[
+        str | None, typer.Option(help="The model that plays; a small local one by default.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the demo's runs.")] = Path("save/demo"),
+) -> None:
+    """Watch a small local model play Blackjack, learn, and play again; then Hold'em against a DQN."""
+    from agentpro.experiments.demo import tell_story
+
+    tell_story(model, out.expanduser())
+
+
+@with_options(PlayOptions)
+def play(game: GameName, json: Json = False, **options: Any) -> None:
+    """Play hands and report the result. Rerun the command to resume or extend it."""
+    from agentpro.experiments.playing import evaluate
+
+    show(evaluate(game, progress=True, **options), json)
+
+
+@with_options(LearnOptions, without=("summarize", "reflect"))
+def learn(game: GameName, json: Json = False, **options: Any) -> None:
+    """Learn a policy, then test it before and after on unseen deals."""
+    from agentpro.experiments import learning
+
+    show(learning.learn(game, progress=True, **options), json)
+
+
+@with_options(LearnOptions, without=_ONE_AGENT)
+def table(
+    protocol: Annotated[
+        str, typer.Argument(help="blackjack (900 hands) or holdem (480).", show_default=False)
+    ],
+    models: Annotated[
+        str, typer.Option("--models", "--model", help="Model specs, with commas between them.")
+    ] = "",
+    methods: Annotated[
+        str, typer.Option(help="Styles, learners and bots; the paper's rows by default.")
+    ] = "",
+    runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Play one of the paper's tables, and write it as Markdown, CSV, LaTeX and a page."""
+    from agentpro.experiments.tables import make_table
+    from agentpro.report import grids, terminal
+    from agentpro.report.monitor import Monitor
+
+    rows, files = make_table(protocol, models, methods, runs or [], Monitor(progress=True), **options)
+    if json:
+        print(jsons.dumps({"rows": [{"run": str(row.folder), **row.summary} for row in rows]}, indent=2))
+        return
+    terminal.show_grid(grids.results(rows))
+    terminal.say(f"Written: {', '.join(map(str, files))}")
+
+
+@with_options(PlayOptions, without=_ONE_TABLE)
+def chart(
+    game: Annotated[str, typer.Argument(help="Blackjack, or a variant of it.")] = "blackjack",
+    image: Annotated[
+        Path | None, typer.Option(help="A .png, .svg or .pdf; chart.png in the folder by default.")
+    ] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Draw an agent's Blackjack strategy beside the optimal one."""
+    from agentpro.experiments.charting import ask_chart
+    from agentpro.report import charts, terminal
+    from agentpro.report.monitor import Monitor
+
+    answers, folder = ask_chart(game, Monitor(progress=True), **options)
+    charts.draw_chart(answers, image := image.expanduser() if image else folder / "chart.png")
+    if json:
+        print(jsons.dumps(answers, indent=2))
+        return
+    charts.show_chart(answers)
+    terminal.say(f"Image: {image}")

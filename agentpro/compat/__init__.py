@@ -1,0 +1,1 @@
+"""The interface of the Agent-Pro README, as a thin layer over the core."""

@@ -1,0 +1,186 @@
+"""`AgentEnv`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from agentpro.agents.adapters import FromRLCard, Turns, calling_env, observe
+from agentpro.compat.agent import LimitTexasHoldemAgent
+from agentpro.compat.endings import Outcome, ending, judge
+from agentpro.compat.names import first_fitting, save_folder
+from agentpro.errors import InputError
+from agentpro.evaluation.summary import Tally
+from agentpro.experiments.lineup import Lineup
+from agentpro.experiments.session import Session, record_summary, summarise
+from agentpro.games import load_game
+from agentpro.journal import Budget
+from agentpro.learners.online import review
+from agentpro.records import Hand
+from agentpro.report.monitor import Monitor
+from agentpro.seeds import derive
+from agentpro.store import writing
+from agentpro.sync import wait
+
+
+class AgentEnv:
+    """Sits in every seat of the user's own RLCard env, and passes each turn to the agent of that seat.
+
+    Hands go into a run under save/`version`, scored for the last of our agents. Each agent's summaries
+    are kept beside it, in policy-N.json.
+    """
+
+    use_raw = False
+
+    def __init__(self, version: str) -> None:
+        self._home = self._folder = save_folder(version)
+        self._agents: list[Any] = []
+        self._env: Any = None
+        self.reset_game()
+
+    def init(self, agents: Sequence[Any]) -> None:
+        """Seat the agents in order: ours, and any with RLCard's `eval_step`."""
+        if strangers := [agent for agent in agents if not hasattr(agent, "eval_step")]:
+            raise InputError(f"{strangers[0]!r} is not an agent: it has no eval_step.")
+        ours = {seat: agent for seat, agent in enumerate(agents) if isinstance(agent, LimitTexasHoldemAgent)}
+        self._files = {
+            seat: self._home / f"policy-{seat if agent.index_player is None else agent.index_player}.json"
+            for seat, agent in ours.items()
+        }
+        if len(set(self._files.values())) < len(ours):
+            raise InputError("Two agents have the same index_player, so they would share their summaries.")
+        self._agents, self._env = list(agents), None
+        self._seat = max(ours, default=len(agents) - 1)
+
+    def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+        return self._move(state, training=False), {}
+
+    def step(self, state: dict[str, Any]) -> int:
+        return self._move(state, training=True)
+
+    def reorder_tp(self, trajectories: Any, payoffs: Any) -> tuple[Any, Any]:
+        """Trajectories and payoffs in the order of `agents`. That is the order of the seats, so they stay."""
+        return trajectories, payoffs
+
+    def save_result(self, payoffs: Any) -> None:
+        """Note the hand's payoffs."""
+        if len(payoffs) != len(self._agents):
+            raise InputError(f"There are {len(self._agents)} agents but {len(payoffs)} payoffs.")
+        self._payoffs = tuple(map(float, payoffs))
+
+    def update_card(self, trajectories: Any, payoffs: Any) -> None:
+        """Note the cards that the hand ended with."""
+        if self._env is None or not self._env.is_over() or not self._turns.decisions:
+            raise InputError("No hand has finished. Call env.run first.")
+        self._ending = ending(self._env, self._turns.decisions)
+
+    def generate_game_result(self, trajectories: Any, payoffs: Any) -> Hand:
+        """The record of the finished hand."""
+        self.update_card(trajectories, payoffs)
+        self.save_result(payoffs)
+        assert self._ending
+        (cards, outcome), number = self._ending, len(self._tally.seeds)
+        hand = Hand(
+            number, derive(self._turns.seed, number), self._seat, self._payoffs, self._turns.decisions
+        )
+        hand.id, hand.cards, hand.outcome, hand.revealed = (
+            f"play/{number}",
+            cards,
+            outcome(hand.seat),
+            outcome(None),
+        )
+        judge(self._env, hand)
+        return hand
+
+    def summarize(self, game_result: Hand) -> None:
+        """Have each agent that summarizes or reflects review the hand, as its own seat saw it."""
+        if not self._ending:
+            raise InputError("Call summarize after generate_game_result and before reset_game.")
+        for seat, file in self._files.items():
+            lineup = self._lineup(seat)
+            if not (lineup.options.summarize or lineup.options.reflect):
+                continue
+            seen = replace(game_result, seat=seat, outcome=self._ending[1](seat))
+            with self._session(lineup) as session:
+                flags = {"summarize": lineup.options.summarize, "reflect": lineup.options.reflect}
+                wait(review(session.reflector(), lineup.policy, seen, **flags)).save(file)
+            del self._lineups[seat]
+
+    def save_game_result(self, game_result: Hand) -> None:
+        """Add the hand to the run, and bring summary.json up to date."""
+        if game_result is self._saved:
+            return
+        with writing(self._folder, check=False) as store:
+            if store.phases().get("play", 0) != len(self._tally.seeds):  # Someone else has added hands.
+                self._tally = Tally().extend(store.hands("play"))
+            store.add_hand("play", len(self._tally.seeds), game_result)
+            self._tally.add(game_result)
+            record_summary(
+                store, self._folder, summarise(store, self._tally, "play", self._game.unit, Budget())
+            )
+        self._saved = game_result
+
+    def reset_game(self) -> None:
+        """Forget the finished hand. Beliefs end with it; summaries stay."""
+        self._payoffs: tuple[float, ...] = ()
+        self._ending: tuple[dict[str, Any], Outcome] | None = None
+        self._saved: Hand | None = None
+
+    def _move(self, state: dict[str, Any], *, training: bool) -> int:
+        if (env := calling_env()) is None:
+            raise InputError("AgentEnv plays inside env.run. To step an env yourself, use rlcard_agent(env).")
+        if len(self._agents) != env.num_players:
+            raise InputError(f"The env has {env.num_players} seats. Call init with that many agents first.")
+        if env is not self._env:
+            self._sit_at(env)
+        self._turns.follow(env)
+        view: Any = observe(state, env)
+        if view.seat in self._files:
+            with self._session(self._lineup(view.seat)) as session:
+                decision = wait(self._turns.take(session.table.agent, view))
+        else:
+            guest = FromRLCard(self._agents[view.seat], state=state, training=training)
+            decision = wait(self._turns.take(guest, view))
+        return view.action_ids[decision.action]
+
+    def _sit_at(self, env: Any) -> None:
+        self._game, self._lineups = load_game(env), dict[int, tuple[object, Lineup]]()
+        known = {seat: self._agents[seat]._lineup(env).identity() for seat in self._files}
+        names = [
+            f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else type(agent).__name__
+            for seat, agent in enumerate(self._agents)
+        ]
+        settings = known.get(self._seat, {"agent": names[self._seat]}) | {
+            "source": "the user's env",
+            "game": self._game.name,
+            "seats": env.num_players,
+            "opponents": names[self._seat + 1 :] + names[: self._seat],
+            "split": None,
+        }
+
+        def claim(folder: Path) -> Path:
+            with writing(folder) as store:
+                # The env deals, so no other run can be known to have met these cards.
+                store.claim(settings | {"seed": f"that of the env of {folder.as_posix()}"})
+                self._tally = Tally().extend(store.hands("play"))
+            return folder
+
+        self._folder = first_fitting(self._home, claim)
+        self._turns = Turns(derive(self._folder.as_posix(), len(self._tally.seeds)))
+        self._env = env
+
+    def _lineup(self, seat: int) -> Lineup:
+        """The seat's agent as it is now, with its stored policy."""
+        agent, file = self._agents[seat], self._files[seat]
+        if seat not in self._lineups or self._lineups[seat][0] is not agent._options:
+            remembers = agent._options.summarize or agent._options.reflect
+            stored = file if remembers and file.exists() else None
+            self._lineups[seat] = agent._options, agent._lineup(self._env, stored)
+        return self._lineups[seat][1]
+
+    @contextmanager
+    def _session(self, lineup: Lineup) -> Iterator[Session]:
+        # Opened for each step, since nothing tells an AgentEnv when its user is done with it.
+        with writing(self._folder, check=False) as store:
+            yield Session(lineup, self._folder, store, None, Monitor())

@@ -1,0 +1,106 @@
+"""`play` and `reproduce`."""
+
+from pathlib import Path
+from typing import Any
+
+from agentpro import prompts
+from agentpro.compat.names import first_fitting, model_spec, save_folder
+from agentpro.errors import unknown
+from agentpro.experiments.lineup import Lineup, Speaker
+from agentpro.experiments.playing import play_lineup
+from agentpro.models import DEFAULT_MODEL, Backend
+from agentpro.policy import Policy, tidy
+from agentpro.report.monitor import Monitor
+from agentpro.report.terminal import show_run
+from agentpro.runs import Run
+from agentpro.seeds import derive
+from agentpro.settings import PlayOptions
+
+_STYLES = {
+    "Vanilla": "vanilla",
+    "Radical": "radical",
+    "ReAct": "react",
+    "Reflexion": "self-check",
+    "AgentPro": "belief",
+}
+_MODES: dict[str, dict[str, Any]] = {
+    "0": {},
+    "1": {"belief": True},
+    "2": {"analogy": True},
+    "3": {},
+    "4": {"belief": True, "summarize": True},
+}
+
+
+def play(
+    number_of_game: int, model: Any, game_style: str, storage_name: str, key: str = "", **options: Any
+) -> Run:
+    """Play Blackjack and store the run under save/`storage_name`.
+
+    The AgentPro style plays by the policy stored there, if any; with `reflect=True` it also rewrites
+    that policy after each lost hand. Other keywords are those of `evaluate`.
+    """
+    styles = {name.lower(): style for name, style in _STYLES.items()}
+    if not (style := styles.get(tidy(str(game_style)).replace("-", ""))):
+        raise unknown("style", str(game_style), _STYLES)
+    options |= {"agent": style, "hands": number_of_game, "model": model_spec(model, options.get("base_url"))}
+    return _run("blackjack", save_folder(storage_name), key, options, remembers=style == "belief")
+
+
+def reproduce(
+    self_model: str = "",
+    mode: int = 0,
+    key: str = "",
+    *,
+    model: Any = None,
+    opponent_model: Any = None,
+    games: int = 20,
+    version: str | None = None,
+    **options: Any,
+) -> Run:
+    """Play the paper's Hold'em table: DQN, DMC, a vanilla language model, and the agent.
+
+    Modes: 0 action only, 1 beliefs, 2 analogy, 3 `self_model`, 4 beliefs and a summary after each game.
+    """
+    if (number := str(mode).strip()) not in _MODES:
+        raise unknown("mode", number, _MODES)
+    backend = Backend(base_url=options.get("base_url"), key=key or "")
+    if model is None and (backend.endpoint or backend.api_key):
+        model, opponent_model = "gpt-4", opponent_model or "gpt-3.5"
+        Monitor().tell("No model was named, so the paper's gpt-4 plays. Pass model= for another.")
+    elif model is None:
+        model = DEFAULT_MODEL
+        Monitor().tell(f"There is no key and no endpoint, so the small local {DEFAULT_MODEL} plays.")
+    options |= _MODES[number] | {
+        "model": model_spec(model, backend.base_url),
+        "opponents": [
+            "dqn",
+            "dmc",
+            Speaker("vanilla", model_spec(opponent_model or model, backend.base_url)),
+        ],
+        "hands": games,
+    }
+    if number == "3":
+        options["self_model"] = (self_model or "").strip() or prompts.DEFAULT_SELF_MODEL
+    home = save_folder(f"reproduce-mode-{number}" if version is None else version)
+    return _run("limit-holdem", home, key, options, remembers=number == "4")
+
+
+def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers: bool) -> Run:
+    stored, monitor = home / "policy.json", Monitor(progress=True)
+    changes = options.get("summarize") or options.get("reflect")
+    if (remembers or changes) and stored.exists() and "policy" not in options:
+        options["policy"] = stored
+        if changes:  # Go on with new deals, not those that the policy came from.
+            options.setdefault("seed", derive(Policy.load(stored).model_dump_json()) % 1_000_000)
+
+    def play_in(folder: Path) -> Run:
+        return play_lineup(
+            Lineup(game, PlayOptions.of(**options | {"out": folder}), monitor.tell, key or ""), monitor
+        )
+
+    run = first_fitting(home, play_in)
+    if changes and run.policy and (options.get("policy") == stored or not stored.exists()):
+        run.policy.save(stored)
+    show_run(run)
+    return run

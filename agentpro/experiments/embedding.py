@@ -1,0 +1,42 @@
+"""One of our agents as an RLCard agent, for `env.run` and `tournament`."""
+
+from typing import Any
+
+from rlcard.envs import Env
+
+from agentpro.agents import Agent
+from agentpro.agents.adapters import Turns, calling_env, observe
+from agentpro.errors import InputError
+from agentpro.experiments.lineup import Lineup
+from agentpro.report.monitor import Monitor
+from agentpro.settings import PlayOptions
+from agentpro.sync import wait
+
+
+class Embedded:
+    use_raw = False
+
+    def __init__(self, agent: Agent, env: Env, seed: int) -> None:
+        self._agent, self._env, self._turns = agent, env, Turns(seed)
+
+    def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+        env = calling_env() or self._env
+        view: Any = observe(state, env)
+        self._turns.follow(env)
+        decision = wait(self._turns.take(self._agent, view))
+        return view.action_ids[decision.action], {"decision": decision}
+
+    def step(self, state: dict[str, Any]) -> int:
+        return self.eval_step(state)[0]
+
+
+def rlcard_agent(env: Env, **options: Any) -> Any:
+    """An agent for `env.set_agents`, made from the agent and model options of `evaluate`.
+
+    Nothing is stored. `eval_step` returns the action id and `{"decision": Decision}`.
+    """
+    settings = PlayOptions.of(**options)
+    for name in "summarize", "reflect", "max_calls", "max_cost", "out":
+        if getattr(settings, name) not in (None, False):
+            raise InputError(f"{name} needs a stored run. Use evaluate or AgentEnv.")
+    return Embedded(Lineup(env, settings, Monitor().tell).agent, env, settings.seed)

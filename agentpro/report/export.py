@@ -1,0 +1,112 @@
+"""A run's hands as JSON Lines, CSV or PHH poker hand histories."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from agentpro.errors import InputError, unknown
+from agentpro.files import write_text
+from agentpro.games.holdem import HoldemState
+from agentpro.policy import tidy
+from agentpro.records import Decision, Hand
+from agentpro.report.grids import csv_lines
+from agentpro.runs import Run
+from agentpro.store import reading
+
+_SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "phh": "phhs"}
+_HAND_COLUMNS = ("id", "deal", "rotation", "seed", "seat", "payoff", "adjusted_payoff", "regret", "outcome")
+_STACK = 200  # More chips than the capped betting of one hand can take.
+
+
+def export(
+    run: Run, kind: str, out: Path | None, *, phase: str | None = None, decisions: bool = False
+) -> Path:
+    """Write a row for each hand, or for each decision of every seat, and return the file."""
+    if (kind := tidy(kind)) not in _SUFFIXES:
+        raise unknown("format", kind, _SUFFIXES)
+    phase = phase and tidy(phase)
+    with reading(run.folder) as store:
+        if phase and phase not in (phases := store.phases()):
+            raise unknown("phase", phase, phases)
+    hands = run.hands(phase)
+    if kind == "phh":
+        if run.settings["game"] != "limit-holdem-standard":
+            raise InputError(
+                "PHH needs real poker rules, so only limit-holdem-standard runs can be written in it."
+            )
+        lines: Iterable[str] = _histories(hands, run)
+    elif kind == "jsonl":
+        whole = (asdict(hand) | {"payoff": hand.payoff} for hand in hands)
+        lines = (json.dumps(row) + "\n" for row in (_decision_rows(hands) if decisions else whole))
+    elif decisions:
+        rows = ({name: _flat(value) for name, value in row.items()} for row in _decision_rows(hands))
+        lines = csv_lines(["hand", "turn", "by_agent", *(field.name for field in fields(Decision))], rows)
+    else:
+        lines = csv_lines([*_HAND_COLUMNS, "actions", "fallbacks", "reasoning"], map(_hand_row, hands))
+    path = (
+        out.expanduser() if out else run.folder / f"{'decisions' if decisions else 'hands'}.{_SUFFIXES[kind]}"
+    )
+    write_text(path, lines)
+    return path
+
+
+def _hand_row(hand: Hand) -> dict[str, Any]:
+    own = hand.own_decisions
+    return {name: getattr(hand, name) for name in _HAND_COLUMNS} | {
+        "actions": "; ".join(decision.action for decision in own),
+        "fallbacks": sum(decision.fallback for decision in own),
+        "reasoning": "\n".join(note for decision in own for note in decision.notes.values()),
+    }
+
+
+def _decision_rows(hands: Iterable[Hand]) -> Iterator[dict[str, Any]]:
+    for hand in hands:
+        for turn, decision in enumerate(hand.decisions):
+            yield {"hand": hand.id, "turn": turn, "by_agent": decision.seat == hand.seat, **asdict(decision)}
+
+
+def _flat(value: Any) -> Any:
+    if isinstance(value, dict):
+        return "\n".join(f"{label}: {note}" for label, note in value.items())
+    return "\n".join(value) if isinstance(value, tuple) else value
+
+
+def _histories(hands: Iterable[Hand], run: Run) -> Iterator[str]:
+    from pokerkit import HandHistory
+
+    for number, hand in enumerate(hands, 1):
+        state = HoldemState.from_cards(hand.cards, standard=True)
+        order = state.after_button(range(len(hand.payoffs)))
+        names = [run.settings["agent"], *run.settings["opponents"]]
+        history = HandHistory(
+            variant="FT",
+            antes=[0] * len(order),
+            blinds_or_straddles=[1, 2] + [0] * (len(order) - 2),
+            small_bet=2,
+            big_bet=4,
+            starting_stacks=[_STACK] * len(order),
+            actions=list(_actions(hand, state, order)),
+            hand=number,
+            players=[f"P{seat} {names[seat - hand.seat]}" for seat in order],
+            finishing_stacks=[_STACK + round(2 * hand.payoffs[seat]) for seat in order],
+        )
+        yield f"[{number}]\n{history.dumps()}\n\n"
+
+
+def _actions(hand: Hand, state: HoldemState, order: list[int]) -> Iterator[str]:
+    """PHH numbers the players from the button's left, and gives a raise as the street's total."""
+    holes, board = hand.cards["holes"], hand.cards["board"]
+    player = {seat: f"p{place}" for place, seat in enumerate(order, 1)}
+    yield from (f"d dh {player[seat]} {''.join(holes[seat])}" for seat in order)
+    shown = carried = 0
+    for decision in hand.decisions:
+        if len(state.shown_board) > shown:
+            yield f"d db {''.join(board[shown : len(state.shown_board)])}"
+            shown, carried = len(state.shown_board), max(state.chips)
+        state.apply(decision.action)
+        move = {"fold": "f", "raise": f"cbr {max(state.chips) - carried}"}.get(decision.action, "cc")
+        yield f"{player[decision.seat]} {move}"
+    if len(state.live) > 1:
+        yield from (f"{player[seat]} sm {''.join(holes[seat])}" for seat in order if seat in state.live)

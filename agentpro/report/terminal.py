@@ -1,0 +1,76 @@
+"""Results in the terminal. Every cell is a `Text`, so that nothing a model wrote is read as markup."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from agentpro.policy import Lesson
+from agentpro.report import words
+from agentpro.report.grids import Grid
+from agentpro.runs import Run
+
+
+def say(text: str, style: str = "") -> None:
+    Console(highlight=False).print(Text(words.plain(text), style), soft_wrap=True)
+
+
+def show_grid(grid: Grid) -> None:
+    columns = (Column(Text(words.plain(title)), overflow="fold") for title in grid.header)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_header=any(grid.header))
+    for row in grid.rows:
+        table.add_row(*(Text(words.plain(cell)) for cell in row))
+    console = Console(highlight=False)
+    if not console.is_terminal:  # A file or a pipe has no edge to wrap at.
+        console.width = 240
+    console.print(table)
+    for note in grid.notes:
+        say(note, "bold red" if "FALLBACKS" in note else "yellow" if note.startswith("(!)") else "dim")
+
+
+def show_run(run: Run) -> None:
+    summary = run.summary
+    say(f"\n{words.title(summary)}", "bold")
+    if "learning" in summary and run.policy and run.policy.lessons:
+        show_grid(_lessons(run.policy.lessons))
+    show_grid(_estimates(summary))
+    if mistakes := summary.get("mistakes"):
+        rows = [
+            [" ".join(made["situation"].split()), made["action"], f"{made['cost']:.3f}", str(made["times"])]
+            for made in mistakes
+        ]
+        show_grid(Grid(["Costliest mistakes", "Played", "Cost", "Times"], rows, []))
+    for name, fact in words.facts(summary).items():
+        say(f"{name}: {fact}")
+    for warning in summary["warnings"]:
+        say(warning, "bold red" if warning.startswith("FALLBACKS") else "yellow")
+    say(words.headline(summary), "bold")
+    for name, file in ("Policy", "policy.json"), ("Report", "report.html"):
+        if (run.folder / file).exists():
+            say(f"{name}: {run.folder / file}")
+    say(f"Run: {run.folder}")
+
+
+def _estimates(summary: dict[str, Any]) -> Grid:
+    columns = words.columns(summary)
+    rows = [
+        [title, *(words.figure(part.get(metric), metric) for part in columns.values())]
+        for metric, title in words.METRICS.items()
+        if metric in summary
+    ]
+    rows.append(["Actions", *(words.counts(part["actions"]) for part in columns.values())])
+    for count in "fallbacks", "hands":
+        rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])
+    return Grid([f"In {summary['unit']} a hand (95%)", *columns], rows, [])
+
+
+def _lessons(lessons: Sequence[Lesson]) -> Grid:
+    rows = [
+        [lesson.trigger, lesson.action, words.figure(lesson.gain and lesson.gain.model_dump()), lesson.author]
+        for lesson in lessons
+    ]
+    note = "The first lesson that applies is shown to the model. Its gain is over the other legal actions."
+    return Grid(["Lesson: when", "Play", "Gain in replays", "Author"], rows, [note])
