@@ -50,7 +50,9 @@ def numbered(items: Iterable[str]) -> list[str]:
 
 
 def reply_format(form: Sequence[Field]) -> str:
-    return titled("Reply with these lines and nothing else:", (f"{f.label}: <{f.hint}>" for f in form))
+    # In prose, since a small model copies a template back word for word.
+    lines = ", then ".join(f'a line that starts "{field.label}:" and gives {field.hint}' for field in form)
+    return f"Reply with {lines}. Write nothing else."
 
 
 def chat(system: str, user: str) -> tuple[dict[str, str], ...]:
@@ -68,7 +70,7 @@ RADICAL = "You love risk. When a choice is close, you take the bolder one."
 DEFAULT_SELF_MODEL = "You are a patient, observant player who thinks about the long run."
 
 THOUGHT = Field("Thought", "your reasoning, briefly", max_tokens=32)
-CHECK = Field("Check", "whether your answer holds up, briefly", max_tokens=24)
+CHECK = Field("Check", "your check of that answer, briefly", max_tokens=24)
 BELIEFS = (
     Field("Self-belief", "your cards, your plan and its risks", max_tokens=24),
     Field(
@@ -185,9 +187,9 @@ AGENT_PRO_TASK = (
     "world model. They replace your current ones, so keep what still holds, and make them serve any hand."
 )
 CHECKS = (
-    Field("Correctness", "did your beliefs match how the hand turned out", max_tokens=24),
-    Field("Consistency", "did your beliefs and your actions agree", max_tokens=24),
-    Field("Rationality", "did your beliefs capture what the others intended", max_tokens=24),
+    Field("Correctness", "how well your beliefs matched the result", max_tokens=24),
+    Field("Consistency", "how well your beliefs and actions agreed", max_tokens=24),
+    Field("Rationality", "how well you read what the others intended", max_tokens=24),
     Field("Reasons", "what caused the loss", max_tokens=24),
 )
 GUIDELINE = (
