@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
+from agentpro.models import tuning
 from agentpro.models.forms import Draft
 
 # Architectures that mix tokens through plain causal attention and nothing else.
@@ -19,7 +20,7 @@ ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3", "smollm3", "olmo2", "gran
 
 _POOL_BYTES = 2 << 30
 _POOL_TOKENS = range(8192, 1 << 18)
-_PASS_TOKENS = {"cpu": 768}
+_PASS_TOKENS = {"cpu": 448}
 _ACCELERATOR_PASS_TOKENS = 8192
 _GROUP_TOKENS = 96
 _GROUP_DRAFTS = 6
@@ -39,6 +40,7 @@ class _Group:
 class _Pass:
     pool: torch.Tensor
     slots: torch.Tensor
+    unfused: bool
     groups: list[_Group] = field(default_factory=list)
 
 
@@ -54,9 +56,13 @@ def _attend(
         seen = pool.index_select(0, group.visible).permute(1, 2, 0, 3)
         # Heads that share keys are stacked as extra queries, which saves copying the keys for each.
         queries = query[:, :, group.tokens].reshape(1, key.shape[1], -1, width)
-        mixed = torch.nn.functional.scaled_dot_product_attention(
-            queries, seen[:1], seen[1:], group.mask, scale=options["scaling"]
-        )
+        if plan.unfused:  # In bfloat16 on a CPU, plain products are twice as fast as the fused kernel.
+            scores = torch.baddbmm(group.mask, queries[0], seen[0].mT, alpha=options["scaling"])
+            mixed = torch.bmm(scores.softmax(-1), seen[1])
+        else:
+            mixed = torch.nn.functional.scaled_dot_product_attention(
+                queries, seen[:1], seen[1:], group.mask, scale=options["scaling"]
+            )
         output[0, group.tokens] = mixed.reshape(heads, -1, width).transpose(0, 1)
     return output, None
 
@@ -82,6 +88,9 @@ class TokenTree:
         self.capacity = capacity or int(np.clip(budget // slot_bytes, _POOL_TOKENS.start, _POOL_TOKENS.stop))
         self.computed_tokens = 0
         self._network = network
+        self._tuned = tuning.suits(network)
+        if self._tuned:
+            tuning.tune(network)
         self._sharing = config.num_attention_heads // config.num_key_value_heads
         self._pass_tokens = _PASS_TOKENS.get(network.device.type, _ACCELERATOR_PASS_TOKENS)
         self._pool = torch.empty(
@@ -136,7 +145,7 @@ class TokenTree:
     def _forward(self, fresh: dict[Draft, int]) -> dict[Draft, torch.Tensor]:
         slots = np.concatenate([self._paths[draft][-count:] for draft, count in fresh.items()])
         tokens = [token for draft, count in fresh.items() for token in draft.tokens[-count:]]
-        plan = _Pass(self._pool, self._tensor(slots))
+        plan = _Pass(self._pool, self._tensor(slots), self._tuned)
         members: list[Draft] = []
         start = end = 0
         for draft, count in fresh.items():
