@@ -1,6 +1,7 @@
 """Seats agents at a game and plays its hands, many at once, yielding them in order."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
@@ -104,6 +105,8 @@ class Table:
                 (await decide(players[seat], state.observe(), decisions, seed, describe=describe)).action
             )
         hand.payoffs, hand.cards = state.payoffs(), state.cards()
+        if len(hand.payoffs) != len(players) or not all(map(math.isfinite, hand.payoffs)):
+            raise GameError(f"it must give one finite payoff for each seat, not {hand.payoffs}")
         hand.outcome, hand.revealed = state.outcome(hand.seat), state.outcome(None)
 
     def failure(self, error: Exception, seed: int) -> GameError:

@@ -68,6 +68,8 @@ class Journal:
             self._check_budget(key)
             self._paid += 1
             self._in_flight[key] = asyncio.create_task(self._send(model, request, key))
+            # A failure is reported once, by the first hand; asyncio would log it for every other call.
+            self._in_flight[key].add_done_callback(lambda task: task.cancelled() or task.exception())
         # Shielded, since other hands may be waiting for the same call.
         return await asyncio.shield(self._in_flight[key])
 

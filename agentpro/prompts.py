@@ -108,11 +108,15 @@ def guideline(learned: Guideline) -> str:
     return "\n".join(f"{name.capitalize()}: {text}" for name, text in learned if text and name != "sources")
 
 
-def turn(situation: str, legal: Sequence[str], *, example: str, beliefs: str, lesson: str) -> str:
+def turn(
+    situation: str, legal: Sequence[str], *, steady: bool, example: str, beliefs: str, lesson: str
+) -> str:
+    """Where the legal actions are `steady`, they go first and so join the prefix that prompts share."""
+    moves = f"Legal actions: {', '.join(legal)}."
     return paragraphs(
         titled("A finished hand like this one:", [example]),
         titled("Your beliefs at your last turn:", [beliefs]),
-        f"{situation}\nLegal actions: {', '.join(legal)}.",
+        f"{moves}\n{situation}" if steady else f"{situation}\n{moves}",
         lesson,
     )
 

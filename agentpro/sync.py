@@ -5,12 +5,14 @@ import atexit
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 _turn = threading.Lock()
+_UNWINDINGS = 5
 
 
 @cache
@@ -48,9 +50,16 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
     with _turn:
         try:
             return _loop().run_until_complete(work)
-        except BaseException:
-            if tasks := _cancel_all():
-                _loop().run_until_complete(asyncio.gather(*tasks, return_exceptions=True))
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                # It lands at any line of any task, and asyncio would log each thing that it left half done.
+                _loop().set_exception_handler(lambda *_: None)
+            for _ in range(_UNWINDINGS):
+                if tasks := _cancel_all():
+                    with suppress(
+                        KeyboardInterrupt
+                    ):  # Raised again by each task that awaited the one it hit.
+                        _loop().run_until_complete(asyncio.wait(tasks, timeout=1))
             raise
 
 

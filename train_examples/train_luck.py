@@ -8,6 +8,7 @@ network is never told who sits in the agent's seat, since in use that is a langu
 
 import argparse
 import asyncio
+from collections import defaultdict
 from collections.abc import Mapping
 from random import Random
 
@@ -20,13 +21,13 @@ from agentpro.agents import Bot
 from agentpro.agents.bots import RandomBot, RuleBot
 from agentpro.agents.networks import NetworkBot, shipped_weights
 from agentpro.arena import Table, known_strategies
-from agentpro.evaluation.luck import WIDTH, chance_events
+from agentpro.evaluation.luck import chance_events
 from agentpro.games.base import Observation
 from agentpro.games.holdem import Holdem
 
-HANDS_A_TABLE = 200
-TABLES_A_STEP = 8
-EPOCHS = 30
+HANDS_A_TABLE = 50
+TABLES_A_STEP = 6
+EPOCHS = 14
 
 
 class Caller(Bot):
@@ -37,50 +38,58 @@ class Caller(Bot):
 
 
 def draw_table(random: Random) -> Table:
-    game = Holdem(random.choice([2, 2, 3, 4, 4, 4, 4, 6]), standard=random.random() < 0.15)
+    """Half are the paper's table, with a bot in its language model's seat."""
+    papers = random.random() < 0.5
+    game = Holdem(4) if papers else Holdem(random.choice([2, 2, 2, 3, 4, 4, 6]), standard=random.random() < 0.25)
     dqn, dmc = (NetworkBot(kind, shipped_weights(kind, game), game) for kind in ("dqn", "dmc"))
     bots = [RandomBot(), dqn, dmc, RuleBot(), Caller()]
-    agent = random.choices(bots, [1, 1, 1, 6, 1])[0]
-    opponents = tuple(random.choices(bots, [3, 3, 3, 2, 1], k=game.seats - 1))
-    return Table(game, agent, opponents, seed=random.getrandbits(32), split="luck training")
+    agent = random.choices(bots, [1, 1, 1, 7, 1])[0]
+    opponents = random.choices(bots, [3, 3, 3, 1, 1], k=game.seats - 1)
+    if papers:
+        opponents = [dqn, dmc, random.choices(bots, [4, 0, 0, 2, 1])[0]]
+    return Table(game, agent, tuple(opponents), seed=random.getrandbits(32), split="luck training")
 
 
 async def record(table: Table) -> list[torch.Tensor]:
-    """What was known, the surprises, the hand that each event belongs to, and the hands' payoffs."""
+    """The positions, their weights, the hand that each belongs to, and the hands' payoffs."""
     hands = [await table.play(number) for number in range(HANDS_A_TABLE)]
     strategies = known_strategies([*table.opponents, table.agent], table.game.seats - 1)
-    known, surprises = zip(
+    rows, weights = zip(
         *(chance_events(hand, strategies, table.game.standard) for hand in hands), strict=True
     )
-    owners = np.repeat(np.arange(len(hands)), [len(rows) for rows in known])
+    owners = np.repeat(np.arange(len(hands)), [len(part) for part in rows])
     payoffs = np.array([hand.payoff for hand in hands], np.float32)
-    return [
-        torch.from_numpy(part) for part in (np.concatenate(known), np.concatenate(surprises), owners, payoffs)
-    ]
+    parts = np.concatenate(rows, dtype=np.float16), np.concatenate(weights), owners, payoffs
+    return [torch.from_numpy(part) for part in parts]
 
 
 def variance_left(network: nn.Module, table: list[torch.Tensor]) -> torch.Tensor:
-    known, surprises, owners, payoffs = table
-    luck = (network(known) * known[:, :1] * surprises).sum(1)
+    rows, weights, owners, payoffs = table
+    luck = network(rows.float())[:, 0] * rows[:, 0] * weights
     return payoffs.index_add(0, owners, -luck).var()
 
 
-def train(hands: int, seed: int) -> nn.Module:
-    torch.manual_seed(seed)
-    random = Random(seed)
-    tables = [asyncio.run(record(draw_table(random))) for _ in range(max(1, hands // HANDS_A_TABLE))]
-    inputs = tables[0][0].shape[1]
-    network = nn.Sequential(
-        nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, WIDTH)
-    )
-    optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3)
+def gather(hands: int, random: Random) -> list[tuple[list[torch.Tensor], float]]:
+    """Records, each with the payoff's variance at its kind of table, so that quiet kinds count as much as wild."""
+    kinds = defaultdict(list)
+    for _ in range(max(1, hands // HANDS_A_TABLE)):
+        table = draw_table(random)
+        kinds[table.game.seats, table.agent.name].append(asyncio.run(record(table)))
+    scales = {kind: float(torch.cat([one[-1] for one in found]).var()) for kind, found in kinds.items()}
+    return [(one, scales[kind]) for kind, found in kinds.items() for one in found]
+
+
+def train(tables: list[tuple[list[torch.Tensor], float]], random: Random) -> nn.Module:
+    torch.manual_seed(random.getrandbits(32))
+    inputs = tables[0][0][0].shape[1]
+    network = nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1))
+    optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=0.05)
     steps = EPOCHS * len(tables) // TABLES_A_STEP
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
-        # The log makes halving a quiet table's variance worth as much as halving a wild one's.
-        loss = sum(variance_left(network, table).log() for table in random.choices(tables, k=TABLES_A_STEP))
+        batch = random.choices(tables, k=TABLES_A_STEP)
         optimiser.zero_grad()
-        loss.backward()
+        sum(variance_left(network, table) / scale for table, scale in batch).backward()
         optimiser.step()
         schedule.step()
     return network
@@ -93,4 +102,5 @@ if __name__ == "__main__":
     parser.add_argument("--out", required=True)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    save_file(train(options.hands, options.seed).state_dict(), options.out)
+    random = Random(options.seed)
+    save_file(train(gather(options.hands, random), random).state_dict(), options.out)

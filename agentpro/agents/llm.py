@@ -10,6 +10,7 @@ from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.retrieval import heuristics_for
 from agentpro.games.base import Observation
+from agentpro.games.blackjack import BlackjackView
 from agentpro.models import Model
 from agentpro.policy import Policy
 from agentpro.records import Decision, Field
@@ -68,6 +69,7 @@ class LLMAgent:
         turn = prompts.turn(
             "\n".join(filter(None, [observation.text, hints])),
             legal,
+            steady=isinstance(observation, BlackjackView),
             example=prompts.clip(example, self.room),
             beliefs=prompts.clip(beliefs, self.room // 4),
             lesson=prompts.lesson(lesson, self.room // 4) if lesson else "",

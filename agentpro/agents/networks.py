@@ -45,18 +45,21 @@ class NetworkBot(Bot):
         if (values := self._values.get(key := vector.tobytes())) is None:
             if len(self._values) > _REMEMBERED_VIEWS:
                 self._values.clear()
-            values = self._values[key] = self._evaluate(vector)
+            values = self._values[key] = self.values(vector).tolist()
         return {max(ids, key=lambda action: values[ids[action]]): 1.0}
 
-    def _evaluate(self, vector: np.ndarray) -> list[float]:
+    def values(self, vectors: np.ndarray) -> np.ndarray:
+        """The value of each action id, for vectors that lie along the last axis."""
         (weights, bias), *rest = self._layers
+        size = vectors.shape[-1]
         if self.name == "dqn":
-            signal = vector @ weights + bias
+            signal = vectors.reshape(-1, size) @ weights + bias
         else:  # The rows after the observation's are those of the one-hot action.
-            signal = vector @ weights[: len(vector)] + bias + weights[len(vector) :]
+            signal = vectors.reshape(-1, size) @ weights[:size] + bias
+            signal = (signal[:, None] + weights[size:]).reshape(-1, len(bias))
         for weights, bias in rest:
             signal = (np.tanh(signal) if self.name == "dqn" else np.maximum(signal, 0)) @ weights + bias
-        return signal.ravel().tolist()
+        return signal.reshape(*vectors.shape[:-1], -1)
 
 
 def _layers(tensors: dict[str, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:

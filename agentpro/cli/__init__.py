@@ -1,6 +1,7 @@
 """The `agentpro` command."""
 
 import sys
+import warnings
 
 import typer
 
@@ -32,6 +33,7 @@ def main() -> None:
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     if status == 130:
+        warnings.simplefilter("ignore")  # Such as of a coroutine that was made but never started.
         _fail("Interrupted. Rerun the command to resume.", status)
     sys.exit(status)
 

@@ -81,7 +81,9 @@ is a bomb and beats other patterns; BR beats everything. After two passes the la
         return {
             "landlord": f"P{raw['landlord']}",
             "cards held by each player": raw["num_cards_left"],
-            "cards the other two hold between them": " ".join(raw["others_hand"]),
+            "cards the other two hold between them": " ".join(
+                sorted(raw["others_hand"], key="3456789TJQKA2BR".index)
+            ),
             "your hand": " ".join(raw["current_hand"]),
         }
 

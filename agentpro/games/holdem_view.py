@@ -15,7 +15,8 @@ STREETS = ("preflop", "flop", "turn", "river")
 BOARD_SIZES = (0, 3, 4, 5, 5)
 
 # RLCard orders cards by suit (spades, hearts, diamonds, clubs), then from ace up to king.
-_SLOTS = [13 * (3 - card % 4) + (card // 4 + 1) % 13 for card in DECK]
+SLOTS = [13 * (3 - card % 4) + (card // 4 + 1) % 13 for card in DECK]
+RAISE_SLOTS = (52, 57, 62, 67)  # By street, where its one-hot count of raises starts.
 
 
 class Move(NamedTuple):
@@ -130,9 +131,9 @@ class HoldemView:
     def vector(self) -> np.ndarray:
         vector = np.zeros(72, dtype=np.float32)
         for card in self.hole + self.board:
-            vector[_SLOTS[card]] = 1
+            vector[SLOTS[card]] = 1
         for street, raises in enumerate(self.raise_counts):
-            vector[52 + 5 * street + raises] = 1
+            vector[RAISE_SLOTS[street] + raises] = 1
         return vector
 
     @property

@@ -135,14 +135,14 @@ class ServedModel:
 
 
 def _host(url: str) -> str:
-    """The host and port alone, since the rest of a URL can hold a password."""
+    """The host and port alone, since the rest of a URL can hold a secret."""
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname:
+        if parts.scheme in ("http", "https") and parts.hostname and "@" not in parts.netloc:
             return parts.hostname + (f":{parts.port}" if parts.port else "")
     except ValueError:
         pass
-    raise InputError("The base URL must look like http://localhost:8000/v1.")
+    raise InputError("The base URL must look like http://localhost:8000/v1. Put any key in OPENAI_API_KEY.")
 
 
 def _read(text: str) -> Reply | None:

@@ -1,0 +1,72 @@
+"""Whether estimates are unbiased and intervals keep their promise: python benchmarks/calibration.py"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from agentpro.arena import Table
+from agentpro.evaluation import stats
+from agentpro.evaluation.comparison import Scores, difference
+from agentpro.evaluation.luck import LuckRemover
+from agentpro.evaluation.solver import Grader
+from agentpro.experiments.lineup import Lineup
+from agentpro.policy import Estimate
+from agentpro.settings import PlayOptions
+from agentpro.sync import wait
+
+SEED, PAYOFF, ADJUSTED, REGRET = range(4)
+
+
+def population(game: str, agent: str, opponents: str, hands: int, attempt: int = 0) -> np.ndarray:
+    """Real hands, as rows of seed, payoff, adjusted payoff and regret."""
+    lineup = Lineup(game, PlayOptions(agent=agent, opponents=opponents), print)
+    judge = Grader() if game == "blackjack" else LuckRemover(standard=False)
+    table = Table(lineup.game, lineup.agent, lineup.opponents, seed=7, judge=judge, attempt=attempt)
+
+    async def play() -> list[tuple]:
+        played = (await table.play(number) for number in range(hands))
+        return [(hand.seed, hand.payoff, hand.adjusted_payoff, hand.regret) async for hand in played]
+
+    return np.array(wait(play()), dtype=float)
+
+
+def coverage(values: np.ndarray, estimator: Callable[[np.ndarray], Estimate], hands: int, runs: int) -> float:
+    """The share of runs, drawn from the population, whose interval holds the population's mean."""
+    random, truth = np.random.default_rng(0), values.mean()
+    estimates = (estimator(random.choice(values, hands)) for _ in range(runs))
+    return sum(estimate.low <= truth <= estimate.high for estimate in estimates) / runs
+
+
+def false_alarms(first: np.ndarray, second: np.ndarray, hands: int, runs: int) -> float:
+    """How often `compare` tells apart two copies of an agent. Each deal gives either copy either role."""
+    random, alarms = np.random.default_rng(0), 0
+    for _ in range(runs):
+        deals, swap = random.choice(len(first), hands, replace=False), random.random((hands, 1)) < 0.5
+        a, b = np.where(swap, first[deals], second[deals]), np.where(swap, second[deals], first[deals])
+        alarms += difference(Scores("a", a), Scores("b", b))["verdict"] != "cannot tell yet"
+    return alarms / runs
+
+
+def main(runs: int = 4000) -> None:
+    blackjack = population("blackjack", "rule", "", 100_000)
+    holdem = population("limit-holdem", "rule", "dqn,dmc,random", 12_000)
+    print("Blackjack regret of rule, exactly 0.0376:", stats.cost(blackjack[:, REGRET]))
+    print("Hold'em luck removed, exactly 0:", stats.estimate(holdem[:, PAYOFF] - holdem[:, ADJUSTED]))
+    print("\n| Share of runs | 200 hands | 2,000 hands |\n| --- | --- | --- |")
+    for name, values, estimator in (
+        ("Blackjack payoff", blackjack[:, PAYOFF], stats.estimate),
+        ("Blackjack win rate", blackjack[:, PAYOFF] > 0, stats.rate),
+        ("Blackjack regret", blackjack[:, REGRET], stats.cost),
+        ("Hold'em payoff", holdem[:, PAYOFF], stats.estimate),
+        ("Hold'em adjusted payoff", holdem[:, ADJUSTED], stats.estimate),
+    ):
+        shares = (f"{coverage(values, estimator, hands, runs):.1%}" for hands in (200, 2000))
+        print(f"| {name} is covered | {' | '.join(shares)} |", flush=True)
+    for game, opponents in ("blackjack", ""), ("limit-holdem", "dqn,dmc,random"):
+        copies = [population(game, "random", opponents, 6000, attempt) for attempt in (0, 1)]
+        shares = (f"{false_alarms(*copies, hands, runs):.1%}" for hands in (200, 2000))
+        print(f"| Two copies of random at {game} are told apart | {' | '.join(shares)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

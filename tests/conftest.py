@@ -1,0 +1,46 @@
+import sys
+from dataclasses import dataclass
+
+import pytest
+from loopback import Server
+
+from agentpro.cli import main
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="check 10,000 hands against PokerKit, not 600")
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    """Every test starts in an empty folder, with no key and no endpoint."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+
+
+@pytest.fixture
+def server():
+    with Server() as started:
+        yield started
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """The command, in this process. A string is split at its spaces; further arguments go as they are."""
+
+    def run(line, *more):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["agentpro", *line.split(), *map(str, more)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Result(stop.value.code or 0, *capsys.readouterr())
+
+    return run

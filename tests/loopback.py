@@ -1,0 +1,87 @@
+"""A chat server on loopback that can be told to misbehave."""
+
+import json
+import re
+import socket
+import struct
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from random import Random
+
+RESET, HANG = "reset", "hang"
+
+
+def completion(content, finish_reason="stop", usage=True, **message):
+    choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
+    return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10} if usage else None}
+
+
+def sensible(body):
+    """A reply with every line that was asked for, which depends on the prompt alone."""
+    prompt = "\n".join(message["content"] for message in body["messages"])
+    random, legal = Random(prompt), re.findall(r"Legal actions: (.*)\.", prompt)
+    labels = re.findall(r'a line that starts "(.*?):"', prompt)
+    lines = [
+        f"{label}: note {random.getrandbits(32):x}" for label in labels if label != "Action" or not legal
+    ]
+    return "\n".join(lines + [f"Action: {random.choice(actions.split(', '))}" for actions in legal[-1:]])
+
+
+class Server(ThreadingHTTPServer):
+    """`fault(number)` gives, for the request of that number, None, RESET, HANG or (status, body, headers)."""
+
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.bodies, self.keys, self.times = [], set(), []
+        self.fault = lambda number: None
+        self.lock = threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.socket.close()
+
+    def handle_error(self, *_):
+        """Clients are killed on purpose."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        with server.lock:
+            server.bodies.append(body)
+            server.keys.add(self.headers["Authorization"])
+            server.times.append(time.monotonic())
+            number = len(server.bodies)
+        fault = server.fault(number)
+        if fault == HANG:
+            time.sleep(3)
+        elif fault == RESET:
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
+        else:
+            with suppress(OSError):
+                self.answer(*fault or (200, completion(sensible(body)), {}))
+
+    def answer(self, status, body, headers):
+        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in {
+            "Content-Type": "application/json",
+            "Content-Length": len(data),
+            **headers,
+        }.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,85 @@
+"""The real command, killed at seeded moments."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from random import Random
+
+import pytest
+from helpers import AGENTPRO, command, records, refusal
+
+from agentpro import open_run
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+IN_FLIGHT = 4
+JOBS = {
+    "play": "play limit-holdem --agent belief --opponents dqn,vanilla --hands 60",
+    "learn": "learn blackjack --method agent-pro --accept any --dev-deals 12 --train-deals 16 --depth 1 --hands 60 --seed 1",
+    "table": "table blackjack --methods vanilla,react,erl --train-deals 12 --hands 40",
+}
+
+
+def results(folder):
+    runs = [open_run(file) for file in sorted(Path(folder).rglob("run.db"))]
+    return [(run.summary | {"model_calls": 0}, run.policy, run.events, records(run)) for run in runs]
+
+
+def stop_at(server, line, request, how, delay=0.0):
+    """Run the command, and signal it a moment after the server has had that many requests in all."""
+
+    def fault(number):
+        if number == request:
+            time.sleep(delay)
+            os.kill(process.pid, how)
+
+    server.fault = fault
+    process = subprocess.Popen(
+        [*AGENTPRO, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+    errors = process.communicate(timeout=120)[1]
+    server.fault = lambda number: None
+    return subprocess.CompletedProcess(line, process.returncode, "", errors)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
+    line = f"{JOBS[job]} --model openai:m --base-url {server.url} --concurrency {IN_FLIGHT} --out"
+    assert command(line, "whole").returncode == 0
+    calls, random = len(server.bodies), Random(job)
+    server.bodies.clear()
+
+    moments = sorted(random.sample(range(1, calls - IN_FLIGHT, 2 * IN_FLIGHT), 11))
+    ctrl_c = moments[5]
+    for moment in moments:
+        how = signal.SIGINT if moment == ctrl_c else signal.SIGKILL
+        result = stop_at(
+            server, f"{line} broken", max(moment, len(server.bodies) + 1), how, random.random() / 500
+        )
+        if how == signal.SIGINT:
+            assert "Rerun" in refusal(result)
+        else:
+            assert result.returncode == -signal.SIGKILL
+    assert command(line, "broken").returncode == 0
+
+    assert results("broken") == results("whole") != []
+    assert len(server.bodies) <= calls + len(moments) * IN_FLIGHT
+    if job == "learn":
+        assert open_run("whole").policy.guideline
+        assert Path("broken/policy.json").read_bytes() == Path("whole/policy.json").read_bytes()
+
+
+def test_a_kill_between_stored_hands_changes_nothing():
+    line = "play blackjack --agent random --hands 12000 --no-report --out"
+    with subprocess.Popen([*AGENTPRO, *line.split(), "broken"], stderr=subprocess.DEVNULL) as process:
+        log = Path("broken/run.db-wal")
+        while process.poll() is None and not (log.exists() and log.stat().st_size > 200_000):
+            time.sleep(0.01)
+        process.kill()
+    assert not Path("broken/summary.json").exists()
+    assert "has not finished" in refusal(command("report broken"))
+    assert command(line, "broken").returncode == command(line, "whole").returncode == 0
+    assert results("broken") == results("whole")
