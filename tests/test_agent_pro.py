@@ -1,0 +1,105 @@
+import re
+
+import pytest
+from acceptance import verdicts
+from helpers import KUHN, fill, prompts, stay_in, total
+
+from agentpro import ScriptedModel, learn
+
+
+def obedient(request):
+    """Stands where its guideline says, and always hits without one."""
+    limit = re.search(r"Strategy: stand from (\d+)", request.prompt)
+    return fill(request, Action="stand" if limit and total(request) >= int(limit[1]) else "hit")
+
+
+def search(reflect, **options):
+    player, reflector = ScriptedModel(obedient, greedy=True), ScriptedModel(reflect, name="reflector")
+    options = {"dev_deals": 600, "hands": 200, "report": False} | options
+    return learn("blackjack", method="agent-pro", model=player, reflector=reflector, **options), reflector
+
+
+def mixed_advice():
+    """From no guideline: first "always stand", a dead end from which only harm is offered; then better."""
+    reflections = []
+
+    def reflect(request):
+        current = re.search(r"current guideline:\n.*\nStrategy: stand from (\d+)", request.prompt)
+        reflections.append(bool(current))
+        return fill(request, Strategy=f"stand from {21 if current else 16 if any(reflections) else 4}")
+
+    return reflect
+
+
+def test_the_search_keeps_the_good_rejects_the_harmful_and_backtracks():
+    run, _ = search(mixed_advice())
+    candidates = [event for event in run.events if event["kind"] == "candidate" and "gain" in event]
+    judged = {(event["attempts"][-1]["reflection"]["Strategy"], event["verdict"]) for event in candidates}
+    assert judged == {("stand from 4", "accepted"), ("stand from 21", "dropped early"), ("stand from 16", "accepted")}
+
+    dead_end = next(event["node"] for event in candidates if event["verdict"] == "accepted")
+    later = run.events[run.events.index({"kind": "backtrack", "node": dead_end}) + 1]
+    assert (later["kind"], later["parent"]) == ("candidate", "root")
+    assert run.policy.guideline.strategy == "stand from 16"
+    assert run.summary["learning"]["comparison"]["verdict"] == "better"
+
+
+def test_train_dev_and_test_deals_never_overlap():
+    run, _ = search(mixed_advice(), depth=1)
+    node = next(event["node"] for event in run.events if event["kind"] == "best")
+    phases = "train-0", f"dev-{node}-candidate", "after"
+    seeds = [{hand.seed for hand in run.hands(phase)} for phase in phases]
+    assert len(set.union(*seeds)) == sum(map(len, seeds)) == 32 + 600 + 200
+
+
+def test_a_revision_must_do_better_in_the_lost_hand():
+    run, reflector = search(lambda request: fill(request, Strategy="stand from 22"), candidates=2, rewrites=3)
+    assert [event["verdict"] for event in run.events if event["kind"] == "candidate"] == ["unverified"] * 2
+    assert ["did no better" in prompt for prompt in prompts(reflector, "reflect")] == [False, True, True] * 2
+    for part in "Correctness", "Consistency", "Rationality", "Reasons", "Self-belief: note", "you lost":
+        assert part in reflector.requests[0].prompt
+
+
+def test_an_unusable_reflection_is_counted_and_never_stored():
+    run, reflector = search(lambda request: "Strategy: stand from 16")
+    assert run.summary["learning"]["unusable_reflections"] == len(reflector.requests) > 0
+    assert run.policy.guideline is None
+
+
+def test_noise_is_seldom_accepted_by_default_and_often_by_the_papers_rule():
+    shares = {}
+    for rule in "significant", "any":
+        accepted = [accepted for _, accepted in verdicts(rule, 30, 40)]
+        shares[rule] = sum(accepted) / len(accepted)
+    assert shares["significant"] < 0.08
+    assert shares["any"] > 0.3
+
+
+def test_a_spent_budget_keeps_the_best_so_far_and_a_larger_one_goes_on():
+    def steady(request):
+        return fill(request, Strategy=f"stand from {16 if 'current guideline' in request.prompt else 4}")
+
+    whole, _ = search(steady, depth=2, out="whole")
+    first = next(event["calls"] for event in whole.events if event["kind"] == "policy")
+    part, _ = search(steady, depth=2, max_calls=first + 20)
+    assert (part.summary["total_calls"], part.policy.guideline.strategy) == (first + 20, "stand from 4")
+    assert "--max-calls" in part.summary["learning"]["stopped"]
+    rest, _ = search(steady, depth=2)
+    assert rest.policy == whole.policy != part.policy
+    assert part.summary["model_calls"] + rest.summary["model_calls"] == whole.summary["model_calls"]
+
+
+@pytest.mark.parametrize(("option", "sign"), [("reveal", "With every card shown"), ("evidence", "Average payoff")])
+def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
+    for wanted in False, True:
+        options = {option: wanted, "candidates": 1, "dev_deals": 1, "accept": "any", "depth": 1, "hands": 1}
+        learn("limit-holdem", method="agent-pro", model=(model := ScriptedModel(stay_in)), train_deals=6, **options)
+        assert {sign in prompt for prompt in prompts(model, "reflect")} == {wanted}
+
+
+@pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])
+def test_a_plugged_in_game_can_be_learned(method):
+    run = learn(KUHN, method=method, model=ScriptedModel(fill), train_deals=8, depth=1, hands=30)
+    assert run.policy.game == "kuhn-poker"
+    assert run.summary["learning"]["reflections"] > 0
+    assert run.summary["learning"]["comparison"]["deals"] == 30

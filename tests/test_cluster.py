@@ -1,0 +1,76 @@
+"""A real Dask scheduler and two worker processes, on loopback."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from distributed import Client
+from helpers import KUHN, SMALL_MODEL, fill, records, refusal
+
+from agentpro import ScriptedModel, evaluate, learn
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+    quiet = {"stderr": subprocess.DEVNULL, "cwd": tmp_path_factory.mktemp("dask")}
+    with ExitStack() as stack:
+
+        def start(line):
+            process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *line.split()], **quiet))
+            stack.callback(process.kill)
+            return process
+
+        start(f"scheduler --host {address} --no-dashboard --dashboard-address 127.0.0.1:0")
+        worker = f"worker {address} --host 127.0.0.1 --nthreads 1 --no-nanny --no-dashboard"
+        workers = [start(f"{worker} --dashboard-address 127.0.0.1:0") for _ in range(2)]
+        client = stack.enter_context(Client(address, timeout=60, set_as_default=False))
+        client.wait_for_workers(2, 60)
+        yield address, client, workers
+
+
+def test_a_learner_finds_the_same_policy_in_a_custom_game(cluster):
+    options = {"model": ScriptedModel(fill), "rounds": 1, "decisions": 200, "redeals": 2, "hands": 20}
+    spread = learn(KUHN, scheduler=cluster[0], out="spread", **options)
+    assert spread.policy == learn(KUHN, out="alone", **options).policy
+    assert spread.policy.lessons
+
+
+@pytest.mark.real_model
+def test_workers_run_a_local_model(cluster):
+    options = {"model": SMALL_MODEL, "hands": 4}
+    spread = evaluate("blackjack", scheduler=cluster[0], out="spread", **options)
+    assert records(spread) == records(evaluate("blackjack", out="alone", **options))
+    assert any(cluster[1].run(lambda: "transformers" in sys.modules).values())
+
+
+def test_the_hands_are_the_same_when_a_worker_is_killed_midway(cluster):
+    address, client, workers = cluster
+    killed_in_time = []
+
+    def kill_when_both_are_busy():
+        deadline = time.monotonic() + 60
+        while not all(client.processing().values()) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        workers[0].kill()
+        killed_in_time.append(not Path("spread/summary.json").exists())
+
+    options = {"agent": "rule", "opponents": "dqn,random", "hands": 2400, "adjust": False, "report": False}
+    killer = threading.Thread(target=kill_when_both_are_busy)
+    killer.start()
+    spread = evaluate("limit-holdem", scheduler=address, out="spread", **options)
+    killer.join()
+    assert killed_in_time == [True]
+    assert records(spread) == records(evaluate("limit-holdem", out="alone", **options))
+
+
+def test_workers_starts_a_cluster_of_its_own(cli):
+    line = "play blackjack --agent random --hands 300 --json"
+    assert cli(f"{line} --workers 2 --out a").out == cli(f"{line} --out b").out != ""
+    assert "only one" in refusal(cli(f"{line} --workers 2 --scheduler tcp://127.0.0.1:1"))

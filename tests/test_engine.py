@@ -1,0 +1,73 @@
+"""The fast path against transformers' own forward pass."""
+
+from copy import deepcopy
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+import torch
+import transformers
+from helpers import SMALL_MODEL
+from speed_engine import Plain, distinct_requests
+
+from agentpro import AgentProError
+from agentpro.models import Backend, tuning
+from agentpro.models.engine import Engine
+from agentpro.models.token_tree import ARCHITECTURES, TokenTree
+
+NAME = SMALL_MODEL.removeprefix("hf:")
+
+
+class Tokens(SimpleNamespace):
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@torch.inference_mode()
+def test_the_token_tree_gives_each_architectures_own_logits(architecture, dtype):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4, "vocab_size": 50, "head_dim": 16}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "sliding_window": None, "initializer_range": 0.1}
+    ends = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id"], 0)
+    config = transformers.AutoConfig.for_model(architecture, **sizes, **heads, **ends)
+    network = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+    assert TokenTree.supports(network)
+    tree, random = TokenTree(deepcopy(network), 160), Random(0)
+    for _ in range(4):  # More tokens than the pool holds, so that it is swept.
+        drafts = [Tokens(tokens=[1] * 9 + random.choices([2, 3, 4], k=random.randrange(9))) for _ in range(8)]
+        for _ in range(2):
+            for draft, logits in tree.advance(drafts).items():
+                expected = network(torch.tensor([draft.tokens])).logits[0, -1].float()
+                assert (logits - expected).abs().max() < (1e-4 if dtype == torch.float32 else 0.15)
+                draft.tokens.append(random.randrange(50))
+
+
+def test_tuning_leaves_other_hardware_alone():
+    assert not tuning.suits(SimpleNamespace(device=torch.device("cuda"), dtype=torch.bfloat16))
+
+
+@pytest.mark.real_model
+@torch.inference_mode()
+def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties():
+    plain, engine = Plain(NAME), Engine(NAME, Backend())
+    requests = distinct_requests("limit-holdem", 18, opponents="dqn")[:10] + distinct_requests("blackjack", 4)
+    chosen = set()
+    for request, reply in zip(requests, engine.complete(requests), strict=True):
+        logits = plain.network(torch.tensor([plain.tokens(request)]), logits_to_keep=1).logits[0, -1]
+        scores = {action: logits[plain.tokenizer.encode(f" {action}")[0]] for action in request.form[0].choices}
+        chosen.add(action := reply.text.removeprefix("Action: "))
+        assert scores[action] >= max(scores.values()) - 0.3
+    assert len(chosen) > 1
+    assert engine.runner.computed_tokens < sum(len(plain.tokens(request)) for request in requests) / 2
+
+
+@pytest.mark.real_model
+def test_free_text_does_not_depend_on_the_batch_or_the_path():
+    backend = Backend(dtype="float32", max_tokens=5, temperature=1.0, batch_tokens=900)
+    requests = distinct_requests("blackjack", 3, agent="belief")
+    replies = Engine(NAME, backend).complete(requests)
+    assert replies == Engine(NAME, backend, plain=True).complete(requests)
+    assert len({reply.text for reply in replies}) == 3
+    with pytest.raises(AgentProError, match="Raise --batch-tokens"):
+        Engine(NAME, Backend(batch_tokens=256)).complete(requests)

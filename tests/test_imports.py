@@ -1,0 +1,58 @@
+"""Imports point one way."""
+
+import ast
+from functools import cache
+
+from helpers import ROOT
+
+LAYERS = [
+    {"errors", "records", "seeds", "sync", "files", "triggers", "policy", "prompts", "settings"},
+    {"games", "models", "store", "runs"},
+    {"agents", "journal"},
+    {"arena", "cluster"},
+    {"evaluation"},
+    {"learners"},
+    {"report"},
+    {"experiments"},
+    {"cli", "compat"},
+]
+FILES = {
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in (ROOT / "agentpro").rglob("*.py")
+    if file.parent.name != "agentpro" or not file.name.startswith("__")
+}
+
+
+@cache
+def imports(module):
+    """The modules of ours that it names, at any depth of its code."""
+    names = set()
+    for node in ast.walk(ast.parse(FILES[module].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return names & FILES.keys()
+
+
+def reached(module):
+    found, waiting = set(), [module]
+    while waiting:
+        new = imports(waiting.pop()) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def layer(module):
+    return next(number for number, names in enumerate(LAYERS) if module.split(".")[1] in names)
+
+
+def test_no_module_imports_from_a_higher_layer():
+    assert [(module, other) for module in FILES for other in imports(module) if layer(other) > layer(module)] == []
+
+
+def test_no_learner_can_reach_the_solver():
+    solver = "agentpro.evaluation.solver"
+    assert solver in reached("agentpro.experiments.learning")
+    assert [module for module in FILES if ".learners" in module and solver in reached(module)] == []

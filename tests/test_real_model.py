@@ -1,0 +1,93 @@
+"""Every model-facing feature on a real small model. These check that it works, not that it plays well."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from helpers import GAMES, SMALL_MODEL, STYLES
+
+from agentpro import Policy, evaluate, learn, reproduce
+from agentpro.policy import Lesson
+
+pytestmark = pytest.mark.real_model
+BRIEF = {"model": SMALL_MODEL, "max_tokens": 4, "report": False}
+
+
+def check(run, hands):
+    assert (run.summary["hands"], run.summary["fallbacks"]) == (hands, 0)
+    assert run.summary["tokens"]["prompt"] > 0
+
+
+@pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
+@pytest.mark.parametrize("style", STYLES)
+def test_every_style_finishes_both_games(game, style):
+    check(evaluate(game, agent=style, hands=2, **BRIEF), 2)
+
+
+@pytest.mark.parametrize("game", GAMES[2:], ids=lambda game: Path(game).name)
+def test_every_other_game_is_played(game, request):
+    """Three of the games take a hundred long prompts, so only --thorough plays them to the end."""
+    if game in ("mahjong", "gin-rummy", "bridge", "doudizhu") and not request.config.getoption("thorough"):
+        assert evaluate(game, hands=1, max_calls=2, **BRIEF).summary["total_calls"] == 2
+    else:
+        check(evaluate(game, hands=2, **BRIEF), 2)
+
+
+def test_the_model_follows_the_matching_lesson():
+    lessons = [Lesson(trigger="total >= 17", action="stand", reason="It pays."), Lesson(trigger="always", action="hit")]
+    summary = evaluate("blackjack", policy=Policy(game="blackjack", lessons=lessons), hands=20, **BRIEF).summary
+    assert summary["lessons_followed"] == summary["lessons_shown"]
+    assert set(summary["actions"]) == {"hit", "stand"}
+
+
+@pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl", "grounded"])
+def test_every_learner_runs(method):
+    small = {"train_deals": 3, "candidates": 1, "rewrites": 1, "dev_deals": 1, "accept": "any", "depth": 1, "k": 1}
+    small |= {"trials": 1, "rounds": 1, "proposals": 1, "decisions": 100, "before": False}
+    run = learn("blackjack", method=method, hands=2, **small, **BRIEF)
+    check(run, 2)
+    assert run.summary["learning"]["reflections"] > 0
+
+
+def test_all_four_flags():
+    run = evaluate("blackjack", self_model="Be bold.", belief=True, analogy=True, summarize=True, hands=2, **BRIEF)
+    check(run, 2)
+    assert set(run.summary["usage"]) == {"act", "analogy", "reflect"}
+
+
+def test_reproduce_with_no_key():
+    check(reproduce("", 0, "", games=1), 1)
+
+
+@pytest.fixture(scope="module")
+def served():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    program = Path(sys.executable).with_name("transformers")
+    line = [program, "serve", SMALL_MODEL.removeprefix("hf:"), "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
+@pytest.mark.parametrize("style", STYLES)
+def test_every_style_finishes_both_games_on_a_real_server(game, style, served, request):
+    """Unguided, so small a model seldom keeps to the form; its fallbacks are counted like anyone's."""
+    if style not in ("vanilla", "belief") and not request.config.getoption("thorough"):
+        pytest.skip("only with --thorough")
+    options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 6}
+    run = evaluate(game, agent=style, opponents="rule" * (game != "blackjack"), hands=1, seed=2, **options)
+    [hand] = run.hands()
+    assert run.call(hand.own_decisions[0].calls[0])["reply"]
+    assert run.summary["tokens"]["prompt"] > 100

@@ -1,0 +1,66 @@
+"""Seeded simulations of the estimators; benchmarks/calibration.py runs larger ones."""
+
+import numpy as np
+import pytest
+from calibration import ADJUSTED, PAYOFF, REGRET, coverage, false_alarms, population
+
+from agentpro import evaluate
+from agentpro.evaluation import luck, stats
+
+sizes = pytest.mark.parametrize("hands", [200, 2000])
+
+
+@pytest.fixture(scope="module")
+def blackjack():
+    return population("blackjack", "rule", "", 12_000)
+
+
+@pytest.fixture(scope="module")
+def holdem():
+    return population("limit-holdem", "rule", "dqn,dmc,random", 2000)
+
+
+@sizes
+def test_blackjack_intervals_cover_the_truth(blackjack, hands):
+    assert 0.93 <= coverage(blackjack[:, PAYOFF], stats.estimate, hands, 2000) <= 0.97
+    assert 0.93 <= coverage(blackjack[:, PAYOFF] > 0, stats.rate, hands, 2000) <= 0.97
+    assert 0.93 <= coverage(blackjack[:, REGRET], stats.cost, hands, 2000) <= 0.97
+
+
+@sizes
+def test_holdem_intervals_cover_the_truth(holdem, hands):
+    for column in PAYOFF, ADJUSTED:
+        assert 0.93 <= coverage(holdem[:, column], stats.estimate, hands, 2000) <= 0.97
+
+
+def test_taking_out_luck_keeps_the_mean_and_cuts_the_variance(holdem):
+    removed = stats.estimate(holdem[:, PAYOFF] - holdem[:, ADJUSTED], level=0.99)
+    assert removed.low < 0 < removed.high
+    assert holdem[:, PAYOFF].var() > 4 * holdem[:, ADJUSTED].var()
+
+
+def test_even_a_senseless_value_function_adds_no_bias(monkeypatch):
+    random = np.random.default_rng(0)
+    senseless = [(random.normal(size=weights.shape), bias) for weights, bias in luck._network()]
+    monkeypatch.setattr(luck, "_network", lambda: senseless)
+    hands = population("limit-holdem", "rule", "random,dqn", 1000)
+    removed = stats.estimate(hands[:, PAYOFF] - hands[:, ADJUSTED], level=0.99)
+    assert removed.low < 0 < removed.high
+
+
+def test_two_copies_of_an_agent_are_seldom_told_apart():
+    copies = [population("blackjack", "random", "", 4000, attempt) for attempt in (0, 1)]
+    for hands in 200, 2000:
+        assert 0.03 <= false_alarms(*copies, hands, 1000) <= 0.065
+
+
+def test_games_of_one_deal_count_once():
+    values = np.random.default_rng(0).normal(size=50)
+    repeated = stats.estimate(np.repeat(values, 16), np.repeat(range(50), 16))
+    assert repeated.model_dump() == pytest.approx(stats.estimate(values).model_dump())
+
+
+def test_too_few_deals_get_no_interval(cli):
+    summary = evaluate("limit-holdem", agent="rule", rotation="paper", hands=100).summary
+    assert (summary["deals"], summary["payoff"]["low"]) == (25, None)
+    assert "too few deals" in cli("play blackjack --agent rule --hands 5").out
