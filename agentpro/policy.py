@@ -38,7 +38,7 @@ class Estimate(Plain):
 
 
 class Guideline(Plain):
-    """Agent-Pro's behavioural guideline (goal, strategy, demonstration) and world model (rules, opponents)."""
+    """Agent-Pro's guideline (goal, strategy, demonstration) and world model (rules, opponents)."""
 
     goal: str = ""
     strategy: str = ""

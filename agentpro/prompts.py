@@ -123,7 +123,8 @@ def turn(
 
 def lesson(learned: Lesson, limit: int) -> str:
     # A small model follows a lesson only if it ends in the very line that the model is to write.
-    return f"Your lesson for this situation: {clip(learned.reason or learned.trigger, limit)}\nAction: {learned.action}"
+    reason = clip(learned.reason or learned.trigger, limit)
+    return f"Your lesson for this situation: {reason}\nAction: {learned.action}"
 
 
 def said(decision: Decision, form: Sequence[Field]) -> str:

@@ -43,7 +43,8 @@ class PlayOptions(Plain):
     agent: Any = option(
         "Table",
         None,
-        "A style (vanilla, radical, cot, react, self-check, belief) or random, rule, dqn, dmc, optimal, playbook, human.",
+        "A style (vanilla, radical, cot, react, self-check, belief) "
+        "or random, rule, dqn, dmc, optimal, playbook, human.",
     )
     opponents: Any = option(
         "Table",

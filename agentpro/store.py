@@ -100,7 +100,7 @@ class Store:
         return {purpose: dict(zip(names, map(int, counts), strict=True)) for purpose, *counts in rows}
 
     def add_hand(self, phase: str, number: int, hand: Hand) -> None:
-        """Also gives the hand its id. Hands are committed in batches, as a rerun replays any that are lost."""
+        """Also gives the hand its id. Hands are committed in batches; a rerun replays any that are lost."""
         hand.id = f"{phase}/{number}"
         record = _HAND.dump_json(hand, exclude_defaults=True).decode()
         row = phase, number, hand.seed, hand.payoff, hand.adjusted_payoff, hand.regret, record

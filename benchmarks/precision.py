@@ -31,7 +31,8 @@ def measure(game: str, opponents: str, rotation: str, hands: int, folder: Path) 
     scores = np.reshape(rows, (run.summary["deals"], -1, 2))
     random = np.random.default_rng(0)
     low, high = np.percentile([saving(random.choice(scores, len(scores))) for _ in range(500)], [2.5, 97.5])
-    return f"| {game} | {opponents or 'the dealer'} | {rotation} | {saving(scores):.1f} ({low:.1f} to {high:.1f}) |"
+    saved = f"{saving(scores):.1f} ({low:.1f} to {high:.1f})"
+    return f"| {game} | {opponents or 'the dealer'} | {rotation} | {saved} |"
 
 
 if __name__ == "__main__":

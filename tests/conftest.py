@@ -1,3 +1,4 @@
+import os
 import sys
 from dataclasses import dataclass
 
@@ -6,9 +7,15 @@ from loopback import Server
 
 from agentpro.cli import main
 
+# Tests run side by side, and threads that fight over the cores are far slower than one.
+for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+    os.environ.setdefault(variable, "1")
+
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="check 10,000 hands against PokerKit, not 600")
+    parser.addoption(
+        "--thorough", action="store_true", help="10,000 hands against PokerKit, and longer real-model play"
+    )
 
 
 @pytest.fixture(autouse=True)

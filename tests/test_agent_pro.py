@@ -32,10 +32,14 @@ def mixed_advice():
 
 
 def test_the_search_keeps_the_good_rejects_the_harmful_and_backtracks():
-    run, _ = search(mixed_advice())
+    run, _ = search(mixed_advice(), candidates=16)
     candidates = [event for event in run.events if event["kind"] == "candidate" and "gain" in event]
     judged = {(event["attempts"][-1]["reflection"]["Strategy"], event["verdict"]) for event in candidates}
-    assert judged == {("stand from 4", "accepted"), ("stand from 21", "dropped early"), ("stand from 16", "accepted")}
+    assert judged == {
+        ("stand from 4", "accepted"),
+        ("stand from 21", "dropped early"),
+        ("stand from 16", "accepted"),
+    }
 
     dead_end = next(event["node"] for event in candidates if event["verdict"] == "accepted")
     later = run.events[run.events.index({"kind": "backtrack", "node": dead_end}) + 1]
@@ -89,11 +93,19 @@ def test_a_spent_budget_keeps_the_best_so_far_and_a_larger_one_goes_on():
     assert part.summary["model_calls"] + rest.summary["model_calls"] == whole.summary["model_calls"]
 
 
-@pytest.mark.parametrize(("option", "sign"), [("reveal", "With every card shown"), ("evidence", "Average payoff")])
+@pytest.mark.parametrize(
+    ("option", "sign"), [("reveal", "With every card shown"), ("evidence", "Average payoff")]
+)
 def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
     for wanted in False, True:
         options = {option: wanted, "candidates": 1, "dev_deals": 1, "accept": "any", "depth": 1, "hands": 1}
-        learn("limit-holdem", method="agent-pro", model=(model := ScriptedModel(stay_in)), train_deals=6, **options)
+        learn(
+            "limit-holdem",
+            method="agent-pro",
+            model=(model := ScriptedModel(stay_in)),
+            train_deals=6,
+            **options,
+        )
         assert {sign in prompt for prompt in prompts(model, "reflect")} == {wanted}
 
 

@@ -28,7 +28,9 @@ def test_the_solver_gives_the_known_values(name):
     assert solver.solve(policy)[:2] == (pytest.approx(payoff, abs=1e-6), pytest.approx(win_rate, abs=5e-6))
 
 
-@pytest.mark.parametrize(("agent", "name"), [("rule", "hit below 17"), ("random", "random"), ("optimal", "optimal")])
+@pytest.mark.parametrize(
+    ("agent", "name"), [("rule", "hit below 17"), ("random", "random"), ("optimal", "optimal")]
+)
 def test_played_hands_agree_with_the_solver(agent, name):
     summary = evaluate("blackjack", agent=agent, hands=6000, report=False).summary
     _, payoff, win_rate = EXACT[name]

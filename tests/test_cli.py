@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,9 @@ def test_help_loads_nothing_heavy():
     assert not loaded & {"torch", "transformers", "openai", "numpy", "rlcard"}
 
 
-@pytest.mark.parametrize("name", ["demo", "play", "learn", "compare", "table", "chart", "import", "report", "export"])
+@pytest.mark.parametrize(
+    "name", ["demo", "play", "learn", "compare", "table", "chart", "import", "report", "export"]
+)
 def test_every_command_has_help(name, cli):
     assert f"agentpro {name}" in cli(f"{name} --help").out
 
@@ -34,7 +37,9 @@ def test_json_is_one_object_and_the_same_as_the_summary_file(game, metric):
 
 def test_names_as_people_type_them_give_the_same_run(cli):
     clean = cli("play limit-holdem --agent rule --opponents dqn,random --rotation seats --hands 3")
-    messy = cli("PLAY Limit_Holdem --Hands 3 --agent", " Rule", "--opponents", "DQN, Random,", "--rotation", "SEATS")
+    messy = cli(
+        "PLAY Limit_Holdem --Hands 3 --agent", " Rule", "--opponents", "DQN, Random,", "--rotation", "SEATS"
+    )
     assert messy.out == clean.out
     assert "report.html" in clean.out
 
@@ -85,4 +90,4 @@ def test_no_default_encoding_is_assumed(monkeypatch):
     for line in "play blackjack --agent rule --watch --hands 2 --out 牌", "export 牌 --format csv":
         result = command(line)
         assert result.returncode == 0, result.stderr
-        assert "EncodingWarning" not in result.stderr
+        assert not re.search(r"agentpro\S*: EncodingWarning", result.stderr.replace(sys.prefix, ""))

@@ -23,7 +23,9 @@ def cluster(tmp_path_factory):
     with ExitStack() as stack:
 
         def start(line):
-            process = stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *line.split()], **quiet))
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, "-m", "dask", *line.split()], **quiet)
+            )
             stack.callback(process.kill)
             return process
 

@@ -69,7 +69,9 @@ def test_the_holdem_table_is_the_papers(server, cli):
     cli(f"table holdem --models openai:a --base-url {server.url} --hands 32 --methods belief --out t")
     summary = open_run("t/belief-openai-a").summary
     assert (summary["deals"], summary["opponents"]) == (2, ["dqn", "dmc", "vanilla@openai:a"])
-    assert summary["payoff"]["mean"] + sum(seat["mean"] for seat in summary["opponent_payoffs"]) == pytest.approx(0)
+    assert summary["payoff"]["mean"] + sum(
+        seat["mean"] for seat in summary["opponent_payoffs"]
+    ) == pytest.approx(0)
 
 
 def test_many_fallbacks_are_loud_in_every_table(server, cli):
@@ -85,7 +87,11 @@ def test_many_fallbacks_are_loud_in_every_table(server, cli):
 
 def logged(player, dealer, settlement):
     dialogue = [{"system": "rules", "user": "cards", "assistant": "My action is made up."}]
-    return {"dialogue": dialogue, "final hands": {"player": player, "dealer": dealer}, "settlement": settlement}
+    return {
+        "dialogue": dialogue,
+        "final hands": {"player": player, "dealer": dealer},
+        "settlement": settlement,
+    }
 
 
 def test_a_blackjack_log_becomes_an_ordinary_run(cli):
@@ -106,7 +112,9 @@ def test_a_holdem_log_becomes_an_ordinary_run(cli):
     view = "your hand is ['SA', 'SK'] and the board []. Currently Player 1 calls, Player 2 raises. Please"
     chat = [("system", "identity is player 3"), ("user", view), ("assistant", '{"action": "fold"}')]
     turn = [{"role": role, "content": content} for role, content in chat]
-    Path("log.json").write_text(json.dumps([turn, {"result": "[-1. 5. -3.5 -0.5]"}, [], turn]), encoding="utf-8")
+    Path("log.json").write_text(
+        json.dumps([turn, {"result": "[-1. 5. -3.5 -0.5]"}, [], turn]), encoding="utf-8"
+    )
     summary = json.loads(cli("import log.json --json").out)
     assert (summary["hands"], summary["skipped"], summary["actions"]) == (1, 1, {"fold": 1})
     assert summary["payoff"]["mean"] == -0.5

@@ -71,7 +71,13 @@ def signs(prompt):
 
 @pytest.mark.parametrize(
     ("style", "sign"),
-    [("vanilla", ""), ("RADICAL", RADICAL), ("ReAct", "Thought"), ("Reflexion", "Look for a mistake"), ("Agent-Pro", "World-belief")],
+    [
+        ("vanilla", ""),
+        ("RADICAL", RADICAL),
+        ("ReAct", "Thought"),
+        ("Reflexion", "Look for a mistake"),
+        ("Agent-Pro", "World-belief"),
+    ],
 )
 def test_play_in_each_style(style, sign):
     play(3, model := ScriptedModel(fill), style, "my run")
@@ -90,7 +96,13 @@ def test_play_reflects_stores_and_reuses_a_policy():
 
 @pytest.mark.parametrize(
     ("mode", "flags"),
-    [(0, []), (1, ["is_believe"]), (2, ["is_analogy"]), (3, ["is_self_model"]), (4, ["is_believe", "is_summarize"])],
+    [
+        (0, []),
+        (1, ["is_believe"]),
+        (2, ["is_analogy"]),
+        (3, ["is_self_model"]),
+        (4, ["is_believe", "is_summarize"]),
+    ],
 )
 def test_each_mode_changes_the_agent_and_not_its_opponent(mode, flags):
     agent, rival = ScriptedModel(stay_in), ScriptedModel(stay_in, name="rival")
@@ -135,7 +147,7 @@ def test_with_no_key_reproduce_says_that_it_plays_locally(monkeypatch, capsys):
     assert "no key and no endpoint" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("switches", itertools.product([False, True], repeat=4))
+@pytest.mark.parametrize("switches", list(itertools.product([False, True], repeat=4)))
 def test_every_combination_of_flags(switches):
     config = dict(zip(SIGNS, switches, strict=True))
     (agent, model), (other, others_model) = speaker(1, **config), speaker(2, "other")
@@ -172,7 +184,9 @@ def test_agent_env_seats_blackjack_and_keeps_reflecting():
 
 
 def test_agent_env_seats_a_custom_env_and_lets_guests_train(cli):
-    env = runpy.run_path(str(ROOT / "games/kuhn_poker.py"))["KuhnPoker"]({"seed": 0, "allow_step_back": False})
+    env = runpy.run_path(str(ROOT / "games/kuhn_poker.py"))["KuhnPoker"](
+        {"seed": 0, "allow_step_back": False}
+    )
     (agent, model), guest = speaker(0, is_summarize=True), Guest()
     play_hands([agent, guest], env=env, training=True)
     assert "Kuhn poker" in prompts(model)[0]
@@ -204,9 +218,15 @@ def test_mistakes_in_a_call_are_named():
         play(1, "gpt-4", "Bold", "x")
 
 
-@pytest.mark.parametrize("name", ["..", "../out", "a/../../out", "/tmp/out", "C:\\out", "C:out", "..\\out", " ", "a\0"])
+@pytest.mark.parametrize(
+    "name", ["..", "../out", "a/../../out", "/tmp/out", "C:\\out", "C:out", "..\\out", " ", "a\0"]
+)
 def test_a_name_cannot_leave_the_save_folder(name):
     model = ScriptedModel(fill)
-    for call in AgentEnv, lambda name: play(1, model, "Vanilla", name), lambda name: reproduce(model=model, version=name):
+    for call in (
+        AgentEnv,
+        lambda name: play(1, model, "Vanilla", name),
+        lambda name: reproduce(model=model, version=name),
+    ):
         with pytest.raises(AgentProError, match="cannot name a folder"):
             call(name)

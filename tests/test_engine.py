@@ -27,8 +27,19 @@ class Tokens(SimpleNamespace):
 @torch.inference_mode()
 def test_the_token_tree_gives_each_architectures_own_logits(architecture, dtype):
     torch.manual_seed(0)
-    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4, "vocab_size": 50, "head_dim": 16}
-    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "sliding_window": None, "initializer_range": 0.1}
+    sizes = {
+        "hidden_size": 64,
+        "intermediate_size": 96,
+        "num_hidden_layers": 4,
+        "vocab_size": 50,
+        "head_dim": 16,
+    }
+    heads = {
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "sliding_window": None,
+        "initializer_range": 0.1,
+    }
     ends = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id"], 0)
     config = transformers.AutoConfig.for_model(architecture, **sizes, **heads, **ends)
     network = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
@@ -55,7 +66,9 @@ def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties()
     chosen = set()
     for request, reply in zip(requests, engine.complete(requests), strict=True):
         logits = plain.network(torch.tensor([plain.tokens(request)]), logits_to_keep=1).logits[0, -1]
-        scores = {action: logits[plain.tokenizer.encode(f" {action}")[0]] for action in request.form[0].choices}
+        scores = {
+            action: logits[plain.tokenizer.encode(f" {action}")[0]] for action in request.form[0].choices
+        }
         chosen.add(action := reply.text.removeprefix("Action: "))
         assert scores[action] >= max(scores.values()) - 0.3
     assert len(chosen) > 1

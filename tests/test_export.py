@@ -27,7 +27,7 @@ def test_a_spreadsheet_gets_no_formula(sign, cli):
     model = ScriptedModel(f'Thought: {sign}SUM(1,2) "x"\x1b[2J\nAction: stand')
     evaluate("blackjack", agent="cot", model=model, hands=1, out="run")
     cli("export run --format csv")
-    assert pandas.read_csv("run/hands.csv")["reasoning"][0] == f"'{sign}SUM(1,2) \"x\"\\x1b[2J"
+    assert pandas.read_csv("run/hands.csv")["reasoning"][0] == f'\'{sign}SUM(1,2) "x"\\x1b[2J'
 
 
 @pytest.mark.parametrize("seats", [2, 3, 6])

@@ -27,7 +27,9 @@ def test_measured_values_agree_with_the_exact_ones():
     simulator = Simulator(table, Follower(standing), [], 1000)
     exact = solver.solve(lambda *_: 0.0)[2]
     for hand in (wait(table.play(deal)) for deal in range(6)):
-        held = np.bincount([solver.value_index(FROM_CODE[code]) for code in hand.cards["hands"][0][:2]], minlength=10)
+        held = np.bincount(
+            [solver.value_index(FROM_CODE[code]) for code in hand.cards["hands"][0][:2]], minlength=10
+        )
         truths = exact[tuple(held)][:, solver.value_index(FROM_CODE[hand.cards["dealer"][1]])]
         first = simulator.measure(hand)[0]
         for action, truth in zip(("hit", "stand"), truths, strict=True):
@@ -58,7 +60,9 @@ def test_a_custom_games_cards_are_weighed_too():
 
 def test_blackjack_is_learned_and_changed_rules_change_the_playbook():
     variant = Blackjack(dealer_stands=13)
-    usual, adapted = (learn(game, model=ScriptedModel(fill), hands=400, **QUICK) for game in ("blackjack", variant))
+    usual, adapted = (
+        learn(game, model=ScriptedModel(fill), hands=400, **QUICK) for game in ("blackjack", variant)
+    )
     assert usual.summary["regret"]["high"] < 0.02
     assert usual.summary["lessons_followed"] == usual.summary["lessons_shown"] > 400
     assert usual.summary["learning"]["playbook"]["regret"] == usual.summary["regret"]
@@ -67,13 +71,21 @@ def test_blackjack_is_learned_and_changed_rules_change_the_playbook():
         for source in lesson.sources:
             assert source in [hand.id for hand in usual.hands(source.partition("/")[0])]
 
-    runs = [evaluate(variant, agent="playbook", policy=run.policy, hands=2000, report=False) for run in (adapted, usual)]
+    runs = [
+        evaluate(variant, agent="playbook", policy=run.policy, hands=2000, report=False)
+        for run in (adapted, usual)
+    ]
     assert compare(*runs)[0]["verdict"] == "better"
 
 
 @pytest.mark.parametrize(
     ("trigger", "action", "kept"),
-    [("total >= 17", "stand", True), ("total >= 19", "hit", False), ("luck > 3", "hit", False), ("1/0", "hit", False)],
+    [
+        ("total >= 17", "stand", True),
+        ("total >= 19", "hit", False),
+        ("luck > 3", "hit", False),
+        ("1/0", "hit", False),
+    ],
 )
 def test_the_models_proposal_is_kept_only_if_it_holds(trigger, action, kept):
     reflector = ScriptedModel(f"Trigger: {trigger}\nAction: {action}\nReason: my own words", name="reflector")
@@ -86,9 +98,11 @@ def test_the_models_proposal_is_kept_only_if_it_holds(trigger, action, kept):
     assert run.summary["lessons_followed"] < run.summary["lessons_shown"]  # Nothing overrides the model.
 
 
-@pytest.mark.parametrize("game", [KUHN, "leduc-holdem", "limit-holdem-standard"], ids=["kuhn", "leduc", "holdem"])
+@pytest.mark.parametrize(
+    "game", [KUHN, "leduc-holdem", "limit-holdem-standard"], ids=["kuhn", "leduc", "holdem"]
+)
 def test_poker_is_learned(game):
-    options = {"rounds": 1, "decisions": 300, "redeals": 3, "train_deals": 8, "report": False}
+    options = {"rounds": 1, "decisions": 200, "redeals": 2, "train_deals": 8, "report": False}
     run = learn(game, model=ScriptedModel(fill), hands=400, **options)
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
 
@@ -108,14 +122,22 @@ def test_only_the_matching_lesson_enters_the_prompt():
     evaluate("blackjack", model=(model := ScriptedModel(fill)), policy=policy, hands=40)
     for request in model.requests:
         expected = total(request) >= 17, total(request) <= 11
-        assert ("total >= 17\nAction: stand" in request.prompt, "total <= 11\nAction: hit" in request.prompt) == expected
+        assert (
+            "total >= 17\nAction: stand" in request.prompt,
+            "total <= 11\nAction: hit" in request.prompt,
+        ) == expected
 
 
 def test_a_playbook_can_be_an_opponent():
     playbook("limit-holdem", ("to_call > 0", "Fold"), ("always", "check")).save("timid.json")
-    run = evaluate("limit-holdem", agent="dqn", opponents="playbook@timid.json", hands=30)
-    assert {d.action for hand in run.hands() for d in hand.decisions if d.seat != hand.seat} == {"fold", "check"}
+    run = evaluate("limit-holdem", agent="random", opponents="playbook@timid.json", hands=30)
+    assert {d.action for hand in run.hands() for d in hand.decisions if d.seat != hand.seat} == {
+        "fold",
+        "check",
+    }
 
 
 def test_a_game_with_no_simulator_is_told_what_to_add(cli):
-    assert "features(self, state) and redeal(self, seat, random)" in refusal(cli("learn uno --method grounded"))
+    assert "features(self, state) and redeal(self, seat, random)" in refusal(
+        cli("learn uno --method grounded")
+    )

@@ -49,7 +49,9 @@ def layer(module):
 
 
 def test_no_module_imports_from_a_higher_layer():
-    assert [(module, other) for module in FILES for other in imports(module) if layer(other) > layer(module)] == []
+    assert [
+        (module, other) for module in FILES for other in imports(module) if layer(other) > layer(module)
+    ] == []
 
 
 def test_no_learner_can_reach_the_solver():

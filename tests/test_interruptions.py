@@ -18,7 +18,8 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 IN_FLIGHT = 4
 JOBS = {
     "play": "play limit-holdem --agent belief --opponents dqn,vanilla --hands 60",
-    "learn": "learn blackjack --method agent-pro --accept any --dev-deals 12 --train-deals 16 --depth 1 --hands 60 --seed 1",
+    "learn": "learn blackjack --method agent-pro --accept any --dev-deals 12 "
+    "--train-deals 16 --depth 1 --hands 60 --seed 1",
     "table": "table blackjack --methods vanilla,react,erl --train-deals 12 --hands 40",
 }
 

@@ -25,7 +25,11 @@ def test_the_blackjack_dqn_plays_well():
 
 def test_the_training_scripts_write_weights_that_play_and_no_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-planted-0123456789")
-    jobs = ["opponent.py dqn limit-holdem --out dqn", "opponent.py dmc limit-holdem --out dmc", "luck.py --out luck"]
+    jobs = [
+        "opponent.py dqn limit-holdem --out dqn",
+        "opponent.py dmc limit-holdem --out dmc",
+        "luck.py --out luck",
+    ]
     for job in jobs:
         script, *arguments = job.split()
         line = [sys.executable, ROOT / "train_examples" / f"train_{script}", *arguments, "--hands", "100"]
@@ -65,7 +69,9 @@ def test_our_agent_plays_in_rlcards_tournament(game, front):
 
 def test_a_human_plays_a_model_and_reads_its_beliefs_after_the_hand(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.StringIO("what?\n" + "CALL\nch\n" * 20))
-    model = ScriptedModel(lambda request: fill(request, Action=request.form[-1].choices[0], **{"Self-belief": "sly"}))
+    model = ScriptedModel(
+        lambda request: fill(request, Action=request.form[-1].choices[0], **{"Self-belief": "sly"})
+    )
     [hand] = evaluate("limit-holdem", agent="belief", model=model, opponents="human", hands=1).hands()
     assert {made.action for made in hand.decisions if made.seat != hand.seat} <= {"call", "check"}
     shown = capsys.readouterr().err

@@ -54,7 +54,9 @@ def test_stepping_through_a_hand(visit):
             expect(page.get_by_text(decision.notes["World-belief"], exact=True)).to_be_visible()
             page.get_by_text("Exact prompt").click()
             call = run.call(decision.calls[0])
-            expect(page.locator("pre")).to_have_text([*(said["content"] for said in call["messages"]), call["reply"]])
+            expect(page.locator("pre")).to_have_text(
+                [*(said["content"] for said in call["messages"]), call["reply"]]
+            )
         page.keyboard.press("ArrowRight")
     expect(page.locator(".card.face")).to_have_count(6 + len(hand.cards["board"]))
     page.reload()
@@ -64,7 +66,9 @@ def test_stepping_through_a_hand(visit):
 
 
 def test_filtering_and_sorting(visit):
-    run = evaluate("blackjack", model=ScriptedModel(lambda r: "?" if "ace" in r.messages[1]["content"] else fill(r)))
+    run = evaluate(
+        "blackjack", model=ScriptedModel(lambda r: "?" if "ace" in r.messages[1]["content"] else fill(r))
+    )
     hands, page = list(run.hands()), visit(run.folder, "view=hands")
     for name, count in (
         ("loss", sum(hand.payoff < 0 for hand in hands)),
@@ -92,7 +96,8 @@ def test_a_lesson_leads_to_its_hand(visit):
 
 
 @pytest.mark.parametrize(
-    ("method", "heading"), [("agent-pro", "Search tree"), ("reflexion", "Trials"), ("erl", "Pool of heuristics")]
+    ("method", "heading"),
+    [("agent-pro", "Search tree"), ("reflexion", "Trials"), ("erl", "Pool of heuristics")],
 )
 def test_hostile_text_stays_text_in_every_view(method, heading, visit):
     attack = "</script><img src=x onerror=console.log(1)><!-- {{ 7*7 }} &amp;"

@@ -82,7 +82,7 @@ def test_fields_are_read_through_markup_and_case():
     "unit", ["action", "action: ", "x action:", " ", "\n", "*", "<think>", "my ", "1", ". *"]
 )
 def test_time_stays_linear_in_a_replys_length(unit):
-    """A quadratic parser would need minutes for this much; the alarm allows many times what a linear one takes."""
+    """A quadratic parser would need minutes for this much, and a linear one needs under a second."""
     import signal
 
     def too_slow(*_):

@@ -18,8 +18,12 @@ def lessons(**changes):
 def test_a_policy_as_people_save_it_is_the_same_run():
     Path("clean.json").write_text(json.dumps(CLEAN), encoding="utf-8")
     messy = {"game": " BlackJack", "lessons": [{"trigger": "Total>=17  AND soft is No ", "action": "Stand "}]}
-    Path("messy.json").write_text(f"\n{json.dumps(messy, indent=2)}\n\n", encoding="utf-8-sig", newline="\r\n")
-    clean, messy = (evaluate("blackjack", agent="playbook", policy=name) for name in ("clean.json", "messy.json"))
+    Path("messy.json").write_text(
+        f"\n{json.dumps(messy, indent=2)}\n\n", encoding="utf-8-sig", newline="\r\n"
+    )
+    clean, messy = (
+        evaluate("blackjack", agent="playbook", policy=name) for name in ("clean.json", "messy.json")
+    )
     assert clean.folder == messy.folder
 
 
@@ -69,6 +73,10 @@ def test_rules_text_replaces_the_games_own_however_it_was_saved():
     Path("a.txt").write_text("High card wins.\nNo bluffing.", encoding="utf-8")
     Path("b.txt").write_text("\nHigh  card wins. \n\nNo bluffing.\n", encoding="utf-8-sig", newline="\r\n")
     model = ScriptedModel(fill)
-    first, second = (evaluate("leduc-holdem", model=model, rules=name, hands=3) for name in ("a.txt", "b.txt"))
+    first, second = (
+        evaluate("leduc-holdem", model=model, rules=name, hands=3) for name in ("a.txt", "b.txt")
+    )
     assert first.folder == second.folder
-    assert all("High card wins.\nNo bluffing." in prompt and "Leduc" not in prompt for prompt in prompts(model))
+    assert all(
+        "High card wins.\nNo bluffing." in prompt and "Leduc" not in prompt for prompt in prompts(model)
+    )

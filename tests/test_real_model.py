@@ -29,7 +29,7 @@ def test_every_style_finishes_both_games(game, style):
 
 @pytest.mark.parametrize("game", GAMES[2:], ids=lambda game: Path(game).name)
 def test_every_other_game_is_played(game, request):
-    """Three of the games take a hundred long prompts, so only --thorough plays them to the end."""
+    """Four of the games take a hundred long prompts, so only --thorough plays them to the end."""
     if game in ("mahjong", "gin-rummy", "bridge", "doudizhu") and not request.config.getoption("thorough"):
         assert evaluate(game, hands=1, max_calls=2, **BRIEF).summary["total_calls"] == 2
     else:
@@ -37,15 +37,28 @@ def test_every_other_game_is_played(game, request):
 
 
 def test_the_model_follows_the_matching_lesson():
-    lessons = [Lesson(trigger="total >= 17", action="stand", reason="It pays."), Lesson(trigger="always", action="hit")]
-    summary = evaluate("blackjack", policy=Policy(game="blackjack", lessons=lessons), hands=20, **BRIEF).summary
+    lessons = [
+        Lesson(trigger="total >= 17", action="stand", reason="It pays."),
+        Lesson(trigger="always", action="hit"),
+    ]
+    summary = evaluate(
+        "blackjack", policy=Policy(game="blackjack", lessons=lessons), hands=20, **BRIEF
+    ).summary
     assert summary["lessons_followed"] == summary["lessons_shown"]
     assert set(summary["actions"]) == {"hit", "stand"}
 
 
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl", "grounded"])
 def test_every_learner_runs(method):
-    small = {"train_deals": 3, "candidates": 1, "rewrites": 1, "dev_deals": 1, "accept": "any", "depth": 1, "k": 1}
+    small = {
+        "train_deals": 3,
+        "candidates": 1,
+        "rewrites": 1,
+        "dev_deals": 1,
+        "accept": "any",
+        "depth": 1,
+        "k": 1,
+    }
     small |= {"trials": 1, "rounds": 1, "proposals": 1, "decisions": 100, "before": False}
     run = learn("blackjack", method=method, hands=2, **small, **BRIEF)
     check(run, 2)
@@ -53,7 +66,9 @@ def test_every_learner_runs(method):
 
 
 def test_all_four_flags():
-    run = evaluate("blackjack", self_model="Be bold.", belief=True, analogy=True, summarize=True, hands=2, **BRIEF)
+    run = evaluate(
+        "blackjack", self_model="Be bold.", belief=True, analogy=True, summarize=True, hands=2, **BRIEF
+    )
     check(run, 2)
     assert set(run.summary["usage"]) == {"act", "analogy", "reflect"}
 

@@ -66,7 +66,9 @@ def erl(**options):
     return learn("blackjack", method="erl", model=model, train_deals=12, hands=3, **options), model
 
 
-@pytest.mark.parametrize(("pool", "kinds"), [("all", {True, False}), ("failures", {False}), ("successes", {True})])
+@pytest.mark.parametrize(
+    ("pool", "kinds"), [("all", {True, False}), ("failures", {False}), ("successes", {True})]
+)
 def test_which_hands_enter_the_pool(pool, kinds):
     run, _ = erl(pool=pool)
     wanted = [(hand.id,) for hand in run.hands("pool") if (hand.payoff > 0) in kinds]
@@ -88,7 +90,11 @@ def with_pool(k, selection="ranker", answers="Selected: 5, 2, 2, 99, 1", trigger
     player, ranker = ScriptedModel(always_bust), ScriptedModel(answers, name="ranker")
     run = evaluate("blackjack", model=player, ranker=ranker, policy=policy, hands=6, concurrency=1)
     assert len(player.requests) > 6
-    return {"".join(sorted(re.findall(r"do#(\d)", prompt))) for prompt in prompts(player)}, run.summary, ranker
+    return (
+        {"".join(sorted(re.findall(r"do#(\d)", prompt))) for prompt in prompts(player)},
+        run.summary,
+        ranker,
+    )
 
 
 def test_one_ranker_call_picks_the_heuristics_for_a_whole_hand():

@@ -40,7 +40,9 @@ class Caller(Bot):
 def draw_table(random: Random) -> Table:
     """Half are the paper's table, with a bot in its language model's seat."""
     papers = random.random() < 0.5
-    game = Holdem(4) if papers else Holdem(random.choice([2, 2, 2, 3, 4, 4, 6]), standard=random.random() < 0.25)
+    game = (
+        Holdem(4) if papers else Holdem(random.choice([2, 2, 2, 3, 4, 4, 6]), standard=random.random() < 0.25)
+    )
     dqn, dmc = (NetworkBot(kind, shipped_weights(kind, game), game) for kind in ("dqn", "dmc"))
     bots = [RandomBot(), dqn, dmc, RuleBot(), Caller()]
     agent = random.choices(bots, [1, 1, 1, 7, 1])[0]
@@ -70,7 +72,7 @@ def variance_left(network: nn.Module, table: list[torch.Tensor]) -> torch.Tensor
 
 
 def gather(hands: int, random: Random) -> list[tuple[list[torch.Tensor], float]]:
-    """Records, each with the payoff's variance at its kind of table, so that quiet kinds count as much as wild."""
+    """Records, each with the variance at its kind of table, so that quiet kinds count as much as wild."""
     kinds = defaultdict(list)
     for _ in range(max(1, hands // HANDS_A_TABLE)):
         table = draw_table(random)

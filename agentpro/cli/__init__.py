@@ -1,5 +1,6 @@
 """The `agentpro` command."""
 
+import io
 import sys
 import warnings
 
@@ -24,6 +25,8 @@ app.command("import")(reading.import_log)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As on stderr: spell out what the terminal cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="agentpro", standalone_mode=False)
     except AgentProError as error:

@@ -36,8 +36,12 @@ class AgentEnv:
     def __init__(self, version: str) -> None:
         self._home = self._folder = save_folder(version)
         self._agents: list[Any] = []
+        self._files: dict[int, Path] = {}
         self._env: Any = None
-        self.reset_game()
+        self._turns, self._tally = Turns(0), Tally()
+        self._payoffs: tuple[float, ...] = ()
+        self._ending: tuple[dict[str, Any], Outcome] | None = None
+        self._saved: Hand | None = None
 
     def init(self, agents: Sequence[Any]) -> None:
         """Seat the agents in order: ours, and any with RLCard's `eval_step`."""
@@ -123,9 +127,7 @@ class AgentEnv:
 
     def reset_game(self) -> None:
         """Forget the finished hand. Beliefs end with it; summaries stay."""
-        self._payoffs: tuple[float, ...] = ()
-        self._ending: tuple[dict[str, Any], Outcome] | None = None
-        self._saved: Hand | None = None
+        self._payoffs, self._ending = (), None
 
     def _move(self, state: dict[str, Any], *, training: bool) -> int:
         if (env := calling_env()) is None:

@@ -92,7 +92,8 @@ def compare(*runs: str | Path | Run, unpaired: bool = False) -> list[dict[str, A
             if ours != theirs:
                 way_out = " Add --unpaired to compare them less precisely." if setting in _SAME_DEALS else ""
                 raise InputError(
-                    f"{names[0]} and {name} are not comparable: their {setting} differs ({ours} and {theirs}).{way_out}"
+                    f"{names[0]} and {name} are not comparable: "
+                    f"their {setting} differs ({ours} and {theirs}).{way_out}"
                 )
     pairs = list(combinations([_scores(run, name) for run, name in zip(opened, names, strict=True)], 2))
     return [difference(*pair, level=1 - 0.05 / len(pairs), paired=not unpaired) for pair in pairs]

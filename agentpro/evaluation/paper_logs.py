@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,7 @@ class Log:
 def read_log(path: str | Path) -> Log:
     """The finished games of a log. Blank, unfinished and self-contradictory ones are counted as skipped."""
     records = read_json(path, "log", list[Any], LARGEST_LOG)
+    read: Callable[[Any], Hand]
     if any(isinstance(record, dict) and "final hands" in record for record in records):
         log, games, read = Log("blackjack"), iter(records), _blackjack_hand
     else:

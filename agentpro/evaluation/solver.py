@@ -20,7 +20,7 @@ Counts = tuple[int, ...]
 
 DECK = np.array([4] * 9 + [16])
 _BUST = 22
-_NO_CARDS = (0,) * 10
+_NO_CARDS: Counts = (0,) * 10
 _MOST_DRAWS = 12
 
 

@@ -126,13 +126,14 @@ def _row(game: str, method: str, options: dict[str, Any], monitor: Monitor) -> L
 
 def _left_for(row: Lineup, rows: Sequence[Lineup]) -> dict[str, Any]:
     """The table's limits, less what the other rows have spent."""
-    options, usage = row.options, []
+    options = row.options
+    usage: list[dict[str, int]] = []
     for folder in (other.options.out for other in rows if other is not row):
         if folder and (folder / "run.db").is_file():
             with writing(folder, check=False) as store:  # A killed run may not have made its tables yet.
                 usage += store.usage().values()
     prices = Budget(input_price=options.input_price, output_price=options.output_price)
-    spent = {
+    spent: dict[str, float] = {
         "max_calls": sum(part["calls"] for part in usage),
         "max_cost": sum(
             prices.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage

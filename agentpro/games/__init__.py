@@ -24,7 +24,7 @@ MODULE_PREFIX = "_agentpro_game_"
 
 
 def load_game(spec: Any, seats: int | None = None, rules: str | None = None) -> Game:
-    """The game for a name, a `file.py:name`, an RLCard env, its class or a `Game`; `rules` replaces its own."""
+    """The game for a name, a `file.py:name`, an env, its class or a `Game`; `rules` replaces its own."""
     try:
         game = _find(spec.strip(), seats) if isinstance(spec, str) else _wrap(spec, seats)
     except AgentProError:

@@ -5,7 +5,6 @@ from typing import Any
 
 from agentpro.games.env import Reader, readable
 
-
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
 

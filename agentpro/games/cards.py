@@ -4,7 +4,21 @@ from collections.abc import Iterable
 
 RANKS = "23456789TJQKA"
 SUITS = "cdhs"
-RANK_WORDS = (*"two three four five six seven eight nine ten".split(), "jack", "queen", "king", "ace")
+RANK_WORDS = (
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "jack",
+    "queen",
+    "king",
+    "ace",
+)
 SUIT_WORDS = ("clubs", "diamonds", "hearts", "spades")
 DECK = range(52)
 

@@ -45,7 +45,7 @@ def readable(value: Any) -> str:
     if value is None:
         return "none"
     # An object's default text holds its address, which would make every prompt a new one.
-    plain = type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__
+    plain = all(getattr(type(value), name) is getattr(object, name) for name in ("__str__", "__repr__"))
     return f"({readable(vars(value))})" if plain else str(value)
 
 
@@ -79,7 +79,8 @@ class Reader:
             f"{'you' if who == seat else f'P{who}'}: {self.label(what)}"
             for who, what in moves[-_RECENT_MOVES:]
         ]
-        return f"{'Latest moves' if len(moves) > _RECENT_MOVES else 'Moves so far'}: {'; '.join(said) or 'none'}."
+        title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
+        return f"{title}: {'; '.join(said) or 'none'}."
 
     def view(self, env: Any, state: dict[str, Any]) -> "EnvView":
         """The acting seat's view. RLCard's states for other seats can leak the actor's cards."""
@@ -123,7 +124,7 @@ class EnvState:
         self._view: EnvView | None = None
         self._turns: tuple[tuple[EnvView, str], ...] = ()
         self.can_redeal = hasattr(env, "redeal")
-        self._opening = self.copy() if self.can_redeal else None
+        self._opening: Any = self.copy() if self.can_redeal else None
 
     @property
     def actor(self) -> int | None:
@@ -171,7 +172,6 @@ class EnvState:
 
     def _replayed(self, seat: int, random: Random, strategies: Sequence[Strategy | None]) -> Self | None:
         """Deal again from the start, and keep the deal as often as it would have led here."""
-        assert self._opening is not None
         twin = self._opening._redealt(seat, random)
         for before, action in self._turns:
             if twin.actor != before.seat or action not in (view := twin.observe()).legal:
@@ -179,8 +179,12 @@ class EnvState:
             if view.seat == seat:
                 if view.text != before.text:
                     return None
-            elif (strategy := strategies[view.seat]) and random.random() >= strategy(view).get(action, 0):
-                return None
+            elif strategy := strategies[view.seat]:
+                # Scaling by the likeliest action saves tries, and is exact for the bots there are: each
+                # is either certain of its move or blind to its cards.
+                chances = strategy(view)
+                if random.random() * max(chances.values()) >= chances.get(action, 0):
+                    return None
             twin.apply(action)
         twin._opening = self._opening
         return twin if twin.actor == seat and twin.observe().text == self.observe().text else None

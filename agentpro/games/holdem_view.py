@@ -86,7 +86,8 @@ class HoldemView:
             f"You are P{self.seat} of {seats} players; your position: {self.position}. "
             f"Blinds: P{self.small_blind} small, P{(self.small_blind + 1) % seats} big.",
             *describe_betting(self.moves, self.seat),
-            f"Street: {STREETS[self.street]}. Folded: {folded or 'nobody'}. Pot: {self.pot}. To call: {self.to_call}.",
+            f"Street: {STREETS[self.street]}. Folded: {folded or 'nobody'}. "
+            f"Pot: {self.pot}. To call: {self.to_call}.",
             f"Your cards: {spoken(sorted(self.hole, reverse=True))}.",
         ]
         if self.board:

@@ -111,8 +111,9 @@ class Simulator:
         }
         if missing := [method for method, lacking in lacks.items() if lacking]:
             raise InputError(
-                f"Grounded reflection needs a simulator, which {game.name} lacks. Add {' and '.join(missing)} "
-                "to its env (see docs/custom-games.md), or use another method."
+                f"Grounded reflection needs a simulator, which {game.name} lacks. "
+                f"Add {' and '.join(missing)} to its env (see docs/custom-games.md), "
+                "or use another method."
             )
 
     def measure(self, hand: Hand) -> list[Measured]:

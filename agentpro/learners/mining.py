@@ -32,7 +32,8 @@ def mine(evidence: Evidence, where: np.ndarray, most: int) -> list[Rule]:
         own = Rule(tightened(path), evidence.actions[model.classes_[tree.value[node].argmax()]])
         if tree.children_left[node] < 0:
             return [(tree.n_node_samples[node], own)]
-        low, high = _split(*inputs[tree.feature[node]], tree.threshold[node])
+        name, word, column = inputs[tree.feature[node]]
+        low, high = _split(name, word, column, tree.threshold[node])
         below = leaves(tree.children_left[node], (*path, low)) + leaves(
             tree.children_right[node], (*path, high)
         )

@@ -97,7 +97,7 @@ def _pruned(rules: list[Rule], evidence: Evidence, most: int, verdict: Verdict) 
 
 def _lesson(rule: Rule, gain: Estimate | None, where: np.ndarray, evidence: Evidence) -> Lesson:
     assert gain is not None
-    cases = [evidence.decisions[row] for row in where.nonzero()[0]]
+    cases = [evidence.decisions[row] for row in where.nonzero()[0].tolist()]
     mended = [case.hand for case in cases if case.values[rule.action] > case.values[case.chosen]]
     sources = dict.fromkeys([*rule.sources, *mended, *(case.hand for case in cases)])
     return Lesson(

@@ -69,7 +69,7 @@ def _estimates(summary: dict[str, Any]) -> Grid:
 
 def _lessons(lessons: Sequence[Lesson]) -> Grid:
     rows = [
-        [lesson.trigger, lesson.action, words.figure(lesson.gain and lesson.gain.model_dump()), lesson.author]
+        [lesson.trigger, lesson.action, words.figure(lesson.model_dump()["gain"]), lesson.author]
         for lesson in lessons
     ]
     note = "The first lesson that applies is shown to the model. Its gain is over the other legal actions."

@@ -66,13 +66,15 @@ def headline(summary: dict[str, Any]) -> str:
     unit, hands = summary["unit"], f"{summary['hands']:,}"
     if comparison := summary.get("learning", {}).get("comparison"):
         gap = figure(comparison["difference"])
-        return f"After learning, on {hands} unseen hands: {verdict(comparison)}. The change is {gap} {unit} a hand."
+        change = f"The change is {gap} {unit} a hand."
+        return f"After learning, on {hands} unseen hands: {verdict(comparison)}. {change}"
     if not summary["hands"]:
         return "No hand was finished."
     metric = best_metric(summary)
     estimate = summary[metric]
     if metric == "regret":
-        return f"Over {hands} hands the agent gave up {figure(estimate, metric)} {unit} a hand against optimal play."
+        regret = figure(estimate, metric)
+        return f"Over {hands} hands the agent gave up {regret} {unit} a hand against optimal play."
     sign = (
         "wins"
         if (estimate["low"] or 0) > 0

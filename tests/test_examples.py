@@ -1,0 +1,85 @@
+"""The Python examples in the docs, and the example scripts and data."""
+
+import re
+import runpy
+import sys
+
+import pytest
+from helpers import ROOT, fill
+
+from agentpro import Policy, ScriptedModel, evaluate, open_run
+from agentpro.experiments import demo, lineup
+from agentpro.settings import LearnOptions
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data_examples/README.md"]
+EXAMPLES = {
+    page.name: re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+    for page in PAGES[:-1]
+}
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Every model that is named becomes a scripted one, and simulations are short."""
+    monkeypatch.setattr(lineup, "load_model", lambda *_: ScriptedModel(fill))
+    plain = LearnOptions.of.__func__
+    brief = {"rounds": 1, "decisions": 400, "redeals": 4}
+    monkeypatch.setattr(LearnOptions, "of", classmethod(lambda cls, **given: plain(cls, **brief | given)))
+
+
+@pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
+def test_a_pages_examples_run(page, scripted, capsys):
+    names = {}
+    for block in EXAMPLES[page]:
+        exec(block, names)
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_and_flags_exist(page):
+    text = page.read_text(encoding="utf-8")
+    links = re.findall(r"\]\((?!http)([^)#]+)", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+    own = {"json", "models", "methods", "run", "format", "phase", "unpaired", "image", "help"}
+    commands = " ".join(re.findall(r"agentpro [^\n`]*", text.replace("\\\n", "")))
+    flags = {flag.removeprefix("no-").replace("-", "_") for flag in re.findall(r" --([a-z-]+)", commands)}
+    assert flags <= own | set(LearnOptions.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("script", "says"),
+    [
+        ("games/play_blackjack.py", "Regret"),
+        ("games/play_holdem.py", "Payoff"),
+        ("train_examples/learn_policy.py", "Verdict: better"),
+    ],
+)
+def test_a_script_runs(script, says, scripted, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [script])
+    runpy.run_path(str(ROOT / script), run_name="__main__")
+    assert says in capsys.readouterr().out
+
+
+def test_the_demo_tells_its_story(scripted, cli):
+    shown = cli("demo").out
+    places = [
+        shown.index(part) for part in ("only the rules", "Lesson: when", "Before learning", "against dqn")
+    ]
+    assert places == sorted(places)
+    assert open_run("demo/blackjack").summary["hands"] == demo._BLACKJACK_HANDS
+
+
+def test_the_example_data_opens():
+    policies, runs = (
+        list(ROOT.glob("data_examples/**/*policy*.json")),
+        list(ROOT.glob("data_examples/*/run.db")),
+    )
+    assert policies
+    assert runs
+    for file in policies:
+        assert (
+            evaluate(Policy.load(file).game, model=ScriptedModel(fill), policy=file, hands=1).summary["hands"]
+            == 1
+        )
+    for run in map(open_run, runs):
+        assert len(list(run.hands())) == run.summary["hands"]
