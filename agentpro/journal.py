@@ -9,7 +9,6 @@ from agentpro.errors import AgentProError, BudgetSpent, ServiceError
 from agentpro.models import Model
 from agentpro.records import Reply, Request
 from agentpro.store import Store
-from agentpro.sync import cancel
 
 LONGEST_REPLY = 200_000
 _CALLS_A_HAND = 16  # Kept in reserve for each hand in play, so that a budget ends on finished hands.
@@ -76,9 +75,6 @@ class Journal:
     async def settle(self) -> None:
         """Wait for the calls in flight, which are paid for whether or not their hands go on."""
         await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
-
-    async def abandon(self) -> None:
-        await cancel(self._in_flight.values())
 
     def _check_budget(self, key: str) -> None:
         budget, reason = self._budget, ""

@@ -27,7 +27,7 @@ from agentpro.games.holdem import Holdem
 
 HANDS_A_TABLE = 50
 TABLES_A_STEP = 6
-EPOCHS = 14
+EPOCHS = 30
 
 
 class Caller(Bot):
@@ -67,7 +67,9 @@ async def record(table: Table) -> list[torch.Tensor]:
 
 def variance_left(network: nn.Module, table: list[torch.Tensor]) -> torch.Tensor:
     rows, weights, owners, payoffs = table
-    luck = network(rows.float())[:, 0] * rows[:, 0] * weights
+    with torch.autocast("cpu", torch.bfloat16):
+        hidden = network[:-1](rows)
+    luck = network[-1](hidden.float())[:, 0] * rows[:, 0] * weights
     return payoffs.index_add(0, owners, -luck).var()
 
 
@@ -85,13 +87,15 @@ def train(tables: list[tuple[list[torch.Tensor], float]], random: Random) -> nn.
     torch.manual_seed(random.getrandbits(32))
     inputs = tables[0][0][0].shape[1]
     network = nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1))
-    optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=0.05)
+    optimiser = torch.optim.AdamW(network.parameters(), lr=8e-3)
     steps = EPOCHS * len(tables) // TABLES_A_STEP
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         batch = random.choices(tables, k=TABLES_A_STEP)
         optimiser.zero_grad()
-        sum(variance_left(network, table) / scale for table, scale in batch).backward()
+        # The root and the clipping keep a few huge pots from drowning the rest.
+        sum((variance_left(network, table) / scale).sqrt() for table, scale in batch).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
     return network

@@ -11,6 +11,8 @@ from agentpro.records import Hand
 
 ROWS = [(total, False) for total in range(4, 22)] + [(total, True) for total in range(12, 22)]
 UP_CARDS = range(2, 12)
+# With one deck, a 12 or 13 that holds a ten is played unlike the others.
+_HARD_HANDS = {12: [9, 3], 13: [9, 4], 21: [10, 9, 2]}
 
 Place = tuple[int, bool, int]
 
@@ -63,7 +65,7 @@ def questions() -> Iterator[BlackjackView]:
         if soft:
             points = [11, total - 11 if total > 12 else 11]
         else:
-            points = [10, 9, 2] if total == 21 else [min(10, total - 2), max(2, total - 10)]
+            points = _HARD_HANDS.get(total, [min(10, total - 2), max(2, total - 10)])
         for up in UP_CARDS:
             yield BlackjackView(
                 0, (tuple(card(value, suit) for suit, value in enumerate(points)),), card(up, 3)

@@ -34,5 +34,6 @@ def write_page(runs: Sequence[Run], path: Path) -> None:
             data["comparisons"] = asdict(grids.comparisons(compare(*runs), runs))
         except InputError as reason:
             data["comparisons"] = asdict(grids.Grid([], [], [str(reason)]))
-    template = Environment(loader=FileSystemLoader(_ASSETS), autoescape=True).get_template("page.html")
-    write_text(path, template.render(title=", ".join(names), data=data))
+    templates = Environment(loader=FileSystemLoader(_ASSETS), autoescape=True)
+    templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
+    write_text(path, templates.get_template("page.html").render(title=", ".join(names), data=data))

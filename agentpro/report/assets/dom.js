@@ -17,7 +17,8 @@ const panel = (title, ...children) => h("section", {}, title ? h("h2", {}, title
 const faint = (...text) => h("p", { class: "faint" }, text);
 const signed = (value, digits = 3) => (value > 0 ? "+" : "") + Number(value.toFixed(digits));
 const tone = (value) => (value > 0 ? "good" : value < 0 ? "bad" : "");
-const figure = (e) => signed(e.mean) + (e.low == null ? "" : ` (${signed(e.low)} to ${signed(e.high)})`);
+const fixed = (value) => (value > 0 ? "+" : "") + value.toFixed(2);
+const figure = (e) => fixed(e.mean) + (e.low == null ? "" : ` (${fixed(e.low)} to ${fixed(e.high)})`);
 const pairs = (entries) => h("dl", {}, entries.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 
 function grid(header, rows) {
@@ -44,7 +45,7 @@ function choice(name, label, options, also = {}) {
 function handLinks(run, ids) {
   return ids.map((id) => [
     run.hands.some((hand) => hand.id === id)
-      ? h("a", { href: link({ view: "hands", hand: id, step: "", only: "", phase: "" }) }, id)
+      ? h("a", { class: "whole", href: link({ view: "hands", hand: id, step: "", only: "", phase: "" }) }, id)
       : h("span", { class: "faint" }, id),
     " ",
   ]);
