@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,9 +19,16 @@ MEGABYTE = 1_000_000
 T = TypeVar("T")
 
 
+def typed_path(path: str | Path) -> Path:
+    """A path as a user typed it. A ~ that names nobody stays as it is."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected a path, not a {type(path).__name__}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_text(path: str | Path, what: str, limit: int = 10 * MEGABYTE) -> str:
     """The UTF-8 text of a file, which is unpacked first if its name ends in .gz."""
-    file = Path(path).expanduser()
+    file = typed_path(path)
     opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
     try:
         with opener(file, "rt", encoding="utf-8-sig") as stream:
@@ -47,12 +55,16 @@ def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEG
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:
     """Write a whole file or leave the old one as it was."""
+    if path.name.lower() == "run.db":
+        raise StoreError(f"Cannot write {path}: that name is kept for a run's store.")
     draft = path.parent / f"{path.name}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        direct = path.is_fifo() or path.is_char_device() or path.is_symlink()  # Such as /dev/stdout.
+        with (path if direct else draft).open("w", encoding="utf-8", errors="replace", newline="") as stream:
             stream.writelines([text] if isinstance(text, str) else text)
-        draft.replace(path)
+        if not direct:
+            draft.replace(path)
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
     finally:

@@ -4,10 +4,12 @@ import asyncio
 import json
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from typing import Self
 
 from agentpro.errors import AgentProError, BudgetSpent, ServiceError
 from agentpro.models import Model
 from agentpro.records import Reply, Request
+from agentpro.settings import PlayOptions
 from agentpro.store import Store
 
 LONGEST_REPLY = 200_000
@@ -22,6 +24,10 @@ class Budget:
     cost: float | None = None
     input_price: float | None = None
     output_price: float | None = None
+
+    @classmethod
+    def of(cls, options: PlayOptions) -> Self:
+        return cls(options.max_calls, options.max_cost, options.input_price, options.output_price)
 
     def price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         if self.input_price is None and self.output_price is None:
@@ -44,6 +50,7 @@ class Journal:
         self._cost = sum(
             budget.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage
         )
+        self._dearest = 0.0
         self._uncounted = any(part["uncounted"] for part in usage)
 
     def wrap(self, model: Model) -> Model:
@@ -61,6 +68,8 @@ class Journal:
             if self.allowance is not None and len(self.used) >= self.allowance:
                 raise BudgetSpent(f"--learn-calls {self.allowance} is spent")
             self.used.add(key)
+        while key not in self._in_flight and self._might_overspend():
+            await asyncio.wait(self._in_flight.values(), return_when=asyncio.FIRST_COMPLETED)
         if key not in self._in_flight:
             if reply := self._store.reply(key):
                 return reply
@@ -75,6 +84,12 @@ class Journal:
     async def settle(self) -> None:
         """Wait for the calls in flight, which are paid for whether or not their hands go on."""
         await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+
+    def _might_overspend(self) -> bool:
+        """Whether the calls in flight could reach the cap. Until one has been priced, any could."""
+        if self._budget.cost is None or not self._in_flight:
+            return False
+        return not self._dearest or self._cost + len(self._in_flight) * self._dearest >= self._budget.cost
 
     def _check_budget(self, key: str) -> None:
         budget, reason = self._budget, ""
@@ -103,7 +118,8 @@ class Journal:
             del self._in_flight[key]
         self._store.add_call(model.name, request, reply)
         self.sent += 1
-        self._cost += self._budget.price(reply.prompt_tokens or 0, reply.completion_tokens or 0) or 0
+        cost = self._budget.price(reply.prompt_tokens or 0, reply.completion_tokens or 0) or 0
+        self._cost, self._dearest = self._cost + cost, max(self._dearest, cost)
         self._uncounted |= reply.prompt_tokens is None or reply.completion_tokens is None
         return reply
 

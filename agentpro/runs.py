@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.errors import StoreError
+from agentpro.files import typed_path
 from agentpro.policy import Policy
 from agentpro.records import Hand
 from agentpro.store import reading
@@ -66,7 +67,7 @@ def open_run(run: str | Path | Run) -> Run:
     """Open a run by its folder, by a file in that folder, or by its name under save/."""
     if isinstance(run, Run):
         return run
-    folder = Path(run).expanduser()
+    folder = typed_path(run)
     if folder.is_file():
         folder = folder.parent
     elif not folder.exists() and (Path("save") / folder).is_dir():

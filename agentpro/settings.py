@@ -36,7 +36,7 @@ def split_names(names: Any) -> tuple[Any, ...]:
     """
     if isinstance(names, str):
         return tuple(filter(None, map(str.strip, names.split(","))))
-    return tuple(names or ())
+    return tuple(names) if isinstance(names, list | tuple) else () if names is None else (names,)
 
 
 class PlayOptions(Plain):

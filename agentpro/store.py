@@ -50,6 +50,9 @@ class Store:
     def put(self, name: str, document: Any) -> None:
         self._write("REPLACE INTO documents VALUES (?, ?)", [name, json.dumps(document)])
 
+    def forget(self, name: str) -> None:
+        self._write("DELETE FROM documents WHERE name = ?", [name])
+
     def claim(self, settings: dict[str, Any]) -> None:
         """Record what this run is, or refuse if the store holds work done for another."""
         stored = self.get("settings")
@@ -57,7 +60,8 @@ class Store:
             self.put("settings", settings)
             return
         wanted = json.loads(json.dumps(settings))
-        for name, old in stored.items():
+        # A setting that a later version adds is not stored, and is no reason to refuse.
+        for name, old in ({"method": None} | stored).items():
             if wanted.get(name) != old:
                 change = f"{_brief(old)}, not {_brief(wanted.get(name))}"
                 raise SettingsChanged(

@@ -59,6 +59,8 @@ def test_names_as_people_type_them_give_the_same_run(cli):
         ("play blackjack --max-cost 1", "--input-price"),
         ("play blackjack --agent rule --belief", "language-model"),
         ("play blackjack --policy missing.json", "missing.json"),
+        ("play blackjack --policy ~nobody-by-that-name/x", "Cannot read"),
+        ("play limit-holdem --agent human --rotation seats", "would remember"),
         ("play limit-holdem --seats 10", "2 to 9"),
         ("play leduc-holdem --seats 3", "seats 2"),
         ("play uno --agent dqn", "No dqn is shipped"),

@@ -98,12 +98,13 @@ def test_a_blackjack_log_becomes_an_ordinary_run(cli):
     log = [
         logged(["ST", "SK"], ["H9", "HT"], "Player win"),
         logged(["ST", "SK", "D5"], ["H9", "HT"], "Player lose"),
+        logged(["ST", "SK", "D5"], ["H9", "HT"], "Player win"),
         logged([], [], ""),
         {},
     ]
     Path("my log.json.gz").write_bytes(gzip.compress(json.dumps(log).encode()))
     summary = json.loads(cli("import --json --out run", "my log.json.gz").out)
-    assert (summary["hands"], summary["skipped"], summary["actions"]) == (2, 2, {"stand": 1, "hit": 1})
+    assert (summary["hands"], summary["skipped"], summary["actions"]) == (2, 3, {"stand": 1, "hit": 1})
     assert [hand.regret > 1 for hand in open_run("run").hands()] == [False, True]
     assert cli("import --out run", "my log.json.gz").status == cli("export run").status == 0
 

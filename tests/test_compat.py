@@ -230,3 +230,16 @@ def test_a_name_cannot_leave_the_save_folder(name):
     ):
         with pytest.raises(AgentProError, match="cannot name a folder"):
             call(name)
+
+
+def test_another_opponent_starts_another_run():
+    for believes in False, True:
+        play_hands([speaker(0, is_believe=believes)[0], speaker(1)[0]])
+    assert open_run("v").summary["hands"] == open_run("v/run-2").summary["hands"] == 2
+
+
+def test_a_limit_that_a_plain_env_cannot_keep_is_refused():
+    env = rlcard.make("blackjack")
+    env.set_agents([LimitTexasHoldemAgent(0, ScriptedModel(fill), max_calls=2)])
+    with pytest.raises(AgentProError, match="need a stored run"):
+        env.run()

@@ -48,3 +48,4 @@ def test_what_cannot_be_exported_is_refused(cli):
     assert "Use one of: jsonl" in refusal(cli("export run --format xml"))
     assert "Use one of: play" in refusal(cli("export run --phase before"))
     assert "Cannot write" in refusal(cli("export run --out run"))
+    assert "kept for a run's store" in refusal(cli("export run --out run/run.db"))

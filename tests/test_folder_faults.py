@@ -9,9 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import AGENTPRO, ROOT, command, records, refusal
+from helpers import AGENTPRO, ROOT, command, fill, records, refusal
 
-from agentpro import evaluate, open_run
+from agentpro import AgentProError, ScriptedModel, evaluate, learn, open_run
 from agentpro.seeds import derive
 from agentpro.store import writing
 
@@ -124,3 +124,29 @@ def test_a_broken_game_is_stopped_with_its_seed_named(old, new, cause):
     message = refusal(command("play broken.py:KuhnPoker --agent random"))
     assert cause in message
     assert f"seed {derive(0, 'test', 0)}" in message
+
+
+def test_an_edited_game_does_not_resume_the_old_games_run():
+    source = (ROOT / "games/kuhn_poker.py").read_text(encoding="utf-8")
+    for stake, status in ("2", 0), ("100", 1):
+        Path("game.py").write_text(source.replace("stake = 2", f"stake = {stake}"), encoding="utf-8")
+        result = command("play game.py:KuhnPoker --agent random --out run")
+        assert result.returncode == status
+    assert "game_code" in refusal(result)
+
+
+def test_learning_is_refused_in_the_folder_of_a_play():
+    options = {"agent": "vanilla", "model": ScriptedModel(fill), "hands": 2, "out": "run"}
+    evaluate("blackjack", **options)
+    with pytest.raises(AgentProError, match="its method is null"):
+        learn("blackjack", method="erl", **options)
+
+
+def test_a_rerun_that_fails_leaves_no_stale_summary(cli):
+    options = {"method": "erl", "train_deals": 20, "hands": 5, "out": "run", "k": 99}
+    learn("blackjack", model=ScriptedModel(fill), learn_calls=45, **options)
+    failing = ScriptedModel(lambda request: 1 / 0 if "Heuristics from" in request.prompt else fill(request))
+    with pytest.raises(AgentProError, match="ZeroDivisionError"):
+        learn("blackjack", model=failing, **options)
+    assert "has not finished" in refusal(cli("report run")) + refusal(cli("export run"))
+    assert not Path("run/summary.json").exists()

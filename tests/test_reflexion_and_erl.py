@@ -124,3 +124,13 @@ def test_random_selection_differs_between_hands():
 def test_embedding_selection_picks_the_nearest():
     triggers = ["the soup is cold", "the dealer's up card is high and your total is hard", "it rains in June"]
     assert with_pool(1, "embedding", triggers=triggers)[0] == {"2"}
+
+
+def test_going_on_from_a_policy_trains_on_new_deals_and_tests_on_the_same():
+    first, _ = erl()
+    second, _ = erl(policy=first.folder)
+    for phase, shared in ("pool", 0), ("after", 3):
+        assert (
+            len({hand.seed for hand in first.hands(phase)} & {hand.seed for hand in second.hands(phase)})
+            == shared
+        )

@@ -105,3 +105,45 @@ def test_a_users_own_agent_plays_but_never_illegally():
 def test_a_run_with_spaces_and_another_script_in_its_name_opens_by_name():
     evaluate("blackjack", agent="rule", hands=3, out=Path("save") / "第一 проба #1?")
     assert len(list(open_run("第一 проба #1?").hands())) == 3
+
+
+class Checkpoint:
+    use_raw = True
+
+    def __init__(self, action):
+        self.action = action
+
+    def eval_step(self, state):
+        return self.action, {}
+
+
+def test_two_rlcard_agents_of_one_class_share_no_run():
+    runs = [evaluate("blackjack", agent=Checkpoint(action), hands=3) for action in ("hit", "stand", "hit")]
+    assert [list(run.summary["actions"]) for run in runs] == [["hit"], ["stand"], ["hit"]]
+    assert runs[0].folder == runs[2].folder != runs[1].folder
+    assert evaluate("limit-holdem", agent="rule", opponents=Checkpoint("fold"), hands=3).summary["hands"] == 3
+
+
+def test_a_spending_cap_holds_with_many_calls_in_flight():
+    async def slow(request):
+        await asyncio.sleep(0)
+        return Reply("Action: stand", 1_000_000, 0)
+
+    assert (
+        evaluate("blackjack", model=ScriptedModel(slow), max_cost=7, input_price=1, output_price=1).summary[
+            "cost"
+        ]
+        == 7
+    )
+
+
+def test_a_cost_that_the_server_gave_no_counts_for_is_unknown():
+    assert evaluate("blackjack", model=ScriptedModel("stand"), input_price=1, hands=1).summary["cost"] is None
+
+
+@pytest.mark.parametrize("flag", ["summarize", "reflect"])
+def test_learning_in_passing_keeps_off_the_test_deals(flag):
+    learning, testing = (
+        evaluate("blackjack", model=ScriptedModel(fill), hands=5, **{flag: on}) for on in (True, False)
+    )
+    assert not {hand.seed for hand in learning.hands()} & {hand.seed for hand in testing.hands()}

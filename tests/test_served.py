@@ -136,3 +136,10 @@ def test_an_unreachable_server_gets_one_line(cli):
     assert "server is running" in line
     assert "OPENAI_API_KEY" in other
     assert "secret" not in line + other
+
+
+def test_a_reply_in_parts_is_read_without_its_reasoning(server):
+    parts = [{"type": "text", "text": "Action: stand"}, {"type": "thinking", "text": "\nAction: hit"}]
+    server.fault = lambda number: (200, completion(parts), {})
+    summary = evaluate("blackjack", model="openai:m", base_url=server.url, hands=2).summary
+    assert (summary["actions"], summary["fallbacks"]) == ({"stand": 2}, 0)

@@ -1,8 +1,12 @@
 """Seat an RLCard agent at our tables, and one of our agents in an RLCard env."""
 
 import inspect
+import pickle
 from collections.abc import Sequence
+from functools import cached_property
+from hashlib import sha256
 from typing import Any
+from uuid import uuid4
 
 from rlcard.envs import Env
 
@@ -23,8 +27,18 @@ class FromRLCard:
     """
 
     def __init__(self, agent: Any, *, state: dict[str, Any] | None = None, training: bool = False) -> None:
-        self.name = type(agent).__name__
         self._agent, self._state, self._training = agent, state, training
+
+    @cached_property
+    def name(self) -> str:
+        """Its own `name`; or its class and a digest of its state, so that checkpoints share no run."""
+        if isinstance(name := getattr(self._agent, "name", None), str):
+            return name
+        try:
+            state = pickle.dumps(self._agent)  # Only hashed, never stored or loaded.
+        except (pickle.PicklingError, TypeError, AttributeError):
+            state = uuid4().bytes
+        return f"{type(self._agent).__name__}@{sha256(state).hexdigest()[:8]}"
 
     async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
         state = self._state or observation.rlcard_state

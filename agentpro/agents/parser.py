@@ -45,7 +45,7 @@ _SYNONYMS = {
     "check call": ["check", "call"],
 }
 _ALWAYS_MOVES = ("hit", "stand", "call", "raise", "fold", "check")
-_HEDGES = ("if", "unless", "?")
+_HEDGES = ("if", "unless", "?", "would", "could", "might", "is", "seems")
 _JOINS = (",", "/", "|", "and", "or", ", or", "(or")
 _ANSWER_LENGTH = 200
 
@@ -66,9 +66,16 @@ def read_action(text: str, legal: Sequence[str]) -> str | None:
     True
     """
     text, phrases = visible(text), _phrases(tuple(legal))
-    for marker in reversed(list(_MARKER.finditer(text))):
-        if not marker["label"] or _OPENING.search(text[max(0, marker.start() - 40) : marker.start()]):
-            return _answer(_tokens(text[marker.end() : marker.end() + _ANSWER_LENGTH].lstrip()), phrases)
+    last: dict[bool, int] = {}  # Where the last labelled answer starts, and any sentence after it.
+    for marker in _MARKER.finditer(text):
+        if not marker["label"]:
+            last[False] = marker.end()
+        elif _OPENING.search(text[max(0, marker.start() - 40) : marker.start()]):
+            last = {True: marker.end()}
+    if last:
+        answers = {_answer(_tokens(text[at : at + _ANSWER_LENGTH].lstrip()), phrases) for at in last.values()}
+        answers.discard(None)
+        return answers.pop() if len(answers) == 1 else None
     bare = text.strip()
     return phrases.get(_tokens(bare.rstrip(".!"))) if len(bare) <= _ANSWER_LENGTH else None
 
@@ -80,7 +87,10 @@ def _tokens(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=256)
 def _phrases(legal: tuple[str, ...]) -> Phrases:
     synonyms = {_tokens(phrase): action for action in legal for phrase in _SYNONYMS.get(action, ())}
-    return synonyms | {_tokens(action): action for action in legal}
+    spaced = {
+        tuple(action.casefold()): action for action in legal if action.isalnum() and action == action.upper()
+    }
+    return synonyms | spaced | {_tokens(action): action for action in legal}
 
 
 def _answer(tokens: tuple[str, ...], phrases: Phrases) -> str | None:
@@ -89,8 +99,9 @@ def _answer(tokens: tuple[str, ...], phrases: Phrases) -> str | None:
             return None
         tokens = tokens[len(filler) :]
     rest = tokens[len(found) :]
-    if not (join := _leading(rest, map(_tokens, _JOINS))):
-        return None if rest and rest[0] in _HEDGES else phrases[found]
+    if rest and rest[0] in _HEDGES:
+        return None
+    join = _leading(rest, map(_tokens, _JOINS))
     other = _leading(rest[len(join) :], [*phrases, *map(_tokens, _ALWAYS_MOVES)])
     # "Take a card, or hit" names one move twice; "hit, or stand" names two.
     return None if (other or "or" in join) and phrases.get(other) != phrases[found] else phrases[found]

@@ -8,6 +8,7 @@ import typer
 
 from agentpro.cli.options import Json
 from agentpro.cli.running import show
+from agentpro.files import typed_path
 
 Runs = Annotated[
     list[Path], typer.Argument(help="Run folders, or their names under save/.", show_default=False)
@@ -46,7 +47,7 @@ def report(
 
     opened = [open_run(run) for run in runs]
     path = (
-        out.expanduser()
+        typed_path(out)
         if out
         else opened[0].folder / ("report.html" if len(runs) == 1 else "comparison.html")
     )

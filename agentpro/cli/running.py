@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agentpro.cli.options import Json, with_options
+from agentpro.files import typed_path
 from agentpro.settings import LearnOptions, PlayOptions
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def demo(
     """Watch a small local model play Blackjack, learn, and play again; then Hold'em against a DQN."""
     from agentpro.experiments.demo import tell_story
 
-    tell_story(model, out.expanduser())
+    tell_story(model, typed_path(out))
 
 
 @with_options(PlayOptions)
@@ -113,7 +114,7 @@ def chart(
     from agentpro.report.monitor import Monitor
 
     answers, folder = ask_chart(game, Monitor(progress=True), **options)
-    charts.draw_chart(answers, image := image.expanduser() if image else folder / "chart.png")
+    charts.draw_chart(answers, image := typed_path(image) if image else folder / "chart.png")
     if json:
         print(jsons.dumps(answers, indent=2))
         return

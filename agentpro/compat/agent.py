@@ -72,7 +72,7 @@ class LimitTexasHoldemAgent:
                 "This agent plays inside env.run. To step an env yourself, use rlcard_agent(env)."
             )
         if not self._embedded or self._embedded[0] != (env, self._options):
-            self._embedded = (env, self._options), Embedded(self._lineup(env).agent, env, self._options.seed)
+            self._embedded = (env, self._options), Embedded(self._lineup(env), env)
         return self._embedded[1].eval_step(state)
 
     def step(self, state: dict[str, Any]) -> int:

@@ -12,7 +12,7 @@ from agentpro.compat.endings import Outcome, ending, judge
 from agentpro.compat.names import first_fitting, save_folder
 from agentpro.errors import InputError
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.lineup import Lineup
+from agentpro.experiments.lineup import Lineup, digest
 from agentpro.experiments.session import Session, record_summary, summarise
 from agentpro.games import load_game
 from agentpro.journal import Budget
@@ -120,8 +120,9 @@ class AgentEnv:
                 self._tally = Tally().extend(store.hands("play"))
             store.add_hand("play", len(self._tally.seeds), game_result)
             self._tally.add(game_result)
+            prices = Budget.of(self._lineup(self._seat).options) if self._files else Budget()
             record_summary(
-                store, self._folder, summarise(store, self._tally, "play", self._game.unit, Budget())
+                store, self._folder, summarise(store, self._tally, "play", self._game.unit, prices)
             )
         self._saved = game_result
 
@@ -159,6 +160,7 @@ class AgentEnv:
             "seats": env.num_players,
             "opponents": names[self._seat + 1 :] + names[: self._seat],
             "split": None,
+            "players": [digest(repr(identity)) for identity in known.values()],
         }
 
         def claim(folder: Path) -> Path:

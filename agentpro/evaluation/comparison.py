@@ -17,7 +17,7 @@ from agentpro.runs import Run, open_run
 from agentpro.store import reading
 
 _POWER = 0.8
-_SAME_TABLE = ("game", "seats", "opponents")
+SAME_TABLE = ("game", "seats", "opponents")
 _SAME_DEALS = ("source", "seed", "split", "rotation")
 _COLUMNS = {"regret": 3, "adjusted_payoff": 2, "payoff": 1}  # Most precise first.
 
@@ -87,7 +87,7 @@ def compare(*runs: str | Path | Run, unpaired: bool = False) -> list[dict[str, A
         raise InputError("Give at least two runs to compare.")
     names = distinct_names(opened)
     for run, name in zip(opened[1:], names[1:], strict=True):
-        for setting in _SAME_TABLE if unpaired else _SAME_TABLE + _SAME_DEALS:
+        for setting in SAME_TABLE if unpaired else SAME_TABLE + _SAME_DEALS:
             ours, theirs = opened[0].settings.get(setting), run.settings.get(setting)
             if ours != theirs:
                 way_out = " Add --unpaired to compare them less precisely." if setting in _SAME_DEALS else ""

@@ -68,7 +68,10 @@ def _blackjack_hand(record: Any) -> Hand:
     payoff = _RESULTS[" ".join(record["settlement"].lower().split()).rstrip(".")]
     if len(cards) < 2 or len(set(cards + dealer)) < len(cards + dealer):
         raise ValueError("not a hand from one deck")
-    actions = ["hit"] * (len(cards) - 2) + ["stand"] * (count(cards)[0] <= 21)
+    ours, theirs = count(cards)[0], count(dealer)[0]
+    if payoff != (-1 if ours > 21 else 1 if theirs > 21 else (ours > theirs) - (ours < theirs)):
+        raise ValueError("the settlement does not follow from the cards")
+    actions = ["hit"] * (len(cards) - 2) + ["stand"] * (ours <= 21)
     replies: list[str] = []
     for turn in record.get("dialogue") or []:
         if turn.get("system") or not replies:  # A turn with no system text is the self-check of the last.

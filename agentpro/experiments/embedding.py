@@ -4,7 +4,6 @@ from typing import Any
 
 from rlcard.envs import Env
 
-from agentpro.agents import Agent
 from agentpro.agents.adapters import Turns, calling_env, observe
 from agentpro.errors import InputError
 from agentpro.experiments.lineup import Lineup
@@ -16,8 +15,10 @@ from agentpro.sync import wait
 class Embedded:
     use_raw = False
 
-    def __init__(self, agent: Agent, env: Env, seed: int) -> None:
-        self._agent, self._env, self._turns = agent, env, Turns(seed)
+    def __init__(self, lineup: Lineup, env: Env) -> None:
+        if lineup.options.max_calls is not None or lineup.options.max_cost is not None:
+            raise InputError("Limits on calls and cost need a stored run. Use evaluate or AgentEnv.")
+        self._agent, self._env, self._turns = lineup.agent, env, Turns(lineup.options.seed)
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         env = calling_env() or self._env
@@ -36,7 +37,7 @@ def rlcard_agent(env: Env, **options: Any) -> Any:
     Nothing is stored. `eval_step` returns the action id and `{"decision": Decision}`.
     """
     settings = PlayOptions.of(**options)
-    for name in "summarize", "reflect", "max_calls", "max_cost", "out":
-        if getattr(settings, name) not in (None, False):
+    for name in "summarize", "reflect", "out":
+        if getattr(settings, name):
             raise InputError(f"{name} needs a stored run. Use evaluate or AgentEnv.")
-    return Embedded(Lineup(env, settings, Monitor().tell).agent, env, settings.seed)
+    return Embedded(Lineup(env, settings, Monitor().tell), env)

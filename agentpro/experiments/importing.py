@@ -1,11 +1,13 @@
 """Turn one of the authors' logs into an ordinary run."""
 
+import re
 from hashlib import sha256
 from pathlib import Path
 
 from agentpro.evaluation.paper_logs import read_log
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import SAVE, finish, record_summary, slug, summarise
+from agentpro.files import typed_path
 from agentpro.games import load_game
 from agentpro.journal import Budget
 from agentpro.runs import Run
@@ -13,7 +15,7 @@ from agentpro.store import writing
 
 
 def import_log(file: Path, out: Path | None = None) -> Run:
-    log, name = read_log(file), slug(file.name.partition(".")[0])
+    log, name = read_log(file), slug(re.sub(r"(?i)(\.json)?(\.gz)?$", "", file.name))
     seat, seats = log.hands[0].seat, len(log.hands[0].payoffs)
     settings = {
         "source": "the authors' logs",
@@ -23,7 +25,7 @@ def import_log(file: Path, out: Path | None = None) -> Run:
         "opponents": [f"P{(seat + step) % seats}" for step in range(1, seats)],
         "log": sha256(repr([(hand.seed, hand.payoffs) for hand in log.hands]).encode()).hexdigest()[:16],
     }
-    folder, tally = out.expanduser() if out else SAVE / name, Tally()
+    folder, tally = typed_path(out) if out else SAVE / name, Tally()
     with writing(folder) as store:
         store.claim(settings)
         for number, hand in enumerate(log.hands):

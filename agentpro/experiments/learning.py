@@ -17,6 +17,7 @@ from agentpro.policy import Policy, tidy
 from agentpro.records import Hand
 from agentpro.report.monitor import Monitor
 from agentpro.runs import Run
+from agentpro.seeds import derive
 from agentpro.settings import LearnOptions
 from agentpro.sync import wait
 
@@ -52,6 +53,7 @@ def learn_lineup(lineup: Lineup, monitor: Monitor) -> Run:
 async def _learn_and_test(session: Session, options: LearnOptions, learner: Learner) -> dict[str, Any]:
     start = session.lineup.policy
     policy, learning = await _learn(session, options, learner)
+    session.withdraw_summary()
     session.keep_policy(policy)
 
     agents: dict[str, Any] = {"before": session.speaker(start)} if options.before else {}
@@ -88,9 +90,12 @@ async def _learn(session: Session, options: LearnOptions, learner: Learner) -> t
             grade(hand := deepcopy(hand), ())
         session.store.add_hand(phase, number, hand)
 
+    # Learning that goes on from a policy gets new deals, not those that the policy came from.
+    blank = policy == Policy(game=policy.game)
+    seed = options.seed if blank else derive(options.seed, policy.model_dump_json(exclude_defaults=True))
     lab = Lab(
         options,
-        session.table.changed(split="train", rotation="none", judge=session.luck),
+        session.table.changed(seed=seed, split="train", rotation="none", judge=session.luck),
         session.speaker(policy),
         session.arena,
         session.reflector(reveal=options.reveal),

@@ -18,8 +18,8 @@ from agentpro.agents.networks import NetworkBot, shipped_weights
 from agentpro.errors import InputError, unknown
 from agentpro.evaluation import solver
 from agentpro.experiments.examples import make_bank, sample_hands
-from agentpro.files import DATA, MEGABYTE, read_text
-from agentpro.games import load_game
+from agentpro.files import DATA, MEGABYTE, read_text, typed_path
+from agentpro.games import load_game, source_code
 from agentpro.games.base import Game
 from agentpro.games.blackjack import Blackjack
 from agentpro.models import DEFAULT_MODEL, Backend, Model, load_model
@@ -51,10 +51,17 @@ class Lineup:
             raise InputError(f"{len(named)} opponents and the agent do not fit in {seats} seats.")
         rules = options.rules and read_text(options.rules, "rules file", MEGABYTE)
         self.game = load_game(game, seats, _plain(rules) if rules else None)
+        self._code = source_code(game)
         self.policy = fit_policy(options.policy, self.game)
         self.agent = self._seat(options.agent or "vanilla", own=True)
         opponents = [self._seat(spec, own=False) for spec in named or ["random"]]
         self.opponents = tuple(islice(cycle(opponents), self.game.seats - 1))
+        if options.rotation != "none" and any(
+            isinstance(player, Human) for player in (self.agent, *opponents)
+        ):
+            raise InputError(
+                "--rotation repeats each deal, whose cards a human would remember. Leave it out."
+            )
         self.reflector: Model | None = None
         if isinstance(self.agent, LLMAgent):
             self.reflector = self._model(options.reflector) if options.reflector else self.agent.model
@@ -73,14 +80,15 @@ class Lineup:
         speaks = isinstance(agent, LLMAgent)
         return {
             "source": "agentpro",
-            "split": "train" if self.options.reflect else "test",
+            "split": "train" if self.options.reflect or self.options.summarize else "test",
             "game": self.game.name,
+            "game_code": self._code and digest(self._code),
             **self.options.fixed(),
             "agent": agent.name if speaks else label(agent),
             "model": agent.model.name if speaks else None,
             "reflector": self.reflector and self.reflector.name,
             "ranker": agent.ranker.name if speaks and agent.ranker else None,
-            "analogy_bank": _digest(repr(agent.examples)) if speaks and agent.examples else None,
+            "analogy_bank": digest(repr(agent.examples)) if speaks and agent.examples else None,
             "opponents": [label(opponent) for opponent in self.opponents],
             "seats": self.game.seats,
             "rules": self.game.rules,
@@ -107,7 +115,7 @@ class Lineup:
     def _bot(self, name: str, file: str, *, own: bool) -> Agent:
         game = self.game
         if name in ("dqn", "dmc"):
-            return NetworkBot(name, Path(file).expanduser() if file else shipped_weights(name, game), game)
+            return NetworkBot(name, typed_path(file) if file else shipped_weights(name, game), game)
         if name == "playbook":
             policy = fit_policy(file, game) if file or not own else self.policy
             if not policy.lessons:
@@ -173,9 +181,9 @@ def label(agent: Agent) -> str:
     if isinstance(agent, LLMAgent):
         return f"{agent.name}@{agent.model.name}"
     if isinstance(agent, PlaybookBot):
-        return f"playbook@{_digest(repr([lesson.headline for lesson in agent.policy.lessons]))}"
+        return f"playbook@{digest(repr([lesson.headline for lesson in agent.policy.lessons]))}"
     if isinstance(agent, NetworkBot) and agent.path.parent != DATA:
-        return f"{agent.name}@{_digest(agent.path.read_bytes().hex())}"
+        return f"{agent.name}@{digest(agent.path.read_bytes().hex())}"
     return agent.name
 
 
@@ -214,5 +222,5 @@ def _plain(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:8]

@@ -22,7 +22,7 @@ from agentpro.evaluation import solver
 from agentpro.evaluation.luck import LuckRemover
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.lineup import Lineup
-from agentpro.files import write_json
+from agentpro.files import typed_path, write_json
 from agentpro.games.base import Game
 from agentpro.games.blackjack import Blackjack
 from agentpro.games.holdem import Holdem
@@ -66,7 +66,7 @@ class Session:
         self.stopped: str | None = None
         self._workers = workers
         self._models: dict[str, Model] = {}
-        self._budget = Budget(options.max_calls, options.max_cost, options.input_price, options.output_price)
+        self._budget = Budget.of(options)
         self.journal = Journal(store, self._budget)
         self.luck = LuckRemover(game.standard) if isinstance(game, Holdem) and options.adjust else None
         self.table = Table(
@@ -125,6 +125,10 @@ class Session:
                 * table.games_a_deal
             )
             tally.extend(islice(self.store.hands(phase), done))
+            if done == len(numbers):
+                self.monitor.remark(
+                    "These hands are already stored. For new ones, raise --hands or change --seed."
+                )
         else:
             self.store.drop_phase(phase)
         deal: list[Hand] = []
@@ -166,6 +170,12 @@ class Session:
             )
         return summary
 
+    def withdraw_summary(self) -> None:
+        """Call before changing what the summary describes, so that a failure leaves an unfinished run."""
+        self.store.forget("summary")
+        for name in "summary.json", "report.html":
+            (self.folder / name).unlink(missing_ok=True)
+
     def keep_policy(self, policy: Policy) -> None:
         """Write policy.json. A file that someone has edited is set aside first."""
         file = self.folder / "policy.json"
@@ -196,7 +206,7 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
         "model_calls": 0,
         "total_calls": calls,
         "tokens": {"prompt": prompt, "completion": completion, "uncounted_calls": uncounted},
-        "cost": budget.price(prompt, completion),
+        "cost": None if uncounted else budget.price(prompt, completion),
         "usage": usage,
         "stopped": None,
     }
@@ -221,7 +231,7 @@ def finish(folder: Path, *, report: bool) -> Run:
 @contextmanager
 def open_session(lineup: Lineup, settings: dict[str, Any], monitor: Monitor) -> Iterator[Session]:
     options = lineup.options
-    folder = options.out.expanduser() if options.out else default_folder(settings)
+    folder = typed_path(options.out) if options.out else default_folder(settings)
     with connect(options.workers, options.scheduler) as workers, writing(folder) as store:
         store.claim(settings)
         yield Session(lineup, folder, store, workers, monitor)

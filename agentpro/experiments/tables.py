@@ -13,7 +13,7 @@ from agentpro.experiments.learning import learn_lineup, learning_lineup
 from agentpro.experiments.lineup import Lineup
 from agentpro.experiments.playing import play_lineup
 from agentpro.experiments.session import SAVE, slug
-from agentpro.files import write_text
+from agentpro.files import typed_path, write_text
 from agentpro.journal import Budget
 from agentpro.learners import METHODS
 from agentpro.models import DEFAULT_MODEL, clean_spec
@@ -59,7 +59,7 @@ def make_table(
 ) -> tuple[list[Run], list[Path]]:
     """The rows, and the files written. With stored runs and no models or methods, nothing is played."""
     kind, protocol = _find_protocol(name)
-    folder = given["out"].expanduser() if given.get("out") else SAVE / f"table-{kind}"
+    folder = typed_path(given["out"]) if given.get("out") else SAVE / f"table-{kind}"
     runs = [open_run(run) for run in stored]
     for run in runs:
         if not run.summary["game"].startswith(protocol.game):
@@ -132,7 +132,7 @@ def _left_for(row: Lineup, rows: Sequence[Lineup]) -> dict[str, Any]:
         if folder and (folder / "run.db").is_file():
             with writing(folder, check=False) as store:  # A killed run may not have made its tables yet.
                 usage += store.usage().values()
-    prices = Budget(input_price=options.input_price, output_price=options.output_price)
+    prices = Budget.of(options)
     spent: dict[str, float] = {
         "max_calls": sum(part["calls"] for part in usage),
         "max_cost": sum(

@@ -1,6 +1,7 @@
 """Games, found by RLCard name or by `path/to/file.py:name`."""
 
 import importlib.util
+import inspect
 import sys
 from copy import copy
 from functools import cache, partial
@@ -13,6 +14,7 @@ from rlcard.envs import Env
 from rlcard.envs.registration import registry
 
 from agentpro.errors import AgentProError, GameError, InputError, unknown
+from agentpro.files import read_text, typed_path
 from agentpro.games.base import Game, check_seats
 from agentpro.games.blackjack import Blackjack
 from agentpro.games.bundled import READERS
@@ -38,10 +40,24 @@ def load_game(spec: Any, seats: int | None = None, rules: str | None = None) -> 
     return game
 
 
+def source_code(spec: Any) -> str | None:
+    """The code of a user's own game where it can be had, so that a run can tell when that has changed."""
+    if isinstance(spec, str):
+        path = spec.strip().rpartition(":")[0]
+        return " ".join(read_text(path, "game file").split()) if path.lower().endswith(".py") else None
+    kind = spec if isinstance(spec, type) else type(spec)
+    if kind.__module__.partition(".")[0] in ("agentpro", "rlcard"):
+        return None
+    try:
+        return inspect.getsource(kind)
+    except (OSError, TypeError):
+        return None
+
+
 def _find(spec: str, seats: int | None) -> Game:
     path, _, attribute = spec.rpartition(":")
     if path.lower().endswith(".py"):
-        module = _import(Path(path).expanduser().resolve())
+        module = _import(typed_path(path).resolve())
         if not hasattr(module, attribute.strip()):
             raise InputError(f"{path} defines no {attribute!r}. Name its env class or game after the colon.")
         return _wrap(getattr(module, attribute.strip()), seats)

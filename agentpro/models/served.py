@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 import openai
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from agentpro.errors import InputError, ServiceError
 from agentpro.models import DEFAULT_MODEL, Backend
@@ -27,6 +27,14 @@ _ADVICE = {
 class _Message(BaseModel):
     content: str | None = None
     refusal: str | None = None
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _joined(cls, content: Any) -> Any:
+        """Some servers send a list of parts, of which only those of type "text" are the answer."""
+        if not isinstance(content, list):
+            return content
+        return "".join(str(p.get("text")) for p in content if isinstance(p, dict) and p.get("type") == "text")
 
 
 class _Choice(BaseModel):

@@ -1,13 +1,13 @@
 """Load a transformers model onto the hardware at hand."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
 from agentpro.errors import InputError
+from agentpro.files import typed_path
 
 
 @lru_cache(maxsize=3)
@@ -15,7 +15,7 @@ def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoMode
     """The tokenizer and network of a hub name or folder."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    source = str(Path(name).expanduser()) if name.startswith("~") else name
+    source = str(typed_path(name)) if name.startswith("~") else name
     place = _device(device)
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.errors import InputError, unknown
-from agentpro.files import write_text
+from agentpro.files import typed_path, write_text
 from agentpro.games.holdem import HoldemState
 from agentpro.policy import tidy
 from agentpro.records import Decision, Hand
@@ -30,7 +30,7 @@ def export(
     with reading(run.folder) as store:
         if phase and phase not in (phases := store.phases()):
             raise unknown("phase", phase, phases)
-    hands = run.hands(phase)
+    hands = run.hands(phase or run.summary["phase"])
     if kind == "phh":
         if run.settings["game"] != "limit-holdem-standard":
             raise InputError(
@@ -46,7 +46,7 @@ def export(
     else:
         lines = csv_lines([*_HAND_COLUMNS, "actions", "fallbacks", "reasoning"], map(_hand_row, hands))
     path = (
-        out.expanduser() if out else run.folder / f"{'decisions' if decisions else 'hands'}.{_SUFFIXES[kind]}"
+        typed_path(out) if out else run.folder / f"{'decisions' if decisions else 'hands'}.{_SUFFIXES[kind]}"
     )
     write_text(path, lines)
     return path

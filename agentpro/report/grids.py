@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentpro.evaluation.comparison import distinct_names
+from agentpro.evaluation.comparison import SAME_TABLE, distinct_names
 from agentpro.report import words
 from agentpro.runs import Run
 
@@ -43,6 +43,8 @@ def results(runs: Sequence[Run]) -> Grid:
         counts = (f"{summary[count]:,}" for count in ("hands", "total_calls", "fallbacks"))
         rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts])
         notes += [f"(!) {name}: {warning}" for warning in summary["warnings"]]
+    if len({repr([run.settings.get(name) for name in SAME_TABLE]) for run in runs}) > 1:
+        notes.append("(!) These runs differ in game, seats or opponents, so their rows are not comparable.")
     units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
     header = ["Run", *titles, "Hands", "Calls", "Fallbacks"]
     return Grid(header, rows, [f"Payoffs are {units} a hand, with 95% intervals.", *notes])

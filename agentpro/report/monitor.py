@@ -25,6 +25,11 @@ class Monitor:
     def tell(self, message: str) -> None:
         self._console.print(Text(plain(message)), soft_wrap=True)
 
+    def remark(self, message: str) -> None:
+        """Tell it only to a user who is following the progress."""
+        if self._wanted:
+            self.tell(message)
+
     @contextmanager
     def progress(
         self, label: str, total: int | None, done: int, detail: Callable[[], str], hidden: bool
