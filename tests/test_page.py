@@ -139,6 +139,6 @@ def test_a_long_and_wordy_run_gives_a_small_page_with_statistics_over_all_hands(
     assert (run.folder / "report.html").stat().st_size < 10_000_000
     page = visit(run.folder, "view=hands")
     assert 0 < page.locator(".hands a").count() < 500
-    page.get_by_text("hands: which?").click()
+    page.get_by_text("Which hands are here?").click()
     expect(page.get_by_text("Statistics cover every hand")).to_be_visible()
     assert page.evaluate("data.runs[0].phases[0].raw.at(-1)") == sum(hand.payoff for hand in run.hands())

@@ -22,8 +22,15 @@ const figure = (e) => fixed(e.mean) + (e.low == null ? "" : ` (${fixed(e.low)} t
 const pairs = (entries) => h("dl", {}, entries.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
 
 function grid(header, rows) {
-  const line = (tag, cells) => h("tr", {}, cells.map((cell) => h(tag, {}, cell)));
-  return h("div", { class: "scroll" }, h("table", {}, line("th", header), rows.map((row) => line("td", row))));
+  const line = (cells) => h("tr", {}, cells.map((cell, i) => h("td", { "data-title": header[i] }, h("div", {}, stacked(cell)))));
+  return h("div", { class: "scroll" }, h("table", { class: header.length > 3 && "many" },
+    h("tr", {}, header.map((title) => h("th", {}, title))), rows.map(line)));
+}
+
+// A figure such as "+1.2 (+0.9 to +1.5)" goes on two lines, which never break.
+function stacked(cell) {
+  const parts = typeof cell === "string" && cell.match(/^([-+\d.%]+) \((.{1,40})\)$/);
+  return parts ? [parts[1], h("div", { class: "faint whole" }, parts[2])] : cell;
 }
 
 // The address holds all that is on show, so that any view can be linked to.

@@ -24,7 +24,7 @@ function policyPanels(run, policy) {
   return [
     policy.lessons.length > 0 && panel("Lessons",
       grid(["When", "Play", "Reason", "Gain in replays (95%)", "Author", "From"], policy.lessons.map((lesson) =>
-        [h("code", {}, lesson.trigger), h("b", {}, lesson.action), lesson.reason, h("span", { class: "whole" }, lesson.gain ? figure(lesson.gain) : ""),
+        [h("code", {}, lesson.trigger), h("b", {}, lesson.action), lesson.reason, lesson.gain ? figure(lesson.gain) : "",
           h("span", { class: "tag" }, lesson.author), handLinks(run, lesson.sources)])),
       faint("The first lesson that applies is shown to the model, which still chooses.")),
     policy.guideline && panel("Guideline and world model",

@@ -4,7 +4,7 @@ function overview(run) {
   const unit = run.summary.unit, mistakes = run.summary.mistakes || [];
   const estimates = Object.entries(run.columns).map(([title, rows]) =>
     panel(title, h("div", { class: "figures" }, rows.map(([name, value, range]) =>
-      h("div", {}, h("h3", {}, name), h("b", {}, value), h("span", { class: "faint" }, range))))));
+      h("div", {}, h("h3", {}, name.replace(/ payoff$/, "")), h("b", {}, value), h("span", { class: "faint" }, range))))));
   const winnings = run.phases.filter((phase) => phase.phase !== "playbook").map((phase) => {
     const series = CURVES.filter(([key]) => phase[key]).map(([key, name]) =>
       ({ name, points: phase.marks.map((x, i) => ({ x, y: phase[key][i] })) }));

@@ -52,7 +52,7 @@ function handList(run, listed, current) {
       choice("only", "Filter", [["", "All hands"], ["loss", "Losses"], ["mistake", "Mistakes"], ["fallback", "Fallbacks"]], anew),
       choice("sort", "Sort", [["", "In order"], ["loss", "By loss"], ["mistake", "By mistake"], ["fallback", "By fallbacks"]], anew)),
     h("div", { class: "hands" }, listed.map(row)),
-    h("details", { class: "faint" }, h("summary", {}, `${listed.length} hands: which?`), data.rule));
+    h("details", { class: "faint" }, h("summary", {}, "Which hands are here?"), data.rule));
 }
 
 function reasoning(run, hand, made, all) {
