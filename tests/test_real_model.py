@@ -97,12 +97,19 @@ def served():
 
 @pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
 @pytest.mark.parametrize("style", STYLES)
-def test_every_style_finishes_both_games_on_a_real_server(game, style, served, request):
+def test_every_style_finishes_both_games_on_a_real_server(game, style, served):
     """Unguided, so small a model seldom keeps to the form; its fallbacks are counted like anyone's."""
-    if style not in ("vanilla", "belief") and not request.config.getoption("thorough"):
-        pytest.skip("only with --thorough")
-    options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 6}
+    options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 3}
     run = evaluate(game, agent=style, opponents="rule" * (game != "blackjack"), hands=1, seed=2, **options)
     [hand] = run.hands()
     assert run.call(hand.own_decisions[0].calls[0])["reply"]
     assert run.summary["tokens"]["prompt"] > 100
+
+
+def test_a_move_is_read_from_a_real_servers_reply(served):
+    policy = Policy(
+        game="blackjack", lessons=[Lesson(trigger="always", action="stand", reason="Repeat this line.")]
+    )
+    options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 24}
+    summary = evaluate("blackjack", policy=policy, hands=3, temperature=0, **options).summary
+    assert summary["lessons_followed"] > 0

@@ -27,7 +27,7 @@ from agentpro.games.holdem import Holdem
 
 HANDS_A_TABLE = 50
 TABLES_A_STEP = 6
-EPOCHS = 30
+STAGES = [(30, 8e-3), (8, 2e-3)]  # Epochs and learning rate. Each stage gets fresh hands.
 
 
 class Caller(Bot):
@@ -83,12 +83,21 @@ def gather(hands: int, random: Random) -> list[tuple[list[torch.Tensor], float]]
     return [(one, scales[kind]) for kind, found in kinds.items() for one in found]
 
 
-def train(tables: list[tuple[list[torch.Tensor], float]], random: Random) -> nn.Module:
-    torch.manual_seed(random.getrandbits(32))
-    inputs = tables[0][0][0].shape[1]
-    network = nn.Sequential(nn.Linear(inputs, 64), nn.ReLU(), nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1))
-    optimiser = torch.optim.AdamW(network.parameters(), lr=8e-3)
-    steps = EPOCHS * len(tables) // TABLES_A_STEP
+def train(hands: int, seed: int) -> nn.Module:
+    network = None
+    for stage, (epochs, rate) in enumerate(STAGES):
+        random = Random(seed + 1000 * stage)
+        tables = gather(hands, random)
+        torch.manual_seed(random.getrandbits(32))
+        first = [nn.Linear(tables[0][0][0].shape[1], 64), nn.ReLU()]
+        network = network or nn.Sequential(*first, nn.Linear(64, 32), nn.ReLU(), nn.Linear(32, 1))
+        fit(network, tables, epochs, rate, random)
+    return network
+
+
+def fit(network: nn.Module, tables: list, epochs: int, rate: float, random: Random) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), lr=rate)
+    steps = epochs * len(tables) // TABLES_A_STEP
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
         batch = random.choices(tables, k=TABLES_A_STEP)
@@ -98,7 +107,6 @@ def train(tables: list[tuple[list[torch.Tensor], float]], random: Random) -> nn.
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-    return network
 
 
 if __name__ == "__main__":
@@ -108,5 +116,4 @@ if __name__ == "__main__":
     parser.add_argument("--out", required=True)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    random = Random(options.seed)
-    save_file(train(gather(options.hands, random), random).state_dict(), options.out)
+    save_file(train(options.hands, options.seed).state_dict(), options.out)
