@@ -99,11 +99,13 @@ def test_the_models_proposal_is_kept_only_if_it_holds(trigger, action, kept):
 
 
 @pytest.mark.parametrize(
-    "game", [KUHN, "leduc-holdem", "limit-holdem-standard"], ids=["kuhn", "leduc", "holdem"]
+    ("game", "decisions", "redeals", "hands"),
+    [(KUHN, 200, 2, 400), ("leduc-holdem", 200, 2, 400), ("limit-holdem-standard", 400, 4, 100)],
+    ids=["kuhn", "leduc", "holdem"],
 )
-def test_poker_is_learned(game):
-    options = {"rounds": 1, "decisions": 200, "redeals": 2, "train_deals": 8, "report": False}
-    run = learn(game, model=ScriptedModel(fill), hands=400, **options)
+def test_poker_is_learned(game, decisions, redeals, hands):
+    options = {"rounds": 1, "decisions": decisions, "redeals": redeals, "train_deals": 8, "report": False}
+    run = learn(game, model=ScriptedModel(fill), hands=hands, **options)
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
 
 

@@ -24,6 +24,14 @@ JOBS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def heed_ctrl_c():
+    """A shell's background jobs ignore Ctrl-C, and so would the commands that they start."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def results(folder):
     runs = [open_run(file) for file in sorted(Path(folder).rglob("run.db"))]
     return [(run.summary | {"model_calls": 0}, run.policy, run.events, records(run)) for run in runs]

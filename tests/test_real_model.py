@@ -83,6 +83,7 @@ def served():
         port = free.getsockname()[1]
     program = Path(sys.executable).with_name("transformers")
     line = [program, "serve", SMALL_MODEL.removeprefix("hf:"), "--host", "127.0.0.1", "--port", str(port)]
+    line += ["--dtype", "float32"]  # Its default, bfloat16, is ten times slower on a CPU that lacks it.
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:

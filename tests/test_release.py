@@ -58,7 +58,7 @@ def surface():
 def test_the_public_surface_only_grows():
     now = surface()
     for name, parts in json.loads((RELEASED / "surface.json").read_text(encoding="utf-8")).items():
-        fixed = [part for part in parts if not part.startswith("var_")]
+        fixed = [part for part in parts if not part.startswith(("var_keyword", "keyword_only"))]
         assert now[name][: len(fixed)] == fixed, name
         assert set(parts) <= set(now[name]), name
         assert all(
