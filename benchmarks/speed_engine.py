@@ -16,7 +16,7 @@ from transformers import AutoModelForCausalLM
 
 import agentpro
 from agentpro import records
-from agentpro.models import Backend, weights
+from agentpro.models import Backend, tuning, weights
 from agentpro.models.engine import Engine
 from agentpro.models.forms import Draft
 
@@ -88,10 +88,19 @@ def llama_server(gguf: str) -> Iterator[Callable[[list[int]], object]]:
             server.terminate()
 
 
+@torch.inference_mode()
 def ceiling(network: torch.nn.Module) -> float:
-    """Prompt tokens a second, were the layers' products all the work and as quick as a large square one."""
-    square = torch.randn(2048, 2048, dtype=network.dtype, device=network.device)
-    operations = 2 * 2048**3 / min(seconds(lambda: (square @ square)[0, 0].item()) for _ in range(10))
+    """Prompt tokens a second, were the layers' products all the work and as quick as a large square one.
+
+    That is the best time of either kernel: torch's usual one, or the one that the engine swaps in.
+    """
+    place = {"dtype": network.dtype, "device": network.device}
+    square, usual = torch.randn(2048, 2048, **place), torch.nn.Linear(2048, 2048, bias=False, **place)
+    tuned = torch.nn.Sequential(usual)
+    if tuning.suits(network):
+        tuning.tune(tuned)
+    best = min(seconds(lambda layer: layer(square)[0, 0].item(), layer) for layer in [usual, tuned] * 10)
+    operations = 2 * 2048**3 / best
     return operations / (2 * sum(part.numel() for part in network.model.layers.parameters()))
 
 

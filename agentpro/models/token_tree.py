@@ -88,8 +88,8 @@ class TokenTree:
         self.capacity = capacity or int(np.clip(budget // slot_bytes, _POOL_TOKENS.start, _POOL_TOKENS.stop))
         self.computed_tokens = 0
         self._network = network
-        self._tuned = tuning.suits(network)
-        if self._tuned:
+        self._unfused = tuning.suits(network) and network.dtype == torch.bfloat16
+        if tuning.suits(network):
             tuning.tune(network)
         self._sharing = config.num_attention_heads // config.num_key_value_heads
         self._pass_tokens = _PASS_TOKENS.get(network.device.type, _ACCELERATOR_PASS_TOKENS)
@@ -145,7 +145,7 @@ class TokenTree:
     def _forward(self, fresh: dict[Draft, int]) -> dict[Draft, torch.Tensor]:
         slots = np.concatenate([self._paths[draft][-count:] for draft, count in fresh.items()])
         tokens = [token for draft, count in fresh.items() for token in draft.tokens[-count:]]
-        plan = _Pass(self._pool, self._tensor(slots), self._tuned)
+        plan = _Pass(self._pool, self._tensor(slots), self._unfused)
         members: list[Draft] = []
         start = end = 0
         for draft, count in fresh.items():

@@ -1,4 +1,4 @@
-"""Quicker layers that compute the same thing, for bfloat16 on a CPU."""
+"""Quicker layers that compute the same thing, on an x86 CPU."""
 
 from typing import Any
 
@@ -27,8 +27,12 @@ def _fused_norm(layer: Any) -> nn.Module:
 
 
 def suits(network: Any) -> bool:
-    on_cpu = network.device.type == "cpu" and network.dtype == torch.bfloat16
-    return on_cpu and torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    native = {
+        torch.float32: torch.cpu._is_avx2_supported(),
+        torch.bfloat16: torch.cpu._is_avx512_bf16_supported(),
+    }
+    on_cpu = network.device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return on_cpu and native.get(network.dtype, False)
 
 
 def tune(network: Any) -> None:
