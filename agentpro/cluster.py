@@ -70,9 +70,14 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Workers | No
     with ExitStack() as stack:
         if workers:
             quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL, "host": "127.0.0.1"}
-            scheduler = stack.enter_context(
-                LocalCluster(workers, threads_per_worker=1, memory_limit=0, **quiet)
-            )
+            try:
+                local = LocalCluster(workers, threads_per_worker=1, memory_limit=0, **quiet)
+            except RuntimeError as error:
+                raise ServiceError(
+                    "The Dask workers did not start. Each imports your script, so in a script "
+                    'the call must stand under `if __name__ == "__main__":`.'
+                ) from error
+            scheduler = stack.enter_context(local)
         try:
             client = stack.enter_context(Client(scheduler, timeout=10, set_as_default=False))
         except (OSError, ValueError):

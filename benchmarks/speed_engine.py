@@ -64,16 +64,17 @@ class Plain:
 
 
 @contextmanager
-def llama_server(gguf: str) -> Iterator[Callable[[list[int]], object]]:
+def llama_server(gguf: str) -> Iterator[Callable[[list[int]], int]]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     flags = f"--host 127.0.0.1 --port {port} -np {SLOTS} -c {SLOTS * 1024} -t {torch.get_num_threads()}"
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
-    def ask(tokens: list[int]) -> object:
+    def ask(tokens: list[int]) -> int:
+        """How many of the tokens the server computed; the rest came from its cache."""
         body = json.dumps({"prompt": tokens, "n_predict": 1, "temperature": 0, "cache_prompt": True}).encode()
         request = Request(f"http://127.0.0.1:{port}/completion", body, {"Content-Type": "application/json"})
-        return json.load(build_opener(ProxyHandler({})).open(request))
+        return json.load(build_opener(ProxyHandler({})).open(request))["timings"]["prompt_n"]
 
     with subprocess.Popen(["llama-server", "-m", gguf, *flags.split()], **quiet) as server:
         try:
@@ -111,7 +112,8 @@ def measure(name: str, ggufs: list[str]) -> Iterator[Row]:
     for game, table in ("blackjack", {}), ("limit-holdem", {"opponents": "dqn,dmc,rule"}):
         requests, computed = distinct_requests(game, 256, **table), engine.runner.computed_tokens
         ours = seconds(engine.complete, requests) / len(requests)
-        tokens = (engine.runner.computed_tokens - computed) / len(requests) / ours
+        fresh = (engine.runner.computed_tokens - computed) / len(requests)
+        tokens = fresh / ours
         theirs = plain_seconds[game] = plain.seconds_each(requests[::12])
         rates = f"{1 / ours:.1f} and {1 / theirs:.1f} decisions/s"
         yield f"Action only, {game}, against generate", f"{theirs / ours:.1f} times", rates
@@ -123,9 +125,12 @@ def measure(name: str, ggufs: list[str]) -> Iterator[Row]:
         )
         for gguf in ggufs:
             with llama_server(gguf) as ask, ThreadPoolExecutor(SLOTS) as slots:
-                prompts = [plain.tokens(request) for request in requests]
-                theirs = seconds(lambda prompts: list(slots.map(ask, prompts)), prompts) / len(requests)
-            rates = f"{1 / ours:.1f} and {1 / theirs:.1f} decisions/s"
+                prompts, start = [plain.tokens(request) for request in requests], time.perf_counter()
+                missed = sum(slots.map(ask, prompts)) / len(requests)
+                theirs = (time.perf_counter() - start) / len(requests)
+            rates = (
+                f"{1 / ours:.1f} and {1 / theirs:.1f} decisions/s, of {fresh:.0f} and {missed:.0f} new tokens"
+            )
             yield (
                 f"Action only, {game}, against llama-server ({Path(gguf).stem})",
                 f"{theirs / ours:.1f} times",

@@ -76,3 +76,10 @@ def test_workers_starts_a_cluster_of_its_own(cli):
     line = "play blackjack --agent random --hands 300 --json"
     assert cli(f"{line} --workers 2 --out a").out == cli(f"{line} --out b").out != ""
     assert "only one" in refusal(cli(f"{line} --workers 2 --scheduler tcp://127.0.0.1:1"))
+
+
+def test_a_script_without_a_main_guard_is_told_to_add_one():
+    script = "import agentpro\nagentpro.evaluate('blackjack', agent='rule', workers=1)"
+    Path("script.py").write_text(script, encoding="utf-8")
+    result = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=60)
+    assert 'if __name__ == "__main__"' in result.stderr.splitlines()[-1]

@@ -101,3 +101,7 @@ def test_a_released_policy_with_every_part_still_plays():
     agentpro.evaluate("blackjack", model=model, policy=file, hands=1)
     for part in "a goal", "a memory", "a summary", "a heuristic", "a reason":
         assert part in model.requests[-1].prompt
+
+
+def test_a_released_command_finds_its_folder_again():
+    assert agentpro.evaluate("blackjack", agent="rule", hands=2).folder == Path("save/blackjack-rule-c9c0fe")

@@ -49,8 +49,12 @@ def slug(text: str) -> str:
 
 
 def default_folder(settings: dict[str, Any]) -> Path:
-    """Named after the settings, so that the same command resumes and another does not collide."""
-    digest = sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
+    """Named after the settings, so that the same command resumes and another does not collide.
+
+    Unset options do not count, so a version that adds one still finds the folder.
+    """
+    given = {name: value for name, value in settings.items() if value is not None and value is not False}
+    digest = sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:6]
     return SAVE / slug(
         f"{settings['game']}-{settings.get('method') or settings['agent'].partition('@')[0]}-{digest}"
     )
