@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from agentpro.errors import InputError, StoreError, explain
 
 DATA = Path(__file__).parent / "data"
+SAVE = Path("save")
 MEGABYTE = 1_000_000
 
 T = TypeVar("T")
@@ -24,6 +25,20 @@ def typed_path(path: str | Path) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected a path, not a {type(path).__name__}.")
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def saved_path(path: str | Path) -> Path:
+    """A typed path, or the folder of that name under save/ if only that exists."""
+    typed = typed_path(path)
+    return SAVE / typed if not typed.exists() and (SAVE / typed).is_dir() else typed
+
+
+def output_path(path: str | Path) -> Path:
+    """A typed path to write to, which may not be one of a run's own files."""
+    typed = typed_path(path)
+    if typed.name.lower() in ("summary.json", "policy.json") and typed.with_name("run.db").exists():
+        raise StoreError(f"Cannot write {typed}: that file belongs to a run.")
+    return typed
 
 
 def read_text(path: str | Path, what: str, limit: int = 10 * MEGABYTE) -> str:

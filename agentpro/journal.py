@@ -18,12 +18,16 @@ _CALLS_A_HAND = 16  # Kept in reserve for each hand in play, so that a budget en
 
 @dataclass(frozen=True)
 class Budget:
-    """Limits on a whole run, across reruns. Prices are for a million tokens."""
+    """Limits on a whole run, across reruns. Prices are for a million tokens.
+
+    `elsewhere` is the usage of other runs that share the limits, as a table's rows do.
+    """
 
     calls: int | None = None
     cost: float | None = None
     input_price: float | None = None
     output_price: float | None = None
+    elsewhere: tuple[dict[str, int], ...] = ()
 
     @classmethod
     def of(cls, options: PlayOptions) -> Self:
@@ -45,7 +49,7 @@ class Journal:
         self._store, self._budget = store, budget
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
         self._failure: AgentProError | None = None
-        usage = store.usage().values()
+        usage = [*store.usage().values(), *budget.elsewhere]
         self._paid = sum(part["calls"] for part in usage)
         self._cost = sum(
             budget.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage
@@ -58,9 +62,12 @@ class Journal:
 
     def width(self, concurrency: int) -> int:
         """How many hands to have in play: fewer as the budget runs out."""
-        if self._budget.calls is None:
-            return concurrency
-        return max(1, min(concurrency, (self._budget.calls - self._paid) // _CALLS_A_HAND))
+        budget, left = self._budget, [concurrency * _CALLS_A_HAND]
+        if budget.calls is not None:
+            left.append(budget.calls - self._paid)
+        if budget.cost is not None:
+            left.append(int((budget.cost - self._cost) / self._dearest) if self._dearest else 0)
+        return max(1, min(left) // _CALLS_A_HAND)
 
     async def call(self, model: Model, request: Request) -> Reply:
         key = _key(model, request)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from agentpro import triggers
-from agentpro.files import read_json, typed_path, write_text
+from agentpro.files import read_json, saved_path, write_text
 from agentpro.records import Features
 
 FORMAT = 1
@@ -117,8 +117,8 @@ class Policy(Plain):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a policy file, or the policy.json of a run folder."""
-        file = typed_path(path)
+        """Read a policy file, or the policy.json of a run."""
+        file = saved_path(path)
         return read_json(file / "policy.json" if file.is_dir() else file, "policy", cls)
 
     def save(self, path: str | Path) -> None:

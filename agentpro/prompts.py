@@ -11,6 +11,10 @@ from agentpro.records import Decision, Field, Hand
 # --- Room ---
 
 
+def no_rules(game: str) -> str:
+    return f"The game is {game}. Its rules are not given, so judge by what you see. Win as much as you can."
+
+
 def room(context_tokens: int) -> int:
     """Characters allowed to each part of a prompt that can grow: a fifth of the context, at 3 a token."""
     return context_tokens * 3 // 5

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -80,8 +80,8 @@ def normalised(features: Features) -> Features:
     return {name.lower(): spelled(value) for name, value in features.items()}
 
 
-def check(trigger: Trigger, sample: Features) -> None:
-    """Refuse a trigger that names a feature the game lacks, or a value of the wrong kind."""
+def check(trigger: Trigger, sample: Features, words: Mapping[str, Sequence[str]] | None = None) -> None:
+    """Refuse a feature that the game lacks, a value of the wrong kind, or a word not among its `words`."""
     for condition in trigger:
         if condition.name not in sample:
             raise InputError(
@@ -89,6 +89,8 @@ def check(trigger: Trigger, sample: Features) -> None:
             )
         if (kind := _kind(sample[condition.name])) != _kind(condition.value):
             raise InputError(f"in '{condition}', {condition.name} needs {kind}")
+        if (known := (words or {}).get(condition.name)) and condition.value not in known:
+            raise InputError(f"in '{condition}', {condition.name} is one of: {', '.join(known)}")
 
 
 def _kind(value: Feature) -> str:

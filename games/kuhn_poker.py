@@ -80,8 +80,13 @@ class KuhnPoker(Env):
     def _decode_action(self, action_id: int) -> str:
         return ACTIONS[action_id]
 
-    def get_payoffs(self) -> list[int]:
-        return self.game.get_payoffs()
+    def get_payoffs(self) -> np.ndarray:
+        return np.array(self.game.get_payoffs())
+
+    def describe_end(self, seat: int | None) -> str:
+        """Optional: what the end of the hand showed to `seat`; for None, every card."""
+        shown = (0, 1) if seat is None or self.game.history[-1] != "fold" else (seat,)
+        return " ".join(f"P{other} held the {self.game.cards[other]}." for other in shown)
 
     # The next two methods are all that grounded reflection needs.
 

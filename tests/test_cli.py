@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -64,12 +65,14 @@ def test_names_as_people_type_them_give_the_same_run(cli):
         ("play limit-holdem --seats 10", "2 to 9"),
         ("play leduc-holdem --seats 3", "seats 2"),
         ("play uno --agent dqn", "No dqn is shipped"),
-        ("play missing.py:Game", "no game file"),
+        ("play missing.py:Game", "Cannot read the game file"),
         ("learn blackjack --method magic", "Unknown method"),
         ("learn blackjack --agent rule", "cannot learn"),
         ("table chess", "Unknown table"),
         ("table blackjack --methods bold", "Unknown method"),
         ("compare nothing here", "not a run"),
+        ("play blackjack --agent=", "--agent is empty"),
+        ("chart --model openai:m --image chart.txt", ".png"),
         ("dance", "No such command"),
     ],
 )
@@ -93,3 +96,13 @@ def test_no_default_encoding_is_assumed(monkeypatch):
         result = command(line)
         assert result.returncode == 0, result.stderr
         assert not re.search(r"agentpro\S*: EncodingWarning", result.stderr.replace(sys.prefix, ""))
+
+
+def test_the_verdict_says_when_luck_is_taken_out(cli):
+    line = "play limit-holdem --agent rule --hands 1"
+    assert "luck taken out" in cli(line).out
+    assert "luck taken out" not in cli(f"{line} --no-adjust").out
+
+
+def test_version(cli):
+    assert cli("--version").out == f"agentpro {version('agentpro')}\n"

@@ -40,10 +40,10 @@ def test_only_shared_deals_count():
 
 
 def test_runs_that_do_not_match_are_refused_with_the_reason():
-    with pytest.raises(AgentProError, match="seed differs"):
+    with pytest.raises(AgentProError, match="differ in seed"):
         compare(run("rule"), run("random", seed=1))
     assert compare("rule", "random", unpaired=True)[0]["verdict"] == "better"
-    with pytest.raises(AgentProError, match="game differs"):
+    with pytest.raises(AgentProError, match="differ in game"):
         compare("rule", evaluate("leduc-holdem", agent="random"), unpaired=True)
 
 
@@ -53,7 +53,7 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     first = cli(f"{line} --max-calls 100")
     assert len(server.bodies) == 100
     assert "Stopped early" in first.out
-    expected = int(first.err.partition("need about ")[2].split()[0])
+    expected = int(first.err.partition("needs about ")[2].split()[0])
 
     rows = json.loads(cli(f"{line} --json").out)["rows"]
     assert [row["hands"] for row in rows] == [30] * 7
@@ -126,3 +126,16 @@ def test_a_file_that_is_no_log_is_refused(text, cli):
     Path("log.json").write_text(text, encoding="utf-8")
     assert "log.json" in refusal(cli("import log.json"))
     assert not Path("save").exists()
+
+
+def test_a_table_with_no_calls_to_spend_is_only_estimated(server, cli):
+    result = cli(f"table blackjack --models openai:a --base-url {server.url} --max-calls 0")
+    assert (result.status, "needs about" in result.err, Path("save").exists()) == (0, True, False)
+
+
+def test_a_table_tells_like_models_apart_and_quotes_the_users_limit(server, cli):
+    line = f"table blackjack --models openai:a/m,openai:b/m --base-url {server.url} --methods vanilla"
+    shown = cli(f"{line} --hands 20 --max-calls 40 --input-price 1 --out t").out
+    assert "--max-calls 40 is spent" in shown
+    assert "Cost" in shown
+    assert pandas.read_csv("t/table.csv")["model"].tolist() == ["openai:a/m", "openai:b/m"]

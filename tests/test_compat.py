@@ -197,7 +197,7 @@ def test_agent_env_seats_a_custom_env_and_lets_guests_train(cli):
 def test_runs_that_the_users_env_dealt_are_never_paired():
     for version in "a", "b":
         play_hands([Guest(), speaker(1)[0]], version=version)
-    with pytest.raises(AgentProError, match="seed differs"):
+    with pytest.raises(AgentProError, match="differ in seed"):
         compare("a", "b")
 
 
@@ -243,3 +243,29 @@ def test_a_limit_that_a_plain_env_cannot_keep_is_refused():
     env.set_agents([LimitTexasHoldemAgent(0, ScriptedModel(fill), max_calls=2)])
     with pytest.raises(AgentProError, match="need a stored run"):
         env.run()
+
+
+@pytest.mark.parametrize("earlier_calls", [0, 1])
+def test_a_stopped_mode_4_resumes(earlier_calls):
+    def call(version, model, **limits):
+        return reproduce("", 4, "", model=model, games=3, version=version, report=False, **limits)
+
+    for version in ["whole", "parts"] * earlier_calls:
+        call(version, ScriptedModel(stay_in))
+    whole, model = call("whole", ScriptedModel(stay_in)), ScriptedModel(stay_in)
+    assert call("parts", model, max_calls=whole.summary["total_calls"] - 2).summary["stopped"]
+    assert call("parts", model).policy == whole.policy == Policy.load("parts")
+    assert len(model.requests) == whole.summary["total_calls"]
+
+
+def test_a_given_policy_is_not_hidden_by_stored_summaries():
+    play_hands([Guest(), speaker(1, is_summarize=True)[0]], hands=1)
+    policy, model = Policy(game="limit-holdem", memory=[{"text": "Be calm."}]), ScriptedModel(stay_in)
+    play_hands([Guest(), LimitTexasHoldemAgent(1, model, config={"is_summarize": True}, policy=policy)])
+    assert "Be calm." in prompts(model)[0]
+    assert signs(prompts(model)[0]) == {"is_summarize"}
+
+
+def test_a_reflector_may_have_a_hosted_name(server):
+    play(6, "gpt-3.5", "AgentPro", "x", reflect=True, reflector="gpt-4", base_url=server.url)
+    assert {body["model"] for body in server.bodies} == {"gpt-4", "gpt-3.5-turbo"}

@@ -49,3 +49,11 @@ def test_what_cannot_be_exported_is_refused(cli):
     assert "Use one of: play" in refusal(cli("export run --phase before"))
     assert "Cannot write" in refusal(cli("export run --out run"))
     assert "kept for a run's store" in refusal(cli("export run --out run/run.db"))
+
+
+def test_the_files_name_picks_the_format_but_may_not_be_the_runs_own(cli):
+    evaluate("blackjack", agent="rule", hands=3, out="run")
+    cli("export run --out hands.CSV")
+    assert len(pandas.read_csv("hands.CSV")["payoff"]) == 3
+    for command in "export", "report":
+        assert "belongs to a run" in refusal(cli(f"{command} run --out run/summary.json"))

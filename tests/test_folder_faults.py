@@ -114,8 +114,8 @@ def test_a_full_disk_stops_the_run_resumably(stored):
     [
         ("self.history.append(action)", "raise KeyError('lost card')", "KeyError: 'lost card'"),
         ("self.history.append(action)", "pass", "had not ended"),
-        ("return self.game.get_payoffs()", "return [float('nan'), 0]", "finite payoff for each"),
-        ("return self.game.get_payoffs()", "return [1]", "finite payoff for each"),
+        ("return np.array(self.game.get_payoffs())", "return [float('nan'), 0]", "finite payoff for each"),
+        ("return np.array(self.game.get_payoffs())", "return [1]", "finite payoff for each"),
     ],
 )
 def test_a_broken_game_is_stopped_with_its_seed_named(old, new, cause):

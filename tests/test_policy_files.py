@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import STYLES, fill, prompts, refusal
 
-from agentpro import Policy, ScriptedModel, evaluate, learn
+from agentpro import AgentProError, Policy, ScriptedModel, evaluate, learn
 
 CLEAN = {"game": "blackjack", "lessons": [{"trigger": "total >= 17 and soft = no", "action": "stand"}]}
 
@@ -80,3 +80,9 @@ def test_rules_text_replaces_the_games_own_however_it_was_saved():
     assert all(
         "High card wins.\nNo bluffing." in prompt and "Leduc" not in prompt for prompt in prompts(model)
     )
+
+
+def test_a_word_that_no_situation_has_is_refused():
+    policy = Policy(game="limit-holdem", lessons=[{"trigger": "street = pre-flop", "action": "call"}])
+    with pytest.raises(AgentProError, match="street is one of: preflop"):
+        evaluate("limit-holdem", agent="playbook", policy=policy)

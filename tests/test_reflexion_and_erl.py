@@ -134,3 +134,18 @@ def test_going_on_from_a_policy_trains_on_new_deals_and_tests_on_the_same():
             len({hand.seed for hand in first.hands(phase)} & {hand.seed for hand in second.hands(phase)})
             == shared
         )
+
+
+def test_a_smaller_budget_sets_the_earlier_policy_aside():
+    options = {"method": "erl", "model": ScriptedModel(fill), "hands": 1, "train_deals": 4, "out": "run"}
+    full = learn("blackjack", **options)
+    assert learn("blackjack", learn_calls=1, **options).policy != full.policy
+    assert [Policy.load(file) for file in full.folder.glob("policy.after-*")] == [full.policy]
+
+
+def test_erl_keeps_a_policys_retrieval_unless_told_otherwise():
+    policy = Policy(game="blackjack", retrieval={"k": 3, "selection": "random"})
+    run = learn(
+        "blackjack", method="erl", model=ScriptedModel(fill), policy=policy, k=2, hands=1, train_deals=1
+    )
+    assert run.policy.retrieval.model_dump() == {"k": 2, "selection": "random"}

@@ -147,3 +147,23 @@ def test_learning_in_passing_keeps_off_the_test_deals(flag):
         evaluate("blackjack", model=ScriptedModel(fill), hands=5, **{flag: on}) for on in (True, False)
     )
     assert not {hand.seed for hand in learning.hands()} & {hand.seed for hand in testing.hands()}
+
+
+def test_a_small_spending_cap_is_spent_on_finished_hands():
+    async def slow(request):
+        await asyncio.sleep(0)
+        return Reply(fill(request), 1_000_000, 0)
+
+    prices = {"input_price": 1, "output_price": 1, "model": ScriptedModel(slow), "adjust": False}
+    by_cost = evaluate("limit-holdem", max_cost=60, out="cost", **prices)
+    assert by_cost.summary["hands"] == evaluate("limit-holdem", max_calls=60, **prices).summary["hands"] > 10
+
+
+def test_a_run_stays_as_it_was_returned(capsys):
+    short, long = (evaluate("blackjack", agent="rule", hands=hands, report=False) for hands in (5, 9))
+    assert [(run.summary["hands"], len(records(run))) for run in (short, long)] == [(5, 5), (9, 9)]
+    evaluate("blackjack", agent="rule", hands=5)
+    assert "rerun with --hands 9" in capsys.readouterr().err
+    assert not (evaluate("blackjack", agent="rule", hands=9, report=False).folder / "report.html").exists()
+    with pytest.raises(AgentProError, match="Unknown phase"):
+        next(short.hands("befor"))

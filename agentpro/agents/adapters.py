@@ -2,9 +2,11 @@
 
 import inspect
 import pickle
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from hashlib import sha256
+from io import BytesIO
 from typing import Any
 from uuid import uuid4
 
@@ -13,11 +15,19 @@ from rlcard.envs import Env
 from agentpro.agents import Agent, decide, fallback
 from agentpro.games.base import Observation
 from agentpro.games.blackjack import BlackjackView
-from agentpro.games.bundled import READERS
-from agentpro.games.env import Reader
+from agentpro.games.bundled import reader_for
 from agentpro.games.holdem import HoldemState
+from agentpro.games.instances import built_in
 from agentpro.records import Decision
 from agentpro.seeds import derive
+
+
+class _Contents(pickle.Pickler):
+    """A tensor's own pickle holds its address, which differs from one process to the next."""
+
+    def reducer_override(self, part: Any) -> Any:
+        tensor = getattr(sys.modules.get("torch"), "Tensor", ())
+        return (list, (part.tolist(),)) if isinstance(part, tensor) else NotImplemented
 
 
 class FromRLCard:
@@ -35,10 +45,10 @@ class FromRLCard:
         if isinstance(name := getattr(self._agent, "name", None), str):
             return name
         try:
-            state = pickle.dumps(self._agent)  # Only hashed, never stored or loaded.
+            _Contents(state := BytesIO()).dump(self._agent)  # Only hashed, never stored or loaded.
         except (pickle.PicklingError, TypeError, AttributeError):
-            state = uuid4().bytes
-        return f"{type(self._agent).__name__}@{sha256(state).hexdigest()[:8]}"
+            state = BytesIO(uuid4().bytes)
+        return f"{type(self._agent).__name__}@{sha256(state.getvalue()).hexdigest()[:8]}"
 
     async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
         state = self._state or observation.rlcard_state
@@ -65,18 +75,24 @@ def calling_env() -> Env | None:
 
 def observe(state: dict[str, Any], env: Env) -> Observation:
     """The acting seat's view of an RLCard state."""
-    if env.name == "limit-holdem":
+    if built_in(env) == "limit-holdem":
         return HoldemState.from_rlcard(state).observe()
-    if env.name == "blackjack":
+    if built_in(env) == "blackjack":
         return BlackjackView.from_rlcard(state, env.get_player_id())
-    return READERS.get(env.name, Reader()).view(env, state)
+    return reader_for(env).view(env, state)
+
+
+def _deal_seed(env: Env) -> int | None:
+    """Equal for hands that a seeded env deals alike; None if the game has not drawn from its generator."""
+    _, key, position, *_ = env.np_random.get_state()
+    return derive(key.tobytes().hex(), position) if position < len(key) else None
 
 
 class Turns:
     """The decisions of the hand that an RLCard env is playing; they start afresh when it is reset."""
 
     def __init__(self, seed: int) -> None:
-        self.seed, self.hands = seed, 0
+        self.seed, self.hands, self.deal = seed, 0, 0
         self.decisions: list[Decision] = []
         self._record: list[Any] | None = None
 
@@ -84,7 +100,8 @@ class Turns:
         if env.action_recorder is not self._record:  # `reset` makes a new list.
             self._record, self.decisions = env.action_recorder, []
             self.hands += 1
+            self.deal = _deal_seed(env) or derive(self.seed, self.hands)
 
     async def take(self, agent: Agent, view: Observation) -> Decision:
-        seed = derive(self.seed, self.hands, len(self.decisions))
+        seed = derive(self.seed, self.hands, view.seat, len(self.decisions))
         return await decide(agent, view, self.decisions, seed, describe=True)

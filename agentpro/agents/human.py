@@ -22,3 +22,4 @@ class Human:
             started = [action for action in legal if line.strip() and action.startswith(line.strip().lower())]
             if action := read_action(line, legal) or (started[0] if len(started) == 1 else None):
                 return Decision(action)
+            print("Type one of the moves, or enough of it to tell which. Ctrl-C stops.", file=sys.stderr)

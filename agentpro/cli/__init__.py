@@ -3,9 +3,11 @@
 import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+from agentpro import __version__
 from agentpro.cli import reading, running
 from agentpro.errors import AgentProError
 from agentpro.report.words import plain
@@ -22,6 +24,20 @@ for command in running.demo, running.play, running.learn, running.table, running
 for command in reading.compare, reading.report, reading.export:
     app.command()(command)
 app.command("import")(reading.import_log)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"agentpro {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None: ...
 
 
 def main() -> None:

@@ -1,12 +1,13 @@
 """Turn the options declared in `settings` into command-line flags."""
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
 
+from agentpro.errors import InputError
 from agentpro.settings import PlayOptions
 
 Command = Callable[..., None]
@@ -15,16 +16,28 @@ Json = Annotated[
 ]
 
 
-def with_options(settings: type[PlayOptions], without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command's `**options` a flag for each setting. It receives only those that the user gave."""
+def with_options(
+    settings: type[PlayOptions], without: Collection[str] = (), defaults: Mapping[str, str] | None = None
+) -> Callable[[Command], Command]:
+    """Give a command's `**options` a flag for each setting. It receives only those that the user gave.
+
+    `defaults` describes those that the command sets for itself.
+    """
 
     def decorate(command: Command) -> Command:
         own = [
             part for part in inspect.signature(command).parameters.values() if part.kind != part.VAR_KEYWORD
         ]
-        flags = [_flag(name, field) for name, field in settings.model_fields.items() if name not in without]
+        flags = [
+            _flag(name, field, (defaults or {}).get(name))
+            for name, field in settings.model_fields.items()
+            if name not in without
+        ]
 
         def run(**given: Any) -> None:
+            for name in "agent", "model", "policy":  # As from an unset shell variable.
+                if given.get(name) == "":
+                    raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
             command(**{name: value for name, value in given.items() if value is not None})
 
         run.__name__, run.__doc__ = command.__name__, command.__doc__
@@ -35,14 +48,15 @@ def with_options(settings: type[PlayOptions], without: Collection[str] = ()) -> 
     return decorate
 
 
-def _flag(name: str, field: Any) -> inspect.Parameter:
+def _flag(name: str, field: Any, default: str | None) -> inspect.Parameter:
     kinds = (field.annotation, *get_args(field.annotation))
     kind: Any = next((kind for kind in (bool, int, float, Path) if kind in kinds), str)
     spelled = name.replace("_", "-")
-    shown = field.default is not None and field.default is not False
+    if not default and field.default is not None and field.default is not False:
+        default = "on" if kind is bool else str(field.default)
     option = typer.Option(
         f"--{spelled}/--no-{spelled}" if kind is bool else f"--{spelled}",
-        help=field.description + (f" Default: {'on' if kind is bool else field.default}." if shown else ""),
+        help=field.description + (f" Default: {default}." if default else ""),
         show_default=False,
         rich_help_panel=field.json_schema_extra["group"],
     )

@@ -8,7 +8,7 @@ import typer
 
 from agentpro.cli.options import Json
 from agentpro.cli.running import show
-from agentpro.files import typed_path
+from agentpro.files import output_path
 
 Runs = Annotated[
     list[Path], typer.Argument(help="Run folders, or their names under save/.", show_default=False)
@@ -47,7 +47,7 @@ def report(
 
     opened = [open_run(run) for run in runs]
     path = (
-        typed_path(out)
+        output_path(out)
         if out
         else opened[0].folder / ("report.html" if len(runs) == 1 else "comparison.html")
     )
@@ -57,7 +57,9 @@ def report(
 
 def export(
     run: Annotated[Path, typer.Argument(help="A run folder, or its name under save/.", show_default=False)],
-    kind: Annotated[str, typer.Option("--format", help="jsonl, csv or phh.")] = "jsonl",
+    kind: Annotated[
+        str | None, typer.Option("--format", help="jsonl, csv or phh; by default as --out ends, or jsonl.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="The file; by default in the run's folder.")] = None,
     phase: Annotated[
         str | None, typer.Option(help="Other hands than those of the result, such as before.")

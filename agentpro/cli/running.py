@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agentpro.cli.options import Json, with_options
+from agentpro.errors import InputError
 from agentpro.files import typed_path
 from agentpro.settings import LearnOptions, PlayOptions
 
@@ -20,6 +21,12 @@ GameName = Annotated[
     ),
 ]
 _ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
+_TABLE_DEFAULTS = {
+    "hands": "900 for blackjack, 480 for holdem",
+    "rotation": "paper for holdem",
+    "opponents": "dqn,dmc,vanilla for holdem",
+    "before": "off",
+}
 _ONE_TABLE = (
     "opponents",
     "seats",
@@ -71,7 +78,7 @@ def learn(game: GameName, json: Json = False, **options: Any) -> None:
     show(learning.learn(game, progress=True, **options), json)
 
 
-@with_options(LearnOptions, without=_ONE_AGENT)
+@with_options(LearnOptions, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS)
 def table(
     protocol: Annotated[
         str, typer.Argument(help="blackjack (900 hands) or holdem (480).", show_default=False)
@@ -94,9 +101,9 @@ def table(
     rows, files = make_table(protocol, models, methods, runs or [], Monitor(progress=True), **options)
     if json:
         print(jsons.dumps({"rows": [{"run": str(row.folder), **row.summary} for row in rows]}, indent=2))
-        return
-    terminal.show_grid(grids.results(rows))
-    terminal.say(f"Written: {', '.join(map(str, files))}")
+    elif rows:
+        terminal.show_grid(grids.results(rows))
+        terminal.say(f"Written: {', '.join(map(str, files))}")
 
 
 @with_options(PlayOptions, without=_ONE_TABLE)
@@ -113,6 +120,8 @@ def chart(
     from agentpro.report import charts, terminal
     from agentpro.report.monitor import Monitor
 
+    if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")
     answers, folder = ask_chart(game, Monitor(progress=True), **options)
     charts.draw_chart(answers, image := typed_path(image) if image else folder / "chart.png")
     if json:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentpro import prompts
 from agentpro.agents.adapters import calling_env
-from agentpro.compat.names import model_spec
+from agentpro.compat.names import helper_specs, model_spec
 from agentpro.errors import InputError, unknown
 from agentpro.experiments.embedding import Embedded
 from agentpro.experiments.lineup import Lineup
@@ -49,7 +49,7 @@ class LimitTexasHoldemAgent:
             "analogy": flags["is_analogy"],
             "summarize": flags["is_summarize"],
         }
-        self._options = PlayOptions.of(**chosen | options)
+        self._options = PlayOptions.of(**chosen | helper_specs(options))
         self._embedded: tuple[object, Embedded] | None = None
         if isinstance(self._options.model, str):  # So that a missing key shows now, not in mid-hand.
             load_model(self._options.model, Backend(base_url=self._options.base_url, key=self._key))

@@ -6,10 +6,10 @@ from typing import Any
 from agentpro.evaluation.luck import LuckRemover
 from agentpro.evaluation.solver import Grader
 from agentpro.games.blackjack import describe_end
-from agentpro.games.bundled import READERS
+from agentpro.games.bundled import reader_for
 from agentpro.games.cards import FROM_RLCARD, codes
-from agentpro.games.env import Reader
 from agentpro.games.holdem import HoldemState
+from agentpro.games.instances import built_in
 from agentpro.records import Decision, Hand
 
 Outcome = Callable[[int | None], str]
@@ -21,21 +21,20 @@ def ending(env: Any, decisions: list[Decision]) -> tuple[dict[str, Any], Outcome
     def numbers(cards: Any) -> tuple[int, ...]:
         return tuple(FROM_RLCARD[card.get_index()] for card in cards)
 
-    if env.name == "limit-holdem":
+    if built_in(env) == "limit-holdem":
         holes = [numbers(player.hand) for player in env.game.players]
         state = HoldemState(holes, numbers(env.game.public_cards), (decisions[0].seat - 2) % len(holes))
         return state.play(decision.action for decision in decisions).cards(), state.outcome
-    if env.name == "blackjack":
+    if built_in(env) == "blackjack":
         hands, dealer = [numbers(player.hand) for player in env.game.players], numbers(env.game.dealer.hand)
         cards = {"hands": [codes(hand) for hand in hands], "dealer": codes(dealer)}
         return cards, lambda seat: describe_end(hands[-1 if seat is None else seat], dealer)
-    reader = READERS.get(env.name, Reader())
-    histories = {seat: reader.history(env, seat) for seat in (None, *range(env.num_players))}
-    return {}, histories.__getitem__
+    outcomes = {seat: reader_for(env).outcome(env, seat) for seat in (None, *range(env.num_players))}
+    return {}, outcomes.__getitem__
 
 
 def judge(env: Any, hand: Hand) -> None:
-    if env.name == "limit-holdem":
+    if built_in(env) == "limit-holdem":
         LuckRemover(standard=False)(hand, [None] * env.num_players)
-    elif env.name == "blackjack" and env.num_players == env.game.num_decks == 1:
+    elif built_in(env) == "blackjack" and env.num_players == 1:
         Grader()(hand)

@@ -12,11 +12,13 @@ from agentpro.compat.endings import Outcome, ending, judge
 from agentpro.compat.names import first_fitting, save_folder
 from agentpro.errors import InputError
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.lineup import Lineup, digest
+from agentpro.experiments.embedding import Embedded
+from agentpro.experiments.lineup import Lineup, digest, fit_policy, label
 from agentpro.experiments.session import Session, record_summary, summarise
 from agentpro.games import load_game
 from agentpro.journal import Budget
 from agentpro.learners.online import review
+from agentpro.policy import Policy
 from agentpro.records import Hand
 from agentpro.report.monitor import Monitor
 from agentpro.seeds import derive
@@ -42,6 +44,7 @@ class AgentEnv:
         self._payoffs: tuple[float, ...] = ()
         self._ending: tuple[dict[str, Any], Outcome] | None = None
         self._saved: Hand | None = None
+        self._guests: list[tuple[Any, str]] = []
 
     def init(self, agents: Sequence[Any]) -> None:
         """Seat the agents in order: ours, and any with RLCard's `eval_step`."""
@@ -85,9 +88,7 @@ class AgentEnv:
         self.save_result(payoffs)
         assert self._ending
         (cards, outcome), number = self._ending, len(self._tally.seeds)
-        hand = Hand(
-            number, derive(self._turns.seed, number), self._seat, self._payoffs, self._turns.decisions
-        )
+        hand = Hand(number, self._turns.deal, self._seat, self._payoffs, self._turns.decisions)
         hand.id, hand.cards, hand.outcome, hand.revealed = (
             f"play/{number}",
             cards,
@@ -120,7 +121,7 @@ class AgentEnv:
                 self._tally = Tally().extend(store.hands("play"))
             store.add_hand("play", len(self._tally.seeds), game_result)
             self._tally.add(game_result)
-            prices = Budget.of(self._lineup(self._seat).options) if self._files else Budget()
+            prices = self._lineup(self._seat).budget if self._files else Budget()
             record_summary(
                 store, self._folder, summarise(store, self._tally, "play", self._game.unit, prices)
             )
@@ -139,19 +140,21 @@ class AgentEnv:
             self._sit_at(env)
         self._turns.follow(env)
         view: Any = observe(state, env)
-        if view.seat in self._files:
-            with self._session(self._lineup(view.seat)) as session:
+        player = self._agents[view.seat]
+        if view.seat in self._files or isinstance(player, Embedded):
+            lineup = self._lineup(view.seat) if view.seat in self._files else player.lineup
+            with self._session(lineup) as session:
                 decision = wait(self._turns.take(session.table.agent, view))
         else:
-            guest = FromRLCard(self._agents[view.seat], state=state, training=training)
+            guest = FromRLCard(player, state=state, training=training)
             decision = wait(self._turns.take(guest, view))
         return view.action_ids[decision.action]
 
     def _sit_at(self, env: Any) -> None:
         self._game, self._lineups = load_game(env), dict[int, tuple[object, Lineup]]()
-        known = {seat: self._agents[seat]._lineup(env).identity() for seat in self._files}
+        known = {seat: self._agents[seat]._lineup(env).identity(deals=False) for seat in self._files}
         names = [
-            f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else type(agent).__name__
+            f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else self._name(agent)
             for seat, agent in enumerate(self._agents)
         ]
         settings = known.get(self._seat, {"agent": names[self._seat]}) | {
@@ -170,17 +173,33 @@ class AgentEnv:
                 self._tally = Tally().extend(store.hands("play"))
             return folder
 
-        self._folder = first_fitting(self._home, claim)
+        before, self._folder = self._folder, first_fitting(self._home, claim)
+        if self._folder != before:
+            Monitor().tell(f"The run in {before} has other settings, so these hands go in {self._folder}.")
         self._turns = Turns(derive(self._folder.as_posix(), len(self._tally.seeds)))
         self._env = env
+
+    def _name(self, guest: Any) -> str:
+        """As it was when first seated, so that a guest in training stays in one run."""
+        for known, name in self._guests:
+            if known is guest:
+                return name
+        self._guests.append(
+            (guest, label(guest.lineup.agent if isinstance(guest, Embedded) else FromRLCard(guest)))
+        )
+        return self._guests[-1][1]
 
     def _lineup(self, seat: int) -> Lineup:
         """The seat's agent as it is now, with its stored policy."""
         agent, file = self._agents[seat], self._files[seat]
         if seat not in self._lineups or self._lineups[seat][0] is not agent._options:
-            remembers = agent._options.summarize or agent._options.reflect
-            stored = file if remembers and file.exists() else None
-            self._lineups[seat] = agent._options, agent._lineup(self._env, stored)
+            options = agent._options
+            stored = Policy.load(file) if (options.summarize or options.reflect) and file.exists() else None
+            if stored and options.policy:  # The file adds only what the agent writes itself.
+                written = {"summaries": options.summarize, "guideline": options.reflect}
+                parts = {part: getattr(stored, part) for part, wanted in written.items() if wanted}
+                stored = fit_policy(options.policy, self._game).changed(**parts)
+            self._lineups[seat] = options, agent._lineup(self._env, stored)
         return self._lineups[seat][1]
 
     @contextmanager

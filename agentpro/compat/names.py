@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 from agentpro.errors import InputError, SettingsChanged
-from agentpro.experiments.session import SAVE
+from agentpro.files import SAVE
 from agentpro.models import DEFAULT_MODEL, Backend
 
 T = TypeVar("T")
@@ -26,6 +26,12 @@ def model_spec(model: Any, base_url: str | None) -> Any:
             )
         return f"openai:{_ELSEWHERE[name]}"
     return f"openai:{_AT_OPENAI.get(name, name)}" if name.startswith("gpt-") else model
+
+
+def helper_specs(options: dict[str, Any]) -> dict[str, Any]:
+    """The options, with the README's names for a reflector or ranker turned into specs."""
+    helpers = (name for name in ("reflector", "ranker") if name in options)
+    return options | {name: model_spec(options[name], options.get("base_url")) for name in helpers}
 
 
 def save_folder(name: object) -> Path:

@@ -1,11 +1,12 @@
 """`play` and `reproduce`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from agentpro import prompts
-from agentpro.compat.names import first_fitting, model_spec, save_folder
-from agentpro.errors import unknown
+from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_folder
+from agentpro.errors import StoreError, unknown
 from agentpro.experiments.lineup import Lineup, Speaker
 from agentpro.experiments.playing import play_lineup
 from agentpro.models import DEFAULT_MODEL, Backend
@@ -89,10 +90,13 @@ def reproduce(
 def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers: bool) -> Run:
     stored, monitor = home / "policy.json", Monitor(progress=True)
     changes = options.get("summarize") or options.get("reflect")
-    if (remembers or changes) and stored.exists() and "policy" not in options:
+    options, given = helper_specs(options), "policy" in options
+    if changes and stored.exists() and not given:
+        options["policy"] = policy = _last_finished(home)
+        if policy != Policy(game=policy.game):  # Go on with new deals, not those that the policy came from.
+            options.setdefault("seed", derive(policy.model_dump_json()) % 1_000_000)
+    elif remembers and stored.exists() and not given:
         options["policy"] = stored
-        if changes:  # Go on with new deals, not those that the policy came from.
-            options.setdefault("seed", derive(Policy.load(stored).model_dump_json()) % 1_000_000)
 
     def play_in(folder: Path) -> Run:
         return play_lineup(
@@ -100,7 +104,16 @@ def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers:
         )
 
     run = first_fitting(home, play_in)
-    if changes and run.policy and (options.get("policy") == stored or not stored.exists()):
+    if changes and run.policy and not run.summary["stopped"] and not (given and stored.exists()):
         run.policy.save(stored)
     show_run(run)
     return run
+
+
+def _last_finished(home: Path) -> Policy:
+    """The stored policy; but if a stopped run left it, the one that run began with, so that it resumes."""
+    policy = Policy.load(home)
+    with suppress(StoreError):
+        if (first := Run(home)).summary["stopped"] and first.policy == policy:
+            return Policy.model_validate(first.settings["policy"])
+    return policy

@@ -1,5 +1,6 @@
 """Which agent is better: paired differences on shared deals."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from agentpro.runs import Run, open_run
 from agentpro.store import reading
 
 _POWER = 0.8
-SAME_TABLE = ("game", "seats", "opponents")
+_SAME_TABLE = ("game", "game_behaviour", "seats", "opponents")
 _SAME_DEALS = ("source", "seed", "split", "rotation")
 _COLUMNS = {"regret": 3, "adjusted_payoff": 2, "payoff": 1}  # Most precise first.
 
@@ -87,16 +88,26 @@ def compare(*runs: str | Path | Run, unpaired: bool = False) -> list[dict[str, A
         raise InputError("Give at least two runs to compare.")
     names = distinct_names(opened)
     for run, name in zip(opened[1:], names[1:], strict=True):
-        for setting in SAME_TABLE if unpaired else SAME_TABLE + _SAME_DEALS:
-            ours, theirs = opened[0].settings.get(setting), run.settings.get(setting)
-            if ours != theirs:
-                way_out = " Add --unpaired to compare them less precisely." if setting in _SAME_DEALS else ""
-                raise InputError(
-                    f"{names[0]} and {name} are not comparable: "
-                    f"their {setting} differs ({ours} and {theirs}).{way_out}"
-                )
+        if setting := first_difference(opened[0], run, deals=not unpaired):
+            ours, theirs = (
+                json.dumps(one.settings.get(setting), ensure_ascii=False) for one in (opened[0], run)
+            )
+            way_out = " Add --unpaired to compare them less precisely." if setting in _SAME_DEALS else ""
+            raise InputError(
+                f"{names[0]} and {name} are not comparable: "
+                f"they differ in {setting} ({ours} and {theirs}).{way_out}"
+            )
     pairs = list(combinations([_scores(run, name) for run, name in zip(opened, names, strict=True)], 2))
     return [difference(*pair, level=1 - 0.05 / len(pairs), paired=not unpaired) for pair in pairs]
+
+
+def first_difference(first: Run, second: Run, *, deals: bool) -> str | None:
+    """A setting by which the runs were not at one table or, with `deals`, did not meet the same cards."""
+    for setting in _SAME_TABLE + _SAME_DEALS * deals:
+        values = first.settings.get(setting), second.settings.get(setting)
+        if values[0] != values[1] and (setting != "game_behaviour" or all(values)):
+            return setting
+    return None
 
 
 def distinct_names(runs: Sequence[Run]) -> list[str]:

@@ -18,13 +18,13 @@ class Embedded:
     def __init__(self, lineup: Lineup, env: Env) -> None:
         if lineup.options.max_calls is not None or lineup.options.max_cost is not None:
             raise InputError("Limits on calls and cost need a stored run. Use evaluate or AgentEnv.")
-        self._agent, self._env, self._turns = lineup.agent, env, Turns(lineup.options.seed)
+        self.lineup, self._env, self._turns = lineup, env, Turns(lineup.options.seed)
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         env = calling_env() or self._env
         view: Any = observe(state, env)
         self._turns.follow(env)
-        decision = wait(self._turns.take(self._agent, view))
+        decision = wait(self._turns.take(self.lineup.agent, view))
         return view.action_ids[decision.action], {"decision": decision}
 
     def step(self, state: dict[str, Any]) -> int:

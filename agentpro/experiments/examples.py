@@ -1,13 +1,16 @@
-"""Hands played by bots, as examples for the analogy flag."""
+"""Hands played by bots: examples for the analogy flag, and a sample of how a game behaves."""
 
 from agentpro.agents import Agent
 from agentpro.agents.analogy import Bank, example_from
+from agentpro.agents.bots import RandomBot
 from agentpro.arena import Table
+from agentpro.errors import GameError
 from agentpro.games.base import Game
 from agentpro.records import Hand
 from agentpro.sync import wait
 
 _EXAMPLES = 8
+_FINGERPRINT_HANDS = 20
 
 
 def sample_hands(game: Game, bot: Agent, count: int) -> list[Hand]:
@@ -18,6 +21,22 @@ def sample_hands(game: Game, bot: Agent, count: int) -> list[Hand]:
         return [await table.play(number) for number in range(count)]
 
     return wait(play())
+
+
+def behaviour(game: Game) -> str | None:
+    """The moves and payoffs of some random hands, which show a change wherever in a game's code it is.
+
+    None for a game that fails, or whose hands a seed does not fix.
+    """
+
+    def sample() -> str:
+        hands = sample_hands(game, RandomBot(), _FINGERPRINT_HANDS)
+        return repr([([made.action for made in hand.decisions], hand.payoffs) for hand in hands])
+
+    try:
+        return first if (first := sample()) == sample() else None
+    except GameError:
+        return None
 
 
 def make_bank(game: Game, bot: Agent) -> Bank:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agentpro.evaluation.paper_logs import read_log
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.session import SAVE, finish, record_summary, slug, summarise
-from agentpro.files import typed_path
+from agentpro.experiments.session import finish, record_summary, slug, summarise
+from agentpro.files import SAVE, typed_path
 from agentpro.games import load_game
 from agentpro.journal import Budget
 from agentpro.runs import Run

@@ -17,11 +17,13 @@ from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.agents.networks import NetworkBot, shipped_weights
 from agentpro.errors import InputError, unknown
 from agentpro.evaluation import solver
-from agentpro.experiments.examples import make_bank, sample_hands
+from agentpro.experiments.examples import behaviour, make_bank, sample_hands
 from agentpro.files import DATA, MEGABYTE, read_text, typed_path
 from agentpro.games import load_game, source_code
 from agentpro.games.base import Game
 from agentpro.games.blackjack import Blackjack
+from agentpro.games.holdem import Holdem
+from agentpro.journal import Budget
 from agentpro.models import DEFAULT_MODEL, Backend, Model, load_model
 from agentpro.policy import Policy, tidy
 from agentpro.settings import PlayOptions, split_names
@@ -45,6 +47,7 @@ class Lineup:
         }
         self._backend = Backend(**shared, key=key)
         self._told = False
+        self.budget = Budget.of(options)
         named = split_names(options.opponents)
         seats = options.seats or (len(named) + 1 if named else None)
         if len(named) >= (seats or 1):
@@ -52,6 +55,8 @@ class Lineup:
         rules = options.rules and read_text(options.rules, "rules file", MEGABYTE)
         self.game = load_game(game, seats, _plain(rules) if rules else None)
         self._code = source_code(game)
+        if not self.game.rules.strip():
+            self.game = load_game(self.game, rules=prompts.no_rules(self.game.name))
         self.policy = fit_policy(options.policy, self.game)
         self.agent = self._seat(options.agent or "vanilla", own=True)
         opponents = [self._seat(spec, own=False) for spec in named or ["random"]]
@@ -74,15 +79,20 @@ class Lineup:
                 f"{self.agent.name} cannot use a policy. Use a language-model style, or playbook."
             )
 
-    def identity(self) -> dict[str, Any]:
-        """The settings that make this run what it is, with files and objects replaced by their contents."""
+    def identity(self, *, deals: bool = True) -> dict[str, Any]:
+        """The settings that make this run what it is, with files and objects replaced by their contents.
+
+        Without `deals`, the user's env does the dealing, and is not sampled.
+        """
         agent: Any = self.agent
         speaks = isinstance(agent, LLMAgent)
+        sample = behaviour(self.game) if deals and not isinstance(self.game, Blackjack | Holdem) else None
         return {
             "source": "agentpro",
             "split": "train" if self.options.reflect or self.options.summarize else "test",
             "game": self.game.name,
             "game_code": self._code and digest(self._code),
+            "game_behaviour": sample and digest(sample),
             **self.options.fixed(),
             "agent": agent.name if speaks else label(agent),
             "model": agent.model.name if speaks else None,
@@ -100,6 +110,8 @@ class Lineup:
             return spec
         if isinstance(spec, Speaker):
             return self._speaker(spec.style, spec.model, own=own)
+        if isinstance(getattr(spec, "lineup", None), Lineup):  # Made by `rlcard_agent`.
+            return spec.lineup.agent
         if hasattr(spec, "eval_step"):
             return FromRLCard(spec)
         if not isinstance(spec, str):
@@ -136,10 +148,8 @@ class Lineup:
     def _speaker(self, name: str, model: Any, *, own: bool) -> LLMAgent:
         options, game = self.options, self.game
         room = prompts.room(options.context_tokens)
-        if not game.rules.strip():
-            raise InputError(
-                f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE."
-            )
+        if own and game.rules == prompts.no_rules(game.name):
+            self._tell(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
         if len(game.rules) > room:
             raise InputError(
                 f"The rules take {len(game.rules)} characters; {room} fit. Raise --context-tokens."
@@ -201,7 +211,7 @@ def fit_policy(source: Policy | str | Path | None, game: Game) -> Policy:
     lessons = []
     for number, lesson in enumerate(policy.lessons, 1):
         try:
-            triggers.check(triggers.parse(lesson.trigger), features)
+            triggers.check(triggers.parse(lesson.trigger), features, getattr(game, "words", None))
             if tidy(lesson.action) not in actions:
                 raise InputError(
                     f"{lesson.action!r} is not an action; the game has: {', '.join(actions.values())}"

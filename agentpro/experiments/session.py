@@ -22,7 +22,7 @@ from agentpro.evaluation import solver
 from agentpro.evaluation.luck import LuckRemover
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.lineup import Lineup
-from agentpro.files import typed_path, write_json
+from agentpro.files import SAVE, typed_path, write_json
 from agentpro.games.base import Game
 from agentpro.games.blackjack import Blackjack
 from agentpro.games.holdem import Holdem
@@ -36,8 +36,6 @@ from agentpro.report.monitor import Monitor
 from agentpro.report.page import write_page
 from agentpro.runs import Run
 from agentpro.store import Store, writing
-
-SAVE = Path("save")
 
 
 def grader(game: Game) -> Judge | None:
@@ -70,7 +68,7 @@ class Session:
         self.stopped: str | None = None
         self._workers = workers
         self._models: dict[str, Model] = {}
-        self._budget = Budget.of(options)
+        self._budget = lineup.budget
         self.journal = Journal(store, self._budget)
         self.luck = LuckRemover(game.standard) if isinstance(game, Holdem) and options.adjust else None
         self.table = Table(
@@ -123,13 +121,15 @@ class Session:
         """
         numbers, tally = table.games(self.options.hands), Tally()
         if resume:
-            done = (
-                min(self.store.phases().get(phase, 0), len(numbers))
-                // table.games_a_deal
-                * table.games_a_deal
-            )
+            stored = self.store.phases().get(phase, 0)
+            done = min(stored, len(numbers)) // table.games_a_deal * table.games_a_deal
             tally.extend(islice(self.store.hands(phase), done))
-            if done == len(numbers):
+            if stored > len(numbers):
+                self.monitor.tell(
+                    f"{stored:,} hands are stored, and the result is now of the first {done:,}. "
+                    f"For all of them, rerun with --hands {stored}."
+                )
+            elif done == len(numbers):
                 self.monitor.remark(
                     "These hands are already stored. For new ones, raise --hands or change --seed."
                 )
@@ -181,18 +181,22 @@ class Session:
             (self.folder / name).unlink(missing_ok=True)
 
     def keep_policy(self, policy: Policy) -> None:
-        """Write policy.json. A file that someone has edited is set aside first."""
-        file = self.folder / "policy.json"
+        """Write policy.json. One that someone has edited, or that took more learning, is set aside first."""
+        file, used = self.folder / "policy.json", len(self.journal.used)
         if file.exists():
             known = self.store.get("policy")
             try:
                 ours = Policy.load(file) in (policy, known and Policy.model_validate(known))
             except InputError:
                 ours = False
-            if not ours:
+            if ours and Policy.load(file) != policy and (calls := self.store.get("policy_calls") or 0) > used:
+                aside = file.replace(file.with_name(f"policy.after-{calls}-calls.json"))
+                self.monitor.tell(f"This time learning was shorter. The earlier policy is now {aside}.")
+            elif not ours:
                 aside = file.with_name(f"policy.edited-{sha256(file.read_bytes()).hexdigest()[:6]}.json")
                 self.monitor.tell(f"Your edited policy is now {file.replace(aside)}.")
         self.store.put("policy", policy.model_dump())
+        self.store.put("policy_calls", used)
         policy.save(file)
 
 
@@ -229,6 +233,8 @@ def finish(folder: Path, *, report: bool) -> Run:
     run = Run(folder)
     if report:
         write_page([run], folder / "report.html")
+    else:  # An earlier page would no longer agree with the summary.
+        (folder / "report.html").unlink(missing_ok=True)
     return run
 
 

@@ -1,7 +1,7 @@
 """The paper's two tables. Each row is an ordinary run, in a folder of its own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,10 @@ from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.errors import InputError, unknown
 from agentpro.experiments.examples import sample_hands
 from agentpro.experiments.learning import learn_lineup, learning_lineup
-from agentpro.experiments.lineup import Lineup
+from agentpro.experiments.lineup import Lineup, digest
 from agentpro.experiments.playing import play_lineup
-from agentpro.experiments.session import SAVE, slug
-from agentpro.files import typed_path, write_text
-from agentpro.journal import Budget
+from agentpro.experiments.session import slug
+from agentpro.files import SAVE, typed_path, write_text
 from agentpro.learners import METHODS
 from agentpro.models import DEFAULT_MODEL, clean_spec
 from agentpro.policy import tidy
@@ -57,7 +56,10 @@ def _find_protocol(name: str) -> tuple[str, Protocol]:
 def make_table(
     name: str, models: str, methods: str, stored: Sequence[Path], monitor: Monitor, **given: Any
 ) -> tuple[list[Run], list[Path]]:
-    """The rows, and the files written. With stored runs and no models or methods, nothing is played."""
+    """The rows, and the files written. With stored runs and no models or methods, nothing is played.
+
+    A table that has made no call yet, and may make none, is only estimated.
+    """
     kind, protocol = _find_protocol(name)
     folder = typed_path(given["out"]) if given.get("out") else SAVE / f"table-{kind}"
     runs = [open_run(run) for run in stored]
@@ -65,7 +67,14 @@ def make_table(
         if not run.summary["game"].startswith(protocol.game):
             raise InputError(f"{run.folder} is a run of {run.summary['game']}, not {protocol.game}.")
     if models or methods or not runs:
-        runs += _play(_rows(protocol, models, methods, monitor, given | {"out": folder}), monitor)
+        rows = _rows(protocol, models, methods, monitor, given | {"out": folder})
+        monitor.tell(
+            f"The table needs about {(calls := sum(map(expected_calls, rows))):,} model calls, less those "
+            "already stored and those that a greedy model shares."
+        )
+        if given.get("max_calls") == 0 and calls and not _usage(rows):
+            return [], []
+        runs += _play(rows, monitor)
     grid = grids.results(runs)
     texts = {
         "table.md": grids.as_markdown(grid),
@@ -80,13 +89,9 @@ def make_table(
 
 def _play(rows: Sequence[Lineup], monitor: Monitor) -> list[Run]:
     """Play or resume each row. Call and cost limits cover all of them together."""
-    monitor.tell(
-        f"{len(rows)} rows need about {sum(map(expected_calls, rows)):,} model calls, less those already "
-        "stored and those that a greedy model shares."
-    )
     runs: list[Run] = []
     for row in rows:
-        row.options = row.options.model_copy(update=_left_for(row, rows))
+        row.budget = replace(row.budget, elsewhere=_usage(other for other in rows if other is not row))
         monitor.tell(f"Row {len(runs) + 1} of {len(rows)}: {row.options.out}")
         runs.append((learn_lineup if isinstance(row.options, LearnOptions) else play_lineup)(row, monitor))
     return runs
@@ -95,24 +100,34 @@ def _play(rows: Sequence[Lineup], monitor: Monitor) -> list[Run]:
 def _rows(
     protocol: Protocol, models: str, methods: str, monitor: Monitor, given: dict[str, Any]
 ) -> list[Lineup]:
-    if not (specs := [clean_spec(spec) for spec in split_names(models)]):
-        monitor.tell(f"No model was named, so the small local {DEFAULT_MODEL} plays.")
-        specs = [DEFAULT_MODEL]
+    specs = list(dict.fromkeys(map(clean_spec, split_names(models)))) or [DEFAULT_MODEL]
     LearnOptions.of(**given)  # Learning options are checked even where no row learns.
     rows: dict[Path, Lineup] = {}
-    for spec in dict.fromkeys(specs):
+    for place, spec in enumerate(specs):
         # All rows meet the same opponents, so a language-model opponent runs on the first model.
         opponents = [
             f"{opponent}@{specs[0]}" if tidy(opponent) in STYLES else opponent
             for opponent in split_names(given.get("opponents") or protocol.options.get("opponents"))
         ]
         for method in dict.fromkeys(map(tidy, split_names(methods) or protocol.methods)):
-            out = given["out"] / (method if method in _BOTS else f"{method}-{slug(spec.rpartition('/')[2])}")
-            if out in rows and method not in _BOTS:
-                raise InputError(f"Two models would share the folder {out}. Put them in separate tables.")
+            out = given["out"] / (
+                method if method in _BOTS else f"{method}-{_short_name(spec, specs[:place])}"
+            )
             options = protocol.options | given | {"model": spec, "opponents": opponents, "out": out}
             rows[out] = _row(protocol.game, method, options, monitor)
+    if not split_names(models) and any(map(_speakers, rows.values())):
+        monitor.tell(f"No model was named, so the small local {DEFAULT_MODEL} plays.")
     return list(rows.values())
+
+
+def _short_name(spec: str, earlier: Sequence[str]) -> str:
+    """The last part of a spec, with a digest if an earlier one ends alike."""
+    name, *taken = (slug(one.rpartition("/")[2]) for one in (spec, *earlier))
+    return f"{name}-{digest(spec)}" if name.lower() in map(str.lower, taken) else name
+
+
+def _speakers(row: Lineup) -> list[LLMAgent]:
+    return [player for player in (row.agent, *row.opponents) if isinstance(player, LLMAgent)]
 
 
 def _row(game: str, method: str, options: dict[str, Any], monitor: Monitor) -> Lineup:
@@ -124,24 +139,13 @@ def _row(game: str, method: str, options: dict[str, Any], monitor: Monitor) -> L
     return Lineup(game, PlayOptions.of(**playing, agent=method), monitor.tell)
 
 
-def _left_for(row: Lineup, rows: Sequence[Lineup]) -> dict[str, Any]:
-    """The table's limits, less what the other rows have spent."""
-    options = row.options
+def _usage(rows: Iterable[Lineup]) -> tuple[dict[str, int], ...]:
     usage: list[dict[str, int]] = []
-    for folder in (other.options.out for other in rows if other is not row):
+    for folder in (row.options.out for row in rows):
         if folder and (folder / "run.db").is_file():
             with writing(folder, check=False) as store:  # A killed run may not have made its tables yet.
                 usage += store.usage().values()
-    prices = Budget.of(options)
-    spent: dict[str, float] = {
-        "max_calls": sum(part["calls"] for part in usage),
-        "max_cost": sum(
-            prices.price(part["prompt_tokens"], part["completion_tokens"]) or 0 for part in usage
-        ),
-    }
-    return {
-        name: max(0, limit - spent[name]) for name in spent if (limit := getattr(options, name)) is not None
-    }
+    return tuple(usage)
 
 
 def expected_calls(row: Lineup) -> int:
@@ -149,8 +153,7 @@ def expected_calls(row: Lineup) -> int:
     options, seats = row.options, row.game.seats
     hands = sample_hands(row.game, RuleBot(), 50)
     turns = sum(len(hand.decisions) for hand in hands) / len(hands) / seats
-    speakers = [player for player in (row.agent, *row.opponents) if isinstance(player, LLMAgent)]
-    a_hand = turns * sum(1 + speaker.style.checks + bool(speaker.examples) for speaker in speakers)
+    a_hand = turns * sum(1 + speaker.style.checks + bool(speaker.examples) for speaker in _speakers(row))
     calls = options.hands * a_hand
     if isinstance(options, LearnOptions):
         training = options.train_deals * a_hand

@@ -1,8 +1,8 @@
 """Games, found by RLCard name or by `path/to/file.py:name`."""
 
-import importlib.util
 import inspect
 import sys
+from collections.abc import Callable
 from copy import copy
 from functools import cache, partial
 from pathlib import Path
@@ -17,9 +17,10 @@ from agentpro.errors import AgentProError, GameError, InputError, unknown
 from agentpro.files import read_text, typed_path
 from agentpro.games.base import Game, check_seats
 from agentpro.games.blackjack import Blackjack
-from agentpro.games.bundled import READERS
-from agentpro.games.env import EnvGame, Reader
+from agentpro.games.bundled import reader_for
+from agentpro.games.env import EnvGame
 from agentpro.games.holdem import Holdem
+from agentpro.games.instances import BUILT_IN, built_in, copier
 from agentpro.games.leduc import Leduc
 
 MODULE_PREFIX = "_agentpro_game_"
@@ -57,7 +58,7 @@ def source_code(spec: Any) -> str | None:
 def _find(spec: str, seats: int | None) -> Game:
     path, _, attribute = spec.rpartition(":")
     if path.lower().endswith(".py"):
-        module = _import(typed_path(path).resolve())
+        module = _import(typed_path(path).resolve(), read_text(path, "game file"))
         if not hasattr(module, attribute.strip()):
             raise InputError(f"{path} defines no {attribute!r}. Name its env class or game after the colon.")
         return _wrap(getattr(module, attribute.strip()), seats)
@@ -74,39 +75,40 @@ def _find(spec: str, seats: int | None) -> Game:
         raise unknown(
             "game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name"
         )
-    make = Leduc if name == "leduc-holdem" else partial(rlcard.make, name)
-    return EnvGame(name, make, seats, READERS.get(name, Reader()))
+    return _made_by(Leduc if name == "leduc-holdem" else partial(rlcard.make, name), seats, name)
 
 
 def _wrap(source: Any, seats: int | None) -> Game:
     if isinstance(source, Env):
-        return _like(source)
+        return _like(source, copier(source))
     if isinstance(source, type) and issubclass(source, Env):
-        name = source({"seed": 0, "allow_step_back": False}).name
-        return EnvGame(name, source, seats, READERS.get(name, Reader()))
+        return _made_by(source, seats)
     game = source() if isinstance(source, type) else source
     if not isinstance(game, Game):
         raise InputError(f"{source!r} is neither an RLCard env class nor a Game. See docs/custom-games.md.")
     return game
 
 
-def _like(env: Any) -> Game:
-    """The game that an env in use is playing."""
-    if env.name not in ("blackjack", "limit-holdem"):
-        return EnvGame(env.name, type(env), env.num_players, READERS.get(env.name, Reader()))
-    game = _find(env.name, env.num_players)
-    if (decks := getattr(env.game, "num_decks", 1)) != 1:
-        shoe = f"{decks} freshly shuffled decks" if decks else "an endless deck"
-        game.rules = game.rules.replace("one freshly shuffled deck", shoe)
-    return game
+def _made_by(maker: Callable[[dict[str, Any]], Any], seats: int | None, name: str = "") -> Game:
+    config = {"allow_step_back": False} | ({"game_num_players": seats} if seats else {})
+
+    return _like(maker(config | {"seed": 0}), lambda seed: maker(config | {"seed": seed}), name)
+
+
+def _like(env: Any, make: Callable[[int], Any], name: str = "") -> Game:
+    """The game that `env` plays. `make` gives such an env for a seed."""
+    if stock := built_in(env):
+        game = _find(stock, env.num_players)
+        game.rules = getattr(env, "rules", game.rules)
+        return game
+    name = name or (f"custom-{env.name}" if env.name in BUILT_IN else env.name)
+    return EnvGame(name, env, make, reader_for(env))
 
 
 @cache
-def _import(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"There is no game file {path}.")
-    spec = importlib.util.spec_from_file_location(MODULE_PREFIX + path.stem, path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+def _import(path: Path, code: str) -> ModuleType:
+    """Run the file as it is now. Python's own caches could give an earlier version of it."""
+    module = ModuleType(MODULE_PREFIX + path.stem)
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    exec(compile(code, path, "exec"), vars(module))
     return module

@@ -19,7 +19,7 @@ ACTIONS = ("hit", "stand")
 POINTS = tuple(points for points in (2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 11) for _suit in range(4))
 
 _RULES = """\
-The game is Blackjack against the dealer, with one freshly shuffled deck for each hand.
+The game is Blackjack against the dealer, with {shoe} for each hand.
 Number cards count their number; jack, queen and king count 10. An ace counts 11, or 1 if 11 would take \
 the hand over 21. A hand with an ace counted as 11 is soft; any other is hard.
 You may hit (take one more card) or stand (stop). There is no doubling, splitting or insurance.
@@ -27,6 +27,11 @@ If you go over 21 you lose. Once you stand, the dealer shows the hidden card and
 {stands} or more, soft totals included.
 You win 1 bet if the dealer goes over 21 or your total is higher, and lose 1 if it is lower. Equal totals \
 draw. A two-card 21 is an ordinary 21."""
+
+
+def rules_text(dealer_stands: int = 17, decks: int = 1) -> str:
+    shoes = {0: "an endless deck", 1: "one freshly shuffled deck"}
+    return _RULES.format(stands=dealer_stands, shoe=shoes.get(decks, f"{decks} freshly shuffled decks"))
 
 
 def count(cards: Sequence[int]) -> tuple[int, bool]:
@@ -202,7 +207,7 @@ class Blackjack:
             raise InputError("dealer_stands must be from 12 to 17.")
         self.name = "blackjack" if dealer_stands == 17 else f"blackjack-{dealer_stands}"
         self.seats, self.dealer_stands = seats, dealer_stands
-        self.rules = _RULES.format(stands=dealer_stands)
+        self.rules = rules_text(dealer_stands)
 
     def deal(self, seed: int) -> BlackjackState:
         deck = list(DECK)

@@ -1,21 +1,91 @@
-"""Rules and readers for RLCard's other games, as RLCard 1.2.0 plays them."""
+"""Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
+from agentpro.games import blackjack
+from agentpro.games.cards import FROM_RLCARD
 from agentpro.games.env import Reader, readable
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
 
-class LeducReader(Reader):
+class BlackjackReader(Reader):
+    """For a changed Blackjack env; the stock one is built in."""
+
+    unit = "bets"
+    family = "blackjack"
+
+    def rules_of(self, env: Any) -> str:
+        return blackjack.rules_text(decks=getattr(env.game, "num_decks", 1))
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        facts = {name: value for name, value in super().facts(env, state).items() if name != "state"}
+        total, soft = blackjack.count(_numbers(env.game.players[env.get_player_id()].hand))
+        return facts | {"your total": f"{'soft' if soft else 'hard'} {total}"}
+
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        view = blackjack.BlackjackView.from_rlcard(state, env.get_player_id())
+        return {**view.features, **super().features(env, state)}
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        hand = env.game.players[-1 if seat is None else seat].hand
+        return super().shown(env, seat) or blackjack.describe_end(
+            _numbers(hand), _numbers(env.game.dealer.hand)
+        )
+
+
+def _numbers(cards: Any) -> list[int]:
+    return [FROM_RLCARD[card.get_index()] for card in cards]
+
+
+class PokerReader(Reader):
+    def board(self, game: Any) -> Any:
+        return game.public_cards
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        if own := super().shown(env, seat):
+            return own
+        hands = dict(enumerate(player.hand for player in env.game.players))
+        live = [other for other in hands if readable(env.game.players[other].status) != "folded"]
+        showdown = live if len(live) > 1 else []
+        lines = []
+        for other, hand in hands.items():
+            if other in showdown or seat in (None, other):
+                who = "You" if other == seat else f"P{other}"
+                lines.append(f"{who} {'showed' if other in showdown else 'held'} {readable(hand)}.")
+        # RLCard may deal more of the board after the last fold, and nobody sees that.
+        return "\n".join([f"Board: {readable(self.board(env.game))}.", *lines] if showdown else lines)
+
+
+class LimitReader(PokerReader):
+    """For a changed Limit Hold'em env; the stock one is built in."""
+
     unit = "big blinds"
+
+    def rules_of(self, env: Any) -> str:
+        game = env.game
+        return f"""\
+The game is Limit Texas Hold'em. The blinds are {game.small_blind} and {game.big_blind}.
+Each player has two private cards, and five public cards come on the flop, turn and river, with betting \
+before and after. A raise adds {game.raise_amount} chips, or twice that on the turn and river, with at most \
+{game.allowed_raise_num} raises a round. "All chips" is what each player has put in. The last player in, or \
+the best five-card poker hand, wins the pot."""
+
+
+class LeducReader(PokerReader):
+    unit = "big blinds"
+    words = MappingProxyType({"card": tuple(_RANKS.values()), "board": (*_RANKS.values(), "none")})
     rules = """\
 The game is Leduc Hold'em for two players. The deck has two jacks, two queens and two kings.
 Each player gets one private card; the blinds are 1 and 2 chips. A round of betting follows, then one \
 public card and a second round. A raise is 2 chips in the first round and 4 in the second, with at most \
 two raises a round. An opening bet is also called a raise.
 If nobody folds, a card that pairs the public card wins the pot, or else the higher card."""
+
+    def board(self, game: Any) -> Any:
+        return game.public_card
 
     def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs"]
@@ -29,14 +99,17 @@ If nobody folds, a card that pairs the public card wins the pot, or else the hig
         }
 
 
-class NoLimitReader(Reader):
+class NoLimitReader(PokerReader):
     unit = "chips"
     rules = """\
-The game is No-Limit Texas Hold'em. Everyone starts with 100 chips; the blinds are 1 and 2.
+The game is No-Limit Texas Hold'em. Everyone starts with {chips} chips; the blinds are 1 and 2.
 Each player has two private cards, and five public cards come on the flop, turn and river, with betting \
 before and after. "check call" matches the highest bet, "raise half pot" and "raise pot" put in that many \
 chips, "all in" puts in all you have, and "fold" gives up. "All chips" is what each player has put in and \
 "stakes" what each has left. The last player in, or the best five-card poker hand, wins the pot."""
+
+    def rules_of(self, env: Any) -> str:
+        return self.rules.format(chips=env.game.init_chips[0])
 
 
 class UnoReader(Reader):
@@ -172,7 +245,9 @@ short. The defenders score the tricks they took."""
         return facts | {"your hand": _hand(table.get_current_player().hand)}
 
 
-READERS: dict[str, Reader] = {
+_READERS: dict[str, Reader] = {
+    "blackjack": BlackjackReader(),
+    "limit-holdem": LimitReader(),
     "leduc-holdem": LeducReader(),
     "no-limit-holdem": NoLimitReader(),
     "uno": UnoReader(),
@@ -181,3 +256,7 @@ READERS: dict[str, Reader] = {
     "gin-rummy": GinRummyReader(),
     "bridge": BridgeReader(),
 }
+
+
+def reader_for(env: Any) -> Reader:
+    return _READERS.get(env.name, Reader())

@@ -5,12 +5,13 @@ from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
 from random import Random
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 from rlcard.games.base import Card
 
-from agentpro.games.base import Strategy, check_legal, check_seats
+from agentpro.games.base import Strategy, check_legal
 from agentpro.games.cards import FROM_RLCARD, WORDS
 from agentpro.games.engines import shallow
 from agentpro.records import Features
@@ -54,6 +55,11 @@ class Reader:
 
     unit = "points"
     rules = ""
+    family = ""
+    words: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+
+    def rules_of(self, env: Any) -> str:
+        return self.rules
 
     def label(self, action: Any) -> str:
         return readable(action)
@@ -81,6 +87,13 @@ class Reader:
         ]
         title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
         return f"{title}: {'; '.join(said) or 'none'}."
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        """What the end of the hand showed to `seat`; for None, every card."""
+        return env.describe_end(seat) if hasattr(env, "describe_end") else ""
+
+    def outcome(self, env: Any, seat: int | None) -> str:
+        return f"{self.history(env, seat)}\n{self.shown(env, seat)}".strip()
 
     def view(self, env: Any, state: dict[str, Any]) -> "EnvView":
         """The acting seat's view. RLCard's states for other seats can leak the actor's cards."""
@@ -144,11 +157,11 @@ class EnvState:
         return tuple(float(payoff) for payoff in self.env.get_payoffs())
 
     def outcome(self, seat: int | None) -> str:
-        history = self._reader.history(self.env, seat)
+        ending = self._reader.outcome(self.env, seat)
         if seat is not None:
-            return history
+            return ending
         first = {view.seat: view.text for view, _ in reversed(self._turns)}
-        return "\n".join([history, *(f"P{who} first saw:\n{text}" for who, text in sorted(first.items()))])
+        return "\n".join([ending, *(f"P{who} first saw:\n{text}" for who, text in sorted(first.items()))])
 
     def cards(self) -> dict[str, Any]:
         return {}
@@ -191,20 +204,15 @@ class EnvState:
 
 
 class EnvGame:
-    """`make` builds a fresh env from an RLCard config."""
+    """The game that `sample` plays. `make` builds a fresh env like it from a seed."""
 
-    def __init__(
-        self, name: str, make: Callable[[dict[str, Any]], Any], seats: int | None, reader: Reader
-    ) -> None:
+    def __init__(self, name: str, sample: Any, make: Callable[[int], Any], reader: Reader) -> None:
         self._make, self._reader = make, reader
-        self._config = {"allow_step_back": False} | ({"game_num_players": seats} if seats else {})
-        sample = make(self._config | {"seed": 0})
-        self.name = self.family = name
+        self.name, self.family = name, reader.family or name
         self.seats = int(sample.num_players)
-        # Most envs ignore a number of players that they cannot seat.
-        check_seats(name, seats or self.seats, self.seats, self.seats)
-        self.rules: str = getattr(sample, "rules", reader.rules)
+        self.rules: str = getattr(sample, "rules", None) or reader.rules_of(sample)
         self.unit: str = getattr(sample, "unit", reader.unit)
+        self.words = reader.words
 
     def deal(self, seed: int) -> EnvState:
-        return EnvState(self._make(self._config | {"seed": seed}), self._reader)
+        return EnvState(self._make(seed), self._reader)

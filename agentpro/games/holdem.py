@@ -6,6 +6,7 @@ The cards are kept beside the engine, so that they can be rotated and dealt agai
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from random import Random
+from types import MappingProxyType
 from typing import Any, Self
 
 from rlcard.games.limitholdem import Game as RLCardEngine
@@ -13,7 +14,7 @@ from rlcard.games.limitholdem import Game as RLCardEngine
 from agentpro.games.base import Strategy, check_legal, check_seats
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes, spoken
 from agentpro.games.engines import Stacked, shallow
-from agentpro.games.holdem_view import BOARD_SIZES, HoldemView, Move, describe_betting
+from agentpro.games.holdem_view import BOARD_SIZES, STREETS, HoldemView, Move, describe_betting
 from agentpro.games.strength import category, score
 
 BIG_BLIND = 2
@@ -244,6 +245,9 @@ def _likelihood(hole: tuple[int, ...], played: list[tuple[HoldemView, str]], str
 class Holdem:
     family = "limit-holdem"
     unit = "big blinds"
+    words = MappingProxyType(
+        {"street": STREETS, "position": ("small_blind", "big_blind", "early", "middle", "button")}
+    )
 
     def __init__(self, seats: int = 2, *, standard: bool = False) -> None:
         self.name = "limit-holdem-standard" if standard else "limit-holdem"

@@ -13,7 +13,9 @@ _BATCH = 16  # Deals between checkpoints, so that a spent budget loses little.
 
 async def erl(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
     options = lab.options
-    policy = policy.changed(retrieval=Retrieval(k=options.k, selection=options.selection))
+    given = options.model_dump(include={"k", "selection"}, exclude_unset=True)
+    retrieval = (policy.retrieval or Retrieval()).model_copy(update=given)
+    policy = policy.changed(retrieval=retrieval)
     memory_free = policy.changed(heuristics=())
     step = 1 if options.iterative else _BATCH
     for first in range(0, options.train_deals, step):

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from agentpro.errors import InputError, StoreError
+from agentpro.errors import StoreError
 from agentpro.evaluation.chart import ROWS, UP_CARDS
 from agentpro.report import words
 
@@ -81,7 +81,5 @@ def draw_chart(chart: dict[str, Any], path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, dpi=130)
-    except ValueError:
-        raise InputError(f"Cannot draw {path}. End its name in .png, .svg or .pdf.") from None
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from None

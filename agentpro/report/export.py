@@ -7,29 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.errors import InputError, unknown
-from agentpro.files import typed_path, write_text
+from agentpro.files import output_path, write_text
 from agentpro.games.holdem import HoldemState
 from agentpro.policy import tidy
 from agentpro.records import Decision, Hand
 from agentpro.report.grids import csv_lines
 from agentpro.runs import Run
-from agentpro.store import reading
 
 _SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "phh": "phhs"}
+_BY_SUFFIX = {".csv": "csv", ".phh": "phh", ".phhs": "phh"}
 _HAND_COLUMNS = ("id", "deal", "rotation", "seed", "seat", "payoff", "adjusted_payoff", "regret", "outcome")
 _STACK = 200  # More chips than the capped betting of one hand can take.
 
 
 def export(
-    run: Run, kind: str, out: Path | None, *, phase: str | None = None, decisions: bool = False
+    run: Run, kind: str | None, out: Path | None, *, phase: str | None = None, decisions: bool = False
 ) -> Path:
     """Write a row for each hand, or for each decision of every seat, and return the file."""
-    if (kind := tidy(kind)) not in _SUFFIXES:
+    kind = tidy(kind) if kind else _BY_SUFFIX.get(out.suffix.lower() if out else "", "jsonl")
+    if kind not in _SUFFIXES:
         raise unknown("format", kind, _SUFFIXES)
+    if kind == "phh" and decisions:
+        raise InputError("PHH holds whole hands. Leave out --decisions, or use csv or jsonl.")
     phase = phase and tidy(phase)
-    with reading(run.folder) as store:
-        if phase and phase not in (phases := store.phases()):
-            raise unknown("phase", phase, phases)
     hands = run.hands(phase or run.summary["phase"])
     if kind == "phh":
         if run.settings["game"] != "limit-holdem-standard":
@@ -46,7 +46,7 @@ def export(
     else:
         lines = csv_lines([*_HAND_COLUMNS, "actions", "fallbacks", "reasoning"], map(_hand_row, hands))
     path = (
-        typed_path(out) if out else run.folder / f"{'decisions' if decisions else 'hands'}.{_SUFFIXES[kind]}"
+        output_path(out) if out else run.folder / f"{'decisions' if decisions else 'hands'}.{_SUFFIXES[kind]}"
     )
     write_text(path, lines)
     return path

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentpro.evaluation.comparison import SAME_TABLE, distinct_names
+from agentpro.evaluation.comparison import distinct_names, first_difference
 from agentpro.report import words
 from agentpro.runs import Run
 
@@ -36,17 +36,18 @@ def _scores(summary: dict[str, Any]) -> dict[str, tuple[dict[str, Any] | None, s
 def results(runs: Sequence[Run]) -> Grid:
     """One row for each run. A run's warnings mark its row and follow the table."""
     titles = list(dict.fromkeys(title for run in runs for title in _scores(run.summary)))
-    rows, notes = [], []
+    rows, notes, priced = [], [], any(run.summary["cost"] is not None for run in runs)
     for name, run in zip(distinct_names(runs), runs, strict=True):
         summary, scores = run.summary, _scores(run.summary)
         figures = [words.figure(*scores.get(title, (None, "payoff"))) for title in titles]
         counts = (f"{summary[count]:,}" for count in ("hands", "total_calls", "fallbacks"))
-        rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts])
+        cost = "unknown" if summary["cost"] is None else f"{summary['cost']:.4f}"
+        rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts, *[cost] * priced])
         notes += [f"(!) {name}: {warning}" for warning in summary["warnings"]]
-    if len({repr([run.settings.get(name) for name in SAME_TABLE]) for run in runs}) > 1:
+    if any(first_difference(runs[0], run, deals=False) for run in runs):
         notes.append("(!) These runs differ in game, seats or opponents, so their rows are not comparable.")
     units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
-    header = ["Run", *titles, "Hands", "Calls", "Fallbacks"]
+    header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *["Cost"] * priced]
     return Grid(header, rows, [f"Payoffs are {units} a hand, with 95% intervals.", *notes])
 
 
@@ -131,7 +132,7 @@ def as_csv(runs: Sequence[Run]) -> str:
             "method": run.settings.get("method") or summary["agent"],
             "model": summary["model"],
         }
-        row |= {count: summary[count] for count in ("hands", "total_calls", "fallbacks")}
+        row |= {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
         seats = {f"seat_{seat}_payoff": payoff for seat, payoff in enumerate(summary["opponent_payoffs"])}
         for metric, estimate in ({metric: summary.get(metric) for metric in words.METRICS} | seats).items():
             row |= {f"{metric}_{end}": value for end, value in (estimate or {}).items()}

@@ -63,18 +63,19 @@ def verdict(comparison: dict[str, Any]) -> str:
 
 def headline(summary: dict[str, Any]) -> str:
     """The run in one sentence."""
-    unit, hands = summary["unit"], f"{summary['hands']:,}"
+    unit, count = summary["unit"], summary["hands"]
+    hands = "hand" if count == 1 else "hands"
     if comparison := summary.get("learning", {}).get("comparison"):
         gap = figure(comparison["difference"])
-        change = f"The change is {gap} {unit} a hand."
-        return f"After learning, on {hands} unseen hands: {verdict(comparison)}. {change}"
-    if not summary["hands"]:
+        change = f"The change is {gap} {unit} a hand, by {METRICS[comparison['metric']].lower()}."
+        return f"After learning, on {count:,} unseen {hands}: {verdict(comparison)}. {change}"
+    if not count:
         return "No hand was finished."
     metric = best_metric(summary)
     estimate = summary[metric]
     if metric == "regret":
         regret = figure(estimate, metric)
-        return f"Over {hands} hands the agent gave up {regret} {unit} a hand against optimal play."
+        return f"Over {count:,} {hands} the agent gave up {regret} {unit} a hand against optimal play."
     sign = (
         "wins"
         if (estimate["low"] or 0) > 0
@@ -82,7 +83,8 @@ def headline(summary: dict[str, Any]) -> str:
         if (estimate["high"] or 0) < 0
         else "is not yet shown to win or lose"
     )
-    return f"Over {hands} hands the agent {sign}: {figure(estimate)} {unit} a hand."
+    adjusted = ", with the luck taken out" * (metric == "adjusted_payoff")
+    return f"Over {count:,} {hands} the agent {sign}: {figure(estimate)} {unit} a hand{adjusted}."
 
 
 def columns(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,43 @@
+"""Envs that a user made: whether a built-in game may stand in for one, and how to deal from it if not."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from rlcard.envs.blackjack import BlackjackEnv
+from rlcard.envs.limitholdem import LimitholdemEnv
+from rlcard.games import blackjack, limitholdem
+
+from agentpro.games.engines import shallow
+
+# By name: the env's class, its engine's, and the engine's settings.
+BUILT_IN = {
+    "blackjack": (BlackjackEnv, blackjack.Game, {"num_decks": 1}),
+    "limit-holdem": (
+        LimitholdemEnv,
+        limitholdem.Game,
+        {"small_blind": 1, "big_blind": 2, "raise_amount": 2, "allowed_raise_num": 4},
+    ),
+}
+
+
+def built_in(env: Any) -> str | None:
+    """The name of the built-in game that the env plays, unless it is a subclass or has other settings."""
+    for name, (kind, engine, settings) in BUILT_IN.items():
+        if type(env) is kind and type(env.game) is engine and settings.items() <= vars(env.game).items():
+            return name
+    return None
+
+
+def copier(env: Any) -> Callable[[int], Any]:
+    """Makes fresh envs like this one. RLCard does not keep an env's config, so they are copies."""
+    return partial(_copy, shallow(env, agents=[]))
+
+
+def _copy(env: Any, seed: int) -> Any:
+    # Gin rummy's env holds a module, which cannot be copied.
+    twin = deepcopy(env, {id(part): part for part in vars(env).values() if isinstance(part, ModuleType)})
+    twin.seed(seed)
+    return twin
