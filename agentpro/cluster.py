@@ -6,6 +6,7 @@ model stay in this process with the journal, so resume and budgets work just as 
 
 import asyncio
 import logging
+import os
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,6 +23,7 @@ from agentpro.sync import wait
 T = TypeVar("T")
 
 _BATCH = 64
+_SPAWN_WITH = "distributed.nanny.pre-spawn-environ"
 
 
 class _Cluster:
@@ -64,14 +66,19 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Workers | No
         yield None
         return
     try:
+        import dask
         from distributed import Client, LocalCluster
     except ImportError:
         raise InputError("--workers and --scheduler need Dask: pip install 'dask[distributed]'.") from None
     with ExitStack() as stack:
         if workers:
+            # Dask limits the workers' threads through our environment, where it would slow a later model.
+            stack.callback(_unset_all_but, set(os.environ))
+            # By default workers hand back freed memory at once, and spend a quarter of their time on it.
+            stack.enter_context(dask.config.set({f"{_SPAWN_WITH}.MALLOC_TRIM_THRESHOLD_": None}))
             quiet = {"dashboard_address": None, "silence_logs": logging.CRITICAL, "host": "127.0.0.1"}
             try:
-                local = LocalCluster(workers, threads_per_worker=1, memory_limit=0, **quiet)
+                local = LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **quiet)
             except RuntimeError as error:
                 raise ServiceError(
                     "The Dask workers did not start. Each imports your script, so in a script "
@@ -84,6 +91,11 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Workers | No
             raise ServiceError(f"No Dask scheduler answers at {scheduler}. Check the address.") from None
         client.wait_for_workers(workers or 1)
         yield _Cluster(client)
+
+
+def _unset_all_but(names: set[str]) -> None:
+    for name in os.environ.keys() - names:
+        del os.environ[name]
 
 
 class ClusterModel(LocalModel):

@@ -1,5 +1,6 @@
 """A real Dask scheduler and two worker processes, on loopback."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from distributed import Client
 from helpers import KUHN, SMALL_MODEL, fill, records, refusal
 
 from agentpro import ScriptedModel, evaluate, learn
+from agentpro.cluster import connect
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +78,13 @@ def test_workers_starts_a_cluster_of_its_own(cli):
     line = "play blackjack --agent random --hands 300 --json"
     assert cli(f"{line} --workers 2 --out a").out == cli(f"{line} --out b").out != ""
     assert "only one" in refusal(cli(f"{line} --workers 2 --scheduler tcp://127.0.0.1:1"))
+
+
+def test_a_cluster_has_the_size_asked_for_and_leaves_the_environment_alone():
+    before, size = dict(os.environ), 1 if os.cpu_count() > 1 else 2
+    with connect(size, None) as workers:
+        assert workers.count == size
+    assert dict(os.environ) == before
 
 
 def test_a_script_without_a_main_guard_is_told_to_add_one():

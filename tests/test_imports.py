@@ -6,7 +6,7 @@ from functools import cache
 from helpers import ROOT
 
 LAYERS = [
-    {"errors", "records", "seeds", "sync", "files", "triggers", "policy", "prompts", "settings"},
+    {"errors", "records", "seeds", "sync", "process", "files", "triggers", "policy", "prompts", "settings"},
     {"games", "models", "store", "runs"},
     {"agents", "journal"},
     {"arena", "cluster"},

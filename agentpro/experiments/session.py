@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from agentpro import __version__, prompts
+from agentpro import __version__, process, prompts
 from agentpro.agents import Agent
 from agentpro.agents.human import Human
 from agentpro.agents.llm import LLMAgent
@@ -242,6 +242,6 @@ def finish(folder: Path, *, report: bool) -> Run:
 def open_session(lineup: Lineup, settings: dict[str, Any], monitor: Monitor) -> Iterator[Session]:
     options = lineup.options
     folder = typed_path(options.out) if options.out else default_folder(settings)
-    with connect(options.workers, options.scheduler) as workers, writing(folder) as store:
+    with process.tuned(), connect(options.workers, options.scheduler) as workers, writing(folder) as store:
         store.claim(settings)
         yield Session(lineup, folder, store, workers, monitor)
