@@ -16,6 +16,7 @@ import agentpro
 
 Row = tuple[str, str, str]
 LATENCY = 0.2
+ROUNDS = 40
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -41,6 +42,24 @@ def serve(listener: socket.socket) -> None:
     web.run_app(app, sock=listener, print=None, backlog=1024)
 
 
+async def sdk_rate(url: str, width: int) -> float:
+    """The control: calls a second through the OpenAI SDK with no game, parser or store around it."""
+    import httpx2
+    import openai
+
+    transport = openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=width))
+    body = {"model": "m", "messages": [{"role": "user", "content": "card " * 200}]}
+    async with openai.AsyncOpenAI(api_key="keyless", base_url=url, http_client=transport) as client:
+
+        async def caller() -> None:
+            for _ in range(ROUNDS):
+                await client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+
+        start = time.perf_counter()
+        await asyncio.gather(*(caller() for _ in range(width)))
+        return ROUNDS * width / (time.perf_counter() - start)
+
+
 def http() -> Iterator[Row]:
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
         server = SPAWN.Process(target=serve, args=[listener], daemon=True)
@@ -49,13 +68,15 @@ def http() -> Iterator[Row]:
         for width in 128, 512:
             options = {"model": "openai:m", "base_url": url, "concurrency": width, "report": False}
             timed_run("blackjack", hands=width, **options)
-            took, summary = timed_run("blackjack", hands=40 * width, **options)
-            rate, ideal = summary["model_calls"] / took, width / LATENCY
-            yield (
-                f"HTTP, {width} in flight, against the ideal",
-                f"{rate / ideal:.0%}",
-                f"{rate:.0f} and {ideal:.0f} calls/s",
-            )
+            took, summary = timed_run("blackjack", hands=ROUNDS * width, **options)
+            rates = {
+                "HTTP": summary["model_calls"] / took,
+                "The SDK alone": asyncio.run(sdk_rate(url, width)),
+            }
+            ideal = width / LATENCY
+            for name, rate in rates.items():
+                work = f"{name}, {width} in flight, against the ideal"
+                yield work, f"{rate / ideal:.0%}", f"{rate:.0f} and {ideal:.0f} calls/s"
         server.terminate()
 
 
