@@ -1,6 +1,7 @@
 """Seeds, concurrency, resume and budgets."""
 
 import asyncio
+import gc
 import json
 from pathlib import Path
 from random import Random
@@ -167,3 +168,15 @@ def test_a_run_stays_as_it_was_returned(capsys):
     assert not (evaluate("blackjack", agent="rule", hands=9, report=False).folder / "report.html").exists()
     with pytest.raises(AgentProError, match="Unknown phase"):
         next(short.hands("befor"))
+
+
+def test_a_run_that_fails_gives_the_garbage_collector_back_as_it_was():
+    usual, during = gc.get_threshold(), []
+
+    def fail(request):
+        during.append(gc.get_threshold())
+        raise AgentProError("No answer.")
+
+    with pytest.raises(AgentProError, match="No answer"):
+        evaluate("blackjack", model=ScriptedModel(fail), hands=1)
+    assert during[0] != usual == gc.get_threshold()
