@@ -2,9 +2,12 @@
 
 import asyncio
 import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Self
+from typing import NoReturn, Self
 
 from agentpro.errors import AgentProError, BudgetSpent, ServiceError
 from agentpro.models import Model
@@ -40,12 +43,13 @@ class Budget:
 
 
 class Journal:
-    """`used` holds the calls this invocation has needed, paid for or not; `allowance` caps their number."""
+    """Answers a call from the store, or else pays for it within the budget."""
 
     def __init__(self, store: Store, budget: Budget) -> None:
         self.sent = 0
-        self.used: set[str] = set()
-        self.allowance: int | None = None
+        self._used: set[str] = set()
+        self._allowance = self._most_paid = math.inf
+        self._cut_at = 0
         self._store, self._budget = store, budget
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
         self._failure: AgentProError | None = None
@@ -56,6 +60,35 @@ class Journal:
         )
         self._dearest = 0.0
         self._uncounted = any(part["uncounted"] for part in usage)
+
+    @property
+    def needed(self) -> int:
+        """The calls this invocation has needed, paid for or not. A spent allowance counts in full."""
+        return max(len(self._used), self._cut_at)
+
+    @contextmanager
+    def learning(self, allowance: int | None) -> Iterator[None]:
+        """Within the block, need at most `allowance` calls, and pay for no more than that over all reruns.
+
+        The first limit ends a replay where the first attempt ended. The second is there because a replay
+        meets the last, unfinished batch of calls in another order. The store holds the count for the stage
+        that is not running, learning or test, so that a kill cannot leave it stale.
+        """
+        known, stored = self._store.get("stage_calls") or {"test": 0}, self._stored()
+        test = known["test"] if "test" in known else stored - known["learning"]
+        self._store.put("stage_calls", {"test": test})
+        self._allowance = math.inf if allowance is None else allowance
+        self._most_paid = self._paid - (stored - test) + self._allowance
+        yield
+        self._allowance = self._most_paid = math.inf
+        self._store.put("stage_calls", {"learning": self._stored() - test})
+
+    def _stored(self) -> int:
+        return sum(part["calls"] for part in self._store.usage().values())
+
+    def _stop_learning(self) -> NoReturn:
+        self._cut_at = int(self._allowance)
+        raise BudgetSpent(f"--learn-calls {self._cut_at} is spent")
 
     def wrap(self, model: Model) -> Model:
         return _Journaled(model, self)
@@ -71,10 +104,10 @@ class Journal:
 
     async def call(self, model: Model, request: Request) -> Reply:
         key = _key(model, request)
-        if key not in self.used:
-            if self.allowance is not None and len(self.used) >= self.allowance:
-                raise BudgetSpent(f"--learn-calls {self.allowance} is spent")
-            self.used.add(key)
+        if key not in self._used:
+            if len(self._used) >= self._allowance:
+                self._stop_learning()
+            self._used.add(key)
         while key not in self._in_flight and self._might_overspend():
             await asyncio.wait(self._in_flight.values(), return_when=asyncio.FIRST_COMPLETED)
         if key not in self._in_flight:
@@ -102,6 +135,8 @@ class Journal:
         budget, reason = self._budget, ""
         if self._failure:
             raise self._failure
+        if self._paid >= self._most_paid:
+            self._stop_learning()
         if budget.calls is not None and self._paid >= budget.calls:
             reason = f"--max-calls {budget.calls} is spent"
         elif budget.cost is not None and self._cost >= budget.cost:
@@ -109,7 +144,7 @@ class Journal:
         elif budget.cost is not None and self._uncounted:
             reason = "--max-cost cannot be kept, since the server does not report tokens"
         if reason:
-            self.used.discard(key)
+            self._used.discard(key)
             raise BudgetSpent(reason)
 
     async def _send(self, model: Model, request: Request, key: str) -> Reply:

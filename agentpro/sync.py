@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from agentpro.errors import BudgetSpent
+
 T = TypeVar("T")
 
 _turn = threading.Lock()
@@ -71,10 +73,16 @@ def _cancel_all() -> set[asyncio.Task[Any]]:
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Results in the order given. The first failure cancels the rest and is raised as it is."""
+    """Results in the order given. The first failure cancels the rest and is raised as it is.
+
+    A spent budget lets the rest take the replies that are paid for, as they would in a replay.
+    """
     tasks = [asyncio.ensure_future(item) for item in work]
     try:
         return await asyncio.gather(*tasks)
+    except BudgetSpent:
+        await asyncio.wait(tasks)
+        raise
     finally:
         await cancel(tasks)
 

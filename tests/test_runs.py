@@ -9,7 +9,7 @@ from random import Random
 import pytest
 from helpers import fill, records
 
-from agentpro import AgentProError, Decision, Reply, ScriptedModel, evaluate, open_run
+from agentpro import AgentProError, Decision, Reply, ScriptedModel, evaluate, learn, open_run
 
 
 async def out_of_order(request):
@@ -180,3 +180,32 @@ def test_a_run_that_fails_gives_the_garbage_collector_back_as_it_was():
     with pytest.raises(AgentProError, match="No answer"):
         evaluate("blackjack", model=ScriptedModel(fail), hands=1)
     assert during[0] != usual == gc.get_threshold()
+
+
+@pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl", "grounded"])
+@pytest.mark.parametrize("allowance", [10, 28])
+def test_learn_calls_holds_across_reruns(method, allowance):
+    """A replay meets the calls of the batch that was cut short in another order, and must buy no more."""
+    options = {"method": method, "opponents": "vanilla", "train_deals": 8, "decisions": 100, "hands": 2}
+    options |= {"model": ScriptedModel(fill), "learn_calls": allowance, "report": False, "adjust": False}
+    first, again = (learn("limit-holdem", **options) for _ in range(2))
+    assert first.summary["learning"]["calls"] == allowance
+    assert again.summary == first.summary | {"model_calls": 0}
+    assert again.policy == first.policy
+
+
+def test_learn_calls_counts_an_unfinished_attempt_but_not_the_test():
+    model = ScriptedModel(fill)
+    options = {"method": "erl", "opponents": "vanilla", "train_deals": 8, "model": model, "adjust": False}
+    options |= {"hands": 6, "report": False}
+    whole = learn("limit-holdem", **options, learn_calls=200, out="whole").summary
+
+    for allowance in 10, 20:
+        learn("limit-holdem", **options, learn_calls=allowance, max_calls=7, out="steps")
+        learn("limit-holdem", **options, learn_calls=allowance, out="steps")
+    assert open_run("steps").summary["total_calls"] > 20
+    needed = whole["learning"]["calls"]
+    assert (
+        learn("limit-holdem", **options, learn_calls=needed, out="steps").summary["learning"]
+        == whole["learning"]
+    )

@@ -100,19 +100,18 @@ async def _learn(session: Session, options: LearnOptions, learner: Learner) -> t
         session.arena,
         session.reflector(reveal=options.reveal),
         keep,
-        lambda: len(journal.used),
+        lambda: journal.needed,
         session.monitor.describe,
     )
-    journal.allowance = options.learn_calls
-    with session.progress("learning", None):
+    with session.progress("learning", None), journal.learning(options.learn_calls):
         async with session.within_budget(), aclosing(learner(lab, policy)) as policies:
             async for policy in policies:
-                lab.log("policy", calls=len(journal.used), policy=policy.model_dump(exclude_defaults=True))
-    journal.allowance, stopped, session.stopped = None, session.stopped, None
+                lab.log("policy", calls=journal.needed, policy=policy.model_dump(exclude_defaults=True))
+    stopped, session.stopped = session.stopped, None
     session.store.put("events", lab.events)
     return policy, {
         "method": options.method,
-        "calls": len(journal.used),
+        "calls": journal.needed,
         "stopped": stopped,
         "reflections": lab.reflector.asked,
         "unusable_reflections": lab.reflector.unusable,

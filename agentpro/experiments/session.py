@@ -182,7 +182,7 @@ class Session:
 
     def keep_policy(self, policy: Policy) -> None:
         """Write policy.json. One that someone has edited, or that took more learning, is set aside first."""
-        file, used = self.folder / "policy.json", len(self.journal.used)
+        file, used = self.folder / "policy.json", self.journal.needed
         if file.exists():
             known = self.store.get("policy")
             try:
