@@ -1,5 +1,6 @@
 """The real command, killed at seeded moments."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from helpers import AGENTPRO, command, records, refusal
 
 from agentpro import open_run
+from agentpro.cli import main
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -24,12 +26,23 @@ JOBS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def heed_ctrl_c():
-    """A shell's background jobs ignore Ctrl-C, and so would the commands that they start."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
+def run_forked(line):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore Ctrl-C.
+    sys.argv = ["agentpro", *line.split()]
+    with Path("errors.txt").open("wb") as errors:
+        os.dup2(errors.fileno(), 2)
+    main()
+
+
+def start(line):
+    """The command, forked from a process that has done its imports: they take longer than these runs."""
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(
+        ["pytest", "agentpro.cli", "agentpro.experiments.tables", "agentpro.models.served", "rlcard"]
+    )
+    process = forks.Process(target=run_forked, args=[line], daemon=True)
+    process.start()
+    return process
 
 
 def results(folder):
@@ -46,12 +59,10 @@ def stop_at(server, line, request, how, delay=0.0):
             os.kill(process.pid, how)
 
     server.fault = fault
-    process = subprocess.Popen(
-        [*AGENTPRO, *line.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
-    errors = process.communicate(timeout=120)[1]
+    process = start(line)
+    process.join(120)
     server.fault = lambda number: None
-    return subprocess.CompletedProcess(line, process.returncode, "", errors)
+    return subprocess.CompletedProcess(line, process.exitcode, "", Path("errors.txt").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -82,7 +93,7 @@ def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
 
 
 def test_a_kill_between_stored_hands_changes_nothing():
-    line = "play blackjack --agent random --hands 12000 --no-report --out"
+    line = "play blackjack --agent random --hands 6000 --no-report --out"
     with subprocess.Popen([*AGENTPRO, *line.split(), "broken"], stderr=subprocess.DEVNULL) as process:
         log = Path("broken/run.db-wal")
         while process.poll() is None and not (log.exists() and log.stat().st_size > 200_000):

@@ -40,8 +40,8 @@ LASTING = {
 }
 
 
-def play(server, more=""):
-    return command(
+def play(run, server, more):
+    return run(
         f"play blackjack --model openai:m --base-url {server.url} --hands 12 --out run --no-report {more}"
     )
 
@@ -53,18 +53,18 @@ def unbroken(server):
     )
 
 
-def test_passing_faults_are_ridden_out(server):
+def test_passing_faults_are_ridden_out(server, cli):
     server.fault = lambda number: PASSING[number - 1] if number <= len(PASSING) else None
-    assert play(server, "--timeout 1").returncode == 0
+    assert play(cli, server, "--timeout 1").status == 0
     assert records(open_run("run")) == unbroken(server)
 
 
 @pytest.mark.parametrize("name", LASTING)
-def test_a_lasting_fault_stops_the_run_resumably_and_the_key_stays_secret(name, server, monkeypatch):
+def test_a_lasting_fault_stops_the_run_resumably_and_the_key_stays_secret(name, server, cli, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     fault, cause = LASTING[name]
     server.fault = lambda number: fault if number > 5 else None
-    result = play(server, "--retries 1 --concurrency 2" + " --timeout 1" * (fault == HANG))
+    result = play(cli, server, "--retries 1 --concurrency 2" + " --timeout 1" * (fault == HANG))
     assert cause in refusal(result)
 
     expected = unbroken(server)
@@ -72,8 +72,17 @@ def test_a_lasting_fault_stops_the_run_resumably_and_the_key_stays_secret(name, 
     assert records(resumed) == expected
     assert resumed.summary["model_calls"] == resumed.summary["total_calls"] - 5
     assert server.keys == {f"Bearer {KEY}"}
-    assert KEY not in result.stdout + result.stderr
+    assert KEY not in result.out + result.err
     assert not [file for file in Path().rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def test_no_library_logs_a_refused_key(server, monkeypatch):
+    """In a process of its own, since pytest keeps log records from the terminal."""
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.fault = lambda number: LASTING["bad key"][0]
+    result = play(command, server, "")
+    assert "Check OPENAI_API_KEY" in refusal(result)
+    assert KEY not in result.stdout + result.stderr
 
 
 @pytest.mark.parametrize(
