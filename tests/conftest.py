@@ -14,8 +14,13 @@ for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--thorough", action="store_true", help="10,000 hands against PokerKit, and longer real-model play"
+        "--thorough", action="store_true", help="add the slow tests, and play 10,000 hands against PokerKit"
     )
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("thorough"):
+        pytest.skip("slow; runs with --thorough")
 
 
 @pytest.fixture(autouse=True)

@@ -70,6 +70,7 @@ def test_an_unusable_reflection_is_counted_and_never_stored():
     assert run.policy.guideline is None
 
 
+@pytest.mark.slow
 def test_noise_is_seldom_accepted_by_default_and_often_by_the_papers_rule():
     shares = {}
     for rule in "significant", "any":

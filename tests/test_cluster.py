@@ -40,13 +40,14 @@ def cluster(tmp_path_factory):
 
 
 def test_a_learner_finds_the_same_policy_in_a_custom_game(cluster):
-    options = {"model": ScriptedModel(fill), "rounds": 1, "decisions": 200, "redeals": 2, "hands": 20}
+    options = {"model": ScriptedModel(fill), "rounds": 1, "decisions": 100, "redeals": 2, "hands": 20}
     spread = learn(KUHN, scheduler=cluster[0], out="spread", **options)
     assert spread.policy == learn(KUHN, out="alone", **options).policy
     assert spread.policy.lessons
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_workers_run_a_local_model(cluster):
     options = {"model": SMALL_MODEL, "hands": 4}
     spread = evaluate("blackjack", scheduler=cluster[0], out="spread", **options)

@@ -100,7 +100,11 @@ def test_the_models_proposal_is_kept_only_if_it_holds(trigger, action, kept):
 
 @pytest.mark.parametrize(
     ("game", "decisions", "redeals", "hands"),
-    [(KUHN, 200, 2, 400), ("leduc-holdem", 200, 2, 400), ("limit-holdem-standard", 400, 4, 100)],
+    [
+        (KUHN, 200, 2, 400),
+        pytest.param("leduc-holdem", 200, 2, 400, marks=pytest.mark.slow),
+        ("limit-holdem-standard", 400, 4, 100),
+    ],
     ids=["kuhn", "leduc", "holdem"],
 )
 def test_poker_is_learned(game, decisions, redeals, hands):

@@ -23,6 +23,7 @@ def test_the_blackjack_dqn_plays_well():
     assert evaluate("blackjack", agent="dqn", hands=500, report=False).summary["regret"]["high"] < 0.03
 
 
+@pytest.mark.slow
 def test_the_training_scripts_write_weights_that_play_and_no_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-planted-0123456789")
     jobs = [

@@ -14,6 +14,17 @@ from agentpro.policy import Lesson
 
 pytestmark = pytest.mark.real_model
 BRIEF = {"model": SMALL_MODEL, "max_tokens": 4, "report": False}
+LONG_GAMES = "uno", "mahjong", "gin-rummy", "bridge", "doudizhu"
+
+
+def styles_by_games(quick):
+    """Every style in both games; only the pairs that `quick` names run without --thorough."""
+    pairs = [
+        pytest.param(style, game, marks=[] if style in styles else pytest.mark.slow)
+        for game, styles in quick.items()
+        for style in STYLES
+    ]
+    return pytest.mark.parametrize(("style", "game"), pairs)
 
 
 def check(run, hands):
@@ -21,19 +32,18 @@ def check(run, hands):
     assert run.summary["tokens"]["prompt"] > 0
 
 
-@pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
-@pytest.mark.parametrize("style", STYLES)
+@styles_by_games({"blackjack": STYLES, "limit-holdem": ["belief"]})
 def test_every_style_finishes_both_games(game, style):
     check(evaluate(game, agent=style, hands=2, **BRIEF), 2)
 
 
-@pytest.mark.parametrize("game", GAMES[2:], ids=lambda game: Path(game).name)
-def test_every_other_game_is_played(game, request):
-    """Four of the games take a hundred long prompts, so only --thorough plays them to the end."""
-    if game in ("mahjong", "gin-rummy", "bridge", "doudizhu") and not request.config.getoption("thorough"):
-        assert evaluate(game, hands=1, max_calls=2, **BRIEF).summary["total_calls"] == 2
-    else:
-        check(evaluate(game, hands=2, **BRIEF), 2)
+@pytest.mark.parametrize(
+    "game",
+    [pytest.param(game, marks=pytest.mark.slow if game in LONG_GAMES else []) for game in GAMES[2:]],
+    ids=lambda game: Path(game).name,
+)
+def test_every_other_game_is_played(game):
+    check(evaluate(game, hands=2, **BRIEF), 2)
 
 
 def test_the_model_follows_the_matching_lesson():
@@ -96,8 +106,7 @@ def served():
             process.kill()
 
 
-@pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
-@pytest.mark.parametrize("style", STYLES)
+@styles_by_games({"blackjack": ["belief"], "limit-holdem": ["vanilla"]})
 def test_every_style_finishes_both_games_on_a_real_server(game, style, served):
     """Unguided, so small a model seldom keeps to the form; its fallbacks are counted like anyone's."""
     options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 3}

@@ -39,6 +39,7 @@ def test_taking_out_luck_keeps_the_mean_and_cuts_the_variance(holdem):
     assert holdem[:, PAYOFF].var() > 4 * holdem[:, ADJUSTED].var()
 
 
+@pytest.mark.slow
 def test_even_a_senseless_value_function_adds_no_bias(monkeypatch):
     random = np.random.default_rng(0)
     senseless = [(random.normal(size=weights.shape), bias) for weights, bias in luck._network()]
