@@ -102,7 +102,7 @@ def test_a_full_disk_stops_the_run_resumably(stored):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
-    line = "play blackjack --agent rule --hands 1500 --no-report --out"
+    line = "play blackjack --agent rule --hands 3000 --out"
     assert "has room" in refusal(command(line, "run", preexec_fn=little_room))
     assert len(records(open_run("run"))) == 100
     assert command(line, "run").returncode == command(line, "whole").returncode == 0

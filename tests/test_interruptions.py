@@ -93,7 +93,7 @@ def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
 
 
 def test_a_kill_between_stored_hands_changes_nothing():
-    line = "play blackjack --agent random --hands 6000 --no-report --out"
+    line = "play blackjack --agent random --hands 12000 --no-report --out"
     with subprocess.Popen([*AGENTPRO, *line.split(), "broken"], stderr=subprocess.DEVNULL) as process:
         log = Path("broken/run.db-wal")
         while process.poll() is None and not (log.exists() and log.stat().st_size > 200_000):

@@ -14,7 +14,6 @@ from agentpro.policy import Lesson
 
 pytestmark = pytest.mark.real_model
 BRIEF = {"model": SMALL_MODEL, "max_tokens": 4, "report": False}
-LONG_GAMES = "uno", "mahjong", "gin-rummy", "bridge", "doudizhu"
 
 
 def styles_by_games(quick):
@@ -37,13 +36,13 @@ def test_every_style_finishes_both_games(game, style):
     check(evaluate(game, agent=style, hands=2, **BRIEF), 2)
 
 
-@pytest.mark.parametrize(
-    "game",
-    [pytest.param(game, marks=pytest.mark.slow if game in LONG_GAMES else []) for game in GAMES[2:]],
-    ids=lambda game: Path(game).name,
-)
-def test_every_other_game_is_played(game):
-    check(evaluate(game, hands=2, **BRIEF), 2)
+@pytest.mark.parametrize("game", GAMES[2:], ids=lambda game: Path(game).name)
+def test_every_other_game_is_played(game, request):
+    """Four of the games take a hundred long prompts, so only --thorough plays them to the end."""
+    if game in ("mahjong", "gin-rummy", "bridge", "doudizhu") and not request.config.getoption("thorough"):
+        assert evaluate(game, hands=1, max_calls=2, **BRIEF).summary["total_calls"] == 2
+    else:
+        check(evaluate(game, hands=2, **BRIEF), 2)
 
 
 def test_the_model_follows_the_matching_lesson():

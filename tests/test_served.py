@@ -60,7 +60,9 @@ def test_passing_faults_are_ridden_out(server, cli):
 
 
 @pytest.mark.parametrize("name", LASTING)
-def test_a_lasting_fault_stops_the_run_resumably_and_the_key_stays_secret(name, server, cli, monkeypatch):
+def test_a_lasting_fault_stops_the_run_resumably_and_the_key_stays_secret(
+    name, server, cli, caplog, monkeypatch
+):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     fault, cause = LASTING[name]
     server.fault = lambda number: fault if number > 5 else None
@@ -72,7 +74,7 @@ def test_a_lasting_fault_stops_the_run_resumably_and_the_key_stays_secret(name, 
     assert records(resumed) == expected
     assert resumed.summary["model_calls"] == resumed.summary["total_calls"] - 5
     assert server.keys == {f"Bearer {KEY}"}
-    assert KEY not in result.out + result.err
+    assert KEY not in result.out + result.err + caplog.text
     assert not [file for file in Path().rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
 
