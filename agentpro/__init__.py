@@ -11,18 +11,18 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `import agentpro` and `agentpro --help` stay quick.
 _HOMES = {
     "AgentEnv": "compat.env",
-    "AgentProError": "errors",
-    "Blackjack": "games.blackjack",
-    "Decision": "records",
+    "AgentProError": "core.errors",
+    "Blackjack": "games.blackjack.game",
+    "Decision": "core.records",
     "LimitTexasHoldemAgent": "compat.agent",
-    "Policy": "policy",
+    "Policy": "core.policy",
     "ReflexionStrategy": "settings",
-    "Reply": "records",
+    "Reply": "core.model",
     "ScriptedModel": "models.scripted",
     "compare": "evaluation.comparison",
     "evaluate": "experiments.playing",
     "learn": "experiments.learning",
-    "open_run": "runs",
+    "open_run": "storage.runs",
     "play": "compat.paper",
     "reproduce": "compat.paper",
     "rlcard_agent": "experiments.embedding",
@@ -51,17 +51,18 @@ if TYPE_CHECKING:
     from agentpro.compat.agent import LimitTexasHoldemAgent
     from agentpro.compat.env import AgentEnv
     from agentpro.compat.paper import play, reproduce
-    from agentpro.errors import AgentProError
+    from agentpro.core.errors import AgentProError
+    from agentpro.core.model import Reply
+    from agentpro.core.policy import Policy
+    from agentpro.core.records import Decision
     from agentpro.evaluation.comparison import compare
     from agentpro.experiments.embedding import rlcard_agent
     from agentpro.experiments.learning import learn
     from agentpro.experiments.playing import evaluate
-    from agentpro.games.blackjack import Blackjack
+    from agentpro.games.blackjack.game import Blackjack
     from agentpro.models.scripted import ScriptedModel
-    from agentpro.policy import Policy
-    from agentpro.records import Decision, Reply
-    from agentpro.runs import open_run
     from agentpro.settings import ReflexionStrategy
+    from agentpro.storage.runs import open_run
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from agentpro.errors import InputError, explain, unknown
-from agentpro.policy import Plain, tidy
+from agentpro.core.errors import InputError, explain, unknown
+from agentpro.core.policy import Plain, tidy
 
 MOST_HANDS = 10_000_000
 

@@ -4,8 +4,8 @@ import tempfile
 from random import Random
 
 import agentpro
-from agentpro.evaluation import stats
-from agentpro.records import Request
+from agentpro.core import stats
+from agentpro.core.model import Request
 
 
 def no_skill(request: Request) -> str:

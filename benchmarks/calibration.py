@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agentpro.arena import Table
-from agentpro.evaluation import stats
+from agentpro.core import stats
+from agentpro.core.policy import Estimate
+from agentpro.core.sync import wait
+from agentpro.core.table import Table
 from agentpro.evaluation.comparison import Scores, difference
-from agentpro.evaluation.luck import LuckRemover
-from agentpro.evaluation.solver import Grader
 from agentpro.experiments.lineup import Lineup
-from agentpro.policy import Estimate
+from agentpro.games.blackjack.solver import Grader
+from agentpro.games.holdem.luck import LuckRemover
 from agentpro.settings import PlayOptions
-from agentpro.sync import wait
 
 SEED, PAYOFF, ADJUSTED, REGRET = range(4)
 

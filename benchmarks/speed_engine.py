@@ -15,7 +15,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 import agentpro
-from agentpro import records
+from agentpro.core.model import Request
 from agentpro.models import Backend, tuning, weights
 from agentpro.models.engine import Engine
 from agentpro.models.forms import Draft
@@ -30,10 +30,10 @@ def seconds(work: Callable[..., object], *arguments: object, **options: object) 
     return time.perf_counter() - start
 
 
-def distinct_requests(game: str, count: int, **options: object) -> list[records.Request]:
+def distinct_requests(game: str, count: int, **options: object) -> list[Request]:
     """The different prompts of real hands, in the order that a run asks them."""
 
-    def stay_in(request: records.Request) -> str:
+    def stay_in(request: Request) -> str:
         choices = [choice for choice in request.form[-1].choices if choice != "fold"]
         return f"Action: {choices[request.seed % len(choices)]}"
 
@@ -51,10 +51,10 @@ class Plain:
         self.tokenizer, tuned = weights.load(name, None, None)
         self.network = AutoModelForCausalLM.from_pretrained(name, dtype=tuned.dtype).to(tuned.device)
 
-    def tokens(self, request: records.Request) -> list[int]:
+    def tokens(self, request: Request) -> list[int]:
         return Draft(request, self.tokenizer, set(), Backend()).tokens
 
-    def seconds_each(self, requests: list[records.Request], length: int = 0) -> float:
+    def seconds_each(self, requests: list[Request], length: int = 0) -> float:
         """It writes `length` tokens, or else stops at the end of the action's line."""
         ends = [self.tokenizer.eos_token_id, *self.tokenizer.encode("\n")]
         limits = {"min_new_tokens": length, "max_new_tokens": length or 4, "eos_token_id": ends}

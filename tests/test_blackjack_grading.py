@@ -5,9 +5,9 @@ import pytest
 from helpers import refusal, total
 
 from agentpro import Blackjack, ScriptedModel, evaluate
-from agentpro.evaluation import solver
 from agentpro.experiments.charting import ask_chart
-from agentpro.report.monitor import Monitor
+from agentpro.games.blackjack import solver
+from agentpro.runtime.monitor import Monitor
 
 EXACT = {
     "optimal": (solver.best_payoff, -0.042462, 0.43280),

@@ -14,7 +14,7 @@ from distributed import Client
 from helpers import KUHN, SMALL_MODEL, fill, records, refusal
 
 from agentpro import ScriptedModel, evaluate, learn
-from agentpro.cluster import connect
+from agentpro.runtime.cluster import connect
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,9 @@ from helpers import ROOT, fill, prompts, stay_in
 
 from AgentPro import AgentEnv, LimitTexasHoldemAgent, reproduce
 from agentpro import AgentProError, Policy, ScriptedModel, compare, evaluate, open_run
+from agentpro.agents.prompts import RADICAL
 from agentpro.compat import paper
 from agentpro.games.cards import FROM_CODE, WORDS
-from agentpro.prompts import RADICAL
 from play_blackjack_game import play
 
 SIGNS = {

@@ -9,11 +9,11 @@ import pytest
 from helpers import GAMES, fill
 
 from agentpro import AgentProError, ScriptedModel
-from agentpro.arena import MOST_TURNS
+from agentpro.core.sync import wait
+from agentpro.core.table import MOST_TURNS
 from agentpro.experiments.lineup import Lineup
 from agentpro.games import load_game
 from agentpro.settings import PlayOptions
-from agentpro.sync import wait
 
 TABLES = [(game, None) for game in GAMES] + [("blackjack", 3), ("limit-holdem", 4), ("limit-holdem", 9)]
 every_table = pytest.mark.parametrize(("spec", "seats"), TABLES, ids=lambda value: Path(str(value)).name)

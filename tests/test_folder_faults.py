@@ -12,8 +12,8 @@ import pytest
 from helpers import AGENTPRO, ROOT, command, fill, records, refusal
 
 from agentpro import AgentProError, ScriptedModel, evaluate, learn, open_run
-from agentpro.seeds import derive
-from agentpro.store import writing
+from agentpro.core.seeds import derive
+from agentpro.storage.store import writing
 
 PLAY = "play blackjack --agent rule --hands 200 --out run"
 DATABASE = Path("run/run.db")

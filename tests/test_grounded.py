@@ -7,13 +7,14 @@ from helpers import KUHN, fill, prompts, refusal, stay_in, total
 
 from agentpro import Blackjack, Policy, ScriptedModel, compare, evaluate, learn
 from agentpro.agents.bots import RandomBot, RuleBot
-from agentpro.arena import Table
-from agentpro.evaluation import solver
-from agentpro.games import load_game, strength
+from agentpro.core.policy import Lesson
+from agentpro.core.sync import wait
+from agentpro.core.table import Table
+from agentpro.games import load_game
+from agentpro.games.blackjack import solver
 from agentpro.games.cards import FROM_CODE
-from agentpro.learners.counterfactual import Follower, Simulator, StandIn
-from agentpro.policy import Lesson
-from agentpro.sync import wait
+from agentpro.games.holdem import strength
+from agentpro.learners.grounded.counterfactual import Follower, Simulator, StandIn
 
 QUICK = {"rounds": 2, "decisions": 1200, "redeals": 8, "report": False}
 

@@ -6,10 +6,7 @@ from functools import cache
 from helpers import ROOT
 
 LAYERS = [
-    {"errors", "records", "seeds", "sync", "process", "files", "triggers", "policy", "prompts", "settings"},
-    {"games", "models", "store", "runs"},
-    {"agents", "journal"},
-    {"arena", "cluster"},
+    {"core", "settings", "games", "models", "storage", "agents", "runtime"},
     {"evaluation"},
     {"learners"},
     {"report"},
@@ -55,6 +52,6 @@ def test_no_module_imports_from_a_higher_layer():
 
 
 def test_no_learner_can_reach_the_solver():
-    solver = "agentpro.evaluation.solver"
+    solver = "agentpro.games.blackjack.solver"
     assert solver in reached("agentpro.experiments.learning")
     assert [module for module in FILES if ".learners" in module and solver in reached(module)] == []

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentpro import AgentProError, triggers
+from agentpro import AgentProError
 from agentpro.agents import parser
 from agentpro.agents.parser import read_action, read_fields, read_numbers
-from agentpro.records import Field
+from agentpro.core import triggers
+from agentpro.core.model import Field
 
 BLACKJACK, POKER = ["hit", "stand"], ["call", "raise", "fold"]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

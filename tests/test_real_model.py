@@ -10,7 +10,7 @@ import pytest
 from helpers import GAMES, SMALL_MODEL, STYLES
 
 from agentpro import Policy, evaluate, learn, reproduce
-from agentpro.policy import Lesson
+from agentpro.core.policy import Lesson
 
 pytestmark = pytest.mark.real_model
 BRIEF = {"model": SMALL_MODEL, "max_tokens": 4, "report": False}

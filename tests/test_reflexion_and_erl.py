@@ -4,7 +4,7 @@ import pytest
 from helpers import fill, prompts
 
 from agentpro import Policy, ReflexionStrategy, ScriptedModel, evaluate, learn
-from agentpro.policy import Heuristic, Retrieval
+from agentpro.core.policy import Heuristic, Retrieval
 
 
 def always_bust(request):

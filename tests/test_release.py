@@ -14,8 +14,8 @@ from helpers import ROOT, fill
 
 import agentpro
 from agentpro.cli import app
-from agentpro.runs import Run
 from agentpro.settings import LearnOptions
+from agentpro.storage.runs import Run
 
 RELEASED = ROOT / "tests" / "released"
 

@@ -8,10 +8,10 @@ import pytest
 import rlcard
 from pokerkit import Automation, FixedLimitTexasHoldem
 
-from agentpro.games import strength
-from agentpro.games.blackjack import Blackjack, BlackjackState, count
+from agentpro.games.blackjack.game import Blackjack, BlackjackState, count
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes
-from agentpro.games.holdem import Holdem, HoldemState
+from agentpro.games.holdem import strength
+from agentpro.games.holdem.game import Holdem, HoldemState
 
 
 def numbers(cards):

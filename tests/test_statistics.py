@@ -5,7 +5,8 @@ import pytest
 from calibration import ADJUSTED, PAYOFF, REGRET, coverage, false_alarms, population
 
 from agentpro import evaluate
-from agentpro.evaluation import luck, stats
+from agentpro.core import stats
+from agentpro.games.holdem import luck
 
 sizes = pytest.mark.parametrize("hands", [200, 2000])
 

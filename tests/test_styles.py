@@ -7,7 +7,7 @@ import pytest
 from helpers import STYLES, fill, prompts, stay_in
 
 from agentpro import Reply, ScriptedModel, evaluate, learn
-from agentpro.prompts import RADICAL
+from agentpro.agents.prompts import RADICAL
 
 
 @pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])

@@ -17,13 +17,13 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from agentpro.agents import Bot
 from agentpro.agents.bots import RandomBot, RuleBot
-from agentpro.agents.networks import NetworkBot, shipped_weights
-from agentpro.arena import Table, known_strategies
-from agentpro.evaluation.luck import chance_events
-from agentpro.games.base import Observation
-from agentpro.games.holdem import Holdem
+from agentpro.core.agent import Bot
+from agentpro.core.game import Observation
+from agentpro.core.table import Table, known_strategies
+from agentpro.games.holdem.game import Holdem
+from agentpro.games.holdem.luck import chance_events
+from agentpro.games.networks import NetworkBot, shipped_weights
 
 HANDS_A_TABLE = 50
 TABLES_A_STEP = 6

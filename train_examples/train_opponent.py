@@ -17,11 +17,11 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from agentpro.agents import draw
 from agentpro.agents.bots import RandomBot, RuleBot
+from agentpro.core.agent import draw
+from agentpro.core.game import Game, State
+from agentpro.core.seeds import derive
 from agentpro.games import load_game
-from agentpro.games.base import Game, State
-from agentpro.seeds import derive
 
 TABLES = 512  # Hands played side by side, so that the network sees batches.
 BATCH = 512

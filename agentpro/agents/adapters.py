@@ -12,14 +12,14 @@ from uuid import uuid4
 
 from rlcard.envs import Env
 
-from agentpro.agents import Agent, decide, fallback
-from agentpro.games.base import Observation
-from agentpro.games.blackjack import BlackjackView
-from agentpro.games.bundled import reader_for
-from agentpro.games.holdem import HoldemState
-from agentpro.games.instances import built_in
-from agentpro.records import Decision
-from agentpro.seeds import derive
+from agentpro.core.agent import Agent, decide, fallback
+from agentpro.core.game import Observation
+from agentpro.core.records import Decision
+from agentpro.core.seeds import derive
+from agentpro.games.blackjack.game import BlackjackView
+from agentpro.games.holdem.game import HoldemState
+from agentpro.games.rlcard.bundled import reader_for
+from agentpro.games.rlcard.instances import built_in
 
 
 class _Contents(pickle.Pickler):

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agentpro import prompts
+from agentpro.agents import prompts
 from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_numbers
-from agentpro.errors import InputError
-from agentpro.files import read_json
-from agentpro.games.base import Game, Observation
-from agentpro.models import Model
-from agentpro.policy import Name, Plain, tidy
-from agentpro.records import Hand
+from agentpro.core.errors import InputError
+from agentpro.core.files import read_json
+from agentpro.core.game import Game, Observation
+from agentpro.core.model import Model
+from agentpro.core.policy import Name, Plain, tidy
+from agentpro.core.records import Hand
 
 
 class Example(Plain):

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from agentpro.agents import Bot, fallback
-from agentpro.games.base import Observation
-from agentpro.games.holdem_view import HoldemView
-from agentpro.policy import Policy
-from agentpro.records import Decision
+from agentpro.core.agent import Bot, fallback
+from agentpro.core.game import Observation
+from agentpro.core.policy import Policy
+from agentpro.core.records import Decision
+from agentpro.games.holdem.view import HoldemView
 
 
 class RandomBot(Bot):

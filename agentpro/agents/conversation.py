@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from agentpro.models import Model
-from agentpro.records import Field, Reply, Request
-from agentpro.seeds import derive
+from agentpro.core.model import Field, Model, Reply, Request
+from agentpro.core.seeds import derive
 
 
 @dataclass

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 
 from agentpro.agents.parser import read_action
-from agentpro.errors import InputError
-from agentpro.games.base import Observation
-from agentpro.records import Decision
+from agentpro.core.errors import InputError
+from agentpro.core.game import Observation
+from agentpro.core.records import Decision
 
 
 class Human:

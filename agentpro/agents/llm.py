@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentpro import prompts
-from agentpro.agents import fallback
+from agentpro.agents import prompts
 from agentpro.agents.analogy import Example, pick_example
 from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.retrieval import heuristics_for
-from agentpro.games.base import Observation
-from agentpro.games.blackjack import BlackjackView
-from agentpro.models import Model
-from agentpro.policy import Policy
-from agentpro.records import Decision, Field
+from agentpro.core.agent import fallback
+from agentpro.core.game import Observation
+from agentpro.core.model import Field, Model
+from agentpro.core.policy import Policy
+from agentpro.core.records import Decision
+from agentpro.games.blackjack.game import BlackjackView
 
 ATTEMPTS = 3
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from agentpro.records import Field
+from agentpro.core.model import Field
 
 _MARKER = re.compile(
     r"\b(?:action[\"'”’*_` ]{0,6}(?P<label>[:：=])|my (?:\w{1,12} )?action (?:is|will be|remains)\b)", re.I

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from random import Random
 
-from agentpro import prompts
+from agentpro.agents import prompts
 from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_numbers
-from agentpro.games.base import Observation
-from agentpro.models import Model
-from agentpro.policy import Heuristic, Policy, Retrieval
-from agentpro.records import Decision
+from agentpro.core.game import Observation
+from agentpro.core.model import Model
+from agentpro.core.policy import Heuristic, Policy, Retrieval
+from agentpro.core.records import Decision
 
 SELECTION = "Selection"
 RANKER_FAILED = "first k, as the ranker could not be read"

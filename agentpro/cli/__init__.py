@@ -9,8 +9,8 @@ import typer
 
 from agentpro import __version__
 from agentpro.cli import reading, running
-from agentpro.errors import AgentProError
-from agentpro.report.words import plain
+from agentpro.core.errors import AgentProError
+from agentpro.core.text import plain
 
 app = typer.Typer(
     help="Language models that play RLCard games, learn in words, and are measured honestly.",

@@ -7,7 +7,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from agentpro.errors import InputError
+from agentpro.core.errors import InputError
 from agentpro.settings import PlayOptions
 
 Command = Callable[..., None]

@@ -8,7 +8,7 @@ import typer
 
 from agentpro.cli.options import Json
 from agentpro.cli.running import show
-from agentpro.files import output_path
+from agentpro.core.files import output_path
 
 Runs = Annotated[
     list[Path], typer.Argument(help="Run folders, or their names under save/.", show_default=False)
@@ -25,7 +25,7 @@ def compare(
     """Say which run is better, by paired differences on the deals they share."""
     from agentpro.evaluation import comparison
     from agentpro.report import grids, terminal
-    from agentpro.runs import open_run
+    from agentpro.storage.runs import open_run
 
     opened = [open_run(run) for run in runs]
     found = comparison.compare(*opened, unpaired=unpaired)
@@ -43,7 +43,7 @@ def report(
     """Write one HTML page that works offline: results, replays, strategy and learning."""
     from agentpro.report.page import write_page
     from agentpro.report.terminal import say
-    from agentpro.runs import open_run
+    from agentpro.storage.runs import open_run
 
     opened = [open_run(run) for run in runs]
     path = (
@@ -71,7 +71,7 @@ def export(
     """Write a run's hands as JSON Lines, CSV or PHH hand histories."""
     from agentpro.report import export as exporting
     from agentpro.report.terminal import say
-    from agentpro.runs import open_run
+    from agentpro.storage.runs import open_run
 
     say(str(exporting.export(open_run(run), kind, out, phase=phase, decisions=decisions)))
 
@@ -84,6 +84,6 @@ def import_log(
     json: Json = False,
 ) -> None:
     """Make a run from a game log published at github.com/zwq2018/Agent-Pro."""
-    from agentpro.experiments import importing
+    from agentpro.compat import importing
 
     show(importing.import_log(file, out), json)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from agentpro.cli.options import Json, with_options
-from agentpro.errors import InputError
-from agentpro.files import typed_path
+from agentpro.core.errors import InputError
+from agentpro.core.files import typed_path
 from agentpro.settings import LearnOptions, PlayOptions
 
 if TYPE_CHECKING:
-    from agentpro.runs import Run
+    from agentpro.storage.runs import Run
 
 GameName = Annotated[
     str,
@@ -96,7 +96,7 @@ def table(
     """Play one of the paper's tables, and write it as Markdown, CSV, LaTeX and a page."""
     from agentpro.experiments.tables import make_table
     from agentpro.report import grids, terminal
-    from agentpro.report.monitor import Monitor
+    from agentpro.runtime.monitor import Monitor
 
     rows, files = make_table(protocol, models, methods, runs or [], Monitor(progress=True), **options)
     if json:
@@ -118,7 +118,7 @@ def chart(
     """Draw an agent's Blackjack strategy beside the optimal one."""
     from agentpro.experiments.charting import ask_chart
     from agentpro.report import charts, terminal
-    from agentpro.report.monitor import Monitor
+    from agentpro.runtime.monitor import Monitor
 
     if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")

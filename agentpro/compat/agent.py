@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentpro import prompts
+from agentpro.agents import prompts
 from agentpro.agents.adapters import calling_env
 from agentpro.compat.names import helper_specs, model_spec
-from agentpro.errors import InputError, unknown
+from agentpro.core.errors import InputError, unknown
 from agentpro.experiments.embedding import Embedded
 from agentpro.experiments.lineup import Lineup
 from agentpro.models import Backend, load_model
-from agentpro.report.monitor import Monitor
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import PlayOptions
 
 _FLAGS = ("is_self_model", "is_believe", "is_analogy", "is_summarize")

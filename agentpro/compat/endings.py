@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from agentpro.evaluation.luck import LuckRemover
-from agentpro.evaluation.solver import Grader
-from agentpro.games.blackjack import describe_end
-from agentpro.games.bundled import reader_for
+from agentpro.core.records import Decision, Hand
+from agentpro.games.blackjack.game import describe_end
+from agentpro.games.blackjack.solver import Grader
 from agentpro.games.cards import FROM_RLCARD, codes
-from agentpro.games.holdem import HoldemState
-from agentpro.games.instances import built_in
-from agentpro.records import Decision, Hand
+from agentpro.games.holdem.game import HoldemState
+from agentpro.games.holdem.luck import LuckRemover
+from agentpro.games.rlcard.bundled import reader_for
+from agentpro.games.rlcard.instances import built_in
 
 Outcome = Callable[[int | None], str]
 

@@ -10,20 +10,20 @@ from agentpro.agents.adapters import FromRLCard, Turns, calling_env, observe
 from agentpro.compat.agent import LimitTexasHoldemAgent
 from agentpro.compat.endings import Outcome, ending, judge
 from agentpro.compat.names import first_fitting, save_folder
-from agentpro.errors import InputError
+from agentpro.core.errors import InputError
+from agentpro.core.policy import Policy
+from agentpro.core.records import Hand
+from agentpro.core.seeds import derive
+from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.embedding import Embedded
 from agentpro.experiments.lineup import Lineup, digest, fit_policy, label
 from agentpro.experiments.session import Session, record_summary, summarise
 from agentpro.games import load_game
-from agentpro.journal import Budget
 from agentpro.learners.online import review
-from agentpro.policy import Policy
-from agentpro.records import Hand
-from agentpro.report.monitor import Monitor
-from agentpro.seeds import derive
-from agentpro.store import writing
-from agentpro.sync import wait
+from agentpro.runtime.budget import Budget
+from agentpro.runtime.monitor import Monitor
+from agentpro.storage.store import writing
 
 
 class AgentEnv:

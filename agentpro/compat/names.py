@@ -5,8 +5,8 @@ from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
-from agentpro.errors import InputError, SettingsChanged
-from agentpro.files import SAVE
+from agentpro.core.errors import InputError, SettingsChanged
+from agentpro.core.files import SAVE
 from agentpro.models import DEFAULT_MODEL, Backend
 
 T = TypeVar("T")

@@ -4,18 +4,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentpro import prompts
+from agentpro.agents import prompts
 from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_folder
-from agentpro.errors import StoreError, unknown
+from agentpro.core.errors import StoreError, unknown
+from agentpro.core.policy import Policy, tidy
+from agentpro.core.seeds import derive
 from agentpro.experiments.lineup import Lineup, Speaker
 from agentpro.experiments.playing import play_lineup
 from agentpro.models import DEFAULT_MODEL, Backend
-from agentpro.policy import Policy, tidy
-from agentpro.report.monitor import Monitor
 from agentpro.report.terminal import show_run
-from agentpro.runs import Run
-from agentpro.seeds import derive
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import PlayOptions
+from agentpro.storage.runs import Run
 
 _STYLES = {
     "Vanilla": "vanilla",

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from agentpro.errors import InputError
-from agentpro.evaluation import stats
-from agentpro.policy import Estimate
-from agentpro.runs import Run, open_run
-from agentpro.store import reading
+from agentpro.core import stats
+from agentpro.core.errors import InputError
+from agentpro.core.policy import Estimate
+from agentpro.storage.runs import Run, open_run
+from agentpro.storage.store import reading
 
 _POWER = 0.8
 _SAME_TABLE = ("game", "game_behaviour", "seats", "opponents")

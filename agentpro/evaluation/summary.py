@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
-from agentpro.evaluation import stats
-from agentpro.records import Hand
+from agentpro.core import stats
+from agentpro.core.records import Hand
 
 MANY_FALLBACKS = 0.05
 _MISTAKES_SHOWN = 5

@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from agentpro.agents import decide
 from agentpro.agents.human import Human
-from agentpro.errors import InputError
-from agentpro.evaluation import solver
-from agentpro.evaluation.chart import Chart, optimal_chart, questions
+from agentpro.core.agent import decide
+from agentpro.core.errors import InputError
+from agentpro.core.files import write_json
+from agentpro.core.seeds import derive
+from agentpro.core.sync import together, wait
 from agentpro.experiments.lineup import Lineup, label
 from agentpro.experiments.session import Session, open_session
-from agentpro.files import write_json
-from agentpro.games.blackjack import Blackjack, BlackjackView
-from agentpro.report.monitor import Monitor
-from agentpro.seeds import derive
+from agentpro.games.blackjack import solver
+from agentpro.games.blackjack.chart import Chart, optimal_chart, questions
+from agentpro.games.blackjack.game import Blackjack, BlackjackView
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import PlayOptions
-from agentpro.sync import together, wait
 
 
 def ask_chart(spec: Any, monitor: Monitor, **options: Any) -> tuple[dict[str, Any], Path]:

@@ -5,11 +5,11 @@ from typing import Any
 from rlcard.envs import Env
 
 from agentpro.agents.adapters import Turns, calling_env, observe
-from agentpro.errors import InputError
+from agentpro.core.errors import InputError
+from agentpro.core.sync import wait
 from agentpro.experiments.lineup import Lineup
-from agentpro.report.monitor import Monitor
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import PlayOptions
-from agentpro.sync import wait
 
 
 class Embedded:

@@ -7,19 +7,19 @@ from typing import Any
 
 from agentpro.agents.bots import PlaybookBot
 from agentpro.agents.llm import LLMAgent
-from agentpro.errors import InputError, unknown
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.policy import Policy, tidy
+from agentpro.core.records import Hand
+from agentpro.core.seeds import derive
+from agentpro.core.sync import wait
 from agentpro.evaluation.comparison import Scores, difference
 from agentpro.experiments.lineup import Lineup
 from agentpro.experiments.session import Session, finish, grader, open_session, record_summary
 from agentpro.learners import METHODS, Learner
 from agentpro.learners.lab import Lab
-from agentpro.policy import Policy, tidy
-from agentpro.records import Hand
-from agentpro.report.monitor import Monitor
-from agentpro.runs import Run
-from agentpro.seeds import derive
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import LearnOptions
-from agentpro.sync import wait
+from agentpro.storage.runs import Run
 
 
 def learn(game: Any, *, progress: bool = False, **options: Any) -> Run:

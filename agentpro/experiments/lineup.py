@@ -7,25 +7,27 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agentpro import prompts, triggers
-from agentpro.agents import Agent
+from agentpro.agents import prompts
 from agentpro.agents.adapters import FromRLCard
 from agentpro.agents.analogy import Example, load_bank
 from agentpro.agents.bots import PlaybookBot, RandomBot, RuleBot
 from agentpro.agents.human import Human
 from agentpro.agents.llm import STYLES, LLMAgent
-from agentpro.agents.networks import NetworkBot, shipped_weights
-from agentpro.errors import InputError, unknown
-from agentpro.evaluation import solver
+from agentpro.core import triggers
+from agentpro.core.agent import Agent
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.files import DATA, MEGABYTE, read_text, typed_path
+from agentpro.core.game import Game
+from agentpro.core.model import Model
+from agentpro.core.policy import Policy, tidy
 from agentpro.experiments.examples import behaviour, make_bank, sample_hands
-from agentpro.files import DATA, MEGABYTE, read_text, typed_path
 from agentpro.games import load_game, source_code
-from agentpro.games.base import Game
-from agentpro.games.blackjack import Blackjack
-from agentpro.games.holdem import Holdem
-from agentpro.journal import Budget
-from agentpro.models import DEFAULT_MODEL, Backend, Model, load_model
-from agentpro.policy import Policy, tidy
+from agentpro.games.blackjack import solver
+from agentpro.games.blackjack.game import Blackjack
+from agentpro.games.holdem.game import Holdem
+from agentpro.games.networks import NetworkBot, shipped_weights
+from agentpro.models import DEFAULT_MODEL, Backend, load_model
+from agentpro.runtime.budget import Budget
 from agentpro.settings import PlayOptions, split_names
 
 BOTS = ("random", "rule", "dqn", "dmc", "optimal", "playbook", "human")

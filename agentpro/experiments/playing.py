@@ -3,14 +3,14 @@
 from contextlib import aclosing
 from typing import Any
 
+from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.lineup import Lineup
 from agentpro.experiments.session import Session, finish, open_session, record_summary
 from agentpro.learners.online import review
-from agentpro.report.monitor import Monitor
-from agentpro.runs import Run
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import PlayOptions
-from agentpro.sync import wait
+from agentpro.storage.runs import Run
 
 
 def evaluate(game: Any, *, progress: bool = False, **options: Any) -> Run:

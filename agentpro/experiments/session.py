@@ -11,31 +11,35 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from agentpro import __version__, process, prompts
-from agentpro.agents import Agent
+from agentpro import __version__
+from agentpro.agents import prompts
 from agentpro.agents.human import Human
 from agentpro.agents.llm import LLMAgent
-from agentpro.arena import Arena, Judge, Table, Workers
-from agentpro.cluster import ClusterModel, connect
-from agentpro.errors import BudgetSpent, InputError
-from agentpro.evaluation import solver
-from agentpro.evaluation.luck import LuckRemover
+from agentpro.core import process
+from agentpro.core.agent import Agent
+from agentpro.core.errors import BudgetSpent, InputError
+from agentpro.core.files import SAVE, typed_path, write_json
+from agentpro.core.game import Game
+from agentpro.core.model import Model
+from agentpro.core.policy import Policy
+from agentpro.core.records import Hand
+from agentpro.core.table import Judge, Table
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.lineup import Lineup
-from agentpro.files import SAVE, typed_path, write_json
-from agentpro.games.base import Game
-from agentpro.games.blackjack import Blackjack
-from agentpro.games.holdem import Holdem
-from agentpro.journal import Budget, Journal
+from agentpro.games.blackjack import solver
+from agentpro.games.blackjack.game import Blackjack
+from agentpro.games.holdem.game import Holdem
+from agentpro.games.holdem.luck import LuckRemover
 from agentpro.learners.reflector import Reflector
-from agentpro.models import Model
 from agentpro.models.local import LocalModel
-from agentpro.policy import Policy
-from agentpro.records import Hand
-from agentpro.report.monitor import Monitor
 from agentpro.report.page import write_page
-from agentpro.runs import Run
-from agentpro.store import Store, writing
+from agentpro.runtime.arena import Arena, Workers
+from agentpro.runtime.budget import Budget
+from agentpro.runtime.cluster import ClusterModel, connect
+from agentpro.runtime.journal import Journal
+from agentpro.runtime.monitor import Monitor
+from agentpro.storage.runs import Run
+from agentpro.storage.store import Store, writing
 
 
 def grader(game: Game) -> Judge | None:
@@ -201,7 +205,7 @@ class Session:
 
 
 def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget) -> dict[str, Any]:
-    settings, usage = store.get("settings"), store.usage()
+    settings, usage = store.get("settings"), store.calls.usage()
     calls, prompt, completion, uncounted = (
         sum(part[name] for part in usage.values())
         for name in ("calls", "prompt_tokens", "completion_tokens", "uncounted")

@@ -7,22 +7,22 @@ from typing import Any
 
 from agentpro.agents.bots import RuleBot
 from agentpro.agents.llm import STYLES, LLMAgent
-from agentpro.errors import InputError, unknown
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.files import SAVE, typed_path, write_text
+from agentpro.core.policy import tidy
 from agentpro.experiments.examples import sample_hands
 from agentpro.experiments.learning import learn_lineup, learning_lineup
 from agentpro.experiments.lineup import Lineup, digest
 from agentpro.experiments.playing import play_lineup
 from agentpro.experiments.session import slug
-from agentpro.files import SAVE, typed_path, write_text
 from agentpro.learners import METHODS
 from agentpro.models import DEFAULT_MODEL, clean_spec
-from agentpro.policy import tidy
 from agentpro.report import grids
-from agentpro.report.monitor import Monitor
 from agentpro.report.page import write_page
-from agentpro.runs import Run, open_run
+from agentpro.runtime.monitor import Monitor
 from agentpro.settings import LearnOptions, PlayOptions, split_names
-from agentpro.store import writing
+from agentpro.storage.runs import Run, open_run
+from agentpro.storage.store import writing
 
 _BOTS = ("random", "rule", "dqn", "dmc", "optimal")
 
@@ -144,7 +144,7 @@ def _usage(rows: Iterable[Lineup]) -> tuple[dict[str, int], ...]:
     for folder in (row.options.out for row in rows):
         if folder and (folder / "run.db").is_file():
             with writing(folder, check=False) as store:  # A killed run may not have made its tables yet.
-                usage += store.usage().values()
+                usage += store.calls.usage().values()
     return tuple(usage)
 
 

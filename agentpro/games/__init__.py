@@ -13,15 +13,15 @@ import rlcard
 from rlcard.envs import Env
 from rlcard.envs.registration import registry
 
-from agentpro.errors import AgentProError, GameError, InputError, unknown
-from agentpro.files import read_text, typed_path
-from agentpro.games.base import Game, check_seats
-from agentpro.games.blackjack import Blackjack
-from agentpro.games.bundled import reader_for
-from agentpro.games.env import EnvGame
-from agentpro.games.holdem import Holdem
-from agentpro.games.instances import BUILT_IN, built_in, copier
-from agentpro.games.leduc import Leduc
+from agentpro.core.errors import AgentProError, GameError, InputError, unknown
+from agentpro.core.files import read_text, typed_path
+from agentpro.core.game import Game, check_seats
+from agentpro.games.blackjack.game import Blackjack
+from agentpro.games.holdem.game import Holdem
+from agentpro.games.rlcard.bundled import reader_for
+from agentpro.games.rlcard.env import EnvGame
+from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
+from agentpro.games.rlcard.leduc import Leduc
 
 MODULE_PREFIX = "_agentpro_game_"
 

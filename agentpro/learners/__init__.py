@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncGenerator, Callable
 
+from agentpro.core.policy import Policy
 from agentpro.learners.agent_pro import agent_pro
 from agentpro.learners.erl import erl
-from agentpro.learners.grounded import grounded
+from agentpro.learners.grounded.rounds import grounded
 from agentpro.learners.lab import Lab
 from agentpro.learners.reflexion import reflexion
-from agentpro.policy import Policy
 
 Learner = Callable[[Lab, Policy], AsyncGenerator[Policy, None]]
 

@@ -6,14 +6,14 @@ from itertools import count
 
 import numpy as np
 
-from agentpro import prompts
-from agentpro.errors import InputError
-from agentpro.evaluation import stats
-from agentpro.learners.counterfactual import Follower, Simulator
+from agentpro.agents import prompts
+from agentpro.core import stats
+from agentpro.core.errors import InputError
+from agentpro.core.policy import Estimate, Guideline, Policy
+from agentpro.core.records import Hand
+from agentpro.learners.grounded.counterfactual import Follower, Simulator
 from agentpro.learners.lab import Lab
 from agentpro.learners.reflector import Reflection, Reflector
-from agentpro.policy import Estimate, Guideline, Policy
-from agentpro.records import Hand
 
 _EVIDENCE_REDEALS = 200
 

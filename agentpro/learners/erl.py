@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncGenerator
 
-from agentpro import prompts
+from agentpro.agents import prompts
+from agentpro.core.policy import Heuristic, Policy, Retrieval
+from agentpro.core.records import Hand
+from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
-from agentpro.policy import Heuristic, Policy, Retrieval
-from agentpro.records import Hand
-from agentpro.sync import together
 
 _BATCH = 16  # Deals between checkpoints, so that a spent budget loses little.
 

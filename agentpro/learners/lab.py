@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from agentpro.agents.llm import LLMAgent
-from agentpro.arena import Arena, Table
+from agentpro.core.policy import Policy
+from agentpro.core.records import Hand
+from agentpro.core.table import Table
 from agentpro.learners.reflector import Reflector
-from agentpro.policy import Policy
-from agentpro.records import Hand
+from agentpro.runtime.arena import Arena
 from agentpro.settings import LearnOptions
 
 

@@ -1,10 +1,10 @@
 """Learning in passing: a summary or a new guideline after each hand, with no test of whether it helps."""
 
-from agentpro import prompts
+from agentpro.agents import prompts
+from agentpro.core.policy import Memory, Policy
+from agentpro.core.records import Hand
 from agentpro.learners.agent_pro import revise
 from agentpro.learners.reflector import Reflector
-from agentpro.policy import Memory, Policy
-from agentpro.records import Hand
 
 KEPT_SUMMARIES = 8
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentpro import prompts
+from agentpro.agents import prompts
 from agentpro.agents.parser import read_fields
-from agentpro.games.base import Game
-from agentpro.models import Model
-from agentpro.records import Field, Hand, Request
-from agentpro.seeds import derive
+from agentpro.core.game import Game
+from agentpro.core.model import Field, Model, Request
+from agentpro.core.records import Hand
+from agentpro.core.seeds import derive
 
 _FEWEST_DISTINCT_WORDS = 0.4
 

@@ -3,12 +3,12 @@
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
-from agentpro import prompts
+from agentpro.agents import prompts
+from agentpro.core.policy import Memory, Policy
+from agentpro.core.records import Hand
+from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
-from agentpro.policy import Memory, Policy
-from agentpro.records import Hand
 from agentpro.settings import ReflexionStrategy
-from agentpro.sync import together
 
 _REFLECTING = (ReflexionStrategy.REFLEXION, ReflexionStrategy.LAST_ATTEMPT_AND_REFLEXION)
 _RETRACING = (ReflexionStrategy.LAST_ATTEMPT, ReflexionStrategy.LAST_ATTEMPT_AND_REFLEXION)

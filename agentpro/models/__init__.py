@@ -3,26 +3,13 @@
 import os
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Protocol, runtime_checkable
 
-from agentpro.errors import InputError
-from agentpro.records import Reply, Request
+from agentpro.core.errors import InputError
+from agentpro.core.model import Model
+from agentpro.core.model import Reply as Reply
+from agentpro.core.model import Request as Request
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-@runtime_checkable
-class Model(Protocol):
-    """`name` identifies the model, and any setting that changes its replies, in the call journal.
-
-    A model that always answers equal messages alike may set `greedy = True`; equal requests then
-    share one call.
-    """
-
-    @property
-    def name(self) -> str: ...
-
-    async def generate(self, request: Request) -> Reply: ...
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 import torch
 
-from agentpro.errors import InputError, ServiceError
+from agentpro.core.errors import InputError, ServiceError
+from agentpro.core.model import Reply, Request
 from agentpro.models import Backend, weights
 from agentpro.models.forms import Draft
 from agentpro.models.token_tree import TokenTree
-from agentpro.records import Reply, Request
 
 Ticket = TypeVar("Ticket", bound=Hashable)
 

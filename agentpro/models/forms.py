@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from jinja2 import TemplateError
 
+from agentpro.core.model import Field, Reply, Request
 from agentpro.models import Backend
-from agentpro.records import Field, Reply, Request
 
 Writing = Generator[None, torch.Tensor, str]
 

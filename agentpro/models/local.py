@@ -4,9 +4,10 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from agentpro.errors import AgentProError, ServiceError
+from agentpro.core.errors import AgentProError, ServiceError
+from agentpro.core.metering import metered
+from agentpro.core.model import Reply, Request
 from agentpro.models import Backend
-from agentpro.records import Reply, Request
 
 if TYPE_CHECKING:
     from agentpro.models.engine import Engine
@@ -29,6 +30,7 @@ class LocalModel:
         self._waiting: Waiting = {}
         self._servers: list[asyncio.Task[None]] = []
 
+    @metered
     async def generate(self, request: Request) -> Reply:
         answer: Answer = asyncio.get_running_loop().create_future()
         self._waiting[answer] = request

@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
 
-from agentpro.records import Reply, Request
+from agentpro.core.metering import metered
+from agentpro.core.model import Reply, Request
 
 Script = Callable[[Request], str | Reply | Awaitable[str | Reply]]
 
@@ -23,6 +24,7 @@ class ScriptedModel:
         self.requests: list[Request] = []
         self._script = [script] if isinstance(script, str) else script
 
+    @metered
     async def generate(self, request: Request) -> Reply:
         self.requests.append(request)
         if not callable(self._script):

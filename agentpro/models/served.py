@@ -10,11 +10,12 @@ import httpx2
 import openai
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
-from agentpro.errors import InputError, ServiceError
+from agentpro.core.errors import InputError, ServiceError
+from agentpro.core.metering import metered
+from agentpro.core.model import Reply, Request
+from agentpro.core.sync import wait_at_exit
 from agentpro.models import DEFAULT_MODEL, Backend
 from agentpro.models.pacing import Pacer
-from agentpro.records import Reply, Request
-from agentpro.sync import wait_at_exit
 
 _ADVICE = {
     401: "Check OPENAI_API_KEY.",
@@ -93,6 +94,7 @@ class ServedModel:
         else:
             self._pacer.speed_up()
 
+    @metered
     async def generate(self, request: Request) -> Reply:
         body = self._body(request)
         async with self._slots:

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 import transformers
 
-from agentpro.errors import InputError
-from agentpro.files import typed_path
+from agentpro.core.errors import InputError
+from agentpro.core.files import typed_path
 
 
 @lru_cache(maxsize=3)

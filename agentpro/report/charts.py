@@ -7,9 +7,9 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from agentpro.errors import StoreError
-from agentpro.evaluation.chart import ROWS, UP_CARDS
-from agentpro.report import words
+from agentpro.core.errors import StoreError
+from agentpro.core.text import plain
+from agentpro.games.blackjack.chart import ROWS, UP_CARDS
 
 _DARKEST = 0.5  # The cost that gets the deepest red.
 _KEY = "H hits and S stands. A mistake is in lower case, and redder the more bets it costs."
@@ -45,7 +45,7 @@ def _shade(letter: str, cost: float) -> tuple[int, int, int]:
 
 def show_chart(chart: dict[str, Any]) -> None:
     ups = "".join(f"{name:^3}" for name in _up_names())
-    text = Text(f"{words.plain(chart['agent'])}\n{'':9}{'Agent':<33}Optimal\n{'':9}{ups}   {ups}\n")
+    text = Text(f"{plain(chart['agent'])}\n{'':9}{'Agent':<33}Optimal\n{'':9}{ups}   {ups}\n")
     for name, *sides in zip(_row_names(), _grid(chart["cells"]), _grid(chart["optimal"]), strict=True):
         text.append(f"{name:<9}")
         for side in sides:

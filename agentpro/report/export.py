@@ -6,13 +6,13 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from agentpro.errors import InputError, unknown
-from agentpro.files import output_path, write_text
-from agentpro.games.holdem import HoldemState
-from agentpro.policy import tidy
-from agentpro.records import Decision, Hand
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.files import output_path, write_text
+from agentpro.core.policy import tidy
+from agentpro.core.records import Decision, Hand
+from agentpro.games.holdem.game import HoldemState
 from agentpro.report.grids import csv_lines
-from agentpro.runs import Run
+from agentpro.storage.runs import Run
 
 _SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "phh": "phhs"}
 _BY_SUFFIX = {".csv": "csv", ".phh": "phh", ".phhs": "phh"}

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agentpro.core.text import plain
 from agentpro.evaluation.comparison import distinct_names, first_difference
 from agentpro.report import words
-from agentpro.runs import Run
+from agentpro.storage.runs import Run
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
@@ -74,7 +75,7 @@ def comparisons(found: Sequence[dict[str, Any]], runs: Sequence[Run]) -> Grid:
 
 
 def _line(text: str) -> str:
-    return " ".join(words.plain(text).split())
+    return " ".join(plain(text).split())
 
 
 def as_markdown(grid: Grid) -> str:
@@ -106,7 +107,7 @@ def cell(value: Any) -> Any:
     """
     if not isinstance(value, str):
         return value
-    text = words.plain(value)
+    text = plain(value)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 
-from agentpro.errors import InputError
+from agentpro.core.errors import InputError
+from agentpro.core.files import MEGABYTE, write_text
 from agentpro.evaluation.comparison import compare, distinct_names
-from agentpro.files import MEGABYTE, write_text
 from agentpro.report import grids, replays
 from agentpro.report.page_data import describe
-from agentpro.runs import Run
+from agentpro.storage.runs import Run
 
 _ASSETS = Path(__file__).parent / "assets"
 _ROOM = 8 * MEGABYTE

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from agentpro.evaluation import stats
-from agentpro.evaluation.chart import Chart, optimal_chart
-from agentpro.evaluation.habits import MEANINGS, Habits
+from agentpro.core import stats
+from agentpro.games.blackjack.chart import Chart, optimal_chart
+from agentpro.games.holdem.habits import MEANINGS, Habits
 from agentpro.report import words
 from agentpro.report.replays import Replays, Shortlist, clipped, interleaved, page_size
-from agentpro.runs import Run
-from agentpro.store import Store, reading
+from agentpro.storage.runs import Run
+from agentpro.storage.store import Store, reading
 
 _CURVE_POINTS = 400
 _PHASES = {

@@ -6,10 +6,10 @@ from dataclasses import asdict
 from itertools import chain, zip_longest
 from typing import Any
 
-from agentpro import prompts
-from agentpro.games.holdem import HoldemState
-from agentpro.records import Hand
-from agentpro.store import Store
+from agentpro.agents import prompts
+from agentpro.core.records import Hand
+from agentpro.games.holdem.game import HoldemState
+from agentpro.storage.store import Store
 
 FIRST, WORST = 200, 50
 _LONGEST_TEXT = 20_000
@@ -63,7 +63,7 @@ class Replays:
             self.hands.append(record)
 
     def add_call(self, key: str) -> None:
-        if self._room <= 0 or key in self.calls or not (call := self._store.call(key)):
+        if self._room <= 0 or key in self.calls or not (call := self._store.calls.get(key)):
             return
         new = [said["content"] for said in call["messages"] if said["content"] not in self.texts]
         if self._fits([new, call["reply"], call["model"], "-" * 200]):

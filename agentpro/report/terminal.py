@@ -8,21 +8,22 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from agentpro.policy import Lesson
+from agentpro.core.policy import Lesson
+from agentpro.core.text import plain
 from agentpro.report import words
 from agentpro.report.grids import Grid
-from agentpro.runs import Run
+from agentpro.storage.runs import Run
 
 
 def say(text: str, style: str = "") -> None:
-    Console(highlight=False).print(Text(words.plain(text), style), soft_wrap=True)
+    Console(highlight=False).print(Text(plain(text), style), soft_wrap=True)
 
 
 def show_grid(grid: Grid) -> None:
-    columns = (Column(Text(words.plain(title)), overflow="fold") for title in grid.header)
+    columns = (Column(Text(plain(title)), overflow="fold") for title in grid.header)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_header=any(grid.header))
     for row in grid.rows:
-        table.add_row(*(Text(words.plain(cell)) for cell in row))
+        table.add_row(*(Text(plain(cell)) for cell in row))
     console = Console(highlight=False)
     if not console.is_terminal:  # A file or a pipe has no edge to wrap at.
         console.width = 240

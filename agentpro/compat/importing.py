@@ -1,0 +1,36 @@
+"""Turn one of the authors' logs into an ordinary run."""
+
+import re
+from hashlib import sha256
+from pathlib import Path
+
+from agentpro.compat.paper_logs import read_log
+from agentpro.core.files import SAVE, typed_path
+from agentpro.evaluation.summary import Tally
+from agentpro.experiments.session import finish, record_summary, slug, summarise
+from agentpro.games import load_game
+from agentpro.runtime.budget import Budget
+from agentpro.storage.runs import Run
+from agentpro.storage.store import writing
+
+
+def import_log(file: Path, out: Path | None = None) -> Run:
+    log, name = read_log(file), slug(re.sub(r"(?i)(\.json)?(\.gz)?$", "", file.name))
+    seat, seats = log.hands[0].seat, len(log.hands[0].payoffs)
+    settings = {
+        "source": "the authors' logs",
+        "game": log.game,
+        "agent": name,
+        "seats": seats,
+        "opponents": [f"P{(seat + step) % seats}" for step in range(1, seats)],
+        "log": sha256(repr([(hand.seed, hand.payoffs) for hand in log.hands]).encode()).hexdigest()[:16],
+    }
+    folder, tally = typed_path(out) if out else SAVE / name, Tally()
+    with writing(folder) as store:
+        store.claim(settings)
+        for number, hand in enumerate(log.hands):
+            store.add_hand("play", number, hand)
+            tally.add(hand)
+        summary = summarise(store, tally, "play", load_game(log.game).unit, Budget())
+        record_summary(store, folder, summary | {"skipped": log.skipped})
+    return finish(folder, report=True)

@@ -1,0 +1,1 @@
+"""Plain data, seeds, errors, and the contracts that every part keeps."""

@@ -1,0 +1,65 @@
+"""Agents: anything that turns an observation into a decision."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+from agentpro.core.game import Observation, check_legal
+from agentpro.core.records import Decision
+from agentpro.core.seeds import uniform
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """An agent keeps no state, so one object can play many hands at once.
+
+    `earlier` holds its own decisions in this hand, and `seed` is the source of any randomness.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision: ...
+
+
+class Bot:
+    """An agent whose strategy is known, so it can be simulated and its luck taken out of a result."""
+
+    name: str
+
+    def strategy(self, observation: Observation) -> Mapping[str, float]:
+        raise NotImplementedError
+
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+        return Decision(draw(self.strategy(observation), uniform(seed)))
+
+
+async def decide(
+    agent: Agent, observation: Observation, decisions: list[Decision], seed: int, *, describe: bool
+) -> Decision:
+    """Take a seat's turn and add it to the hand's `decisions`. A forced move is made without asking."""
+    seat, legal = observation.seat, observation.legal
+    if len(legal) == 1:
+        decision = Decision(legal[0], forced=True)
+    else:
+        earlier = [made for made in decisions if made.seat == seat and not made.forced]
+        decision = await agent.act(observation, earlier, seed)
+        check_legal(decision.action, legal)
+    decision.seat = seat
+    if describe:
+        decision.situation = observation.text
+    decisions.append(decision)
+    return decision
+
+
+def draw(chances: Mapping[str, float], point: float) -> str:
+    """The action at `point`, from 0 to 1, along the chances."""
+    for action, chance in chances.items():
+        point -= chance
+        if point < 0:
+            return action
+    return max(chances, key=chances.__getitem__)
+
+
+def fallback(legal: Sequence[str]) -> str:
+    """The declared move when there is no answer: one that puts nothing more at stake, else the first."""
+    return next((action for action in ("check", "stand", "pass", "fold") if action in legal), legal[0])

@@ -1,0 +1,91 @@
+"""The one place that reads the files users write, and writes the files they read."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from agentpro.core.errors import InputError, StoreError, explain
+
+DATA = Path(__file__).parent.parent / "data"
+SAVE = Path("save")
+MEGABYTE = 1_000_000
+
+T = TypeVar("T")
+
+
+def typed_path(path: str | Path) -> Path:
+    """A path as a user typed it. A ~ that names nobody stays as it is."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected a path, not a {type(path).__name__}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def saved_path(path: str | Path) -> Path:
+    """A typed path, or the folder of that name under save/ if only that exists."""
+    typed = typed_path(path)
+    return SAVE / typed if not typed.exists() and (SAVE / typed).is_dir() else typed
+
+
+def output_path(path: str | Path) -> Path:
+    """A typed path to write to, which may not be one of a run's own files."""
+    typed = typed_path(path)
+    if typed.name.lower() in ("summary.json", "policy.json") and typed.with_name("run.db").exists():
+        raise StoreError(f"Cannot write {typed}: that file belongs to a run.")
+    return typed
+
+
+def read_text(path: str | Path, what: str, limit: int = 10 * MEGABYTE) -> str:
+    """The UTF-8 text of a file, which is unpacked first if its name ends in .gz."""
+    file = typed_path(path)
+    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+    try:
+        with opener(file, "rt", encoding="utf-8-sig") as stream:
+            text = stream.read(limit + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"The {what} {file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read the {what} {file}: {reason}.") from None
+    if len(text) > limit:
+        raise InputError(f"The {what} {file} is larger than the limit of {limit // MEGABYTE} MB.")
+    if not text.strip():
+        raise InputError(f"The {what} {file} is empty.")
+    return text
+
+
+def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEGABYTE) -> T:
+    """A JSON file, checked against `shape`."""
+    try:
+        return TypeAdapter(shape).validate_json(read_text(path, what, limit))
+    except ValidationError as error:
+        raise InputError(f"Cannot use the {what} {path}: {explain(error)}.") from None
+
+
+def write_text(path: Path, text: str | Iterable[str]) -> None:
+    """Write a whole file or leave the old one as it was."""
+    if path.name.lower() == "run.db":
+        raise StoreError(f"Cannot write {path}: that name is kept for a run's store.")
+    draft = path.parent / f"{path.name}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        direct = path.is_fifo() or path.is_char_device() or path.is_symlink()  # Such as /dev/stdout.
+        with (path if direct else draft).open("w", encoding="utf-8", errors="replace", newline="") as stream:
+            stream.writelines([text] if isinstance(text, str) else text)
+        if not direct:
+            draft.replace(path)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")

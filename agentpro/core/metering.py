@@ -1,0 +1,80 @@
+"""The one door to models: during a run, every model call passes through that run's journal."""
+
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, TypeVar
+
+from agentpro.core.model import Model, Reply, Request
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+Meter = Callable[[Model, Request], Awaitable[Reply]]
+Generate = Callable[[AnyModel, Request], Coroutine[Any, Any, Reply]]
+
+_meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
+_calls: ContextVar[list[str] | None] = ContextVar("calls", default=None)
+
+
+@contextmanager
+def metering(meter: Meter | None) -> Iterator[None]:
+    """Within the block, `meter` answers the calls to metered models. With None, they answer themselves."""
+    token = _meter.set(meter)
+    try:
+        yield
+    finally:
+        _meter.reset(token)
+
+
+@contextmanager
+def noting_calls() -> Iterator[list[str]]:
+    """Gives a list that collects the journal key of each call made within the block."""
+    calls: list[str] = []
+    token = _calls.set(calls)
+    try:
+        yield calls
+    finally:
+        _calls.reset(token)
+
+
+def metered(generate: Generate[AnyModel]) -> Generate[AnyModel]:
+    """Make a model's `generate` pass through the run in progress, whoever calls it."""
+
+    @wraps(generate)
+    async def through_the_run(model: AnyModel, request: Request) -> Reply:
+        meter = _meter.get()
+        if meter is None:
+            return await generate(model, request)
+        with metering(None):  # The meter calls the model in its turn, and that call must go straight through.
+            reply = await meter(model, request)
+        if (calls := _calls.get()) is not None:
+            calls.append(reply.key)
+        return reply
+
+    through_the_run.is_metered = True  # type: ignore[attr-defined]
+    return through_the_run
+
+
+class MeteredModel:
+    """A user's own model, made to pass through the run as ours do."""
+
+    def __init__(self, model: Model) -> None:
+        self.__wrapped__ = model
+
+    @property
+    def name(self) -> str:
+        return self.__wrapped__.name
+
+    @metered
+    async def generate(self, request: Request) -> Reply:
+        return await self.__wrapped__.generate(request)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.__wrapped__, name)
+
+
+def with_meter(model: Model) -> Model:
+    """The model itself if it is metered, or else a metered stand-in for it."""
+    return model if getattr(model.generate, "is_metered", False) else MeteredModel(model)

@@ -1,0 +1,136 @@
+"""What an agent has learned: frozen, readable JSON that a person may edit."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+from agentpro.core import triggers
+from agentpro.core.files import read_json, saved_path, write_text
+from agentpro.core.records import Features
+
+FORMAT = 1
+
+
+def tidy(name: Any) -> Any:
+    """A name as people type it, in the one spelling we use.
+
+    >>> tidy(" Self_Check ")
+    'self-check'
+    """
+    return "-".join(name.lower().replace("_", " ").split()) if isinstance(name, str) else name
+
+
+Name = Annotated[str, BeforeValidator(tidy)]
+
+
+class Plain(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+
+
+class Estimate(Plain):
+    """A mean and its 95% interval, which is None where there are too few deals to give one."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Guideline(Plain):
+    """Agent-Pro's guideline (goal, strategy, demonstration) and world model (rules, opponents)."""
+
+    goal: str = ""
+    strategy: str = ""
+    demonstration: str = ""
+    rules: str = ""
+    opponents: str = ""
+    sources: tuple[str, ...] = ()
+
+
+class Memory(Plain):
+    """A Reflexion reflection, a past attempt, or a summary of a hand."""
+
+    text: str
+    sources: tuple[str, ...] = ()
+
+
+class Heuristic(Plain):
+    """An entry in ERL's pool. Its trigger is free text."""
+
+    trigger: str
+    action: str
+    analysis: str = ""
+    success: bool = False
+    sources: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        return f"Trigger: {self.trigger} Action: {self.action}"
+
+
+class Retrieval(Plain):
+    """How ERL picks the heuristics for a hand."""
+
+    k: int = Field(default=20, ge=1)
+    selection: Annotated[Literal["ranker", "embedding", "random"], BeforeValidator(tidy)] = "ranker"
+
+
+class Lesson(Plain):
+    """A grounded lesson. `gain` is what `action` earned over the mean of the other legal actions."""
+
+    trigger: str
+    action: str = Field(min_length=1)
+    reason: str = ""
+    gain: Estimate | None = None
+    author: Name = "user"
+    sources: tuple[str, ...] = ()
+
+    @field_validator("trigger")
+    @classmethod
+    def _tidy(cls, trigger: str) -> str:
+        return triggers.write(triggers.parse(trigger))
+
+    @property
+    def headline(self) -> str:
+        return f"{self.trigger}: {self.action}"
+
+
+class Policy(Plain):
+    """Each learner fills its own part; an agent uses all that are filled."""
+
+    format: int = FORMAT
+    game: Name
+    guideline: Guideline | None = None
+    memory: tuple[Memory, ...] = ()
+    summaries: tuple[Memory, ...] = ()
+    heuristics: tuple[Heuristic, ...] = ()
+    retrieval: Retrieval | None = None
+    lessons: tuple[Lesson, ...] = ()
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, number: int) -> int:
+        if number != FORMAT:
+            raise ValueError(f"this agentpro reads policy format {FORMAT}, not {number}; upgrade it")
+        return number
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a policy file, or the policy.json of a run."""
+        file = saved_path(path)
+        return read_json(file / "policy.json" if file.is_dir() else file, "policy", cls)
+
+    def save(self, path: str | Path) -> None:
+        empty = {name for name, part in self if not part}
+        write_text(Path(path), self.model_dump_json(indent=2, exclude=empty) + "\n")
+
+    def changed(self, **parts: Any) -> Self:
+        return self.model_copy(update=parts)
+
+    def lesson_for(self, features: Features, legal: Sequence[str]) -> Lesson | None:
+        """The first lesson whose trigger holds and whose action is legal."""
+        for lesson in self.lessons:
+            if lesson.action in legal and triggers.matches(triggers.parse(lesson.trigger), features):
+                return lesson
+        return None

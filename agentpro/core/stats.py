@@ -1,0 +1,67 @@
+"""Estimates with intervals. The deal is the unit: games that share one count as a single observation."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit
+
+from agentpro.core.policy import Estimate
+
+FEWEST_DEALS = 30
+
+
+def spread(values: ArrayLike, deals: ArrayLike | None = None) -> tuple[float, np.ndarray]:
+    """The mean over games, and each deal's deviation from it, weighted by that deal's share of games."""
+    games = np.asarray(values, dtype=float)
+    mean = float(games.mean())
+    if deals is None:
+        return mean, games - mean
+    sums = np.bincount(np.unique(deals, return_inverse=True)[1], games - mean)
+    return mean, sums * len(sums) / len(games)
+
+
+def estimate(values: ArrayLike, deals: ArrayLike | None = None, level: float = 0.95) -> Estimate:
+    """Student's t interval."""
+    mean, deviations = spread(values, deals)
+    if len(deviations) < FEWEST_DEALS:
+        return Estimate(mean=mean)
+    return around(mean, standard_error(deviations), len(deviations), level)
+
+
+def standard_error(deviations: np.ndarray) -> float:
+    return float(deviations.std(ddof=1) / np.sqrt(len(deviations)))
+
+
+def around(mean: float, error: float, deals: int, level: float) -> Estimate:
+    margin = float(stdtrit(deals - 1, (1 + level) / 2)) * error
+    return Estimate(mean=mean, low=mean - margin, high=mean + margin)
+
+
+def rate(successes: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
+    """Wilson's interval, at the number of independent games that would be as precise as these."""
+    mean, deviations = spread(successes, deals)
+    if len(deviations) < FEWEST_DEALS:
+        return Estimate(mean=mean)
+    variance = float(deviations.var())
+    games = len(deviations) * (mean * (1 - mean) / variance if variance > 1e-12 else 1)
+    z = float(ndtri(0.975))
+    centre = (mean + z * z / (2 * games)) / (1 + z * z / games)
+    margin = z * float(np.sqrt(mean * (1 - mean) / games + z * z / (4 * games**2))) / (1 + z * z / games)
+    return Estimate(
+        mean=mean, low=max(0.0, min(mean, centre - margin)), high=min(1.0, max(mean, centre + margin))
+    )
+
+
+def cost(values: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
+    """For values that are mostly zero and never negative: t, with Hall's (1992) correction for skew."""
+    mean, deviations = spread(values, deals)
+    count = len(deviations)
+    if count < FEWEST_DEALS or deviations.std() < 1e-12:
+        return estimate(values, deals)
+    t = float(stdtrit(count - 1, 0.975)) / np.sqrt(count)
+    # Past this much skew the correction stops being monotonic; it takes only a handful of mistakes.
+    skew = min(float((deviations**3).mean() / deviations.std() ** 3), 0.75 / t) or 1e-9
+    low, high = (
+        mean - deviations.std(ddof=1) * 3 / skew * (np.cbrt(1 + skew * (x - skew / (6 * count))) - 1)
+        for x in (t, -t)
+    )
+    return Estimate(mean=mean, low=max(0.0, float(low)), high=float(high))

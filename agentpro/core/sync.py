@@ -1,0 +1,95 @@
+"""The synchronous front door to the asynchronous core."""
+
+import asyncio
+import atexit
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+from agentpro.core.errors import BudgetSpent
+
+T = TypeVar("T")
+
+_turn = threading.Lock()
+_UNWINDINGS = 5
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    # One loop for the process, since a model's connections and queue belong to the loop that made them.
+    loop = asyncio.new_event_loop()
+    atexit.register(loop.close)
+    return loop
+
+
+def wait(work: Coroutine[Any, Any, T]) -> T:
+    """Run `work` to its end, even from inside a notebook's running event loop."""
+    try:
+        running = asyncio.get_running_loop()
+    except RuntimeError:
+        return _run(work)
+    if running is _loop():
+        work.close()
+        raise RuntimeError("An agent or model cannot call agentpro's blocking functions during a run.")
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(_run, work).result()
+        except KeyboardInterrupt:
+            _loop().call_soon_threadsafe(_cancel_all)
+            raise
+
+
+def wait_at_exit(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run `work`, such as closing connections, just before the loop closes."""
+    _loop()
+    atexit.register(lambda: wait(work()))
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    with _turn:
+        try:
+            return _loop().run_until_complete(work)
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                # It lands at any line of any task, and asyncio would log each thing that it left half done.
+                _loop().set_exception_handler(lambda *_: None)
+            for _ in range(_UNWINDINGS):
+                if tasks := _cancel_all():
+                    with suppress(
+                        KeyboardInterrupt
+                    ):  # Raised again by each task that awaited the one it hit.
+                        _loop().run_until_complete(asyncio.wait(tasks, timeout=1))
+            raise
+
+
+def _cancel_all() -> set[asyncio.Task[Any]]:
+    tasks = asyncio.all_tasks(_loop())
+    for task in tasks:
+        task.cancel()
+    return tasks
+
+
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Results in the order given. The first failure cancels the rest and is raised as it is.
+
+    A spent budget lets the rest take the replies that are paid for, as they would in a replay.
+    """
+    tasks = [asyncio.ensure_future(item) for item in work]
+    try:
+        return await asyncio.gather(*tasks)
+    except BudgetSpent:
+        await asyncio.wait(tasks)
+        raise
+    finally:
+        await cancel(tasks)
+
+
+async def cancel(tasks: Iterable[asyncio.Future[Any]]) -> None:
+    """Cancel the tasks and wait until they have stopped."""
+    tasks = list(tasks)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,105 @@
+"""A table: a game, who sits at it, and the numbered series of hands that they play."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentpro.core.agent import Agent, Bot, decide
+from agentpro.core.errors import AgentProError, GameError
+from agentpro.core.game import Game, State, Strategy
+from agentpro.core.records import Decision, Hand
+from agentpro.core.seeds import derive
+from agentpro.games.holdem.game import Holdem
+
+MOST_TURNS = 2000
+Judge = Callable[[Hand, Sequence[Strategy | None]], None]
+"""Adds scores to a finished hand, given the strategy of each other seat where that is known."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """An endless, numbered series of games. The agent sits after its opponents.
+
+    With `rotation` "seats" each deal is played from every seat; with "paper", also with every shift of
+    the cards against the playing order. Another `attempt` changes the agent's random draws alone.
+    """
+
+    game: Game
+    agent: Agent
+    opponents: tuple[Agent, ...] = ()
+    seed: int = 0
+    split: str = "test"
+    rotation: str = "none"
+    judge: Judge | None = None
+    attempt: int = 0
+
+    @property
+    def games_a_deal(self) -> int:
+        if self.rotation == "none":
+            return 1
+        return self.game.seats ** (2 if self.rotation == "paper" and isinstance(self.game, Holdem) else 1)
+
+    @property
+    def model_free(self) -> bool:
+        return all(isinstance(player, Bot) for player in (*self.opponents, self.agent))
+
+    def changed(self, **parts: Any) -> "Table":
+        return replace(self, **parts)
+
+    def games(self, hands: int) -> range:
+        """At least that many games, in whole deals."""
+        return range(-(-hands // self.games_a_deal) * self.games_a_deal)
+
+    def start(self, number: int) -> tuple[State, list[Agent], Hand]:
+        """Game `number` before its first move: its state, who sits where, and an empty record."""
+        deal, rotation = divmod(number, self.games_a_deal)
+        shift, turn = divmod(rotation, self.game.seats)
+        seed = derive(self.seed, self.split, deal)
+        lineup = [*self.opponents, self.agent]
+        game = self.game
+        try:
+            state = game.deal(seed, shift) if isinstance(game, Holdem) else game.deal(seed)
+        except Exception as error:
+            raise self.failure(error, seed) from error
+        hand = Hand(deal, seed, game.seats - 1 - turn, (), [], rotation)
+        return state, lineup[turn:] + lineup[:turn], hand
+
+    async def play(self, number: int) -> Hand:
+        state, players, hand = self.start(number)
+        try:
+            await self._play_out(state, players, hand)
+        except Exception as error:
+            if isinstance(error, AgentProError) and not isinstance(error, GameError):
+                raise
+            raise self.failure(error, hand.seed) from error
+        if self.judge:
+            self.judge(hand, known_strategies(players, hand.seat))
+        return hand
+
+    async def _play_out(self, state: State, players: list[Agent], hand: Hand) -> None:
+        decisions: list[Decision] = hand.decisions
+        turns = [0] * len(players)
+        while (seat := state.actor) is not None:
+            if len(decisions) >= MOST_TURNS:
+                raise GameError(f"the hand had not ended after {MOST_TURNS} turns")
+            stream = f"agent {self.attempt}" if seat == hand.seat else "opponent"
+            seed = derive(hand.seed, stream, hand.rotation, seat, turns[seat])
+            turns[seat] += 1
+            describe = seat == hand.seat or not isinstance(players[seat], Bot)
+            state.apply(
+                (await decide(players[seat], state.observe(), decisions, seed, describe=describe)).action
+            )
+        hand.payoffs, hand.cards = state.payoffs(), state.cards()
+        if len(hand.payoffs) != len(players) or not all(map(math.isfinite, hand.payoffs)):
+            raise GameError(f"it must give one finite payoff for each seat, not {hand.payoffs}")
+        hand.outcome, hand.revealed = state.outcome(hand.seat), state.outcome(None)
+
+    def failure(self, error: Exception, seed: int) -> GameError:
+        cause = error if isinstance(error, GameError) else f"{type(error).__name__}: {error}"
+        return GameError(f"A hand of {self.game.name} failed on the deal with seed {seed}: {cause}")
+
+
+def known_strategies(players: Sequence[Agent], own_seat: int) -> list[Strategy | None]:
+    """By seat. The agent's own counts as unknown even if it is a bot, so all agents are measured alike."""
+    return [p.strategy if isinstance(p, Bot) and seat != own_seat else None for seat, p in enumerate(players)]

@@ -1,0 +1,104 @@
+"""Triggers: conditions on a game's named features, joined by "and". They are parsed, never executed."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from agentpro.core.errors import InputError
+from agentpro.core.records import Feature, Features
+
+LONGEST = 1000
+TESTS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+
+_SPELLINGS = {"==": "=", "is": "=", "is not": "!=", "≤": "<=", "≥": ">=", "≠": "!="}
+_TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
+_CONDITION = re.compile(
+    r"(?P<name>[^\W\d]\w*+) ?(?P<test>[<>=!]=|[=<>≤≥≠]|is not(?= )|is(?= )) ?"
+    r"['\"]?(?:(?P<number>-?[0-9]{1,15}(?:\.[0-9]{1,15})?)|(?P<word>\w[\w -]*+))['\"]?"
+)
+
+
+class Condition(NamedTuple):
+    name: str
+    test: str
+    value: Feature
+
+    def __str__(self) -> str:
+        value = {True: "yes", False: "no"}[self.value] if isinstance(self.value, bool) else self.value
+        return f"{self.name} {self.test} {round(value, 6) if isinstance(value, float) else value}"
+
+
+Trigger = tuple[Condition, ...]
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> Trigger:
+    """
+    >>> write(parse("Total>=17  AND soft is No."))
+    'total >= 17 and soft = no'
+    """
+    if len(text) > LONGEST:
+        raise InputError(f"a trigger may have at most {LONGEST} characters")
+    clean = " ".join(text.lower().split()).strip("`*. ")
+    return () if clean == "always" else tuple(_condition(part) for part in clean.split(" and "))
+
+
+def _condition(text: str) -> Condition:
+    if not (match := _CONDITION.fullmatch(text)) or " or " in text:
+        raise InputError(f"cannot read {text[:60]!r} as a condition such as 'total >= 17'")
+    test = _SPELLINGS.get(match["test"], match["test"])
+    if number := match["number"]:
+        return Condition(match["name"], test, float(number) if "." in number else int(number))
+    if test not in ("=", "!="):
+        raise InputError(f"{text[:60]!r} compares by size, so it needs a number")
+    word = match["word"].strip().replace(" ", "_")
+    return Condition(match["name"], test, _TRUTHS.get(word, word))
+
+
+def write(trigger: Iterable[Condition]) -> str:
+    return " and ".join(map(str, trigger)) or "always"
+
+
+def normalised(features: Features) -> Features:
+    """A game's features, spelled as triggers spell them."""
+
+    def spelled(value: Feature) -> Feature:
+        if not isinstance(value, str):
+            return value
+        word = "_".join(value.lower().split())
+        return _TRUTHS.get(word, f"_{word}" if not word[:1].isalpha() else word)
+
+    return {name.lower(): spelled(value) for name, value in features.items()}
+
+
+def check(trigger: Trigger, sample: Features, words: Mapping[str, Sequence[str]] | None = None) -> None:
+    """Refuse a feature that the game lacks, a value of the wrong kind, or a word not among its `words`."""
+    for condition in trigger:
+        if condition.name not in sample:
+            raise InputError(
+                f"{condition.name!r} is not a feature; the game has: {', '.join(sample) or 'none'}"
+            )
+        if (kind := _kind(sample[condition.name])) != _kind(condition.value):
+            raise InputError(f"in '{condition}', {condition.name} needs {kind}")
+        if (known := (words or {}).get(condition.name)) and condition.value not in known:
+            raise InputError(f"in '{condition}', {condition.name} is one of: {', '.join(known)}")
+
+
+def _kind(value: Feature) -> str:
+    return "yes or no" if isinstance(value, bool) else "a word" if isinstance(value, str) else "a number"
+
+
+def matches(trigger: Trigger, features: Features) -> bool:
+    for name, test, value in trigger:  # noqa: SIM110 (rollouts run this millions of times)
+        if not TESTS[test](features[name], value):
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""Blackjack: its rules, bots, exact solution and strategy chart."""

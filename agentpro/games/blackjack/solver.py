@@ -1,0 +1,178 @@
+"""The exact solution of one-deck, one-player Blackjack. It only grades: no learner may import it.
+
+A hand is a count of each of the ten card values, from ace (index 0) to ten. Every array here has one
+entry for each up card, in that order.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from agentpro.core.agent import Bot
+from agentpro.core.game import Game, Observation, Strategy
+from agentpro.core.records import Hand
+from agentpro.games.blackjack.game import POINTS, Blackjack, BlackjackView
+from agentpro.games.cards import FROM_CODE
+
+Counts = tuple[int, ...]
+
+DECK = np.array([4] * 9 + [16])
+_BUST = 22
+_NO_CARDS: Counts = (0,) * 10
+_MOST_DRAWS = 12
+
+
+def value_index(card: int) -> int:
+    return (POINTS[card] - 1) % 10
+
+
+def total(hand: Counts) -> tuple[int, bool]:
+    hard = sum((value + 1) * count for value, count in enumerate(hand))
+    return (hard + 10, True) if hand[0] and hard <= 11 else (hard, False)
+
+
+def _with(hand: Counts, *values: int) -> Counts:
+    return tuple(count + values.count(value) for value, count in enumerate(hand))
+
+
+@cache
+def _hands() -> list[Counts]:
+    """Every hand that has not bust, with more cards before fewer."""
+    layers = [{_with(_NO_CARDS, first, second) for first in range(10) for second in range(10)}]
+    while layers[-1]:
+        grown = {
+            _with(hand, value) for hand in layers[-1] for value in range(10) if hand[value] < DECK[value]
+        }
+        layers.append({hand for hand in grown if total(hand)[0] <= 21})
+    return [hand for layer in reversed(layers) for hand in sorted(layer)]
+
+
+def _dealer_draws(up: int, stands: int) -> Iterator[tuple[Counts, int, int]]:
+    """Each set of cards the dealer can add: the set, how many orders lead to it, and the final total."""
+    drawing = Counter({_NO_CARDS: 1})
+    while drawing:
+        grown: Counter[Counts] = Counter()
+        for drawn, orders in drawing.items():
+            for value in range(10):
+                if drawn[value] + (value == up) < DECK[value]:
+                    grown[_with(drawn, value)] += orders
+        drawing = Counter()
+        for drawn, orders in grown.items():
+            if (reached := total(_with(drawn, up))[0]) >= stands:
+                yield drawn, orders, min(reached, _BUST)
+            else:
+                drawing[drawn] = orders
+
+
+def _log_falling(counts: np.ndarray) -> np.ndarray:
+    """log(n * (n-1) * ... * (n-k+1)) for k from 0 up, along a new last axis."""
+    factors = counts[..., None] - np.arange(_MOST_DRAWS)
+    logs = np.where(factors > 0, np.log(np.maximum(factors, 1)), -100.0)
+    return np.concatenate([np.zeros((*counts.shape, 1)), logs.cumsum(-1)], -1)
+
+
+@cache
+def _standing(stands: int) -> np.ndarray:
+    """By hand and up card, the chances of winning and of losing by standing."""
+    hands = np.array(_hands())
+    totals = np.array([total(hand)[0] for hand in _hands()])[:, None]
+    finals = np.arange(_BUST + 1)
+    chances = np.zeros((len(hands), 10, 2))
+    for up in range(10):
+        drawn, orders, reached = map(np.array, zip(*_dealer_draws(up, stands), strict=True))
+        left = DECK - hands - np.eye(10)[up]
+        # One order's chance is a product of falling factorials, so its log is one matrix product.
+        logs = np.concatenate([_log_falling(left), -_log_falling(left.sum(1))[:, None]], 1).reshape(
+            len(hands), -1
+        )
+        picks = np.eye(_MOST_DRAWS + 1)[np.column_stack([drawn, drawn.sum(1)])].reshape(len(drawn), -1)
+        ends = np.exp(logs @ picks.T) @ (np.eye(_BUST + 1)[reached] * orders[:, None])
+        chances[:, up, 0] = (ends * ((finals < totals) | (finals == _BUST))).sum(1)
+        chances[:, up, 1] = (ends * ((finals > totals) & (finals != _BUST))).sum(1)
+    return chances
+
+
+def _next_card(hand: Counts) -> np.ndarray:
+    """By up card, the chance of drawing each value."""
+    left = np.maximum(DECK - hand - np.eye(10), 0)
+    return left / left.sum(1, keepdims=True)
+
+
+def _openings() -> dict[Counts, np.ndarray]:
+    """The chance of each first two cards together with each up card."""
+    chances: dict[Counts, np.ndarray] = {}
+    for first in range(10):
+        for second in range(10):
+            hand = _with(_NO_CARDS, first, second)
+            chance = DECK[first] / 52 * (DECK[second] - (first == second)) / 51 * (DECK - hand) / 50
+            chances[hand] = chances.get(hand, 0) + chance
+    return chances
+
+
+HitChance = Callable[[Counts, np.ndarray, np.ndarray], np.ndarray | float]
+"""Given a hand and the (win, lose) chances of hitting and of standing: how often to hit, by up card."""
+
+
+def solve(hit_chance: HitChance, stands: int = 17) -> tuple[float, float, dict[Counts, np.ndarray]]:
+    """A policy's exact payoff and win rate, and the payoff of hitting and of standing in every hand."""
+    outcomes: dict[Counts, np.ndarray] = {}
+    values = {}
+    bust = np.tile([0.0, 1.0], (10, 1))
+    for hand, stand in zip(_hands(), _standing(stands), strict=True):
+        after = np.array([outcomes.get((*hand[:v], hand[v] + 1, *hand[v + 1 :]), bust) for v in range(10)])
+        hit = np.einsum("uv,vuo->uo", _next_card(hand), after)
+        chance = np.asarray(hit_chance(hand, hit, stand), dtype=float)[..., None]
+        outcomes[hand] = chance * hit + (1 - chance) * stand
+        values[hand] = np.array([hit @ [1, -1], stand @ [1, -1]])
+    win, lose = np.sum([chance @ outcomes[hand] for hand, chance in _openings().items()], axis=0)
+    return float(win - lose), float(win), values
+
+
+def best_payoff(hand: Counts, hit: np.ndarray, stand: np.ndarray) -> np.ndarray:
+    return (hit - stand) @ [1, -1] > 0
+
+
+@cache
+def _optimal(stands: int) -> dict[Counts, np.ndarray]:
+    return solve(best_payoff, stands)[2]
+
+
+def costs(cards: Sequence[int], up_card: int, stands: int = 17) -> dict[str, float]:
+    """The expected payoff that each action gives up against optimal play."""
+    hand = _with(_NO_CARDS, *map(value_index, cards))
+    hit, stand = _optimal(stands)[hand][:, value_index(up_card)].tolist()
+    return {"hit": max(0.0, stand - hit), "stand": max(0.0, hit - stand)}
+
+
+def covers(game: Game) -> bool:
+    """Other players' cards, or rules changed in a subclass, would make the solution wrong."""
+    return type(game) is Blackjack and game.seats == 1
+
+
+class Grader:
+    """A `Judge` that gives each decision its cost, and the hand their sum, its regret."""
+
+    def __init__(self, dealer_stands: int = 17) -> None:
+        self._stands = dealer_stands
+
+    def __call__(self, hand: Hand, strategies: Sequence[Strategy | None] = ()) -> None:
+        cards = [FROM_CODE[code] for code in hand.cards["hands"][0]]
+        up_card = FROM_CODE[hand.cards["dealer"][1]]
+        for held, decision in enumerate(hand.decisions, 2):
+            decision.cost = costs(cards[:held], up_card, self._stands)[decision.action]
+        hand.regret = sum(decision.cost or 0.0 for decision in hand.decisions)
+
+
+class OptimalBot(Bot):
+    name = "optimal"
+
+    def __init__(self, dealer_stands: int = 17) -> None:
+        self._stands = dealer_stands
+
+    def strategy(self, observation: Observation) -> Mapping[str, float]:
+        assert isinstance(observation, BlackjackView)
+        return {
+            "hit" if costs(observation.hand, observation.up_card, self._stands)["stand"] else "stand": 1.0
+        }

@@ -1,0 +1,1 @@
+"""Limit Hold'em: its rules, bots, and the removal of luck from its payoffs."""

@@ -1,0 +1,107 @@
+"""How a Hold'em seat stands, with every card in view, for many alternative cards at once."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from agentpro.core.game import Strategy
+from agentpro.games.cards import DECK
+from agentpro.games.holdem import strength
+from agentpro.games.holdem.game import HoldemState
+from agentpro.games.holdem.view import RAISE_SLOTS, SLOTS
+from agentpro.games.networks import NetworkBot
+
+_KINDS = ("random", "dqn", "dmc", "rule")  # Any other opponent is of one more kind.
+_RUN_OUTS = 96
+_RIVALS = strength.pack(np.array(list(combinations(DECK, 2)))[::5])
+_ABOUT_EACH = 11
+
+
+@cache
+def _run_outs(left: int, to_come: int) -> np.ndarray:
+    """Places in a shuffled deck: every way to end the board where those are few, else a fixed sample."""
+    if to_come < 2:
+        return np.arange(left)[:, None] if to_come else np.zeros((1, 0), int)
+    return np.random.RandomState(left).random_sample((_RUN_OUTS, left)).argsort(1)[:, :to_come]
+
+
+@cache
+def _starting_strengths() -> np.ndarray:
+    return np.array([[a != b and strength.strength((a, b), ()) for b in DECK] for a in DECK], np.float32)
+
+
+class Prospects:
+    """Each row of `decks` is one alternative: the holes, the board so far, and the rest shuffled."""
+
+    def __init__(
+        self, decks: np.ndarray, state: HoldemState, seat: int, strategies: Sequence[Strategy | None]
+    ) -> None:
+        seats, shown = len(state.holes), len(state.shown_board)
+        holes = decks[:, : 2 * seats].reshape(-1, seats, 2).transpose(1, 0, 2)
+        board, rest = decks[:, 2 * seats : 2 * seats + shown], decks[:, 2 * seats + shown :]
+        held, common = strength.pack(holes), strength.pack(board)
+        to_come = strength.pack(rest[:, _run_outs(rest.shape[1], 5 - shown)])
+        ends = common[0][:, None] + to_come[0], common[1][:, None] + to_come[1]
+        self._seat, self._street = seat, state.street
+        self._scores = strength.scores((held[0][..., None], held[1][..., None]), ends)
+
+        if shown:
+            rivals = strength.scores(_RIVALS, (common[0][:, None], common[1][:, None]), shown + 2)
+            now = strength.scores(held, common, shown + 2)[..., None]
+            possible = (_RIVALS[1] & common[1][:, None]) == 0
+            self._strengths = (np.sign(now - rivals) * possible).sum(2) / possible.sum(1) / 2 + 0.5
+        else:
+            self._strengths = _starting_strengths()[holes[..., 0], holes[..., 1]]
+
+        self._others = {}
+        for other in set(state.live) - {seat}:
+            bot = getattr(strategies[other], "__self__", None)
+            about = np.zeros((len(decks), _ABOUT_EACH), np.float32)
+            about[:, 0], about[:, 1], about[:, 2] = 1, self._strengths[other], self._equity([other])
+            if isinstance(bot, NetworkBot):
+                about[:, 3:] = _intentions(bot, np.hstack([holes[other], board]), state)
+            kind = _KINDS.index(bot.name) if bot and bot.name in _KINDS else len(_KINDS)
+            self._others[other] = kind, about
+
+    def rows(self, state: HoldemState, which: slice = slice(None)) -> np.ndarray:
+        """The value network's input for those alternatives, with the betting as it is in `state`."""
+        seat, chips = self._seat, state.chips
+        others = [other for other in state.live if other != seat]
+        raises = [
+            (move.seat == seat, move.street == self._street) for move in state.moves if move.action == "raise"
+        ]
+        betting = [
+            1 + sum(chips) / 16,  # First, since it also scales the value.
+            *(self._street == street for street in range(4)),
+            state.street > self._street, not others, len(others) / 3, len(chips) / 4,
+            chips[seat] / 20, (max(chips) - chips[seat]) / 8, state.actor == seat,
+            *(raises.count((mine, now)) / 3 for mine in (True, False) for now in (True, False)),
+            *((seat - state.small_blind) % len(chips) == place for place in (0, 1)),
+        ]  # fmt: skip
+        own, equity = self._strengths[seat, which], self._equity(others, which)
+        by_kind = np.zeros((len(own), len(_KINDS) + 1, _ABOUT_EACH), np.float32)
+        for kind, about in map(self._others.get, others):  # type: ignore[misc]
+            by_kind[:, kind] += about[which]
+        best = self._strengths[others, which].max(0, initial=0)
+        ending = self._scores[seat, which].mean(1) / strength.BEST
+        cards = np.stack([equity, own, own**4, own**12, equity * own**4, best, ending], 1)
+        return np.hstack(
+            [np.tile(betting, (len(own), 1)), cards, by_kind.reshape(len(own), -1)], dtype=np.float32
+        )
+
+    def _equity(self, others: list[int], which: slice = slice(None)) -> np.ndarray:
+        best = self._scores[others, which].max(0, initial=0)
+        return np.sign(self._scores[self._seat, which] - best).mean(1) / 2 + 0.5
+
+
+def _intentions(bot: NetworkBot, cards: np.ndarray, state: HoldemState) -> np.ndarray:
+    """Whether it would raise after 0 to 3 raises in this street, and whether it would fold after 1 to 4."""
+    vectors = np.zeros((len(cards), 5, 72), np.float32)
+    vectors[np.arange(len(cards))[:, None], :, np.take(SLOTS, cards)] = 1
+    for street, raises in enumerate(state.observe().raise_counts):
+        vectors[:, range(5), RAISE_SLOTS[street] + (np.arange(5) if street == state.street else raises)] = 1
+    call, more, fold, check = np.moveaxis(bot.values(vectors), -1, 0)
+    call[:, 0], more[:, 4] = check[:, 0], -np.inf
+    return np.hstack([(more > np.maximum(call, fold))[:, :4], (fold > np.maximum(call, more))[:, 1:]])

@@ -1,0 +1,1 @@
+"""Any RLCard env as a game."""

@@ -1,0 +1,262 @@
+"""Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+from agentpro.games.blackjack import game as blackjack
+from agentpro.games.cards import FROM_RLCARD
+from agentpro.games.rlcard.env import Reader, readable
+
+_RANKS = {"J": "jack", "Q": "queen", "K": "king"}
+
+
+class BlackjackReader(Reader):
+    """For a changed Blackjack env; the stock one is built in."""
+
+    unit = "bets"
+    family = "blackjack"
+
+    def rules_of(self, env: Any) -> str:
+        return blackjack.rules_text(decks=getattr(env.game, "num_decks", 1))
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        facts = {name: value for name, value in super().facts(env, state).items() if name != "state"}
+        total, soft = blackjack.count(_numbers(env.game.players[env.get_player_id()].hand))
+        return facts | {"your total": f"{'soft' if soft else 'hard'} {total}"}
+
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        view = blackjack.BlackjackView.from_rlcard(state, env.get_player_id())
+        return {**view.features, **super().features(env, state)}
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        hand = env.game.players[-1 if seat is None else seat].hand
+        return super().shown(env, seat) or blackjack.describe_end(
+            _numbers(hand), _numbers(env.game.dealer.hand)
+        )
+
+
+def _numbers(cards: Any) -> list[int]:
+    return [FROM_RLCARD[card.get_index()] for card in cards]
+
+
+class PokerReader(Reader):
+    def board(self, game: Any) -> Any:
+        return game.public_cards
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        if own := super().shown(env, seat):
+            return own
+        hands = dict(enumerate(player.hand for player in env.game.players))
+        live = [other for other in hands if readable(env.game.players[other].status) != "folded"]
+        showdown = live if len(live) > 1 else []
+        lines = []
+        for other, hand in hands.items():
+            if other in showdown or seat in (None, other):
+                who = "You" if other == seat else f"P{other}"
+                lines.append(f"{who} {'showed' if other in showdown else 'held'} {readable(hand)}.")
+        # RLCard may deal more of the board after the last fold, and nobody sees that.
+        return "\n".join([f"Board: {readable(self.board(env.game))}.", *lines] if showdown else lines)
+
+
+class LimitReader(PokerReader):
+    """For a changed Limit Hold'em env; the stock one is built in."""
+
+    unit = "big blinds"
+
+    def rules_of(self, env: Any) -> str:
+        game = env.game
+        return f"""\
+The game is Limit Texas Hold'em. The blinds are {game.small_blind} and {game.big_blind}.
+Each player has two private cards, and five public cards come on the flop, turn and river, with betting \
+before and after. A raise adds {game.raise_amount} chips, or twice that on the turn and river, with at most \
+{game.allowed_raise_num} raises a round. "All chips" is what each player has put in. The last player in, or \
+the best five-card poker hand, wins the pot."""
+
+
+class LeducReader(PokerReader):
+    unit = "big blinds"
+    words = MappingProxyType({"card": tuple(_RANKS.values()), "board": (*_RANKS.values(), "none")})
+    rules = """\
+The game is Leduc Hold'em for two players. The deck has two jacks, two queens and two kings.
+Each player gets one private card; the blinds are 1 and 2 chips. A round of betting follows, then one \
+public card and a second round. A raise is 2 chips in the first round and 4 in the second, with at most \
+two raises a round. An opening bet is also called a raise.
+If nobody folds, a card that pairs the public card wins the pot, or else the higher card."""
+
+    def board(self, game: Any) -> Any:
+        return game.public_card
+
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        raw = state["raw_obs"]
+        card, board = raw["hand"][1], (raw["public_card"] or "  ")[1]
+        return {
+            "card": _RANKS[card],
+            "board": _RANKS.get(board, "none"),
+            "pair": card == board,
+            "to_call": max(raw["all_chips"]) - raw["my_chips"],
+            "pot": sum(raw["all_chips"]),
+        }
+
+
+class NoLimitReader(PokerReader):
+    unit = "chips"
+    rules = """\
+The game is No-Limit Texas Hold'em. Everyone starts with {chips} chips; the blinds are 1 and 2.
+Each player has two private cards, and five public cards come on the flop, turn and river, with betting \
+before and after. "check call" matches the highest bet, "raise half pot" and "raise pot" put in that many \
+chips, "all in" puts in all you have, and "fold" gives up. "All chips" is what each player has put in and \
+"stakes" what each has left. The last player in, or the best five-card poker hand, wins the pot."""
+
+    def rules_of(self, env: Any) -> str:
+        return self.rules.format(chips=env.game.init_chips[0])
+
+
+class UnoReader(Reader):
+    rules = """\
+The game is UNO for two. The first to empty their hand wins 1 and the other loses 1.
+Play a card of the top card's colour, number or symbol, or a wild, naming a colour. A wild draw four may \
+be played only when nothing else can. Skip, draw two and wild draw four cost the opponent a turn; reverse \
+does not. With no playable card you draw one, which is played at once if it is wild or matches in colour."""
+
+    def label(self, action: Any) -> str:
+        if action == "draw":
+            return action
+        colour = {"r": "red", "g": "green", "b": "blue", "y": "yellow"}[action[0]]
+        face = action[2:].replace("_2", " two").replace("_4", " four").replace("_", " ")
+        return f"{face} as {colour}" if "wild" in face else f"{colour} {face}"
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        raw, top = state["raw_obs"], env.game.round.target
+        return {
+            "cards held by each player": raw["num_cards"],
+            # The raw observation keeps a wild card's printed colour, not the one that was named.
+            "top card": self.label(f"{top.color}-{top.trait}"),
+            "your hand": sorted(self.label(card).split(" as ")[0] for card in raw["hand"]),
+        }
+
+
+class DouDizhuReader(Reader):
+    rules = """\
+The game is Dou Dizhu. The landlord plays against two peasants; the side of the first player to empty \
+their hand scores 1, and the other 0.
+Cards rank 3 4 5 6 7 8 9 T J Q K A 2 B R, where T is ten and B and R are the jokers. The leader plays any \
+pattern: a single, a pair, three of a kind or four of a kind with or without extra cards, or a run of \
+singles, pairs or threes. The others pass or play a higher set of the same pattern. Four of a kind alone \
+is a bomb and beats other patterns; BR beats everything. After two passes the last to play leads again."""
+
+    def label(self, action: Any) -> str:
+        return action
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        raw = state["raw_obs"]
+        return {
+            "landlord": f"P{raw['landlord']}",
+            "cards held by each player": raw["num_cards_left"],
+            "cards the other two hold between them": " ".join(
+                sorted(raw["others_hand"], key="3456789TJQKA2BR".index)
+            ),
+            "your hand": " ".join(raw["current_hand"]),
+        }
+
+
+class MahjongReader(Reader):
+    rules = """\
+The game is simple Mahjong for four. The first to hold four sets and a pair wins 1 and the others lose 1; \
+if the wall runs out, nobody scores. A set is three or four equal tiles, or a run of three in a suit.
+On your turn a tile is drawn for you and you discard one, by naming it. When another player's discard \
+completes a set of yours, you may claim it with pong (three equal), gong (four equal) or chow (a run), or \
+decline with stand."""
+
+    def label(self, action: Any) -> str:
+        return action if isinstance(action, str) else action.get_str().replace("-", " ")
+
+    def moves(self, env: Any) -> list[tuple[int, Any]]:
+        # A declined claim would tell what the decliner holds.
+        return [(seat, action) for seat, action in env.action_recorder if action != "stand"]
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        raw = state["raw_obs"]
+        return {
+            **{
+                f"sets shown by player {seat}": [[self.label(tile) for tile in tiles] for tiles in sets]
+                for seat, sets in raw["players_pile"].items()
+            },
+            "your tiles": sorted(self.label(tile) for tile in raw["current_hand"]),
+        }
+
+
+def _card(card: Any) -> str:
+    return readable(card.suit + card.rank)
+
+
+def _hand(cards: Any) -> list[str]:
+    return [
+        _card(card) for card in sorted(cards, key=lambda card: (card.suit, "A23456789TJQK".index(card.rank)))
+    ]
+
+
+class GinRummyReader(Reader):
+    rules = """\
+The game is Gin Rummy for two, with ten cards each. Form melds: three or four of a rank, or a run of three \
+or more in a suit, ace low. Cards outside melds are deadwood: ace 1, court cards 10, others their number.
+On your turn draw a card or pick up the top discard, then discard one. With 10 or less deadwood you may \
+knock, which scores 0.2; with none you may declare gin, which scores 1. Anyone who does neither scores \
+minus their deadwood divided by 100."""
+
+    def label(self, action: Any) -> str:
+        text = str(action).replace("_", " ")
+        return f"{text.split()[0]} {_card(action.card)}" if hasattr(action, "card") else text
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        table, seat = env.game.round, env.get_player_id()
+        return {
+            "discards, top last": [_card(card) for card in table.dealer.discard_pile],
+            "cards in the stock": len(table.dealer.stock_pile),
+            "cards the opponent picked up": _hand(table.players[1 - seat].known_cards),
+            "your hand": _hand(table.players[seat].hand),
+        }
+
+
+class BridgeReader(Reader):
+    rules = """\
+The game is Bridge. P0 and P2 are partners against P1 and P3.
+Bid a level and a suit (C, D, H, S, or NT for no trumps), pass, double (dbl) or redouble (rdbl); three \
+passes end the bidding. The last bid is the contract, to take its level plus six tricks. In the play, \
+follow suit if you can; the highest trump, or else the highest card of the suit led, takes the trick. \
+The dummy's cards are shown, and the dummy chooses its own plays.
+A side that makes its contract scores the tricks it promised plus 2, or else minus the tricks it fell \
+short. The defenders score the tricks they took."""
+
+    def label(self, action: Any) -> str:
+        return _card(action.card) if hasattr(action, "card") else str(action)
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        table = env.game.round
+        facts: dict[str, Any] = {}
+        if table.is_bidding_over():
+            dummy = table.get_dummy()
+            facts["contract"] = f"{table.contract_bid_move.action} by P{table.get_declarer().player_id}"
+            facts["tricks taken by the even and the odd seats"] = table.won_trick_counts
+            if table.play_card_count:
+                facts[f"dummy (player {dummy.player_id})"] = _hand(dummy.hand)
+            trick = table.get_trick_moves() if table.play_card_count % 4 else []
+            facts["this trick"] = [_card(move.card) for move in trick]
+        return facts | {"your hand": _hand(table.get_current_player().hand)}
+
+
+_READERS: dict[str, Reader] = {
+    "blackjack": BlackjackReader(),
+    "limit-holdem": LimitReader(),
+    "leduc-holdem": LeducReader(),
+    "no-limit-holdem": NoLimitReader(),
+    "uno": UnoReader(),
+    "doudizhu": DouDizhuReader(),
+    "mahjong": MahjongReader(),
+    "gin-rummy": GinRummyReader(),
+    "bridge": BridgeReader(),
+}
+
+
+def reader_for(env: Any) -> Reader:
+    return _READERS.get(env.name, Reader())

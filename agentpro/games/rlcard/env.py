@@ -1,0 +1,218 @@
+"""Any RLCard env as a `Game`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from enum import Enum
+from random import Random
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+from rlcard.games.base import Card
+
+from agentpro.core.game import Strategy, check_legal
+from agentpro.core.records import Features
+from agentpro.core.triggers import normalised
+from agentpro.games.cards import FROM_RLCARD, WORDS
+from agentpro.games.engines import shallow
+
+_RECENT_MOVES = 24
+_WEIGHING_TRIES = 200
+_NOT_NEWS = ("legal_actions", "actions", "current_player", "action_record")
+
+
+def readable(value: Any) -> str:
+    """A value from a raw observation, in words.
+
+    >>> readable({"my_hand": ["HT", "SA"], "chips": np.array([1, 2]), "board": []})
+    'my hand: ten of hearts, ace of spades; chips: 1, 2; board: none'
+    """
+    if isinstance(value, Card):
+        value = value.get_index()
+    if isinstance(value, Enum):
+        return value.name.lower().replace("_", " ")
+    if isinstance(value, str):
+        return WORDS[FROM_RLCARD[value]] if value in FROM_RLCARD else value or "none"
+    if isinstance(value, Mapping):
+        return "; ".join(f"{str(key).replace('_', ' ')}: {readable(item)}" for key, item in value.items())
+    if isinstance(value, np.ndarray):
+        return readable(value.tolist())
+    if isinstance(value, set | frozenset):
+        return readable(sorted(readable(item) for item in value))
+    if isinstance(value, list | tuple):
+        parts = (f"({readable(v)})" if isinstance(v, list | tuple) else readable(v) for v in value)
+        return ", ".join(parts) or "none"
+    if value is None:
+        return "none"
+    # An object's default text holds its address, which would make every prompt a new one.
+    plain = all(getattr(type(value), name) is getattr(object, name) for name in ("__str__", "__repr__"))
+    return f"({readable(vars(value))})" if plain else str(value)
+
+
+class Reader:
+    """Puts an env's states and actions into words. Games with odd ones have a subclass."""
+
+    unit = "points"
+    rules = ""
+    family = ""
+    words: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+
+    def rules_of(self, env: Any) -> str:
+        return self.rules
+
+    def label(self, action: Any) -> str:
+        return readable(action)
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        raw = state["raw_obs" if "raw_obs" in state else "obs"]
+        return (
+            {k: v for k, v in raw.items() if k not in _NOT_NEWS}
+            if isinstance(raw, Mapping)
+            else {"state": raw}
+        )
+
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        return env.features(state) if hasattr(env, "features") else {}
+
+    def moves(self, env: Any) -> list[tuple[int, Any]]:
+        """The public actions so far."""
+        return env.action_recorder
+
+    def history(self, env: Any, seat: int | None) -> str:
+        moves = self.moves(env)
+        said = [
+            f"{'you' if who == seat else f'P{who}'}: {self.label(what)}"
+            for who, what in moves[-_RECENT_MOVES:]
+        ]
+        title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
+        return f"{title}: {'; '.join(said) or 'none'}."
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        """What the end of the hand showed to `seat`; for None, every card."""
+        return env.describe_end(seat) if hasattr(env, "describe_end") else ""
+
+    def outcome(self, env: Any, seat: int | None) -> str:
+        return f"{self.history(env, seat)}\n{self.shown(env, seat)}".strip()
+
+    def view(self, env: Any, state: dict[str, Any]) -> "EnvView":
+        """The acting seat's view. RLCard's states for other seats can leak the actor's cards."""
+        seat = int(env.get_player_id())
+        ids: dict[str, int] = {}
+        raw = {}
+        for number in sorted(map(int, state["legal_actions"])):
+            action = env._decode_action(number)
+            label = " ".join(self.label(action).split())
+            label = f"{label} {number}" if label in ids else label
+            ids[label], raw[label] = number, action
+        lines = [f"You are P{seat} of {env.num_players} players.", self.history(env, seat)]
+        for name, value in self.facts(env, state).items():
+            lines.append(f"{str(name).replace('_', ' ').capitalize()}: {readable(value)}.")
+        features = self.features(env, state)
+        plain = normalised(
+            {name: v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
+        )
+        return EnvView(seat, tuple(ids), "\n".join(lines), plain, ids, raw, state)
+
+
+@dataclass(slots=True)
+class EnvView:
+    seat: int
+    legal: tuple[str, ...]
+    text: str
+    features: Features
+    action_ids: dict[str, int]
+    raw_actions: dict[str, Any]
+    rlcard_state: dict[str, Any]
+
+    @property
+    def vector(self) -> np.ndarray:
+        return np.array(self.rlcard_state["obs"], np.float32).ravel()
+
+
+class EnvState:
+    def __init__(self, env: Any, reader: Reader) -> None:
+        self.env, self._reader = env, reader
+        self._state = env.reset()[0]
+        self._view: EnvView | None = None
+        self._turns: tuple[tuple[EnvView, str], ...] = ()
+        self.can_redeal = hasattr(env, "redeal")
+        self._opening: Any = self.copy() if self.can_redeal else None
+
+    @property
+    def actor(self) -> int | None:
+        return None if self.env.is_over() else int(self.env.get_player_id())
+
+    def observe(self) -> EnvView:
+        self._view = self._view or self._reader.view(self.env, self._state)
+        return self._view
+
+    def apply(self, action: str) -> None:
+        check_legal(action, () if self.actor is None else self.observe().legal)
+        view = self.observe()
+        self._turns += ((view, action),)
+        self._state, self._view = self.env.step(view.action_ids[action])[0], None
+
+    def payoffs(self) -> tuple[float, ...]:
+        return tuple(float(payoff) for payoff in self.env.get_payoffs())
+
+    def outcome(self, seat: int | None) -> str:
+        ending = self._reader.outcome(self.env, seat)
+        if seat is not None:
+            return ending
+        first = {view.seat: view.text for view, _ in reversed(self._turns)}
+        return "\n".join([ending, *(f"P{who} first saw:\n{text}" for who, text in sorted(first.items()))])
+
+    def cards(self) -> dict[str, Any]:
+        return {}
+
+    def copy(self) -> Self:
+        return shallow(self, env=deepcopy(self.env))
+
+    def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
+        seat = self.observe().seat
+        while True:
+            tries = (self._replayed(seat, random, strategies) for _ in range(_WEIGHING_TRIES))
+            # Where a matching history is too rare to hit upon, all unseen cards count as equally likely.
+            yield next(filter(None, tries), None) or self._redealt(seat, random)
+
+    def _redealt(self, seat: int, random: Random) -> Self:
+        twin = self.copy()
+        twin.env.seed(random.getrandbits(32))
+        twin.env.redeal(seat, random)
+        twin._state, twin._view = twin.env.get_state(twin.env.get_player_id()), None
+        return twin
+
+    def _replayed(self, seat: int, random: Random, strategies: Sequence[Strategy | None]) -> Self | None:
+        """Deal again from the start, and keep the deal as often as it would have led here."""
+        twin = self._opening._redealt(seat, random)
+        for before, action in self._turns:
+            if twin.actor != before.seat or action not in (view := twin.observe()).legal:
+                return None
+            if view.seat == seat:
+                if view.text != before.text:
+                    return None
+            elif strategy := strategies[view.seat]:
+                # Scaling by the likeliest action saves tries, and is exact for the bots there are: each
+                # is either certain of its move or blind to its cards.
+                chances = strategy(view)
+                if random.random() * max(chances.values()) >= chances.get(action, 0):
+                    return None
+            twin.apply(action)
+        twin._opening = self._opening
+        return twin if twin.actor == seat and twin.observe().text == self.observe().text else None
+
+
+class EnvGame:
+    """The game that `sample` plays. `make` builds a fresh env like it from a seed."""
+
+    def __init__(self, name: str, sample: Any, make: Callable[[int], Any], reader: Reader) -> None:
+        self._make, self._reader = make, reader
+        self.name, self.family = name, reader.family or name
+        self.seats = int(sample.num_players)
+        self.rules: str = getattr(sample, "rules", None) or reader.rules_of(sample)
+        self.unit: str = getattr(sample, "unit", reader.unit)
+        self.words = reader.words
+
+    def deal(self, seed: int) -> EnvState:
+        return EnvState(self._make(seed), self._reader)

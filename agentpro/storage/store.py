@@ -1,0 +1,187 @@
+"""run.db: a run's settings, model calls, hands and policies, in SQLite."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from agentpro.core.errors import SettingsChanged, StoreError
+from agentpro.core.records import Hand
+from agentpro.storage.calls import Calls
+
+FORMAT = 1
+
+_APPLICATION = 0x41675072  # "AgPr"
+_COMMIT_SECONDS = 0.5
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE calls (
+    key TEXT PRIMARY KEY, model TEXT NOT NULL, purpose TEXT NOT NULL, prompt_tokens INTEGER,
+    completion_tokens INTEGER, problem TEXT NOT NULL, reply TEXT NOT NULL, messages TEXT NOT NULL
+);
+CREATE TABLE hands (
+    phase TEXT NOT NULL, number INTEGER NOT NULL, seed INTEGER NOT NULL, payoff REAL NOT NULL,
+    adjusted_payoff REAL, regret REAL, record TEXT NOT NULL, PRIMARY KEY (phase, number)
+);
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_HAND = TypeAdapter(Hand)
+
+
+class Store:
+    """Made by `reading` or `writing`, which turn every database failure into a `StoreError`."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.calls = Calls(connection)
+        self._db = connection
+        self._committed = monotonic()
+
+    def get(self, name: str) -> Any:
+        row = self._db.execute("SELECT body FROM documents WHERE name = ?", [name]).fetchone()
+        return row and json.loads(row[0])
+
+    def put(self, name: str, document: Any) -> None:
+        self._write("REPLACE INTO documents VALUES (?, ?)", [name, json.dumps(document)])
+
+    def forget(self, name: str) -> None:
+        self._write("DELETE FROM documents WHERE name = ?", [name])
+
+    def claim(self, settings: dict[str, Any]) -> None:
+        """Record what this run is, or refuse if the store holds work done for another."""
+        stored = self.get("settings")
+        if stored is None or not (self.phases() or self.calls.usage()):
+            self.put("settings", settings)
+            return
+        wanted = json.loads(json.dumps(settings))
+        # A setting that a later version adds is not stored, and is no reason to refuse.
+        for name, old in ({"method": None} | stored).items():
+            if wanted.get(name) != old:
+                change = f"{_brief(old)}, not {_brief(wanted.get(name))}"
+                raise SettingsChanged(
+                    f"That folder holds a run with other settings: its {name} is {change}. "
+                    "Nothing was changed. Use the same settings to resume it, or another --out."
+                )
+
+    def add_hand(self, phase: str, number: int, hand: Hand) -> None:
+        """Also gives the hand its id. Hands are committed in batches; a rerun replays any that are lost."""
+        hand.id = f"{phase}/{number}"
+        record = _HAND.dump_json(hand, exclude_defaults=True).decode()
+        row = phase, number, hand.seed, hand.payoff, hand.adjusted_payoff, hand.regret, record
+        self._db.execute("REPLACE INTO hands VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        if monotonic() - self._committed > _COMMIT_SECONDS:
+            self._commit()
+
+    def drop_phase(self, phase: str) -> None:
+        self._write("DELETE FROM hands WHERE phase = ?", [phase])
+
+    def phases(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT phase, COUNT(*) FROM hands GROUP BY phase"))
+
+    def hands(self, phase: str) -> Iterator[Hand]:
+        for (record,) in self._db.execute(
+            "SELECT record FROM hands WHERE phase = ? ORDER BY number", [phase]
+        ):
+            yield _HAND.validate_json(record)
+
+    def hand(self, hand_id: str) -> Hand | None:
+        query = "SELECT record FROM hands WHERE phase = ? AND number = ?"
+        row = self._db.execute(query, hand_id.rpartition("/")[::2]).fetchone()
+        return row and _HAND.validate_json(row[0])
+
+    def scores(self, phase: str) -> list[tuple[int, float, float | None, float | None]]:
+        """Each hand's seed, payoff, adjusted payoff and regret."""
+        query = "SELECT seed, payoff, adjusted_payoff, regret FROM hands WHERE phase = ? ORDER BY number"
+        return self._db.execute(query, [phase]).fetchall()
+
+    def _write(self, statement: str, values: Sequence[Any]) -> None:
+        self._db.execute(statement, values)
+        self._commit()
+
+    def _commit(self) -> None:
+        self._db.commit()
+        self._committed = monotonic()
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[Store]:
+    if not (folder / "run.db").is_file():
+        raise StoreError(f"{folder} is not a run: it has no run.db.")
+    with _explained(folder), ExitStack() as stack:
+        connection = sqlite3.connect(f"{(folder / 'run.db').resolve().as_uri()}?mode=ro", uri=True)
+        stack.callback(connection.close)
+        if _is_new(connection, folder):
+            raise StoreError(f"{folder} holds no run yet. Rerun the command that made it.")
+        yield Store(connection)
+
+
+@contextmanager
+def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
+    """The store of a new or existing run, which no other process may write meanwhile."""
+    with _explained(folder), ExitStack() as stack:
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(FileLock(folder / "run.lock", timeout=0))
+        # A notebook's calls run on a helper thread, but never two at once.
+        connection = sqlite3.connect(folder / "run.db", check_same_thread=False)
+        stack.callback(connection.close)
+        if _is_new(connection, folder):
+            connection.executescript(_SCHEMA)
+        elif check and (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        try:
+            yield Store(connection)
+            connection.commit()
+        finally:
+            # Back to a single file, which can be copied, or read from a read-only folder.
+            with suppress(sqlite3.Error):
+                connection.commit()
+                connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+
+
+def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:
+    if not connection.execute("SELECT COUNT(*) FROM sqlite_master").fetchone()[0]:
+        return True
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+        raise StoreError(f"{folder / 'run.db'} is some other program's database. Use another folder.")
+    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        raise StoreError(
+            f"{folder} was made by a newer agentpro (format {version}; this one reads {FORMAT}). Upgrade."
+        )
+    return False
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Timeout:
+        raise StoreError(
+            f"Another process is writing to {folder}. Wait for it, or use another --out."
+        ) from None
+    except BrokenPipeError:
+        raise
+    except (OSError, sqlite3.OperationalError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise StoreError(
+            f"Cannot use the run folder {folder}: {reason}. Check that it can be written and that the disk "
+            "has room, then rerun to resume."
+        ) from None
+    except (sqlite3.DatabaseError, json.JSONDecodeError, ValidationError) as error:
+        reason = str(error).splitlines()[0]
+        raise StoreError(
+            f"{folder / 'run.db'} is damaged ({reason}). Restore a copy, or start again with another --out."
+        ) from None
