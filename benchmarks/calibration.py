@@ -10,8 +10,6 @@ from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.evaluation.comparison import Scores, difference
 from agentpro.experiments.lineup import Lineup
-from agentpro.games.blackjack.solver import Grader
-from agentpro.games.holdem.luck import LuckRemover
 from agentpro.settings import PlayOptions
 
 SEED, PAYOFF, ADJUSTED, REGRET = range(4)
@@ -20,8 +18,8 @@ SEED, PAYOFF, ADJUSTED, REGRET = range(4)
 def population(game: str, agent: str, opponents: str, hands: int, attempt: int = 0) -> np.ndarray:
     """Real hands, as rows of seed, payoff, adjusted payoff and regret."""
     lineup = Lineup(game, PlayOptions(agent=agent, opponents=opponents), print)
-    judge = Grader() if game == "blackjack" else LuckRemover(standard=False)
-    table = Table(lineup.game, lineup.agent, lineup.opponents, seed=7, judge=judge, attempt=attempt)
+    scorers = tuple(lineup.game.scorers())
+    table = Table(lineup.game, lineup.agent, lineup.opponents, seed=7, scorers=scorers, attempt=attempt)
 
     async def play() -> list[tuple]:
         played = (await table.play(number) for number in range(hands))

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.request import ProxyHandler, build_opener
+from urllib.request import Request as HttpRequest
 
 import torch
 from transformers import AutoModelForCausalLM
@@ -73,7 +74,9 @@ def llama_server(gguf: str) -> Iterator[Callable[[list[int]], int]]:
     def ask(tokens: list[int]) -> int:
         """How many of the tokens the server computed; the rest came from its cache."""
         body = json.dumps({"prompt": tokens, "n_predict": 1, "temperature": 0, "cache_prompt": True}).encode()
-        request = Request(f"http://127.0.0.1:{port}/completion", body, {"Content-Type": "application/json"})
+        request = HttpRequest(
+            f"http://127.0.0.1:{port}/completion", body, {"Content-Type": "application/json"}
+        )
         return json.load(build_opener(ProxyHandler({})).open(request))["timings"]["prompt_n"]
 
     with subprocess.Popen(["llama-server", "-m", gguf, *flags.split()], **quiet) as server:

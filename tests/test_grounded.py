@@ -6,14 +6,15 @@ import pytest
 from helpers import KUHN, fill, prompts, refusal, stay_in, total
 
 from agentpro import Blackjack, Policy, ScriptedModel, compare, evaluate, learn
-from agentpro.agents.bots import RandomBot, RuleBot
 from agentpro.core.policy import Lesson
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.games import load_game
 from agentpro.games.blackjack import solver
+from agentpro.games.bots import RandomBot, find_bot
 from agentpro.games.cards import FROM_CODE
 from agentpro.games.holdem import strength
+from agentpro.games.holdem.bots import RuleBot
 from agentpro.learners.grounded.counterfactual import Follower, Simulator, StandIn
 
 QUICK = {"rounds": 2, "decisions": 1200, "redeals": 8, "report": False}
@@ -24,7 +25,10 @@ def playbook(game, *lessons):
 
 
 def test_measured_values_agree_with_the_exact_ones():
-    table, standing = Table(Blackjack(), RuleBot()), playbook("blackjack", ("always", "stand"))
+    table, standing = (
+        Table(Blackjack(), find_bot(Blackjack(), "rule")),
+        playbook("blackjack", ("always", "stand")),
+    )
     simulator = Simulator(table, Follower(standing), [], 1000)
     exact = solver.solve(lambda *_: 0.0)[2]
     for hand in (wait(table.play(deal)) for deal in range(6)):

@@ -17,13 +17,14 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from agentpro.agents.bots import RandomBot, RuleBot
 from agentpro.core.agent import Bot
-from agentpro.core.game import Observation
+from agentpro.core.observation import Observation
 from agentpro.core.table import Table, known_strategies
+from agentpro.games.bots import RandomBot
+from agentpro.games.holdem.bots import RuleBot, shipped_weights
 from agentpro.games.holdem.game import Holdem
 from agentpro.games.holdem.luck import chance_events
-from agentpro.games.networks import NetworkBot, shipped_weights
+from agentpro.games.networks import NetworkBot
 
 HANDS_A_TABLE = 50
 TABLES_A_STEP = 6
@@ -43,7 +44,7 @@ def draw_table(random: Random) -> Table:
     game = (
         Holdem(4) if papers else Holdem(random.choice([2, 2, 2, 3, 4, 4, 6]), standard=random.random() < 0.25)
     )
-    dqn, dmc = (NetworkBot(kind, shipped_weights(kind, game), game) for kind in ("dqn", "dmc"))
+    dqn, dmc = (NetworkBot(kind, shipped_weights(kind, game.seats), game) for kind in ("dqn", "dmc"))
     bots = [RandomBot(), dqn, dmc, RuleBot(), Caller()]
     agent = random.choices(bots, [1, 1, 1, 7, 1])[0]
     opponents = random.choices(bots, [3, 3, 3, 1, 1], k=game.seats - 1)

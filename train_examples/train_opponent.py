@@ -17,11 +17,11 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from agentpro.agents.bots import RandomBot, RuleBot
 from agentpro.core.agent import draw
 from agentpro.core.game import Game, State
 from agentpro.core.seeds import derive
 from agentpro.games import load_game
+from agentpro.games.bots import RandomBot, find_bot
 
 TABLES = 512  # Hands played side by side, so that the network sees batches.
 BATCH = 512
@@ -63,7 +63,7 @@ class Network(nn.Module):
 def play_round(game: Game, network: Network, exploring: float, random: Random) -> list[torch.Tensor]:
     """One hand at each table, as columns: seen, action, payoff, next seen, next legal, was last."""
     # Each table draws its opponents; one in three bets by hand strength and the others at random.
-    bots = [RandomBot(), RandomBot(), RuleBot()]
+    bots = [RandomBot(), RandomBot(), find_bot(game, "rule")]
     tables = [
         (game.deal(random.getrandbits(53)), random.choices(bots, k=game.seats), []) for _ in range(TABLES)
     ]

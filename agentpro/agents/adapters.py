@@ -13,13 +13,9 @@ from uuid import uuid4
 from rlcard.envs import Env
 
 from agentpro.core.agent import Agent, decide, fallback
-from agentpro.core.game import Observation
+from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
 from agentpro.core.seeds import derive
-from agentpro.games.blackjack.game import BlackjackView
-from agentpro.games.holdem.game import HoldemState
-from agentpro.games.rlcard.bundled import reader_for
-from agentpro.games.rlcard.instances import built_in
 
 
 class _Contents(pickle.Pickler):
@@ -71,15 +67,6 @@ def calling_env() -> Env | None:
     while frame and not isinstance(frame.f_locals.get("self"), Env):
         frame = frame.f_back
     return frame.f_locals["self"] if frame else None
-
-
-def observe(state: dict[str, Any], env: Env) -> Observation:
-    """The acting seat's view of an RLCard state."""
-    if built_in(env) == "limit-holdem":
-        return HoldemState.from_rlcard(state).observe()
-    if built_in(env) == "blackjack":
-        return BlackjackView.from_rlcard(state, env.get_player_id())
-    return reader_for(env).view(env, state)
 
 
 def _deal_seed(env: Env) -> int | None:

@@ -10,8 +10,9 @@ from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_numbers
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json
-from agentpro.core.game import Game, Observation
+from agentpro.core.game import Game
 from agentpro.core.model import Model
+from agentpro.core.observation import Observation
 from agentpro.core.policy import Name, Plain, tidy
 from agentpro.core.records import Hand
 

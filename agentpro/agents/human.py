@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agentpro.agents.parser import read_action
 from agentpro.core.errors import InputError
-from agentpro.core.game import Observation
+from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
 
 

@@ -9,11 +9,10 @@ from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.retrieval import heuristics_for
 from agentpro.core.agent import fallback
-from agentpro.core.game import Observation
 from agentpro.core.model import Field, Model
+from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy
 from agentpro.core.records import Decision
-from agentpro.games.blackjack.game import BlackjackView
 
 ATTEMPTS = 3
 
@@ -52,6 +51,7 @@ class LLMAgent:
     room: int
     examples: Sequence[Example] = ()
     ranker: Model | None = None
+    steady: bool = False
 
     async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
         style, legal = self.style, observation.legal
@@ -69,7 +69,7 @@ class LLMAgent:
         turn = prompts.turn(
             "\n".join(filter(None, [observation.text, hints])),
             legal,
-            steady=isinstance(observation, BlackjackView),
+            steady=self.steady,
             example=prompts.clip(example, self.room),
             beliefs=prompts.clip(beliefs, self.room // 4),
             lesson=prompts.lesson(lesson, self.room // 4) if lesson else "",

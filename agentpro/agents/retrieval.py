@@ -7,8 +7,8 @@ from random import Random
 from agentpro.agents import prompts
 from agentpro.agents.conversation import Conversation
 from agentpro.agents.parser import read_numbers
-from agentpro.core.game import Observation
 from agentpro.core.model import Model
+from agentpro.core.observation import Observation
 from agentpro.core.policy import Heuristic, Policy, Retrieval
 from agentpro.core.records import Decision
 

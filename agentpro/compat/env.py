@@ -6,13 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentpro.agents.adapters import FromRLCard, Turns, calling_env, observe
+from agentpro.agents.adapters import FromRLCard, Turns, calling_env
 from agentpro.compat.agent import LimitTexasHoldemAgent
-from agentpro.compat.endings import Outcome, ending, judge
 from agentpro.compat.names import first_fitting, save_folder
 from agentpro.core.errors import InputError
+from agentpro.core.game import Ending
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
+from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Tally
@@ -42,7 +43,7 @@ class AgentEnv:
         self._env: Any = None
         self._turns, self._tally = Turns(0), Tally()
         self._payoffs: tuple[float, ...] = ()
-        self._ending: tuple[dict[str, Any], Outcome] | None = None
+        self._ending: Ending | None = None
         self._saved: Hand | None = None
         self._guests: list[tuple[Any, str]] = []
 
@@ -80,7 +81,7 @@ class AgentEnv:
         """Note the cards that the hand ended with."""
         if self._env is None or not self._env.is_over() or not self._turns.decisions:
             raise InputError("No hand has finished. Call env.run first.")
-        self._ending = ending(self._env, self._turns.decisions)
+        self._ending = self._game.read_ending(self._env, self._turns.decisions)
 
     def generate_game_result(self, trajectories: Any, payoffs: Any) -> Hand:
         """The record of the finished hand."""
@@ -95,7 +96,7 @@ class AgentEnv:
             outcome(hand.seat),
             outcome(None),
         )
-        judge(self._env, hand)
+        add_scores(hand, self._game.scorers(), [None] * self._game.seats)
         return hand
 
     def summarize(self, game_result: Hand) -> None:
@@ -139,7 +140,7 @@ class AgentEnv:
         if env is not self._env:
             self._sit_at(env)
         self._turns.follow(env)
-        view: Any = observe(state, env)
+        view: Any = self._game.observe_env(env, state)
         player = self._agents[view.seat]
         if view.seat in self._files or isinstance(player, Embedded):
             lineup = self._lineup(view.seat) if view.seat in self._files else player.lineup

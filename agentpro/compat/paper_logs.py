@@ -11,11 +11,12 @@ from agentpro.agents.parser import read_action
 from agentpro.core.errors import AgentProError, InputError
 from agentpro.core.files import MEGABYTE, read_json
 from agentpro.core.records import Decision, Hand
+from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
-from agentpro.games.blackjack.game import BlackjackView, count, describe_end
-from agentpro.games.blackjack.solver import Grader
+from agentpro.games.blackjack.solver import RegretScorer
+from agentpro.games.blackjack.view import BlackjackView, count, describe_end
 from agentpro.games.cards import FROM_RLCARD, codes
-from agentpro.games.holdem.game import HoldemState
+from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, describe_betting
 
 LARGEST_LOG = 200 * MEGABYTE
@@ -89,7 +90,7 @@ def _blackjack_hand(record: Any) -> Hand:
     hand = Hand(
         0, derive(*cards[:2], *dealer[:2]), 0, (payoff,), decisions, outcome=end, revealed=end, cards=table
     )
-    Grader()(hand)
+    add_scores(hand, [RegretScorer()], [None])
     return hand
 
 

@@ -1,24 +1,27 @@
-"""Agents: anything that turns an observation into a decision."""
+"""The contract of an agent: anything that turns an observation into a decision."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
-from agentpro.core.game import Observation, check_legal
+from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.metering import noting_calls
+from agentpro.core.observation import Observation, check_legal
 from agentpro.core.records import Decision
 from agentpro.core.seeds import uniform
 
 
 @runtime_checkable
 class Agent(Protocol):
-    """An agent keeps no state, so one object can play many hands at once.
-
-    `earlier` holds its own decisions in this hand, and `seed` is the source of any randomness.
-    """
+    """A player. It keeps no state, so one object can play many hands at once."""
 
     @property
     def name(self) -> str: ...
 
-    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision: ...
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+        """Choose one of `observation.legal`.
+
+        `earlier` holds the agent's own decisions in this hand, and `seed` is the source of any randomness.
+        """
 
 
 class Bot:
@@ -27,6 +30,7 @@ class Bot:
     name: str
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
+        """The chance of each action that the bot may take."""
         raise NotImplementedError
 
     async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
@@ -42,13 +46,37 @@ async def decide(
         decision = Decision(legal[0], forced=True)
     else:
         earlier = [made for made in decisions if made.seat == seat and not made.forced]
-        decision = await agent.act(observation, earlier, seed)
+        decision = await _ask(agent, observation, earlier, seed)
         check_legal(decision.action, legal)
     decision.seat = seat
     if describe:
         decision.situation = observation.text
     decisions.append(decision)
     return decision
+
+
+async def _ask(agent: Agent, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+    """The agent's answer as a record of our own, since the agent may keep and reuse the one that it gave."""
+    try:
+        with noting_calls() as calls:
+            given = await agent.act(observation, earlier, seed)
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise PartError(f"The agent {agent.name} failed: {describe_exception(error)}") from error
+    if not isinstance(given, Decision):
+        raise PartError(f"The agent {agent.name} must return an agentpro.Decision, not {given!r}.")
+    return Decision(
+        given.action,
+        situation=given.situation,
+        notes={str(label): str(note) for label, note in given.notes.items()},
+        lessons=tuple(given.lessons),
+        advised=given.advised,
+        calls=tuple(given.calls or calls),
+        fallback=given.fallback,
+        forced=given.forced,
+        cost=given.cost,
+    )
 
 
 def draw(chances: Mapping[str, float], point: float) -> str:

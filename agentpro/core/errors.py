@@ -1,13 +1,16 @@
 """Failures that a user can act on. The command line prints them as one line, with no traceback."""
 
+import sysconfig
+import traceback
 from collections.abc import Collection
 from difflib import get_close_matches
+from pathlib import Path
 
 from pydantic import ValidationError
 
 
 class AgentProError(Exception):
-    """Something the user can mend; the message says what."""
+    """The base of all our errors. The message says what went wrong, and what to do about it."""
 
 
 class InputError(AgentProError, ValueError):
@@ -24,6 +27,10 @@ class GameError(AgentProError):
 
 class StoreError(AgentProError):
     """A run folder cannot be read or written."""
+
+
+class PartError(AgentProError):
+    """A user's agent, learner or scorer raised, or broke its contract."""
 
 
 class SettingsChanged(StoreError):
@@ -47,3 +54,12 @@ def explain(error: ValidationError) -> str:
     place = ".".join(str(part) for part in first["loc"])
     problem = "unknown name" if first["type"] == "extra_forbidden" else first["msg"]
     return (f"{place}: " if place else "") + problem.removeprefix("Value error, ")
+
+
+def describe_exception(error: BaseException) -> str:
+    """An exception on one line, with the file and line of the user's code that it came from."""
+    libraries = (str(Path(__file__).parent.parent), *map(sysconfig.get_path, ("stdlib", "purelib")), "<")
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
+    place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"

@@ -1,33 +1,16 @@
-"""What every game offers: rules, hands in progress, and what the acting seat sees."""
+"""The contract of a game: its rules, its hands in progress, and all else that is particular to it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from random import Random
-from typing import Any, Protocol, Self, runtime_checkable
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
-from agentpro.core.errors import GameError, InputError
-from agentpro.core.records import Features
-
-
-class Observation(Protocol):
-    """What one seat knows at its turn. A snapshot: later play never changes it."""
-
-    @property
-    def seat(self) -> int: ...
-
-    @property
-    def legal(self) -> tuple[str, ...]: ...
-
-    @property
-    def text(self) -> str:
-        """The situation, as a person could play from it."""
-
-    @property
-    def features(self) -> Features:
-        """Named facts that lessons can test. Empty if the game has none."""
-
-
-Strategy = Callable[[Observation], Mapping[str, float]]
-"""A way of playing that needs no model: the chance of each action it may take."""
+from agentpro.core.agent import Agent
+from agentpro.core.errors import InputError
+from agentpro.core.observation import Observation, Strategy
+from agentpro.core.records import Decision, Hand
+from agentpro.core.scorer import Scorer
 
 
 class State(Protocol):
@@ -66,26 +49,113 @@ class Simulation(State, Protocol):
         """
 
 
-@runtime_checkable
-class Game(Protocol):
-    """A policy learned in one game can be played in any other of the same `family`."""
+class PlayStyle(Protocol):
+    """Sums up how an agent played, for the Strategy view of the report page."""
+
+    def add_hand(self, hand: Hand) -> None: ...
+
+    def describe(self) -> dict[str, Any]:
+        """What the page draws, as JSON."""
+
+
+class Ending(NamedTuple):
+    """A finished hand of a user's env: its cards for a replay, and its outcome as a seat saw it."""
+
+    cards: dict[str, Any]
+    outcome: Callable[[int | None], str]
+
+
+class Game:
+    """A card game. A subclass sets `name`, `seats` and `rules`, and defines `deal`; the rest is optional.
+
+    Attributes:
+        name: What runs and messages call it.
+        seats: The number of players.
+        rules: The rules in words, which start every prompt.
+        unit: What its payoffs count.
+        words: For each feature whose values are words, all of those words.
+        example_bank: A file of finished hands for the analogy flag. Without one, random hands are used.
+        constant_actions: Whether every turn offers the same actions. Prompts then list them before the
+            situation, in the part that a model can cache.
+        rotates_cards: Whether it defines `deal_rotated`, which the paper's rotation needs.
+        built_in: Whether its name says all there is to know about it. Other games are also known by
+            their code and by a sample of their hands.
+    """
 
     name: str
-    family: str
     seats: int
-    rules: str
-    unit: str
+    rules: str = ""
+    unit: str = "points"
+    words: Mapping[str, Sequence[str]] = MappingProxyType({})
+    example_bank: Path | None = None
+    constant_actions = False
+    rotates_cards = False
+    built_in = False
+    _family = ""
 
-    def deal(self, seed: int) -> State: ...
+    @property
+    def family(self) -> str:
+        """A policy learned in one game can be played in any other of its family. By default, its name."""
+        return self._family or self.name
+
+    @family.setter
+    def family(self, name: str) -> None:
+        self._family = name
+
+    def deal(self, seed: int) -> State:
+        """A new hand. All of its chance must come from `seed`."""
+        raise NotImplementedError
+
+    def deal_rotated(self, seed: int, shift: int) -> State:
+        """The same hand, with everyone's cards passed `shift` seats along."""
+        raise NotImplementedError
+
+    def action_names(self) -> Sequence[str] | None:
+        """Every action that can ever be legal, or None if they cannot be listed."""
+        return None
+
+    def bots(self) -> Mapping[str, Agent | Callable[[], Agent]]:
+        """The game's own opponents by name: each an agent, or a class or function that makes one."""
+        return {}
+
+    def scorers(self) -> Sequence[Scorer]:
+        """The scorers that every hand of the game gets."""
+        return ()
+
+    def caveats(self) -> Sequence[str]:
+        """Warnings that belong with any result of the game."""
+        return ()
+
+    # How the game is shown.
+
+    def frames(self, hand: Hand) -> list[dict[str, Any]] | None:
+        """The table before each decision and at the end, where a replay needs more than `hand.cards`."""
+        return None
+
+    def play_style(self) -> PlayStyle | None:
+        """A new, empty summary of how an agent plays, if the game has one."""
+        return None
+
+    def strategy_chart(self) -> Any:
+        """A new, empty chart with `questions()`, `answer(question, action)` and `describe()`, if any."""
+        return None
+
+    def hand_histories(self, hands: Iterable[Hand], names: Sequence[str]) -> Iterator[str] | None:
+        """The hands in the PHH format, if the game follows real poker rules. The agent is named first."""
+        return None
+
+    # Playing inside an RLCard env that the user runs.
+
+    def observe_env(self, env: Any, state: dict[str, Any]) -> Observation:
+        """The acting seat's view of one of the env's states."""
+        raise NotImplementedError
+
+    def read_ending(self, env: Any, decisions: Sequence[Decision]) -> Ending:
+        """How the env's finished hand ended."""
+        raise NotImplementedError
 
 
 def check_seats(name: str, seats: int, least: int, most: int) -> None:
     if not least <= seats <= most:
         span = least if least == most else f"{least} to {most}"
         raise InputError(f"{name} seats {span}, not {seats}. Change --opponents or --seats.")
-
-
-def check_legal(action: str, legal: Sequence[str]) -> None:
-    # RLCard turns many illegal actions into other ones without a word.
-    if action not in legal:
-        raise GameError(f"{action!r} is not legal now; the legal actions are: {', '.join(legal) or 'none'}")

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from agentpro.core import triggers
+from agentpro.core.errors import InputError, explain
 from agentpro.core.files import read_json, saved_path, write_text
 from agentpro.core.records import Features
 
@@ -25,7 +26,23 @@ def tidy(name: Any) -> Any:
 Name = Annotated[str, BeforeValidator(tidy)]
 
 
-class Plain(BaseModel):
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _RaisesInputError(ModelMetaclass):
+    def __call__(cls, *values: Any, **fields: Any) -> Any:
+        try:
+            return super().__call__(*values, **fields)
+        except ValidationError as error:
+            raise InputError(f"Invalid {cls.__name__}: {explain(error)}.") from None
+
+
+class Plain(BaseModel, metaclass=_RaisesInputError):
+    """A frozen record whose fields are checked when it is made."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
 
 
@@ -97,7 +114,10 @@ class Lesson(Plain):
 
 
 class Policy(Plain):
-    """Each learner fills its own part; an agent uses all that are filled."""
+    """What an agent has learned. Each learner fills its own part, and an agent uses all that are filled.
+
+    `instructions` is free text, for a learner of your own.
+    """
 
     format: int = FORMAT
     game: Name
@@ -107,6 +127,7 @@ class Policy(Plain):
     heuristics: tuple[Heuristic, ...] = ()
     retrieval: Retrieval | None = None
     lessons: tuple[Lesson, ...] = ()
+    instructions: str = Field(default="", exclude_if=lambda text: not text)
 
     @field_validator("format")
     @classmethod
@@ -122,11 +143,13 @@ class Policy(Plain):
         return read_json(file / "policy.json" if file.is_dir() else file, "policy", cls)
 
     def save(self, path: str | Path) -> None:
+        """Write the policy as JSON, without its empty parts."""
         empty = {name for name, part in self if not part}
         write_text(Path(path), self.model_dump_json(indent=2, exclude=empty) + "\n")
 
     def changed(self, **parts: Any) -> Self:
-        return self.model_copy(update=parts)
+        """A copy with those parts replaced."""
+        return type(self)(**dict(self) | parts)
 
     def lesson_for(self, features: Features, legal: Sequence[str]) -> Lesson | None:
         """The first lesson whose trigger holds and whose action is legal."""

@@ -10,7 +10,20 @@ Features = Mapping[str, Feature]
 
 @dataclass(slots=True)
 class Decision:
-    """One move and what led to it. An agent need only give `action`; the arena adds the rest."""
+    """One move and what led to it. An agent need only give `action`.
+
+    Attributes:
+        action: One of the observation's legal actions.
+        seat: Who moved.
+        situation: What that seat saw, in words.
+        notes: What the agent wrote on the way, such as its thoughts and beliefs, by label.
+        lessons: The lessons and heuristics that were in its prompt.
+        advised: The action of the lesson that it was shown, if any.
+        calls: The journal keys of the model calls behind the move.
+        fallback: Whether the move stands in for an answer that could not be read.
+        forced: Whether it was the only legal move.
+        cost: The expected payoff given up against optimal play, where a scorer knows it.
+    """
 
     action: str
     seat: int = 0
@@ -29,7 +42,8 @@ class Hand:
     """One finished game, as seen by the agent under study, who sat at `seat`.
 
     Games of one `deal` share their cards, and `rotation` tells them apart. `outcome` holds only what
-    that seat saw at the end; `revealed` and `cards` hold everything.
+    that seat saw at the end; `revealed` and `cards` hold everything. Scorers fill in `adjusted_payoff`,
+    `regret` and, for any other name, `scores`.
     """
 
     deal: int
@@ -44,10 +58,22 @@ class Hand:
     adjusted_payoff: float | None = None
     regret: float | None = None
     id: str = ""
+    scores: dict[str, float] = field(default_factory=dict)
 
     @property
     def payoff(self) -> float:
         return self.payoffs[self.seat]
+
+    @property
+    def all_scores(self) -> dict[str, float]:
+        """Every score that the hand has, by name, starting with its payoff."""
+        usual = {"payoff": self.payoff, "adjusted_payoff": self.adjusted_payoff, "regret": self.regret}
+        return {name: value for name, value in usual.items() if value is not None} | self.scores
+
+    @property
+    def low_variance_payoff(self) -> float:
+        """The payoff with the luck taken out, where the game can do that, and otherwise the payoff."""
+        return self.payoff if self.adjusted_payoff is None else self.adjusted_payoff
 
     @property
     def own_decisions(self) -> list[Decision]:

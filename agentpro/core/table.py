@@ -1,20 +1,19 @@
 """A table: a game, who sits at it, and the numbered series of hands that they play."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from agentpro.core.agent import Agent, Bot, decide
-from agentpro.core.errors import AgentProError, GameError
-from agentpro.core.game import Game, State, Strategy
+from agentpro.core.errors import AgentProError, GameError, describe_exception
+from agentpro.core.game import Game, State
+from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand
+from agentpro.core.scorer import Scorer, add_scores
 from agentpro.core.seeds import derive
-from agentpro.games.holdem.game import Holdem
 
 MOST_TURNS = 2000
-Judge = Callable[[Hand, Sequence[Strategy | None]], None]
-"""Adds scores to a finished hand, given the strategy of each other seat where that is known."""
 
 
 @dataclass(frozen=True)
@@ -31,14 +30,16 @@ class Table:
     seed: int = 0
     split: str = "test"
     rotation: str = "none"
-    judge: Judge | None = None
+    scorers: tuple[Scorer, ...] = ()
     attempt: int = 0
 
     @property
-    def games_a_deal(self) -> int:
+    def games_per_deal(self) -> int:
         if self.rotation == "none":
             return 1
-        return self.game.seats ** (2 if self.rotation == "paper" and isinstance(self.game, Holdem) else 1)
+        if self.rotation == "paper" and self.game.rotates_cards:
+            return self.game.seats**2
+        return self.game.seats
 
     @property
     def model_free(self) -> bool:
@@ -49,23 +50,25 @@ class Table:
 
     def games(self, hands: int) -> range:
         """At least that many games, in whole deals."""
-        return range(-(-hands // self.games_a_deal) * self.games_a_deal)
+        deals = math.ceil(hands / self.games_per_deal)
+        return range(deals * self.games_per_deal)
 
     def start(self, number: int) -> tuple[State, list[Agent], Hand]:
         """Game `number` before its first move: its state, who sits where, and an empty record."""
-        deal, rotation = divmod(number, self.games_a_deal)
+        deal, rotation = divmod(number, self.games_per_deal)
         shift, turn = divmod(rotation, self.game.seats)
         seed = derive(self.seed, self.split, deal)
         lineup = [*self.opponents, self.agent]
         game = self.game
         try:
-            state = game.deal(seed, shift) if isinstance(game, Holdem) else game.deal(seed)
+            state = game.deal_rotated(seed, shift) if shift else game.deal(seed)
         except Exception as error:
             raise self.failure(error, seed) from error
         hand = Hand(deal, seed, game.seats - 1 - turn, (), [], rotation)
         return state, lineup[turn:] + lineup[:turn], hand
 
     async def play(self, number: int) -> Hand:
+        """Play game `number` to its end, and score it."""
         state, players, hand = self.start(number)
         try:
             await self._play_out(state, players, hand)
@@ -73,8 +76,8 @@ class Table:
             if isinstance(error, AgentProError) and not isinstance(error, GameError):
                 raise
             raise self.failure(error, hand.seed) from error
-        if self.judge:
-            self.judge(hand, known_strategies(players, hand.seat))
+        if self.scorers:
+            add_scores(hand, self.scorers, known_strategies(players, hand.seat))
         return hand
 
     async def _play_out(self, state: State, players: list[Agent], hand: Hand) -> None:
@@ -87,16 +90,17 @@ class Table:
             seed = derive(hand.seed, stream, hand.rotation, seat, turns[seat])
             turns[seat] += 1
             describe = seat == hand.seat or not isinstance(players[seat], Bot)
-            state.apply(
-                (await decide(players[seat], state.observe(), decisions, seed, describe=describe)).action
-            )
-        hand.payoffs, hand.cards = state.payoffs(), state.cards()
+            decision = await decide(players[seat], state.observe(), decisions, seed, describe=describe)
+            state.apply(decision.action)
+        hand.payoffs = tuple(map(float, state.payoffs()))
+        hand.cards = state.cards()
         if len(hand.payoffs) != len(players) or not all(map(math.isfinite, hand.payoffs)):
             raise GameError(f"it must give one finite payoff for each seat, not {hand.payoffs}")
-        hand.outcome, hand.revealed = state.outcome(hand.seat), state.outcome(None)
+        hand.outcome = state.outcome(hand.seat)
+        hand.revealed = state.outcome(None)
 
     def failure(self, error: Exception, seed: int) -> GameError:
-        cause = error if isinstance(error, GameError) else f"{type(error).__name__}: {error}"
+        cause = error if isinstance(error, GameError) else describe_exception(error)
         return GameError(f"A hand of {self.game.name} failed on the deal with seed {seed}: {cause}")
 
 

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -33,8 +34,15 @@ class Condition(NamedTuple):
     value: Feature
 
     def __str__(self) -> str:
-        value = {True: "yes", False: "no"}[self.value] if isinstance(self.value, bool) else self.value
-        return f"{self.name} {self.test} {round(value, 6) if isinstance(value, float) else value}"
+        return f"{self.name} {self.test} {_written(self.value)}"
+
+
+def _written(value: Feature) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):  # Never with an exponent, which a trigger cannot hold.
+        return re.sub(r"(?<=\d)0+$", "", f"{value:.6f}")
+    return str(value)
 
 
 Trigger = tuple[Condition, ...]
@@ -68,16 +76,28 @@ def write(trigger: Iterable[Condition]) -> str:
     return " and ".join(map(str, trigger)) or "always"
 
 
-def normalised(features: Features) -> Features:
-    """A game's features, spelled as triggers spell them."""
+def normalised(features: Mapping[Any, Any]) -> Features:
+    """A game's features, with names and values spelled so that a trigger can hold them.
 
-    def spelled(value: Feature) -> Feature:
-        if not isinstance(value, str):
-            return value
-        word = "_".join(value.lower().split())
-        return _TRUTHS.get(word, f"_{word}" if not word[:1].isalpha() else word)
+    >>> normalised({"Top Card": "A♠", "2nd": "Yes", "trump": None})
+    {'top_card': 'a_black_spade_suit', '_2nd': True, 'trump': 'none'}
+    """
+    return {_as_word(str(name)).replace("-", "_"): _as_value(value) for name, value in features.items()}
 
-    return {name.lower(): spelled(value) for name, value in features.items()}
+
+def _as_value(value: Any) -> Feature:
+    plain = value.item() if hasattr(value, "item") else value  # NumPy's scalars.
+    if isinstance(plain, int | float):
+        return plain
+    word = _as_word(str(plain))
+    return _TRUTHS.get(word, word)
+
+
+@lru_cache(maxsize=4096)
+def _as_word(text: str) -> str:
+    spelled_out = re.sub(r"[^\w\s-]", lambda sign: f" {unicodedata.name(sign[0], 'sign')} ", text.lower())
+    word = "_".join(spelled_out.lower().split())
+    return word if word[:1].isalpha() and word not in ("and", "or") else f"_{word.removeprefix('_')}"
 
 
 def check(trigger: Trigger, sample: Features, words: Mapping[str, Sequence[str]] | None = None) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from rlcard.envs import Env
 
-from agentpro.agents.adapters import Turns, calling_env, observe
+from agentpro.agents.adapters import Turns, calling_env
 from agentpro.core.errors import InputError
 from agentpro.core.sync import wait
 from agentpro.experiments.lineup import Lineup
@@ -22,7 +22,7 @@ class Embedded:
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         env = calling_env() or self._env
-        view: Any = observe(state, env)
+        view: Any = self.lineup.game.observe_env(env, state)
         self._turns.follow(env)
         decision = wait(self._turns.take(self.lineup.agent, view))
         return view.action_ids[decision.action], {"decision": decision}

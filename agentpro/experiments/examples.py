@@ -1,13 +1,13 @@
 """Hands played by bots: examples for the analogy flag, and a sample of how a game behaves."""
 
 from agentpro.agents.analogy import Bank, example_from
-from agentpro.agents.bots import RandomBot
 from agentpro.core.agent import Agent
 from agentpro.core.errors import GameError
 from agentpro.core.game import Game
 from agentpro.core.records import Hand
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
+from agentpro.games.bots import RandomBot
 
 _EXAMPLES = 8
 _FINGERPRINT_HANDS = 20

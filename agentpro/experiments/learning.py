@@ -5,16 +5,17 @@ from contextlib import aclosing
 from copy import deepcopy
 from typing import Any
 
-from agentpro.agents.bots import PlaybookBot
 from agentpro.agents.llm import LLMAgent
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.policy import Policy, tidy
 from agentpro.core.records import Hand
+from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.comparison import Scores, difference
 from agentpro.experiments.lineup import Lineup
-from agentpro.experiments.session import Session, finish, grader, open_session, record_summary
+from agentpro.experiments.session import Session, finish, open_session, record_summary
+from agentpro.games.bots import PlaybookBot
 from agentpro.learners import METHODS, Learner
 from agentpro.learners.lab import Lab
 from agentpro.runtime.monitor import Monitor
@@ -83,11 +84,15 @@ async def _learn_and_test(session: Session, options: LearnOptions, learner: Lear
 
 
 async def _learn(session: Session, options: LearnOptions, learner: Learner) -> tuple[Policy, dict[str, Any]]:
-    journal, policy, grade = session.journal, session.lineup.policy, grader(session.game)
+    journal, policy, grade = (
+        session.journal,
+        session.lineup.policy,
+        [one for one in session.table.scorers if one.oracle],
+    )
 
     def keep(phase: str, number: int, hand: Hand) -> None:
         if grade:  # On a copy, so that the learner never sees what the solver says.
-            grade(hand := deepcopy(hand), ())
+            add_scores(hand := deepcopy(hand), grade, ())
         session.store.add_hand(phase, number, hand)
 
     # Learning that goes on from a policy gets new deals, not those that the policy came from.
@@ -95,7 +100,12 @@ async def _learn(session: Session, options: LearnOptions, learner: Learner) -> t
     seed = options.seed if blank else derive(options.seed, policy.model_dump_json(exclude_defaults=True))
     lab = Lab(
         options,
-        session.table.changed(seed=seed, split="train", rotation="none", judge=session.luck),
+        session.table.changed(
+            seed=seed,
+            split="train",
+            rotation="none",
+            scorers=tuple(one for one in session.table.scorers if not one.oracle),
+        ),
         session.speaker(policy),
         session.arena,
         session.reflector(reveal=options.reveal),

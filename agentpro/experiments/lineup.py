@@ -10,22 +10,18 @@ from typing import Any, NamedTuple
 from agentpro.agents import prompts
 from agentpro.agents.adapters import FromRLCard
 from agentpro.agents.analogy import Example, load_bank
-from agentpro.agents.bots import PlaybookBot, RandomBot, RuleBot
 from agentpro.agents.human import Human
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.core import triggers
 from agentpro.core.agent import Agent
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import DATA, MEGABYTE, read_text, typed_path
+from agentpro.core.files import MEGABYTE, read_text
 from agentpro.core.game import Game
 from agentpro.core.model import Model
 from agentpro.core.policy import Policy, tidy
 from agentpro.experiments.examples import behaviour, make_bank, sample_hands
 from agentpro.games import load_game, source_code
-from agentpro.games.blackjack import solver
-from agentpro.games.blackjack.game import Blackjack
-from agentpro.games.holdem.game import Holdem
-from agentpro.games.networks import NetworkBot, shipped_weights
+from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
 from agentpro.models import DEFAULT_MODEL, Backend, load_model
 from agentpro.runtime.budget import Budget
 from agentpro.settings import PlayOptions, split_names
@@ -88,7 +84,7 @@ class Lineup:
         """
         agent: Any = self.agent
         speaks = isinstance(agent, LLMAgent)
-        sample = behaviour(self.game) if deals and not isinstance(self.game, Blackjack | Holdem) else None
+        sample = behaviour(self.game) if deals and not self.game.built_in else None
         return {
             "source": "agentpro",
             "split": "train" if self.options.reflect or self.options.summarize else "test",
@@ -122,30 +118,18 @@ class Lineup:
         name, detail = tidy(name), detail.strip()
         if name in STYLES:
             return self._speaker(name, detail, own=own)
-        if name not in BOTS:
-            raise unknown("agent", name, [*STYLES, *BOTS])
-        return self._bot(name, detail, own=own)
-
-    def _bot(self, name: str, file: str, *, own: bool) -> Agent:
-        game = self.game
-        if name in ("dqn", "dmc"):
-            return NetworkBot(name, typed_path(file) if file else shipped_weights(name, game), game)
+        if name == "human":
+            return Human()
         if name == "playbook":
-            policy = fit_policy(file, game) if file or not own else self.policy
+            policy = fit_policy(detail, self.game) if detail or not own else self.policy
             if not policy.lessons:
                 raise InputError(
                     "playbook needs a policy with lessons: give --policy FILE, or playbook@FILE."
                 )
             return PlaybookBot(policy)
-        if file:
-            raise InputError(f"{name} takes nothing after an @.")
-        if name == "optimal":
-            if not (solver.covers(game) and isinstance(game, Blackjack)):
-                raise InputError("optimal plays only one-seat Blackjack, the game that is solved.")
-            return solver.OptimalBot(game.dealer_stands)
-        if name == "rule" and game.family not in ("blackjack", "limit-holdem"):
-            raise InputError(f"rule plays Blackjack and Limit Hold'em, not {game.name}.")
-        return Human() if name == "human" else RuleBot() if name == "rule" else RandomBot()
+        if bot := find_bot(self.game, name, detail):
+            return bot
+        raise unknown("agent", name, [*STYLES, *bot_names(self.game), "playbook", "human"])
 
     def _speaker(self, name: str, model: Any, *, own: bool) -> LLMAgent:
         options, game = self.options, self.game
@@ -157,7 +141,13 @@ class Lineup:
                 f"The rules take {len(game.rules)} characters; {room} fit. Raise --context-tokens."
             )
         agent = LLMAgent(
-            name, STYLES[name], self._model(model or options.model), game.rules, fit_policy(None, game), room
+            name,
+            STYLES[name],
+            self._model(model or options.model),
+            game.rules,
+            fit_policy(None, game),
+            room,
+            steady=game.constant_actions,
         )
         if not own:
             return agent
@@ -175,8 +165,8 @@ class Lineup:
             return load_bank(self.options.analogy_bank, self.game)
         if not self.options.analogy:
             return ()
-        if self.game.family in ("blackjack", "limit-holdem"):
-            return load_bank(DATA / f"analogies-{self.game.family}.json", self.game)
+        if self.game.example_bank:
+            return load_bank(self.game.example_bank, self.game)
         return make_bank(self.game, RandomBot()).examples
 
     def _model(self, spec: Any) -> Model:
@@ -192,11 +182,7 @@ def label(agent: Agent) -> str:
     """A name that differs between agents that play differently."""
     if isinstance(agent, LLMAgent):
         return f"{agent.name}@{agent.model.name}"
-    if isinstance(agent, PlaybookBot):
-        return f"playbook@{digest(repr([lesson.headline for lesson in agent.policy.lessons]))}"
-    if isinstance(agent, NetworkBot) and agent.path.parent != DATA:
-        return f"{agent.name}@{digest(agent.path.read_bytes().hex())}"
-    return agent.name
+    return getattr(agent, "label", agent.name)
 
 
 def fit_policy(source: Policy | str | Path | None, game: Game) -> Policy:

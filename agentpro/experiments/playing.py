@@ -38,10 +38,10 @@ async def _play_and_review(session: Session) -> dict[str, Any]:
     numbers, tally, reflector = table.games(options.hands), Tally(), session.reflector()
     with session.progress("play", len(numbers)):
         async with session.within_budget():
-            for first in numbers[:: table.games_a_deal]:
+            for first in numbers[:: table.games_per_deal]:
                 table = table.changed(agent=session.speaker(policy))
                 async with aclosing(
-                    session.arena.hands(table, range(first, first + table.games_a_deal))
+                    session.arena.hands(table, range(first, first + table.games_per_deal))
                 ) as playing:
                     hands = [hand async for hand in playing]
                 session.count(hands, "play", tally)

@@ -19,17 +19,12 @@ from agentpro.core import process
 from agentpro.core.agent import Agent
 from agentpro.core.errors import BudgetSpent, InputError
 from agentpro.core.files import SAVE, typed_path, write_json
-from agentpro.core.game import Game
 from agentpro.core.model import Model
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
-from agentpro.core.table import Judge, Table
+from agentpro.core.table import Table
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.lineup import Lineup
-from agentpro.games.blackjack import solver
-from agentpro.games.blackjack.game import Blackjack
-from agentpro.games.holdem.game import Holdem
-from agentpro.games.holdem.luck import LuckRemover
 from agentpro.learners.reflector import Reflector
 from agentpro.models.local import LocalModel
 from agentpro.report.page import write_page
@@ -40,10 +35,6 @@ from agentpro.runtime.journal import Journal
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, writing
-
-
-def grader(game: Game) -> Judge | None:
-    return solver.Grader(game.dealer_stands) if isinstance(game, Blackjack) and solver.covers(game) else None
 
 
 def slug(text: str) -> str:
@@ -74,7 +65,7 @@ class Session:
         self._models: dict[str, Model] = {}
         self._budget = lineup.budget
         self.journal = Journal(store, self._budget)
-        self.luck = LuckRemover(game.standard) if isinstance(game, Holdem) and options.adjust else None
+        scorers = tuple(one for one in game.scorers() if options.adjust or not one.removes_luck)
         self.table = Table(
             game,
             self._journaled(lineup.agent),
@@ -82,7 +73,7 @@ class Session:
             options.seed,
             store.get("settings")["split"],
             options.rotation,
-            grader(game) or self.luck,
+            scorers,
         )
         self._person = any(isinstance(player, Human) for player in (lineup.agent, *lineup.opponents))
         self.arena = Arena(lambda: 1 if self._person else self.journal.width(options.concurrency), workers)
@@ -126,7 +117,7 @@ class Session:
         numbers, tally = table.games(self.options.hands), Tally()
         if resume:
             stored = self.store.phases().get(phase, 0)
-            done = min(stored, len(numbers)) // table.games_a_deal * table.games_a_deal
+            done = min(stored, len(numbers)) // table.games_per_deal * table.games_per_deal
             tally.extend(islice(self.store.hands(phase), done))
             if stored > len(numbers):
                 self.monitor.tell(
@@ -148,7 +139,7 @@ class Session:
                 async for hand in hands:
                     deal.append(hand)
                     self.show(hand)
-                    if len(deal) == table.games_a_deal:
+                    if len(deal) == table.games_per_deal:
                         self.count(deal, phase, tally)
                         deal = []
         return tally
@@ -172,10 +163,7 @@ class Session:
         summary |= {"model_calls": self.journal.sent, "stopped": self.stopped}
         if self.stopped:
             summary["warnings"].append(f"Stopped early: {self.stopped}. Rerun with a larger budget to go on.")
-        if self.game.family == "blackjack" and not grader(self.game):
-            summary["warnings"].append(
-                "No regret is given: exact grading covers only the built-in one-seat game."
-            )
+        summary["warnings"] += self.game.caveats()
         return summary
 
     def withdraw_summary(self) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agentpro.agents.bots import RuleBot
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import SAVE, typed_path, write_text
@@ -15,6 +14,7 @@ from agentpro.experiments.learning import learn_lineup, learning_lineup
 from agentpro.experiments.lineup import Lineup, digest
 from agentpro.experiments.playing import play_lineup
 from agentpro.experiments.session import slug
+from agentpro.games.bots import RandomBot, find_bot
 from agentpro.learners import METHODS
 from agentpro.models import DEFAULT_MODEL, clean_spec
 from agentpro.report import grids
@@ -151,7 +151,7 @@ def _usage(rows: Iterable[Lineup]) -> tuple[dict[str, int], ...]:
 def expected_calls(row: Lineup) -> int:
     """A guide, from the turns that rule bots take. A search is counted as if it tried every candidate."""
     options, seats = row.options, row.game.seats
-    hands = sample_hands(row.game, RuleBot(), 50)
+    hands = sample_hands(row.game, find_bot(row.game, "rule") or RandomBot(), 50)
     turns = sum(len(hand.decisions) for hand in hands) / len(hands) / seats
     a_hand = turns * sum(1 + speaker.style.checks + bool(speaker.examples) for speaker in _speakers(row))
     calls = options.hands * a_hand

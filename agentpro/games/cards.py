@@ -1,6 +1,7 @@
 """Playing cards as numbers 0 to 51 (rank * 4 + suit), as codes such as "Ah", and in words."""
 
 from collections.abc import Iterable
+from typing import Any
 
 RANKS = "23456789TJQKA"
 SUITS = "cdhs"
@@ -39,6 +40,11 @@ def spoken(cards: Iterable[int]) -> str:
 
 def codes(cards: Iterable[int]) -> list[str]:
     return [CODES[card] for card in cards]
+
+
+def from_rlcard(cards: Iterable[Any]) -> tuple[int, ...]:
+    """The numbers of RLCard's card objects."""
+    return tuple(FROM_RLCARD[card.get_index()] for card in cards)
 
 
 def rlcard_codes(cards: Iterable[int]) -> list[str]:

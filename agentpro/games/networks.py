@@ -12,18 +12,12 @@ from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Game
+from agentpro.core.identity import digest
+
+NETWORK_KINDS = ("dqn", "dmc")
 
 _BATCH_NORM_EPSILON = 1e-5
 _REMEMBERED_VIEWS = 4096
-
-
-def shipped_weights(kind: str, game: Game) -> Path:
-    """Tables of three or more seats use the four-seat weights."""
-    table = {"blackjack": "blackjack", "limit-holdem": f"limit-holdem-{2 if game.seats == 2 else 4}"}
-    path = DATA / f"{kind}-{table.get(game.family)}.safetensors"
-    if not path.is_file():
-        raise InputError(f"No {kind} is shipped for {game.name}. Give your own as {kind}@FILE.safetensors.")
-    return path
 
 
 class NetworkBot(Bot):
@@ -39,6 +33,13 @@ class NetworkBot(Bot):
             raise InputError(f"Cannot read the {kind} weights {path} as safetensors: {error}.") from None
         except (AttributeError, LookupError, ValueError):
             raise InputError(f"{path} does not hold a {kind} network for {game.name}.") from None
+
+    @property
+    def label(self) -> str:
+        """Its name, with a digest of the weights unless they are the shipped ones."""
+        return (
+            self.name if self.path.parent == DATA else f"{self.name}@{digest(self.path.read_bytes().hex())}"
+        )
 
     def strategy(self, observation: Any) -> Mapping[str, float]:
         vector, ids = observation.vector, observation.action_ids

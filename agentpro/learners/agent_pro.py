@@ -118,7 +118,7 @@ class Search:
     async def _scores(self, node: Node, first: int, end: int, role: str) -> list[float]:
         """The mean score of each dev deal over its K x K games. The paper's rule uses raw payoffs."""
         table = self._lab.seat(node.policy, "dev", rotation="paper")
-        games = table.games_a_deal
+        games = table.games_per_deal
         hands = await self._lab.play(table, range(first * games, end * games), f"dev-{node.name}-{role}")
         scores = [
             h.payoff if self._any_gain or h.adjusted_payoff is None else h.adjusted_payoff for h in hands

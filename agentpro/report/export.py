@@ -10,14 +10,13 @@ from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import output_path, write_text
 from agentpro.core.policy import tidy
 from agentpro.core.records import Decision, Hand
-from agentpro.games.holdem.game import HoldemState
+from agentpro.games import stored_game
 from agentpro.report.grids import csv_lines
 from agentpro.storage.runs import Run
 
 _SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "phh": "phhs"}
 _BY_SUFFIX = {".csv": "csv", ".phh": "phh", ".phhs": "phh"}
 _HAND_COLUMNS = ("id", "deal", "rotation", "seed", "seat", "payoff", "adjusted_payoff", "regret", "outcome")
-_STACK = 200  # More chips than the capped betting of one hand can take.
 
 
 def export(
@@ -32,11 +31,13 @@ def export(
     phase = phase and tidy(phase)
     hands = run.hands(phase or run.summary["phase"])
     if kind == "phh":
-        if run.settings["game"] != "limit-holdem-standard":
+        game = stored_game(run.settings["game"], run.settings["seats"])
+        histories = game.hand_histories(hands, [run.settings["agent"], *run.settings["opponents"]])
+        if histories is None:
             raise InputError(
                 "PHH needs real poker rules, so only limit-holdem-standard runs can be written in it."
             )
-        lines: Iterable[str] = _histories(hands, run)
+        lines: Iterable[str] = histories
     elif kind == "jsonl":
         whole = (asdict(hand) | {"payoff": hand.payoff} for hand in hands)
         lines = (json.dumps(row) + "\n" for row in (_decision_rows(hands) if decisions else whole))
@@ -71,42 +72,3 @@ def _flat(value: Any) -> Any:
     if isinstance(value, dict):
         return "\n".join(f"{label}: {note}" for label, note in value.items())
     return "\n".join(value) if isinstance(value, tuple) else value
-
-
-def _histories(hands: Iterable[Hand], run: Run) -> Iterator[str]:
-    from pokerkit import HandHistory
-
-    for number, hand in enumerate(hands, 1):
-        state = HoldemState.from_cards(hand.cards, standard=True)
-        order = state.after_button(range(len(hand.payoffs)))
-        names = [run.settings["agent"], *run.settings["opponents"]]
-        history = HandHistory(
-            variant="FT",
-            antes=[0] * len(order),
-            blinds_or_straddles=[1, 2] + [0] * (len(order) - 2),
-            small_bet=2,
-            big_bet=4,
-            starting_stacks=[_STACK] * len(order),
-            actions=list(_actions(hand, state, order)),
-            hand=number,
-            players=[f"P{seat} {names[seat - hand.seat]}" for seat in order],
-            finishing_stacks=[_STACK + round(2 * hand.payoffs[seat]) for seat in order],
-        )
-        yield f"[{number}]\n{history.dumps()}\n\n"
-
-
-def _actions(hand: Hand, state: HoldemState, order: list[int]) -> Iterator[str]:
-    """PHH numbers the players from the button's left, and gives a raise as the street's total."""
-    holes, board = hand.cards["holes"], hand.cards["board"]
-    player = {seat: f"p{place}" for place, seat in enumerate(order, 1)}
-    yield from (f"d dh {player[seat]} {''.join(holes[seat])}" for seat in order)
-    shown = carried = 0
-    for decision in hand.decisions:
-        if len(state.shown_board) > shown:
-            yield f"d db {''.join(board[shown : len(state.shown_board)])}"
-            shown, carried = len(state.shown_board), max(state.chips)
-        state.apply(decision.action)
-        move = {"fold": "f", "raise": f"cbr {max(state.chips) - carried}"}.get(decision.action, "cc")
-        yield f"{player[decision.seat]} {move}"
-    if len(state.live) > 1:
-        yield from (f"{player[seat]} sm {''.join(holes[seat])}" for seat in order if seat in state.live)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from agentpro.core import stats
-from agentpro.games.blackjack.chart import Chart, optimal_chart
-from agentpro.games.holdem.habits import MEANINGS, Habits
+from agentpro.core.game import Game
+from agentpro.games import stored_game
 from agentpro.report import words
 from agentpro.report.replays import Replays, Shortlist, clipped, interleaved, page_size
 from agentpro.storage.runs import Run
@@ -43,7 +43,7 @@ def describe(run: Run, name: str, room: int) -> dict[str, Any]:
         phases = [
             _phase(run, store, phase, counts[phase], shortlist) for phase, shortlist in shortlists.items()
         ]
-        replays = Replays(store, summary["game"], (room - page_size([learned, phases])) // 2)
+        replays = Replays(store, _game(run), (room - page_size([learned, phases])) // 2)
         cited = list(_cited([summary, learned], ("sources", "source", "replay", "hand")))
         for hand_id in interleaved([cited, *(shortlist.ids() for shortlist in shortlists.values())]):
             replays.add_hand(hand_id)
@@ -80,15 +80,12 @@ def _estimates(part: dict[str, Any]) -> list[list[str]]:
 
 
 def _phase(run: Run, store: Store, phase: str, count: int, shortlist: Shortlist) -> dict[str, Any]:
-    game = run.summary["game"]
-    chart = Chart() if "regret" in run.summary else None
-    habits = None
-    if game in ("limit-holdem", "limit-holdem-standard"):
-        habits = Habits(standard=game.endswith("standard"))
+    # A run of a changed game may bear a built-in game's name, and yet have no such scores or cards.
+    style = None if run.settings.get("game_code") else _game(run).play_style()
     for hand in islice(store.hands(phase), count):
         shortlist.add(hand)
-        if strategy := chart or habits:
-            strategy.add_hand(hand)
+        if style:
+            style.add_hand(hand)
 
     scores = np.array(store.scores(phase)[:count], dtype=float)
     marks = np.unique(np.linspace(1, count, _CURVE_POINTS).astype(int))
@@ -96,15 +93,15 @@ def _phase(run: Run, store: Store, phase: str, count: int, shortlist: Shortlist)
     for name, column in ("raw", scores[:, 1]), ("adjusted", scores[:, 2]), ("graded", -scores[:, 3]):
         if not np.isnan(column).any():
             result[name] = [0, *column.cumsum()[marks - 1].round(2).tolist()]
-    if chart:
-        stands = int(game.partition("-")[2] or 17)
-        result |= {"chart": chart.rows(), "optimal": optimal_chart(stands).rows()}
-    if habits:
-        rates = [
-            [name, MEANINGS[name], words.figure(rate, "win_rate")] for name, rate in habits.rates().items()
-        ]
-        result |= {"rates": rates, "starts": habits.starts()}
+    if style:
+        result |= style.describe()
+    for rate in result.get("rates", ()):
+        rate[-1] = words.figure(rate[-1], "win_rate")
     return result
+
+
+def _game(run: Run) -> Game:
+    return stored_game(run.settings["game"], run.settings["seats"])
 
 
 def _cited(value: Any, keys: tuple[str, ...], inside: bool = False) -> Iterator[str]:

@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from agentpro.agents import prompts
+from agentpro.core.game import Game
 from agentpro.core.records import Hand
-from agentpro.games.holdem.game import HoldemState
 from agentpro.storage.store import Store
 
 FIRST, WORST = 200, 50
@@ -43,7 +43,7 @@ def interleaved(lists: list[list[str]]) -> list[str]:
 class Replays:
     """Hands and model calls as the page reads them. A message that repeats is kept once, in `texts`."""
 
-    def __init__(self, store: Store, game: str, room: int) -> None:
+    def __init__(self, store: Store, game: Game, room: int) -> None:
         self.hands: list[dict[str, Any]] = []
         self.calls: dict[str, dict[str, Any]] = {}
         self.texts: dict[str, int] = {}
@@ -57,8 +57,8 @@ class Replays:
             {name: value for name, value in decision.items() if value or name in ("seat", "cost")}
             for decision in record["decisions"]
         ]
-        if "holes" in hand.cards:
-            record["frames"] = _frames(hand, standard=self._game.endswith("standard"))
+        if frames := self._game.frames(hand):
+            record["frames"] = frames
         if self._fits(record := clipped(record)):
             self.hands.append(record)
 
@@ -96,13 +96,3 @@ def clipped(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [clipped(part) for part in value]
     return prompts.clip(value, _LONGEST_TEXT) if isinstance(value, str) else value
-
-
-def _frames(hand: Hand, *, standard: bool) -> list[dict[str, Any]]:
-    """The table before each decision, and at the end."""
-    state, frames = HoldemState.from_cards(hand.cards, standard=standard), []
-    for decision in [*hand.decisions, None]:
-        frames.append({"board": len(state.shown_board), "chips": state.chips, "live": state.live})
-        if decision:
-            state.apply(decision.action)
-    return frames

@@ -14,8 +14,8 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from agentpro.core.errors import AgentProError, InputError, ServiceError
+from agentpro.core.loading import MODULE_PREFIX
 from agentpro.core.sync import wait
-from agentpro.games import MODULE_PREFIX
 from agentpro.models import Backend
 from agentpro.models.local import LocalModel, Waiting
 from agentpro.runtime.arena import Workers

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from agentpro.core.records import Hand
 from agentpro.games.blackjack import solver
-from agentpro.games.blackjack.game import POINTS, BlackjackView, count
+from agentpro.games.blackjack.view import POINTS, BlackjackView, count
 from agentpro.games.cards import FROM_CODE
 
 ROWS = [(total, False) for total in range(4, 22)] + [(total, True) for total in range(12, 22)]
@@ -25,10 +26,28 @@ class Cell:
 
 
 class Chart:
-    def __init__(self) -> None:
+    """How often an agent hit, and what that cost, at each total and up card."""
+
+    def __init__(self, dealer_stands: int) -> None:
+        self._dealer_stands = dealer_stands
         self.cells: dict[Place, Cell] = defaultdict(Cell)
 
-    def add(self, view: BlackjackView, action: str, cost: float) -> None:
+    def questions(self) -> list[BlackjackView]:
+        """A typical hand for each place in the chart."""
+        return list(_typical_hands())
+
+    def answer(self, view: BlackjackView, action: str) -> None:
+        """Note what the agent did with one of the questions."""
+        self._add(view, action, solver.costs(view.hand, view.up_card, self._dealer_stands)[action])
+
+    def describe(self) -> dict[str, Any]:
+        """The agent's chart and the optimal one."""
+        optimal, bot = Chart(self._dealer_stands), solver.OptimalBot(self._dealer_stands)
+        for view in self.questions():
+            optimal.answer(view, next(iter(bot.strategy(view))))
+        return {"chart": self.rows(), "optimal": optimal.rows()}
+
+    def _add(self, view: BlackjackView, action: str, cost: float) -> None:
         cell = self.cells[(*count(view.hand), POINTS[view.up_card])]
         cell.asked += 1
         cell.hits += action == "hit"
@@ -39,7 +58,7 @@ class Chart:
         cards = tuple(FROM_CODE[code] for code in hand.cards["hands"][0])
         for held, decision in enumerate(hand.decisions, 2):
             view = BlackjackView(0, (cards[:held],), FROM_CODE[hand.cards["dealer"][1]])
-            self.add(view, decision.action, decision.cost or 0.0)
+            self._add(view, decision.action, decision.cost or 0.0)
 
     def rows(self) -> list[dict[str, object]]:
         return [
@@ -55,9 +74,7 @@ class Chart:
         ]
 
 
-def questions() -> Iterator[BlackjackView]:
-    """A typical hand for each place in the chart."""
-
+def _typical_hands() -> Iterator[BlackjackView]:
     def card(points: int, suit: int) -> int:
         return POINTS.index(points) + suit
 
@@ -70,10 +87,3 @@ def questions() -> Iterator[BlackjackView]:
             yield BlackjackView(
                 0, (tuple(card(value, suit) for suit, value in enumerate(points)),), card(up, 3)
             )
-
-
-def optimal_chart(dealer_stands: int) -> Chart:
-    chart, bot = Chart(), solver.OptimalBot(dealer_stands)
-    for view in questions():
-        chart.add(view, next(iter(bot.strategy(view))), 0.0)
-    return chart

@@ -11,9 +11,10 @@ from functools import cache
 import numpy as np
 
 from agentpro.core.agent import Bot
-from agentpro.core.game import Game, Observation, Strategy
+from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Hand
-from agentpro.games.blackjack.game import POINTS, Blackjack, BlackjackView
+from agentpro.core.scorer import Scorer
+from agentpro.games.blackjack.view import POINTS, BlackjackView
 from agentpro.games.cards import FROM_CODE
 
 Counts = tuple[int, ...]
@@ -146,26 +147,26 @@ def costs(cards: Sequence[int], up_card: int, stands: int = 17) -> dict[str, flo
     return {"hit": max(0.0, stand - hit), "stand": max(0.0, hit - stand)}
 
 
-def covers(game: Game) -> bool:
-    """Other players' cards, or rules changed in a subclass, would make the solution wrong."""
-    return type(game) is Blackjack and game.seats == 1
+class RegretScorer(Scorer):
+    """Gives each decision its cost against optimal play, and the hand their sum, its regret."""
 
-
-class Grader:
-    """A `Judge` that gives each decision its cost, and the hand their sum, its regret."""
+    lower_is_better = ("regret",)
+    oracle = True
 
     def __init__(self, dealer_stands: int = 17) -> None:
         self._stands = dealer_stands
 
-    def __call__(self, hand: Hand, strategies: Sequence[Strategy | None] = ()) -> None:
+    def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         cards = [FROM_CODE[code] for code in hand.cards["hands"][0]]
         up_card = FROM_CODE[hand.cards["dealer"][1]]
         for held, decision in enumerate(hand.decisions, 2):
             decision.cost = costs(cards[:held], up_card, self._stands)[decision.action]
-        hand.regret = sum(decision.cost or 0.0 for decision in hand.decisions)
+        return {"regret": sum(decision.cost or 0.0 for decision in hand.decisions)}
 
 
 class OptimalBot(Bot):
+    """Plays the exact solution."""
+
     name = "optimal"
 
     def __init__(self, dealer_stands: int = 17) -> None:

@@ -1,23 +1,24 @@
-"""Limit Hold'em. RLCard's engine runs the betting and splits the pot.
+"""The game of Limit Hold'em."""
 
-The cards are kept beside the engine, so that they can be rotated and dealt again.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from random import Random
 from types import MappingProxyType
 from typing import Any, Self
 
-from rlcard.games.limitholdem import Game as RLCardEngine
-
-from agentpro.core.game import Strategy, check_legal, check_seats
-from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes, spoken
-from agentpro.games.engines import Stacked, shallow
-from agentpro.games.holdem.strength import category, score
-from agentpro.games.holdem.view import BOARD_SIZES, STREETS, HoldemView, Move, describe_betting
-
-BIG_BLIND = 2
+from agentpro.core.agent import Agent
+from agentpro.core.files import DATA
+from agentpro.core.game import Ending, Game, check_seats
+from agentpro.core.records import Decision, Hand
+from agentpro.core.scorer import Scorer
+from agentpro.games.cards import DECK, from_rlcard
+from agentpro.games.holdem.bots import RuleBot, shipped_weights
+from agentpro.games.holdem.habits import Habits
+from agentpro.games.holdem.histories import hand_histories
+from agentpro.games.holdem.luck import LuckRemover
+from agentpro.games.holdem.state import HoldemState
+from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
+from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 
 _RULES = """\
 The game is Limit Texas Hold'em for {seats} players, with unlimited chips. Win as many chips as you can.
@@ -38,212 +39,14 @@ _STANDARD_ORDER = (
     "last raise. After the flop, the first player after the button opens."
 )
 
-_CANDIDATE_HOLES = 48
-_SLIP = 0.002  # The weight left to cards with which a known strategy would not have acted so.
 
+class Holdem(Game):
+    """Limit Texas Hold'em, by RLCard's order of betting or, with `standard`, by the usual one."""
 
-class _Engine(RLCardEngine):
-    def get_state(self, player: int) -> None:
-        """The engine's own cards are never looked at."""
-
-
-_ENGINE = _Engine()
-
-
-class HoldemState:
-    can_redeal = True
-
-    def __init__(
-        self,
-        holes: Sequence[tuple[int, ...]],
-        board: Sequence[int],
-        small_blind: int,
-        *,
-        standard: bool = False,
-        odd_chip: int = 0,
-    ) -> None:
-        self.holes, self.board = list(holes), tuple(board)
-        self.small_blind, self.standard = small_blind, standard
-        self.moves: tuple[Move, ...] = ()
-        self.live = tuple(range(len(holes)))
-        self._engine = shallow(
-            _ENGINE, num_players=len(holes), np_random=Stacked(None, small_blind, odd_chip)
-        )
-        self._engine.init_game()
-        self._refresh()
-
-    @classmethod
-    def from_cards(cls, cards: dict[str, Any], *, standard: bool) -> Self:
-        """The start of the hand that ended with these `cards()`."""
-        holes = [tuple(FROM_CODE[code] for code in hole) for hole in cards["holes"]]
-        return cls(
-            holes, [FROM_CODE[code] for code in cards["board"]], cards["small_blind"], standard=standard
-        )
-
-    @classmethod
-    def from_rlcard(cls, state: dict[str, Any]) -> Self:
-        """Rebuild a hand from an RLCard state, which omits the seat and street. All seats get its cards."""
-        raw, record = state["raw_obs"], state["action_record"]
-        seats = len(raw["all_chips"])
-        small_blind = int(record[0][0] - 2) % seats if record else raw["all_chips"].index(1)
-        hole, board = ([FROM_RLCARD[code] for code in raw[name]] for name in ("hand", "public_cards"))
-        return cls([tuple(hole)] * seats, board, small_blind).play(action for _, action in record)
-
-    @property
-    def street(self) -> int:
-        return self._engine.round_counter
-
-    @property
-    def chips(self) -> tuple[int, ...]:
-        return tuple([player.in_chips for player in self._engine.players])
-
-    @property
-    def shown_board(self) -> tuple[int, ...]:
-        # RLCard may deal the next street after the last fold; nobody sees those cards.
-        return self.board[: BOARD_SIZES[self.moves[-1].street if len(self.live) == 1 else self.street]]
-
-    def observe(self) -> HoldemView:
-        seat = self._engine.game_pointer
-        return HoldemView(
-            seat, self.legal, self.holes[seat], self.shown_board, self.street,
-            self.chips, self.live, self.moves, self.small_blind,
-        )  # fmt: skip
-
-    def play(self, actions: Iterable[str]) -> Self:
-        for action in actions:
-            self.apply(action)
-        return self
-
-    def apply(self, action: str) -> None:
-        check_legal(action, self.legal)
-        seat = self._engine.game_pointer
-        self.moves += (Move(self.street, seat, action),)
-        if action == "fold":
-            self.live = tuple(other for other in self.live if other != seat)
-        if self.standard:
-            self._step_by_standard_rules(action)
-        else:
-            self._engine.step(action)
-        self._refresh()
-
-    def _step_by_standard_rules(self, action: str) -> None:
-        engine, street = self._engine, self.street
-        # RLCard waits for as many actions as there are seats, so count the folded seats as having acted.
-        folded = 0 if action == "raise" else len(self.holes) - len(self.live)
-        engine.round.not_raise_num += folded
-        engine.step(action)
-        if self.street == street:
-            engine.round.not_raise_num -= folded
-        else:
-            engine.game_pointer = engine.round.game_pointer = self.after_button(self.live)[0]
-
-    def _refresh(self) -> None:
-        over = len(self.live) == 1 or self.street == 4
-        self.actor: int | None = None if over else self._engine.game_pointer
-        legal = [] if over else self._engine.round.get_legal_actions()
-        if self.standard and "check" in legal:
-            legal.remove("fold")
-        self.legal: tuple[str, ...] = tuple(legal)
-
-    def after_button(self, seats: Iterable[int]) -> list[int]:
-        """The seats in order from the button's left. Heads-up, the small blind has the button."""
-        first = self.small_blind + (len(self.holes) == 2)
-        return sorted(seats, key=lambda seat: (seat - first) % len(self.holes))
-
-    def payoffs(self) -> tuple[float, ...]:
-        winners, chips = list(self.live), self.chips
-        if len(winners) > 1:
-            scores = {seat: score(self.holes[seat] + self.board) for seat in self.live}
-            winners = [seat for seat in self.live if scores[seat] == max(scores.values())]
-        if self.standard or len(winners) == 1:
-            share, odd = divmod(sum(chips), len(winners))
-            won = [share * (seat in winners) for seat in range(len(chips))]
-            won[self.after_button(winners)[0]] += odd
-        else:
-            flags = [int(seat in winners) for seat in range(len(chips))]
-            won = self._engine.judger.split_pots_among_players(chips, flags)
-        return tuple([float(gain - paid) / BIG_BLIND for gain, paid in zip(won, chips, strict=True)])
-
-    def outcome(self, seat: int | None) -> str:
-        showdown = len(self.live) > 1
-        lines = describe_betting(self.moves, seat)
-        if self.shown_board:
-            lines.append(f"Board: {spoken(self.shown_board)}.")
-        for other, hole in enumerate(self.holes):
-            who = "You" if other == seat else f"P{other}"
-            if showdown and other in self.live:
-                lines.append(f"{who} showed {spoken(hole)}: {category(hole + self.board)}.")
-            elif seat in (None, other):
-                lines.append(f"{who} held {spoken(hole)}.")
-        if not showdown:
-            lines.append(f"{'You' if self.live[0] == seat else f'P{self.live[0]}'} took the pot unopposed.")
-        return "\n".join(lines)
-
-    def cards(self) -> dict[str, Any]:
-        holes = [codes(hole) for hole in self.holes]
-        return {"holes": holes, "board": codes(self.shown_board), "small_blind": self.small_blind}
-
-    def copy(self) -> Self:
-        engine = self._engine
-        twin = shallow(
-            engine,
-            round=shallow(engine.round, raised=engine.round.raised[:]),
-            players=[shallow(player) for player in engine.players],
-            dealer=shallow(engine.dealer, deck=engine.dealer.deck[:5]),
-            public_cards=[],
-            history_raise_nums=[0, 0, 0, 0],
-        )
-        return shallow(self, _engine=twin, holes=self.holes[:])
-
-    def restarted(self) -> Self:
-        return type(self)(self.holes, self.board, self.small_blind, standard=self.standard)
-
-    def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
-        seat = self._engine.game_pointer
-        unseen = [card for card in DECK if card not in self.holes[seat] + self.shown_board]
-        ranges = self._ranges(random, strategies, unseen)
-        while True:
-            twin, left = self.copy(), unseen[:]
-            for other, (holes, weights) in ranges.items():
-                tries = random.choices(holes, cum_weights=weights, k=8)
-                hole = next((hole for hole in tries if hole[0] in left and hole[1] in left), None)
-                twin.holes[other] = hole or tuple(random.sample(left, 2))
-                left = [card for card in left if card not in twin.holes[other]]
-            random.shuffle(left)
-            for other in range(len(self.holes)):
-                if other != seat and other not in ranges:
-                    twin.holes[other] = (left.pop(), left.pop())
-            twin.board = (*self.shown_board, *left)[:5]
-            yield twin
-
-    def _ranges(
-        self, random: Random, strategies: Sequence[Strategy | None], unseen: list[int]
-    ) -> dict[int, tuple[list[tuple[int, ...]], list[float]]]:
-        """For each live opponent with a known strategy: cards it may hold, and their cumulative weights."""
-        turns: dict[int, list[tuple[HoldemView, str]]] = {}
-        replay = self.restarted()
-        for move in self.moves:
-            if move.seat in self.live and move.seat != self.actor:
-                turns.setdefault(move.seat, []).append((replay.observe(), move.action))
-            replay.apply(move.action)
-        ranges = {}
-        for other, played in turns.items():
-            if strategy := strategies[other]:
-                holes = [tuple(random.sample(unseen, 2)) for _ in range(_CANDIDATE_HOLES)]
-                ranges[other] = holes, list(accumulate(_likelihood(hole, played, strategy) for hole in holes))
-        return ranges
-
-
-def _likelihood(hole: tuple[int, ...], played: list[tuple[HoldemView, str]], strategy: Strategy) -> float:
-    chance = 1.0
-    for view, action in played:
-        view.hole = hole
-        chance *= max(strategy(view).get(action, 0.0), _SLIP)
-    return chance
-
-
-class Holdem:
-    family = "limit-holdem"
+    example_bank = DATA / "analogies-limit-holdem.json"
+    rotates_cards = True
+    built_in = True
+    _family = "limit-holdem"
     unit = "big blinds"
     words = MappingProxyType(
         {"street": STREETS, "position": ("small_blind", "big_blind", "early", "middle", "button")}
@@ -256,8 +59,18 @@ class Holdem:
         order = _STANDARD_ORDER if standard else _RLCARD_ORDER.format(seats=seats)
         self.rules = _RULES.format(seats=seats, order=order)
 
-    def deal(self, seed: int, shift: int = 0) -> HoldemState:
-        """`shift` passes everyone's cards that many seats along, leaving the blinds where they are."""
+    @classmethod
+    def named(cls, name: str, seats: int | None) -> Self | None:
+        """The game whose `name` that is, if it is a Limit Hold'em."""
+        if name not in ("limit-holdem", "limit-holdem-standard"):
+            return None
+        return cls(seats or 2, standard=name.endswith("standard"))
+
+    def deal(self, seed: int) -> HoldemState:
+        return self.deal_rotated(seed, 0)
+
+    def deal_rotated(self, seed: int, shift: int) -> HoldemState:
+        """The blinds stay where they are."""
         random, seats = Random(seed), self.seats
         cards = random.sample(DECK, 2 * seats + 5)
         holes = [
@@ -265,3 +78,39 @@ class Holdem:
         ]
         small_blind, odd_chip = random.randrange(seats), random.randrange(2520)
         return HoldemState(holes, cards[-5:], small_blind, standard=self.standard, odd_chip=odd_chip)
+
+    def action_names(self) -> Sequence[str]:
+        return ACTIONS
+
+    def bots(self) -> Mapping[str, Callable[[], Agent]]:
+        networks = {
+            kind: partial(NetworkBot, kind, shipped_weights(kind, self.seats), self) for kind in NETWORK_KINDS
+        }
+        return {"rule": RuleBot, **networks}
+
+    def scorers(self) -> Sequence[Scorer]:
+        return [LuckRemover(self.standard)]
+
+    def frames(self, hand: Hand) -> list[dict[str, Any]]:
+        state, frames = HoldemState.from_cards(hand.cards, standard=self.standard), []
+        for decision in [*hand.decisions, None]:
+            frames.append({"board": len(state.shown_board), "chips": state.chips, "live": state.live})
+            if decision:
+                state.apply(decision.action)
+        return frames
+
+    def play_style(self) -> Habits:
+        return Habits(standard=self.standard)
+
+    def hand_histories(self, hands: Iterable[Hand], names: Sequence[str]) -> Iterator[str] | None:
+        return hand_histories(hands, names) if self.standard else None
+
+    def observe_env(self, env: Any, state: dict[str, Any]) -> HoldemView:
+        return HoldemState.from_rlcard(state).observe()
+
+    def read_ending(self, env: Any, decisions: Sequence[Decision]) -> Ending:
+        holes = [from_rlcard(player.hand) for player in env.game.players]
+        small_blind = (decisions[0].seat - 2) % len(holes)
+        state = HoldemState(holes, from_rlcard(env.game.public_cards), small_blind)
+        state.play(decision.action for decision in decisions)
+        return Ending(state.cards(), state.outcome)

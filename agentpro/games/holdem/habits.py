@@ -7,7 +7,7 @@ from typing import Any
 from agentpro.core import stats
 from agentpro.core.records import Hand
 from agentpro.games.cards import FROM_CODE, RANKS
-from agentpro.games.holdem.game import HoldemState
+from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.strength import starting_class
 
 MEANINGS = {
@@ -20,6 +20,8 @@ MEANINGS = {
 
 
 class Habits:
+    """How an agent played Hold'em, summed up over its hands."""
+
     def __init__(self, *, standard: bool) -> None:
         self._standard = standard
         self._seen = {name: (array("b"), array("q")) for name in MEANINGS}
@@ -50,11 +52,13 @@ class Habits:
         self._seen[name][0].append(happened)
         self._seen[name][1].append(hand.seed)
 
-    def rates(self) -> dict[str, dict[str, Any] | None]:
-        return {
-            name: stats.rate(*seen).model_dump() if seen[0] else None for name, seen in self._seen.items()
-        }
+    def describe(self) -> dict[str, Any]:
+        """`rates` has each statistic's name, meaning and estimate.
 
-    def starts(self) -> dict[str, list[int]]:
-        """For each starting hand, such as "AKs": times dealt, played and raised."""
-        return dict(self._starts)
+        `starts` has, for each starting hand such as "AKs", the times that it was dealt, played and raised.
+        """
+        rates = [
+            [name, MEANINGS[name], stats.rate(*seen).model_dump() if seen[0] else None]
+            for name, seen in self._seen.items()
+        ]
+        return {"rates": rates, "starts": dict(self._starts)}

@@ -6,19 +6,20 @@ fixed beforehand, so subtracting it never biases a result, however poor the func
 network, trained once on bots' games to leave the least variance (train_examples/train_luck.py).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 from safetensors.numpy import load_file
 
 from agentpro.core.files import DATA
-from agentpro.core.game import Strategy
+from agentpro.core.observation import Strategy
 from agentpro.core.records import Hand
+from agentpro.core.scorer import Scorer
 from agentpro.core.seeds import derive
 from agentpro.games.cards import DECK
-from agentpro.games.holdem.game import HoldemState
 from agentpro.games.holdem.prospects import Prospects
+from agentpro.games.holdem.state import HoldemState
 
 _SAMPLED_DEALS = 40  # Alternatives drawn for the hole cards and the flop; one card has all of its own.
 
@@ -69,16 +70,19 @@ def _network() -> list[tuple[np.ndarray, np.ndarray]]:
     return [(tensors[f"{layer}.weight"].T.copy(), tensors[f"{layer}.bias"]) for layer in (0, 2, 4)]
 
 
-class LuckRemover:
-    """A `Judge` that gives a hand its adjusted payoff."""
+class LuckRemover(Scorer):
+    """Gives a hand its adjusted payoff."""
+
+    removes_luck = True
 
     def __init__(self, standard: bool) -> None:
         self._standard = standard
 
-    def __call__(self, hand: Hand, strategies: Sequence[Strategy | None]) -> None:
+    def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         rows, weights = chance_events(hand, strategies, self._standard)
         *hidden, (last, bias) = _network()
         signal = rows
         for layer, shift in hidden:
             signal = np.maximum(signal @ layer + shift, 0)
-        hand.adjusted_payoff = hand.payoff - float(((signal @ last + bias)[:, 0] * rows[:, 0]) @ weights)
+        values = (signal @ last + bias)[:, 0] * rows[:, 0]
+        return {"adjusted_payoff": hand.payoff - float(values @ weights)}

@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from agentpro.core.game import Strategy
+from agentpro.core.observation import Strategy
 from agentpro.games.cards import DECK
 from agentpro.games.holdem import strength
-from agentpro.games.holdem.game import HoldemState
+from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import RAISE_SLOTS, SLOTS
 from agentpro.games.networks import NetworkBot
 

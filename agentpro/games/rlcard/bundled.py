@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from agentpro.games.blackjack import game as blackjack
-from agentpro.games.cards import FROM_RLCARD
+from agentpro.core.game import Game
+from agentpro.games.blackjack.bots import blackjack_bots
+from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, rules_text
+from agentpro.games.blackjack.view import BlackjackView, count, describe_end
+from agentpro.games.cards import from_rlcard
 from agentpro.games.rlcard.env import Reader, readable
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
@@ -16,28 +19,27 @@ class BlackjackReader(Reader):
 
     unit = "bets"
     family = "blackjack"
+    example_bank = EXAMPLE_BANK
+    caveats = (NO_REGRET,)
+
+    def bots(self, game: Game) -> Mapping[str, Any]:
+        return blackjack_bots(game)
 
     def rules_of(self, env: Any) -> str:
-        return blackjack.rules_text(decks=getattr(env.game, "num_decks", 1))
+        return rules_text(decks=getattr(env.game, "num_decks", 1))
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         facts = {name: value for name, value in super().facts(env, state).items() if name != "state"}
-        total, soft = blackjack.count(_numbers(env.game.players[env.get_player_id()].hand))
+        total, soft = count(from_rlcard(env.game.players[env.get_player_id()].hand))
         return facts | {"your total": f"{'soft' if soft else 'hard'} {total}"}
 
     def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
-        view = blackjack.BlackjackView.from_rlcard(state, env.get_player_id())
+        view = BlackjackView.from_rlcard(state, env.get_player_id())
         return {**view.features, **super().features(env, state)}
 
     def shown(self, env: Any, seat: int | None) -> str:
         hand = env.game.players[-1 if seat is None else seat].hand
-        return super().shown(env, seat) or blackjack.describe_end(
-            _numbers(hand), _numbers(env.game.dealer.hand)
-        )
-
-
-def _numbers(cards: Any) -> list[int]:
-    return [FROM_RLCARD[card.get_index()] for card in cards]
+        return super().shown(env, seat) or describe_end(from_rlcard(hand), from_rlcard(env.game.dealer.hand))
 
 
 class PokerReader(Reader):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 from random import Random
 from types import MappingProxyType
 from typing import Any, Self
@@ -11,14 +12,18 @@ from typing import Any, Self
 import numpy as np
 from rlcard.games.base import Card
 
-from agentpro.core.game import Strategy, check_legal
-from agentpro.core.records import Features
+from agentpro.core.game import Ending, Game
+from agentpro.core.observation import Strategy, check_legal
+from agentpro.core.records import Decision, Features
+from agentpro.core.scorer import Scorer, as_scorer
+from agentpro.core.table import MOST_TURNS
 from agentpro.core.triggers import normalised
 from agentpro.games.cards import FROM_RLCARD, WORDS
 from agentpro.games.engines import shallow
 
 _RECENT_MOVES = 24
 _WEIGHING_TRIES = 200
+_SAMPLED_HANDS = 50
 _NOT_NEWS = ("legal_actions", "actions", "current_player", "action_record")
 
 
@@ -57,6 +62,11 @@ class Reader:
     rules = ""
     family = ""
     words: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    example_bank: Path | None = None
+    caveats: tuple[str, ...] = ()
+
+    def bots(self, game: Game) -> Mapping[str, Any]:
+        return {}
 
     def rules_of(self, env: Any) -> str:
         return self.rules
@@ -108,11 +118,8 @@ class Reader:
         lines = [f"You are P{seat} of {env.num_players} players.", self.history(env, seat)]
         for name, value in self.facts(env, state).items():
             lines.append(f"{str(name).replace('_', ' ').capitalize()}: {readable(value)}.")
-        features = self.features(env, state)
-        plain = normalised(
-            {name: v.item() if isinstance(v, np.generic) else v for name, v in features.items()}
-        )
-        return EnvView(seat, tuple(ids), "\n".join(lines), plain, ids, raw, state)
+        features = normalised(self.features(env, state))
+        return EnvView(seat, tuple(ids), "\n".join(lines), features, ids, raw, state)
 
 
 @dataclass(slots=True)
@@ -203,7 +210,7 @@ class EnvState:
         return twin if twin.actor == seat and twin.observe().text == self.observe().text else None
 
 
-class EnvGame:
+class EnvGame(Game):
     """The game that `sample` plays. `make` builds a fresh env like it from a seed."""
 
     def __init__(self, name: str, sample: Any, make: Callable[[int], Any], reader: Reader) -> None:
@@ -213,6 +220,42 @@ class EnvGame:
         self.rules: str = getattr(sample, "rules", None) or reader.rules_of(sample)
         self.unit: str = getattr(sample, "unit", reader.unit)
         self.words = reader.words
+        self.example_bank = reader.example_bank
 
     def deal(self, seed: int) -> EnvState:
         return EnvState(self._make(seed), self._reader)
+
+    def action_names(self) -> Sequence[str] | None:
+        """Known only if random play meets every action id, each under a single name."""
+        named: set[tuple[int, str]] = set()
+        for seed in range(_SAMPLED_HANDS):
+            state, random = self.deal(seed), Random(seed)
+            for _ in range(MOST_TURNS):
+                if state.actor is None:
+                    break
+                view = state.observe()
+                named |= {(number, name) for name, number in view.action_ids.items()}
+                state.apply(random.choice(view.legal))
+        every_id_once = sorted(number for number, _ in named) == list(range(state.env.num_actions))
+        return [name for _, name in sorted(named)] if every_id_once else None
+
+    def bots(self) -> Mapping[str, Any]:
+        return {**self._reader.bots(self), **self._from_env("bots", {})}
+
+    def scorers(self) -> Sequence[Scorer]:
+        return [as_scorer(scorer) for scorer in self._from_env("scorers", ())]
+
+    def caveats(self) -> Sequence[str]:
+        return self._reader.caveats
+
+    def observe_env(self, env: Any, state: dict[str, Any]) -> EnvView:
+        return self._reader.view(env, state)
+
+    def read_ending(self, env: Any, decisions: Sequence[Decision]) -> Ending:
+        outcomes = {seat: self._reader.outcome(env, seat) for seat in (None, *range(self.seats))}
+        return Ending({}, outcomes.__getitem__)
+
+    def _from_env(self, name: str, default: Any) -> Any:
+        """What the env gives under that name, as an attribute or by a method."""
+        given = getattr(self._make(0), name, default)
+        return given() if callable(given) else given

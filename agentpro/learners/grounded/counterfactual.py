@@ -13,7 +13,8 @@ from scipy.special import stdtrit
 from agentpro.agents import prompts
 from agentpro.core.agent import Bot, draw
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.game import Game, Observation, Simulation, Strategy
+from agentpro.core.game import Game, Simulation
+from agentpro.core.observation import Observation, Strategy
 from agentpro.core.policy import Policy
 from agentpro.core.records import Features, Hand
 from agentpro.core.seeds import derive
@@ -95,7 +96,7 @@ class Simulator:
             for seat, opponent in enumerate(table.opponents)
         )
         self.table = table.changed(
-            agent=replace(player, exploring=_EXPLORING), opponents=opponents, judge=None
+            agent=replace(player, exploring=_EXPLORING), opponents=opponents, scorers=()
         )
         self._known = known_strategies([*opponents, self.table.agent], len(opponents))
         self._strategies = cast(list[Strategy], [*self._known[:-1], player.strategy])

@@ -51,7 +51,7 @@ class Simulations:
 
     async def winnings(self, hands: int) -> float:
         """What the simulator's player wins a hand, less its luck where that can be taken out."""
-        table = self._on("trial").table.changed(agent=self._simulator.player, judge=self._lab.table.judge)
+        table = self._on("trial").table.changed(agent=self._simulator.player, scorers=self._lab.table.scorers)
         async with aclosing(self._lab.arena.hands(table, range(hands))) as playing:
             scores = [h.payoff if h.adjusted_payoff is None else h.adjusted_payoff async for h in playing]
         return sum(scores) / hands

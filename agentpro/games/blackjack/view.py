@@ -1,0 +1,98 @@
+"""What a seat sees in Blackjack, and how a hand is counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from agentpro.core.records import Features
+from agentpro.games.cards import DECK, FROM_RLCARD, RANK_WORDS, rlcard_codes
+from agentpro.games.engines import env_state
+
+ACTIONS = ("hit", "stand")
+POINTS = tuple(points for points in (2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 11) for _suit in range(4))
+
+
+def count(cards: Sequence[int]) -> tuple[int, bool]:
+    """A hand's total, and whether it is soft."""
+    points = [POINTS[card] for card in cards]
+    total, aces = sum(points), points.count(11)
+    while total > 21 and aces:
+        total, aces = total - 10, aces - 1
+    return total, aces > 0
+
+
+def _ranks(cards: Sequence[int]) -> str:
+    # Suits and order mean nothing here, and leaving them out lets equal situations share a model call.
+    return ", ".join(RANK_WORDS[card // 4] for card in sorted(cards, reverse=True))
+
+
+def describe_end(hand: Sequence[int], dealer: Sequence[int]) -> str:
+    total, dealers = count(hand)[0], count(dealer)[0]
+    if total > 21:  # RLCard's dealer draws even now, which would only mislead a reflection.
+        return f"You went over 21 with {_ranks(hand)} ({total})."
+    bust = ", over 21" if dealers > 21 else ""
+    return f"You stood on {_ranks(hand)} ({total}). The dealer ended with {_ranks(dealer)} ({dealers}{bust})."
+
+
+@dataclass(slots=True)
+class BlackjackView:
+    seat: int
+    hands: tuple[tuple[int, ...], ...]
+    up_card: int
+    legal: tuple[str, ...] = ACTIONS
+
+    @classmethod
+    def from_rlcard(cls, state: dict[str, Any], seat: int) -> Self:
+        raw = state["raw_obs"]
+        hands = [cards for name, cards in raw.items() if name.startswith("player")]
+        numbers = tuple(tuple(FROM_RLCARD[code] for code in hand) for hand in hands)
+        return cls(int(seat), numbers, FROM_RLCARD[raw["dealer hand"][-1]])
+
+    @property
+    def hand(self) -> tuple[int, ...]:
+        return self.hands[self.seat]
+
+    @property
+    def text(self) -> str:
+        total, soft = count(self.hand)
+        others = (
+            f"Player {seat} has: {_ranks(hand)}.\n"
+            for seat, hand in enumerate(self.hands)
+            if seat != self.seat
+        )
+        return (
+            f"Dealer's up card: {_ranks([self.up_card])}.\n{''.join(others)}"
+            f"Your total: {'soft' if soft else 'hard'} {total}, from {_ranks(self.hand)}."
+        )
+
+    @property
+    def features(self) -> Features:
+        total, soft = count(self.hand)
+        return {"total": total, "soft": soft, "up_card": POINTS[self.up_card]}
+
+    @property
+    def hints(self) -> str:
+        seen = {self.up_card, *(card for hand in self.hands for card in hand)}
+        busts = [count([*self.hand, card])[0] > 21 for card in DECK if card not in seen]
+        return f"Chance that one more card takes you over 21: {sum(busts) / len(busts):.0%}."
+
+    @property
+    def action_ids(self) -> dict[str, int]:
+        return {"hit": 0, "stand": 1}
+
+    @property
+    def vector(self) -> np.ndarray:
+        return np.array([count(self.hand)[0], POINTS[self.up_card]], dtype=np.float32)
+
+    @property
+    def raw_actions(self) -> dict[str, str]:
+        return {action: action for action in self.legal}
+
+    @property
+    def rlcard_state(self) -> dict[str, Any]:
+        dealer = rlcard_codes([self.up_card])
+        raw = {f"player{seat} hand": rlcard_codes(hand) for seat, hand in enumerate(self.hands)}
+        shared = {"actions": ACTIONS, "dealer hand": dealer, "state": (rlcard_codes(self.hand), dealer)}
+        return env_state(self.vector, self.action_ids, raw | shared, [])
