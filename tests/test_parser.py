@@ -85,7 +85,22 @@ def test_fields_are_read_through_markup_and_case():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a CPU-time alarm")
 @pytest.mark.parametrize(
-    "unit", ["action", "action: ", "x action:", " ", "\n", "*", "<think>", "my ", "1", ". *"]
+    "unit",
+    [
+        "action",
+        "action: ",
+        "x action:",
+        " ",
+        "\n",
+        "*",
+        "<think>",
+        "my ",
+        "1",
+        ". *",
+        "\\boxed{",
+        "~~x",
+        "user:\n",
+    ],
 )
 def test_time_stays_linear_in_a_replys_length(unit):
     """A quadratic parser would need minutes for this much, and a linear one needs under a second."""

@@ -1,0 +1,146 @@
+"""Find the labelled fields of a reply, in whatever layout a model chose.
+
+Every pattern here is bounded or anchored, so that time stays linear in a reply's length.
+"""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from agentpro.core.model import Field
+from agentpro.core.reasoning import visible
+
+# Where a model stops answering, and starts to write the other side of the conversation.
+NEXT_TURN = re.compile(
+    r"^[ \t*_#>-]{0,8}(?:observation|user|human|environment)(?: \d{1,3})?[*_ ]{0,4}[:：]"
+    r"|<\|(?:im_start\|>user|user\|>|start_header_id\|>user)|<start_of_turn>user|\[INST\]",
+    re.IGNORECASE | re.MULTILINE,
+)
+MOST_TURNS = 4
+
+_LATEX = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,2000})\}")
+_BOXED = re.compile(r"\\boxed\{([^{}]{0,2000})\}")
+_BOX_TOKEN = re.compile(r"<\|(?:begin|end)_of_box\|>")
+_WRAPPER = re.compile(
+    r"</?(?:answer|final|final_answer|response|output|result|solution|tool_call)>"
+    r"|<\|\w{1,30}\|>|</s>|<end_of_turn>|^ {0,8}```\w{0,12}",
+    re.IGNORECASE | re.MULTILINE,
+)
+_GAP = r"[ _\u2010-\u2015-]"
+_LINE_START = r"^[ \t*_#>`\"'{\[(|•·▪◦–0-9.)-]{0,12}(?:(?:my|final|revised|updated) )?"
+_MID_LINE = r"(?<=[.!?] )\*{0,2}|(?<=。)|(?<=[,{]) ?[\"'“]"
+_SEPARATOR = r"(?: \d{1,3}| \([^()\n]{1,60}\))?[*_`\"'”\] ]{0,4}[:：]"
+_HEADING_END = r"[*_?\] \t\r]{0,6}$|[*_]{0,2} [–—|-] "
+
+
+def unwrap(text: str) -> str:
+    r"""The text without the tags, boxes and code fences in which models wrap an answer.
+
+    >>> unwrap(r"<answer>Action: \boxed{\text{hit}}</answer>").strip()
+    'Action: hit'
+    """
+    text = _BOXED.sub(r"\1", _LATEX.sub(r"\1", text))
+    return _WRAPPER.sub("\n", _BOX_TOKEN.sub("", text))
+
+
+def read_fields(text: str, form: Sequence[Field]) -> dict[str, str]:
+    """The text after each of the form's labels, up to the next label. Missing and empty ones are left out.
+
+    A label may start a line or a sentence, or be a heading, a tag or a JSON key.
+
+    >>> read_fields("**Why:** bad luck\\nnext time: fold\\nsooner", [Field("Why"), Field("Next time")])
+    {'Why': 'bad luck', 'Next time': 'fold sooner'}
+    """
+    labels = tuple(field.label for field in form)
+    if not labels:
+        return {}
+    # Tags go first, since <thought> is a field where the form has one, and reasoning elsewhere.
+    text = visible(tags_as_labels(text, labels))
+    text = _own_turn(text, labels)
+    return json_fields(text, labels) or _labelled_fields(text, labels)
+
+
+def find_labels(text: str, labels: tuple[str, ...]) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each of the labels that the text holds, with its place, in order."""
+    for found in _label_pattern(labels).finditer(text):
+        yield labels[((found.lastindex or 1) - 1) % len(labels)], found
+
+
+def tags_as_labels(text: str, labels: tuple[str, ...]) -> str:
+    """The text with each `<label>value</label>` written as a labelled line."""
+    for label in labels:
+        text = re.sub(f"<({_spelling(label)})>", r"\n\1: ", text, flags=re.IGNORECASE)
+        text = re.sub(f"</{_spelling(label)}>", "\n", text, flags=re.IGNORECASE)
+    return text
+
+
+def json_fields(text: str, labels: tuple[str, ...]) -> dict[str, str]:
+    """The fields of a reply that is a JSON object. Where a key is repeated, the outermost counts."""
+    before, brace, rest = text.partition("{")
+    try:
+        document, length = json.JSONDecoder(strict=False).raw_decode(brace + rest)
+    except (ValueError, RecursionError):
+        return {}
+    around = before + "\n" + (brace + rest)[length:]
+    if "{" in around or any(find_labels(around, labels)):
+        return {}  # The object is only a part of the reply.
+    fields: dict[str, str] = {}
+    objects = deque([document])
+    while objects:
+        for key, value in objects.popleft().items():
+            named = [label for label in labels if re.fullmatch(_spelling(label), key.strip(), re.IGNORECASE)]
+            if named and (words := _as_text(value)):
+                fields.setdefault(named[0], words)
+            elif isinstance(value, dict):
+                objects.append(value)
+    return fields
+
+
+def _as_text(value: object, depth: int = 4) -> str:
+    if value is None or not depth:
+        return ""
+    if isinstance(value, list):
+        return ", ".join(_as_text(item, depth - 1) for item in value)
+    if isinstance(value, dict):
+        return "; ".join(f"{_as_text(key)}: {_as_text(item, depth - 1)}" for key, item in value.items())
+    # JSON can spell half of a surrogate pair, which is not text.
+    return " ".join(str(value).encode(errors="replace").decode().split())
+
+
+def _labelled_fields(text: str, labels: tuple[str, ...]) -> dict[str, str]:
+    found = list(find_labels(text, labels))
+    ends = [*(place.start() for _, place in found[1:]), len(text)]
+    fields = {}
+    for (label, place), end in zip(found, ends, strict=False):
+        value = " ".join(text[place.end() : end].split()).strip("*_` ")
+        if re.search("[\"'”] ?[:：]$", place[0]):  # A quoted key, in something that is nearly JSON.
+            value = value.rstrip(",} ").strip("\"'“”")
+        elif "|" in place[0]:
+            value = value.rstrip("| ")
+        if value:
+            fields[label] = value
+    return fields
+
+
+def _own_turn(text: str, labels: tuple[str, ...]) -> str:
+    """The unwrapped text, up to any imagined turn that follows the complete form."""
+    for turn in islice(NEXT_TURN.finditer(text), MOST_TURNS):
+        before = unwrap(text[: turn.start()])
+        if len(json_fields(before, labels) or _labelled_fields(before, labels)) == len(labels):
+            return before
+    return unwrap(text)
+
+
+def _spelling(label: str) -> str:
+    return f"{_GAP}?".join(map(re.escape, re.split(_GAP, label)))
+
+
+@lru_cache(maxsize=256)
+def _label_pattern(labels: tuple[str, ...]) -> re.Pattern[str]:
+    names = "|".join(f"({_spelling(label)})" for label in labels)
+    with_colon = f"(?:{_LINE_START}|{_MID_LINE})(?:{names}){_SEPARATOR}"
+    as_heading = f"{_LINE_START}(?:{names})(?:{_HEADING_END})"
+    return re.compile(f"{with_colon}|{as_heading}", re.IGNORECASE | re.MULTILINE)
