@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+CUT_OFF = "it was cut off by the token limit"
+
 
 @dataclass(frozen=True, slots=True)
 class Field:
@@ -44,6 +46,7 @@ class Reply:
 
     `problem` says why no answer may be read from the text: it was cut off, or refused.
     `key` names the call in the journal.
+    `reasoning` is what the model thought before it answered, where that is given apart from the text.
     """
 
     text: str
@@ -51,6 +54,7 @@ class Reply:
     completion_tokens: int | None = None
     problem: str = ""
     key: str = ""
+    reasoning: str = ""
 
 
 @runtime_checkable

@@ -8,6 +8,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.model import Model
 from agentpro.core.model import Reply as Reply
 from agentpro.core.model import Request as Request
+from agentpro.models.fingerprints import fingerprint
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -29,11 +30,15 @@ class Backend:
     device: str | None = None
     dtype: str | None = None
     batch_tokens: int | None = None
+    think = False
 
     def identify(self, spec: str) -> str:
         """`spec`, followed by each setting that changes what the model says."""
         names = ("temperature", "top_p", "max_tokens", "extra_body", "dtype")
-        return " ".join([spec, *(f"{n}={v}" for n in names if (v := getattr(self, n)) is not None)])
+        settings = [f"{name}={value}" for name in names if (value := getattr(self, name)) is not None]
+        if self.think:
+            settings.append("think=True")
+        return " ".join([spec, *settings])
 
     @property
     def endpoint(self) -> str | None:
@@ -42,6 +47,13 @@ class Backend:
     @property
     def api_key(self) -> str:
         return (self.key or os.environ.get("OPENAI_API_KEY", "")).strip()
+
+
+@dataclass(frozen=True)
+class ModelSettings(Backend):
+    """A `Backend`, and the settings that have no flag yet."""
+
+    think: bool = False
 
 
 def clean_spec(spec: str) -> str:
@@ -61,7 +73,9 @@ def clean_spec(spec: str) -> str:
 
 def load_model(spec: str, backend: Backend) -> Model:
     """The model that `spec` names. It connects, or loads its weights, at its first call."""
-    return _load(clean_spec(spec), backend, backend.endpoint, backend.api_key)
+    spec = clean_spec(spec)
+    weights = fingerprint(spec.removeprefix("hf:")) if spec.startswith("hf:") else None
+    return _load(spec, backend, backend.endpoint, backend.api_key, weights)
 
 
 @lru_cache(maxsize=8)

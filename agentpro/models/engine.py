@@ -7,8 +7,9 @@ import torch
 
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.model import Reply, Request
-from agentpro.models import Backend, weights
+from agentpro.models import Backend, templates, weights
 from agentpro.models.forms import Draft
+from agentpro.models.free_text import FreeDraft, writes_freely
 from agentpro.models.token_tree import TokenTree
 
 Ticket = TypeVar("Ticket", bound=Hashable)
@@ -35,6 +36,10 @@ class OneByOne:
         self._seen = {draft: (len(draft.tokens), cache)}
         return {draft: output.logits[0, -1].float().cpu()}
 
+    def forget(self, draft: Draft) -> None:
+        """Call when a draft has taken tokens back."""
+        self._seen.pop(draft, None)
+
 
 class Engine:
     def __init__(self, name: str, backend: Backend, *, plain: bool = False) -> None:
@@ -42,6 +47,9 @@ class Engine:
         self._tokenizer, network = weights.load(name, backend.device, backend.dtype)
         if not self._tokenizer.chat_template:
             raise InputError(f"hf:{name} has no chat template. Use a chat or instruct model.")
+        if backend.think and not templates.reasoning_block(self._tokenizer):
+            raise InputError(f"The chat template of hf:{name} has no reasoning block. Leave out --think.")
+        self._dtype = network.dtype
         ends = network.generation_config.eos_token_id
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", 8192)
@@ -59,10 +67,24 @@ class Engine:
         replies = self._admit(wanted)
         logits = self.runner.advance(list(self._drafts.values())) if self._drafts else {}
         for ticket, draft in list(self._drafts.items()):
-            if draft in logits and (reply := _resume(draft, logits[draft])):
+            if draft not in logits:
+                continue
+            self._check_finite(logits[draft])
+            if reply := _resume(draft, logits[draft]):
                 replies[ticket] = reply
                 del self._drafts[ticket]
+            elif draft.rewound:
+                self.runner.forget(draft)
+                draft.rewound = False
         return replies
+
+    def _check_finite(self, logits: torch.Tensor) -> None:
+        # Every comparison with NaN is false, so the first choice would win on every turn.
+        if not logits.max().isfinite():
+            remedy = "Its weights may be damaged"
+            if self._dtype == torch.float16:
+                remedy = "Some models overflow in float16: use --dtype bfloat16 or float32"
+            raise ServiceError(f"hf:{self._name} computes NaN or infinite logits. {remedy}.")
 
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
         """Answer all the requests, in order."""
@@ -91,9 +113,10 @@ class Engine:
         return replies
 
     def _start(self, request: Request) -> Draft:
-        draft = Draft(request, self._tokenizer, self._ends, self._backend)
+        kind = FreeDraft if writes_freely(request, self._backend) else Draft
+        draft = kind(request, self._tokenizer, self._ends, self._backend)
         for limit, remedy in (
-            (self._context, "Lower --context-tokens"),
+            (self._context, "Lower --context-tokens or --max-tokens"),
             (self.runner.capacity, "Raise --batch-tokens"),
         ):
             if draft.longest > limit:

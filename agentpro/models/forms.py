@@ -5,10 +5,10 @@ from collections.abc import Generator
 from typing import Any
 
 import torch
-from jinja2 import TemplateError
 
 from agentpro.core.model import Field, Reply, Request
-from agentpro.models import Backend
+from agentpro.core.reasoning import without_openings
+from agentpro.models import Backend, templates
 
 Writing = Generator[None, torch.Tensor, str]
 
@@ -21,19 +21,25 @@ class Draft:
     """One reply being written.
 
     `steps` pauses whenever it needs the logits that follow `tokens`, and ends with the reply.
+    `longest` is the most tokens that it will ever hold. `rewound` is set when it takes tokens back.
     """
 
     def __init__(self, request: Request, tokenizer: Any, ends: set[int], backend: Backend) -> None:
         self._form, self._tokenizer, self._ends = request.form, tokenizer, ends
         self._temperature = backend.temperature or (_VARIED_TEMPERATURE if request.varied else 0)
         self._top_p = backend.top_p or (_VARIED_TOP_P if request.varied else 1)
-        self._line_limit = backend.max_tokens
+        self._max_tokens = backend.max_tokens
         self._random = random.Random(request.seed)
-        self.tokens = self._encode(f"{_render(tokenizer, request)}{request.form[0].label}:")
-        self.longest = len(self.tokens) + sum(
-            self._limit(field) + len(field.label) + 2 for field in self._form
-        )
+        self.tokens = self._encode(self._prompt(request, backend))
+        self.longest = len(self.tokens) + self._longest_reply()
+        self.rewound = False
         self.steps = self._fill()
+
+    def _prompt(self, request: Request, backend: Backend) -> str:
+        return f"{templates.answer_prompt(self._tokenizer, request.messages)}{self._form[0].label}:"
+
+    def _longest_reply(self) -> int:
+        return sum(self._limit(field) + len(field.label) + 2 for field in self._form)
 
     def _fill(self) -> Generator[None, torch.Tensor, Reply]:
         prompt_tokens = len(self.tokens)
@@ -41,14 +47,14 @@ class Draft:
         for field in self._form:
             if lines:
                 self.tokens += self._continuation(f"\n{field.label}:")
-            value = yield from (self._choose(field) if field.choices else self._write(field))
+            value = yield from (self._choose(field) if field.choices else self._write(self._limit(field)))
             lines.append(f"{field.label}: {value}")
         return Reply("\n".join(lines), prompt_tokens, len(self.tokens) - prompt_tokens)
 
-    def _write(self, field: Field) -> Writing:
+    def _write(self, limit: int) -> Writing:
         """One line of free text, which may not be empty."""
         written: list[int] = []
-        while len(written) < self._limit(field):
+        while len(written) < limit:
             logits = yield
             token = self._pick(logits)
             while not written and self._ends_line(token):
@@ -59,7 +65,7 @@ class Draft:
             written.append(token)
             self.tokens.append(token)
         text = self._tokenizer.decode(written, skip_special_tokens=True)
-        return " ".join(text.replace("<think>", " ").split())
+        return " ".join(without_openings(text).split())
 
     def _choose(self, field: Field) -> Writing:
         """Score the choices where their tokens first differ: one pass, for most sets of actions."""
@@ -91,7 +97,7 @@ class Draft:
     def _limit(self, field: Field) -> int:
         if field.choices:
             return max(len(choice.encode()) for choice in field.choices) + 2
-        return self._line_limit or field.max_tokens
+        return self._max_tokens or field.max_tokens
 
     def _ends_line(self, token: int) -> bool:
         return token in self._ends or "\n" in self._tokenizer.decode([token])
@@ -102,13 +108,3 @@ class Draft:
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
-
-
-def _render(tokenizer: Any, request: Request) -> str:
-    options = {"tokenize": False, "add_generation_prompt": True, "enable_thinking": False}
-    try:
-        return tokenizer.apply_chat_template(list(request.messages), **options)
-    except TemplateError:  # Some templates allow no system message.
-        system, user, *rest = request.messages
-        first = {"role": "user", "content": f"{system['content']}\n\n{user['content']}"}
-        return tokenizer.apply_chat_template([first, *rest], **options)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from agentpro.core.errors import AgentProError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import Reply, Request
-from agentpro.models import Backend
+from agentpro.models import Backend, fingerprints
 
 if TYPE_CHECKING:
     from agentpro.models.engine import Engine
@@ -29,6 +29,11 @@ class LocalModel:
         self._engine: Engine | None = None
         self._waiting: Waiting = {}
         self._servers: list[asyncio.Task[None]] = []
+
+    @property
+    def fingerprint(self) -> str | None:
+        """A digest of the weights and chat template behind the name. None until they are downloaded."""
+        return fingerprints.fingerprint(self.spec.removeprefix("hf:"))
 
     @metered
     async def generate(self, request: Request) -> Reply:

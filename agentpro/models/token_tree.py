@@ -112,6 +112,10 @@ class TokenTree:
             self._sweep()
             raise
 
+    def forget(self, draft: Draft) -> None:
+        """Call when a draft has taken tokens back. It finds its way down the tree again."""
+        self._paths.pop(draft, None)
+
     def _sweep(self) -> None:
         """Free every slot that no running draft needs."""
         self._children: dict[tuple[int, int], int] = {}

@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 _USUAL_ROWS = 256
+_PROBES = {torch.float32: "_is_avx2_supported", torch.bfloat16: "_is_avx512_bf16_supported"}
 
 
 class _PackedLinear(nn.Module):
@@ -27,12 +28,26 @@ def _fused_norm(layer: Any) -> nn.Module:
 
 
 def suits(network: Any) -> bool:
-    native = {
-        torch.float32: torch.cpu._is_avx2_supported(),
-        torch.bfloat16: torch.cpu._is_avx512_bf16_supported(),
-    }
+    """Whether `tune` can speed the network up, with this hardware and this version of torch."""
     on_cpu = network.device.type == "cpu" and torch.backends.mkldnn.is_available()
-    return on_cpu and native.get(network.dtype, False)
+    return on_cpu and is_native(network.dtype) and _packing_works(network.dtype)
+
+
+def is_native(dtype: torch.dtype) -> bool:
+    """Whether the CPU has vector instructions for the type. False if torch does not say."""
+    probe = getattr(torch.cpu, _PROBES.get(dtype, ""), None)
+    return bool(probe and probe())
+
+
+def _packing_works(dtype: torch.dtype) -> bool:
+    """The packing operators are private to torch, so any version may drop them or change their arguments."""
+    layer = nn.utils.skip_init(nn.Linear, 8, 8, bias=False, dtype=dtype).requires_grad_(False)
+    nn.init.eye_(layer.weight)
+    signal = torch.ones(1, 8, dtype=dtype)
+    try:
+        return torch.equal(_PackedLinear(layer)(signal), signal)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
 
 
 def tune(network: Any) -> None:

@@ -5,29 +5,59 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.errors import GatedRepoError
+from safetensors import SafetensorError
 
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
+from agentpro.models import tuning
+from agentpro.models.causes import causes
+from agentpro.models.fingerprints import fingerprint
+
+
+def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
+    """The tokenizer and network of a hub name or folder."""
+    version = fingerprint(name) if typed_path(name).is_dir() else None  # A folder may be trained further.
+    return _load(name, device, dtype, kind, version)
 
 
 @lru_cache(maxsize=3)
-def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
-    """The tokenizer and network of a hub name or folder."""
+def _load(name: str, device: str | None, dtype: str | None, kind: str, _version: str | None) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = str(typed_path(name)) if name.startswith("~") else name
     place = _device(device)
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        network = getattr(transformers, kind).from_pretrained(
-            source, dtype=getattr(torch, dtype) if dtype else _fastest_dtype(place), trust_remote_code=False
+        network, report = getattr(transformers, kind).from_pretrained(
+            source,
+            dtype=getattr(torch, dtype) if dtype else _fastest_dtype(place),
+            trust_remote_code=False,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # They are refused below, by name.
         )
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().splitlines()[0][:200].rstrip(".")
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"Cannot load hf:{name}: {_explain(error)}") from None
+    # transformers fills such layers with random numbers, and only logs it.
+    if unloaded := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
         raise InputError(
-            f"Cannot load hf:{name}: {reason}. Check the name on huggingface.co, or give a model's folder."
-        ) from None
+            f"Cannot load hf:{name}: {len(unloaded)} of its weights are missing or have the wrong shape, "
+            f"such as {unloaded[0]}. Check that the checkpoint is whole and matches its config.json."
+        )
     return tokenizer, network.to(place).eval()
+
+
+def _explain(error: BaseException) -> str:
+    """Why a model did not load, and what to do. transformers wraps the hub's errors in vaguer ones."""
+    chain = causes(error)
+    if any(isinstance(cause, GatedRepoError) for cause in chain):
+        return "it is gated. Accept its terms on huggingface.co, then set HF_TOKEN or run `hf auth login`."
+    if any("CERTIFICATE_VERIFY_FAILED" in str(cause) for cause in chain):
+        return "the hub's certificate is not trusted. Set SSL_CERT_FILE to your network's certificates."
+    reason = str(error).strip().partition("\n")[0][:200].rstrip(".")
+    if isinstance(error, SafetensorError):
+        return f"a weights file is damaged ({reason}). Download or copy it again."
+    return f"{reason}. Check the name on huggingface.co, or give a model's folder."
 
 
 def _device(name: str | None) -> torch.device:
@@ -45,4 +75,4 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "mps":
         return torch.float16
     # Emulated bfloat16 is slower than float32.
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if tuning.is_native(torch.bfloat16) else torch.float32

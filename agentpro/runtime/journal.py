@@ -159,6 +159,8 @@ def _key(model: Model, request: Request) -> str:
     greedy = getattr(model, "greedy", False) and not request.varied
     form = [(field.label, field.choices, field.max_tokens) for field in request.form]
     identity = [model.name, request.messages, form, None if greedy else request.seed]
+    if request.free:
+        identity.append("free")
     return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
 
 
