@@ -6,7 +6,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-import rlcard
+from rlcard import make as make_env
 from rlcard.envs import Env
 from rlcard.envs.registration import registry
 
@@ -66,7 +66,7 @@ def _find(spec: str, seats: int | None) -> Game:
         raise unknown(
             "game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name"
         )
-    return _made_by(Leduc if name == "leduc-holdem" else partial(rlcard.make, name), seats, name)
+    return _made_by(Leduc if name == "leduc-holdem" else partial(make_env, name), seats, name)
 
 
 def _wrap(source: Any, seats: int | None) -> Game:
