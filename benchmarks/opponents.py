@@ -1,26 +1,92 @@
-"""The shipped opponents against random and rule: python benchmarks/opponents.py"""
+"""The tables of docs/opponents.md: python benchmarks/opponents.py [heads-up] [four-seats] [leduc] [first]"""
 
-import tempfile
+import asyncio
+import sys
+from collections.abc import Callable, Sequence
 
-import agentpro
-from agentpro.report.words import figure
+from agentpro.core.stats import cost, estimate
+from agentpro.core.table import Table
+from agentpro.games import load_game
+from agentpro.games.bots import find_bot
+from agentpro.games.solving.walk import game_tree
 
-HANDS = 20_000
+GAMES = 20_000
+SEED = 7
+STRONG = ("dqn-strong", "dmc-strong")
+TRIVIAL = ("always-raise", "always-call", "always-fold")
 
 
-def result(game: str, agent: str, metric: str = "payoff", **table: object) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"hands": HANDS, "seed": 7, "adjust": False, "report": False, "out": folder}
-        return figure(agentpro.evaluate(game, agent=agent, **options, **table).summary[metric], metric)
+def play(name: str, agent: str, opponents: Sequence[str], metric: str = "payoff") -> str:
+    """The figure that `agentpro play --rotation seats` gives, without the cost of storing the hands."""
+    game = load_game(name, len(opponents) + 1)
+    players = [find_bot(game, bot) for bot in (agent, *opponents)]
+    scorers = tuple(game.scorers()) if metric == "regret" else ()
+    table = Table(game, players[0], tuple(players[1:]), SEED, rotation="seats", scorers=scorers)
+
+    async def scores() -> list[float]:
+        return [getattr(await table.play(number), metric) for number in range(GAMES)]
+
+    deals = [number // game.seats for number in range(GAMES)]
+    result = (cost if metric == "regret" else estimate)(asyncio.run(scores()), deals)
+    form = ".4f" if metric == "regret" else "+.3f" if game.seats == 1 else "+.2f"
+    return f"{result.mean:{form}} ({result.low:{form}} to {result.high:{form}})".replace("-", "−")
+
+
+def print_table(
+    corner: str, rows: Sequence[str], columns: Sequence[str], cell: Callable[[str, str], str]
+) -> None:
+    print(f"\n| {corner} | {' | '.join(f'`{column}`' for column in columns)} |")
+    print("| --- " * (1 + len(columns)) + "|")
+    for row in rows:
+        print(f"| `{row}` | {' | '.join(cell(row, column) for column in columns)} |", flush=True)
+
+
+def heads_up() -> None:
+    bots = ["cfr", *STRONG, "rule", *TRIVIAL, "dqn", "dmc", "random"]
+
+    def cell(opponent: str, agent: str) -> str:
+        return play("limit-holdem", agent, [opponent]) if bots.index(agent) < bots.index(opponent) else ""
+
+    print_table("Against", bots[1:], bots[:3], cell)
+
+
+def four_seats() -> None:
+    agents = ["always-raise", "always-call", "rule", *STRONG]
+    tables = ["dqn-strong,dmc-strong,rule"]
+    print_table("Agent", agents, tables, lambda agent, table: play("limit-holdem", agent, table.split(",")))
+
+
+def leduc() -> None:
+    game = load_game("leduc-holdem")
+    tree = game_tree(game)
+    bots = ["equilibrium", *STRONG, *TRIVIAL, "random"]
+    behaviours = {bot: [seat.behaviour(find_bot(game, bot).strategy) for seat in tree.seats] for bot in bots}
+
+    def cell(opponent: str, agent: str) -> str:
+        if bots.index(agent) >= bots.index(opponent):
+            return ""
+        payoffs = [
+            tree.payoff(seat, behaviours[agent][seat], behaviours[opponent][1 - seat]) for seat in (0, 1)
+        ]
+        return f"{sum(payoffs) / 2:+.3f}".replace("-", "−")
+
+    print_table("Against", bots[1:], bots[:3], cell)
+
+
+def first() -> None:
+    for seats in 2, 4:
+
+        def cell(agent: str, opponent: str, seats: int = seats) -> str:
+            return play("limit-holdem", agent, [opponent] * (seats - 1)) if agent != opponent else ""
+
+        print_table(f"{seats} seats", ["dqn", "dmc", "rule"], ["random", "rule"], cell)
+    agents = ["dqn", "rule", "random"]
+    print_table(
+        "Blackjack", agents, ["payoff", "regret"], lambda bot, metric: play("blackjack", bot, [], metric)
+    )
 
 
 if __name__ == "__main__":
-    print("| Agent | Seats | Against random | Against rule |\n| --- | --- | --- | --- |")
-    for seats in 2, 4:
-        for agent in "dqn", "dmc", "rule":
-            table = {"seats": seats, "rotation": "seats"}
-            cells = (result("limit-holdem", agent, opponents=other, **table) for other in ("random", "rule"))
-            print(f"| {agent} | {seats} | {' | '.join(cells)} |", flush=True)
-    print("\n| Blackjack agent | Payoff | Regret |\n| --- | --- | --- |")
-    for agent in "dqn", "rule", "random":
-        print(f"| {agent} | {result('blackjack', agent)} | {result('blackjack', agent, 'regret')} |")
+    tables = {"heads-up": heads_up, "four-seats": four_seats, "leduc": leduc, "first": first}
+    for name in sys.argv[1:] or tables:
+        tables[name]()

@@ -31,6 +31,12 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """Solved games are cached apart from the user's."""
+    os.environ["AGENTPRO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def server():
     with Server() as started:

@@ -6,7 +6,9 @@ from random import Random
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
-from agentpro.core.agent import Agent
+from agentpro.core.agent import Agent, Bot
+from agentpro.core.dice import Dice
+from agentpro.core.encoding import Encoding
 from agentpro.core.errors import InputError
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Decision, Hand
@@ -118,6 +120,10 @@ class Game:
         """The game's own opponents by name: each an agent, or a class or function that makes one."""
         return {}
 
+    def bot_files(self) -> Mapping[str, Callable[[Path], Agent]]:
+        """The game's own opponents that can be loaded as `name@FILE`, each by a function of that path."""
+        return {}
+
     def scorers(self) -> Sequence[Scorer]:
         """The scorers that every hand of the game gets."""
         return ()
@@ -125,6 +131,23 @@ class Game:
     def caveats(self) -> Sequence[str]:
         """Warnings that belong with any result of the game."""
         return ()
+
+    # Training networks for the game, and solving it.
+
+    def encoding(self) -> Encoding | None:
+        """How a network reads the game, if one can."""
+        return None
+
+    def deal_with(self, dice: Dice) -> State | None:
+        """A new hand, all of whose chance comes from `dice`, so that every deal can be listed.
+
+        None if the game cannot deal so. The hand need only last until the next call.
+        """
+        return None
+
+    def local_best_response(self, strategy: Strategy) -> Bot | None:
+        """A bot that exploits that strategy, for a game too large for an exact best response."""
+        return None
 
     # How the game is shown.
 

@@ -1,6 +1,7 @@
 """Bots that play any game, and the finding of a bot by its name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from agentpro.core.agent import Agent, Bot, fallback
 from agentpro.core.errors import InputError
@@ -10,7 +11,10 @@ from agentpro.core.identity import digest
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy, tidy
 from agentpro.core.records import Decision
-from agentpro.games.networks import NETWORK_KINDS, NetworkBot
+from agentpro.games.networks import NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
+from agentpro.games.sampling import sample_views
+from agentpro.games.solving.equilibrium import EquilibriumBot
+from agentpro.games.trivial import TRIVIAL_BOTS, TrivialBot, trivial_bots
 
 
 class RandomBot(Bot):
@@ -44,23 +48,44 @@ class PlaybookBot(Bot):
         return Decision(fallback(observation.legal), fallback=True)
 
 
+def trivial_bots_of(game: Game) -> list[TrivialBot]:
+    """Those of `always-call`, `always-raise` and `always-fold` that the game has an action for."""
+    return trivial_bots(action for view in sample_views(game) for action in view.legal)
+
+
 def bot_names(game: Game) -> list[str]:
     """The names that `find_bot` knows for this game."""
-    return list(dict.fromkeys(["random", *map(tidy, game.bots()), *NETWORK_KINDS]))
+    trivial = [bot.name for bot in trivial_bots_of(game)]
+    solved = [EquilibriumBot.name] if game.seats == 2 else []
+    return list(dict.fromkeys(["random", *trivial, *map(tidy, game.bots()), *NETWORK_KINDS, *solved]))
 
 
 def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
     """The bot for `name`, or for `name@file`. None if the game has no bot of that name."""
-    if name in NETWORK_KINDS and file:
-        return NetworkBot(name, typed_path(file), game)
-    makers = {"random": RandomBot} | {tidy(own): maker for own, maker in game.bots().items()}
+    loaders = {kind: partial(NetworkBot, kind, game=game) for kind in NETWORK_KINDS} | dict(game.bot_files())
+    if file and name in loaders:
+        return loaders[name](typed_path(file))
+    makers: dict[str, Agent | Callable[[], Agent]] = {
+        "random": RandomBot,
+        EquilibriumBot.name: partial(EquilibriumBot, game),
+        **{trivial: partial(_trivial_bot, trivial, game) for trivial in TRIVIAL_BOTS},
+        **{tidy(own): maker for own, maker in game.bots().items()},
+    }
     if name not in makers:
-        if name in NETWORK_KINDS:
+        if kind := (name if name in NETWORK_KINDS else STRONG_NETWORKS.get(name)):
             raise InputError(
-                f"No {name} is shipped for {game.name}. Give your own as {name}@FILE.safetensors."
+                f"No {name} is shipped for {game.name}. "
+                f"Train one with `agentpro train {kind}`, and give it as {kind}@FILE.safetensors."
             )
         return None
     if file:
         raise InputError(f"{name} takes nothing after an @.")
     maker = makers[name]
     return maker() if callable(maker) else maker
+
+
+def _trivial_bot(name: str, game: Game) -> TrivialBot:
+    for bot in trivial_bots_of(game):
+        if bot.name == name:
+            return bot
+    raise InputError(f"{name} cannot play {game.name}, which has no {name.removeprefix('always-')} action.")

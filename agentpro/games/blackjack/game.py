@@ -5,7 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any, Self
 
+import numpy as np
+
 from agentpro.core.agent import Agent
+from agentpro.core.encoding import Encoding
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
@@ -35,6 +38,11 @@ draw. A two-card 21 is an ordinary 21."""
 def rules_text(dealer_stands: int = 17, decks: int = 1) -> str:
     shoes = {0: "an endless deck", 1: "one freshly shuffled deck"}
     return _RULES.format(stands=dealer_stands, shoe=shoes.get(decks, f"{decks} freshly shuffled decks"))
+
+
+def _encode(view: BlackjackView) -> np.ndarray:
+    """RLCard's two numbers, and whether the hand is soft, which they leave out."""
+    return np.array([*view.vector, view.features["soft"]], np.float32)
 
 
 class Blackjack(Game):
@@ -80,6 +88,9 @@ class Blackjack(Game):
         if not self._solved:
             raise InputError("optimal plays only one-seat Blackjack, the game that is solved.")
         return OptimalBot(self.dealer_stands)
+
+    def encoding(self) -> Encoding:
+        return Encoding(inputs=3, actions=len(ACTIONS), encode=_encode)
 
     def scorers(self) -> Sequence[Scorer]:
         return [RegretScorer(self.dealer_stands)] if self._solved else []

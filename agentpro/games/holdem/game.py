@@ -2,23 +2,30 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from random import Random
 from types import MappingProxyType
 from typing import Any, Self
 
-from agentpro.core.agent import Agent
+from agentpro.core.agent import Agent, Bot
+from agentpro.core.encoding import Encoding
+from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
+from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import Scorer
 from agentpro.games.cards import DECK, from_rlcard
 from agentpro.games.holdem.bots import RuleBot, shipped_weights
+from agentpro.games.holdem.cfr import CFRBot
+from agentpro.games.holdem.encoding import ENCODING
 from agentpro.games.holdem.habits import Habits
 from agentpro.games.holdem.histories import hand_histories
+from agentpro.games.holdem.local_best_response import LocalBestResponse
 from agentpro.games.holdem.luck import LuckRemover
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
-from agentpro.games.networks import NETWORK_KINDS, NetworkBot
+from agentpro.games.networks import NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
 
 _RULES = """\
 The game is Limit Texas Hold'em for {seats} players, with unlimited chips. Win as many chips as you can.
@@ -86,7 +93,26 @@ class Holdem(Game):
         networks = {
             kind: partial(NetworkBot, kind, shipped_weights(kind, self.seats), self) for kind in NETWORK_KINDS
         }
-        return {"rule": RuleBot, **networks}
+        strong = {
+            name: partial(NetworkBot, kind, shipped_weights(name, self.seats), self, name)
+            for name, kind in STRONG_NETWORKS.items()
+        }
+        return {"rule": RuleBot, **networks, **strong, "cfr": self.cfr_bot}
+
+    def cfr_bot(self, file: Path | None = None) -> CFRBot:
+        """The shipped `cfr` opponent, or one from a file that train_examples/train_cfr.py wrote."""
+        if self.seats != 2:
+            raise InputError(f"cfr plays heads-up only, not at {self.seats} seats.")
+        return CFRBot(file or DATA / f"cfr-{self.name}.npz", standard=self.standard)
+
+    def bot_files(self) -> Mapping[str, Callable[[Path], Agent]]:
+        return {"cfr": self.cfr_bot}
+
+    def encoding(self) -> Encoding:
+        return ENCODING
+
+    def local_best_response(self, strategy: Strategy) -> Bot | None:
+        return LocalBestResponse(strategy, standard=self.standard) if self.seats == 2 else None
 
     def scorers(self) -> Sequence[Scorer]:
         return [LuckRemover(self.standard)]

@@ -60,7 +60,7 @@ class Prospects:
             bot = getattr(strategies[other], "__self__", None)
             about = np.zeros((len(decks), _ABOUT_EACH), np.float32)
             about[:, 0], about[:, 1], about[:, 2] = 1, self._strengths[other], self._equity([other])
-            if isinstance(bot, NetworkBot):
+            if isinstance(bot, NetworkBot) and bot.reads_rlcard_vector:
                 about[:, 3:] = _intentions(bot, np.hstack([holes[other], board]), state)
             kind = _KINDS.index(bot.name) if bot and bot.name in _KINDS else len(_KINDS)
             self._others[other] = kind, about

@@ -1,15 +1,23 @@
 """Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
 from collections.abc import Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+from rlcard.envs.leducholdem import LeducholdemEnv
+
+from agentpro.core.encoding import Encoding
+from agentpro.core.files import DATA
 from agentpro.core.game import Game
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, rules_text
 from agentpro.games.blackjack.view import BlackjackView, count, describe_end
 from agentpro.games.cards import from_rlcard
+from agentpro.games.networks import STRONG_NETWORKS, NetworkBot
+from agentpro.games.rlcard.encoding import LEDUC_ENCODING
 from agentpro.games.rlcard.env import Reader, readable
+from agentpro.games.rlcard.leduc import Leduc
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
@@ -85,6 +93,17 @@ Each player gets one private card; the blinds are 1 and 2 chips. A round of bett
 public card and a second round. A raise is 2 chips in the first round and 4 in the second, with at most \
 two raises a round. An opening bet is also called a raise.
 If nobody folds, a card that pairs the public card wins the pot, or else the higher card."""
+
+    def bots(self, game: Game) -> Mapping[str, Any]:
+        return {
+            name: partial(NetworkBot, kind, DATA / f"{name}-leduc-holdem.safetensors", game, name)
+            for name, kind in STRONG_NETWORKS.items()
+        }
+
+    def encoding(self, env: Any) -> Encoding | None:
+        """A subclass may have other cards or longer rounds than the encoding has room for."""
+        stock = type(env) in (Leduc, LeducholdemEnv) and env.game.allowed_raise_num == 2
+        return LEDUC_ENCODING if stock else None
 
     def board(self, game: Any) -> Any:
         return game.public_card

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
@@ -12,6 +13,8 @@ from typing import Any, Self
 import numpy as np
 from rlcard.games.base import Card
 
+from agentpro.core.dice import Dice
+from agentpro.core.encoding import Encoding
 from agentpro.core.game import Ending, Game
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.core.records import Decision, Features
@@ -20,6 +23,8 @@ from agentpro.core.table import MOST_TURNS
 from agentpro.core.triggers import normalised
 from agentpro.games.cards import FROM_RLCARD, WORDS
 from agentpro.games.engines import shallow
+from agentpro.games.rlcard.encoding import env_encoding
+from agentpro.games.sampling import sample_views
 
 _RECENT_MOVES = 24
 _WEIGHING_TRIES = 200
@@ -67,6 +72,10 @@ class Reader:
 
     def bots(self, game: Game) -> Mapping[str, Any]:
         return {}
+
+    def encoding(self, env: Any) -> Encoding | None:
+        """A better encoding for networks than the env's own vector, if there is one."""
+        return None
 
     def rules_of(self, env: Any) -> str:
         return self.rules
@@ -119,6 +128,8 @@ class Reader:
         for name, value in self.facts(env, state).items():
             lines.append(f"{str(name).replace('_', ' ').capitalize()}: {readable(value)}.")
         features = normalised(self.features(env, state))
+        if isinstance(state.get("action_record"), list):  # RLCard's is live, and would show the future.
+            state = {**state, "action_record": state["action_record"][:]}
         return EnvView(seat, tuple(ids), "\n".join(lines), features, ids, raw, state)
 
 
@@ -138,12 +149,14 @@ class EnvView:
 
 
 class EnvState:
-    def __init__(self, env: Any, reader: Reader) -> None:
+    """A hand of an RLCard env. Without `redeals` it keeps no copy of its opening, and so starts faster."""
+
+    def __init__(self, env: Any, reader: Reader, *, redeals: bool = True) -> None:
         self.env, self._reader = env, reader
         self._state = env.reset()[0]
         self._view: EnvView | None = None
         self._turns: tuple[tuple[EnvView, str], ...] = ()
-        self.can_redeal = hasattr(env, "redeal")
+        self.can_redeal = redeals and hasattr(env, "redeal")
         self._opening: Any = self.copy() if self.can_redeal else None
 
     @property
@@ -156,7 +169,10 @@ class EnvState:
 
     def apply(self, action: str) -> None:
         check_legal(action, () if self.actor is None else self.observe().legal)
-        view = self.observe()
+        self.replay(self.observe(), action)
+
+    def replay(self, view: EnvView, action: str) -> None:
+        """`apply`, without the cost of observing, when this turn's `view` is already known."""
         self._turns += ((view, action),)
         self._state, self._view = self.env.step(view.action_ids[action])[0], None
 
@@ -241,6 +257,31 @@ class EnvGame(Game):
 
     def bots(self) -> Mapping[str, Any]:
         return {**self._reader.bots(self), **self._from_env("bots", {})}
+
+    def encoding(self) -> Encoding | None:
+        return self._encoding
+
+    @cached_property
+    def _encoding(self) -> Encoding | None:
+        state = self.deal(0)
+        if own := self._reader.encoding(state.env):
+            return own
+        try:
+            longest = max(len(view.vector) for view in sample_views(self))
+        except (KeyError, TypeError, ValueError):  # Its states have no `obs` of numbers.
+            return None
+        return env_encoding(self.seats, longest, int(state.env.num_actions))
+
+    def deal_with(self, dice: Dice) -> EnvState:
+        env = self._listing_env
+        dice.cards_dealt = vars(type(env)).get("cards_dealt")  # Not inherited: a subclass may deal more.
+        env.np_random = env.game.np_random = dice
+        return EnvState(env, self._reader, redeals=False)
+
+    @cached_property
+    def _listing_env(self) -> Any:
+        """One env for all listed deals, since making an env costs more than playing a hand."""
+        return self._make(0)
 
     def scorers(self) -> Sequence[Scorer]:
         return [as_scorer(scorer) for scorer in self._from_env("scorers", ())]

@@ -7,6 +7,8 @@ from rlcard.envs.leducholdem import LeducholdemEnv
 
 
 class Leduc(LeducholdemEnv):
+    cards_dealt = 3  # From the end of the deck. The order of the rest need not be listed.
+
     def __init__(self, config: dict[str, Any]) -> None:
         super().__init__(config | {"game_num_players": 2})  # RLCard crashes with three.
 

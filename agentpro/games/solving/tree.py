@@ -1,0 +1,125 @@
+"""A two-player zero-sum game in sequence form (von Stengel, 1996).
+
+A *situation* is an information set: all that a seat has seen and done when it must act. A *sequence* is a
+situation with one of its actions; sequence 0 is the empty one. A *behaviour* is an array that gives each
+sequence the chance of its action in its situation.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from agentpro.core.observation import Observation
+
+
+class Situation(NamedTuple):
+    """One seat's turn. `parent` is its own last sequence, and its actions' sequences start at `first`."""
+
+    observation: Observation
+    parent: int
+    first: int
+    depth: int
+
+    @property
+    def sequences(self) -> slice:
+        return slice(self.first, self.first + len(self.observation.legal))
+
+
+class _Level(NamedTuple):
+    """The situations at one depth, as arrays."""
+
+    sequences: np.ndarray
+    starts: np.ndarray  # By situation: where its sequences start among those.
+    situation_parents: np.ndarray
+    sequence_parents: np.ndarray
+
+
+class Seat:
+    """One seat's situations, parents first, and the sums over them."""
+
+    def __init__(self, situations: Sequence[Situation]) -> None:
+        self.situations = situations
+        sizes = [len(situation.observation.legal) for situation in situations]
+        self.size = 1 + sum(sizes)
+        self._group = np.repeat(np.arange(1 + len(sizes)), [1, *sizes])  # By sequence, its situation.
+        depths = sorted({situation.depth for situation in situations})
+        self._levels = [_level([s for s in situations if s.depth == depth]) for depth in depths]
+
+    def behaviour(self, strategy: Callable[[Observation], Mapping[str, float]]) -> np.ndarray:
+        behaviour = np.ones(self.size)
+        for situation in self.situations:
+            legal = situation.observation.legal
+            if len(legal) > 1:
+                chances = strategy(situation.observation)
+                behaviour[situation.sequences] = [chances.get(action, 0.0) for action in legal]
+        return behaviour
+
+    def situation_sums(self, amounts: np.ndarray) -> np.ndarray:
+        """By sequence, the sum of the amounts over all the sequences of its situation."""
+        return np.bincount(self._group, amounts)[self._group]
+
+    def normalised(self, weights: np.ndarray) -> np.ndarray:
+        """The behaviour in proportion to the weights. It is uniform where they are all zero."""
+        weights = np.where(self.situation_sums(weights) > 0, weights, 1.0)
+        return weights / self.situation_sums(weights)
+
+    def reach(self, behaviour: np.ndarray) -> np.ndarray:
+        """By sequence, the chance that the seat plays all of its actions."""
+        reach = behaviour.copy()
+        for level in self._levels:
+            reach[level.sequences] *= reach[level.sequence_parents]
+        return reach
+
+    def values(self, endings: np.ndarray, behaviour: np.ndarray) -> np.ndarray:
+        """By sequence, its counterfactual value if the seat plays on by `behaviour`.
+
+        `endings` holds what each sequence wins in the hands that end before the seat's next turn.
+        """
+        values = endings.copy()
+        for level in reversed(self._levels):
+            np.add.at(values, level.sequence_parents, (values * behaviour)[level.sequences])
+        return values
+
+    def best_response(self, endings: np.ndarray) -> tuple[np.ndarray, float]:
+        """The behaviour that wins most, and what it wins. Equally good actions share the chance."""
+        values, is_best = endings.copy(), np.ones(self.size)
+        for level in reversed(self._levels):
+            action_values = values[level.sequences]
+            best = np.maximum.reduceat(action_values, level.starts)
+            sizes = np.diff(level.starts, append=len(action_values))
+            is_best[level.sequences] = action_values >= np.repeat(best, sizes) - 1e-15
+            np.add.at(values, level.situation_parents, best)
+        return self.normalised(is_best), float(values[0])
+
+
+def _level(situations: Sequence[Situation]) -> _Level:
+    sizes = np.array([len(situation.observation.legal) for situation in situations])
+    parents = np.array([situation.parent for situation in situations])
+    sequences = np.concatenate([np.r_[situation.sequences] for situation in situations])
+    return _Level(sequences, sizes.cumsum() - sizes, parents, np.repeat(parents, sizes))
+
+
+class GameTree:
+    """Both seats, and `payoffs`: seat 0's payoff times its chance, by each seat's last sequence."""
+
+    def __init__(self, seats: Sequence[Seat], payoffs: csr_array) -> None:
+        self.seats, self.payoffs = seats, payoffs
+        self._by_seat = payoffs, csr_array(-payoffs.T)
+
+    def endings(self, seat: int, opponent: np.ndarray) -> np.ndarray:
+        """What each of the seat's sequences wins against that behaviour, in the hands that it ends."""
+        return self._by_seat[seat] @ self.seats[1 - seat].reach(opponent)
+
+    def payoff(self, seat: int, own: np.ndarray, opponent: np.ndarray) -> float:
+        """The seat's expected payoff when those two behaviours meet."""
+        return float(self.seats[seat].reach(own) @ self.endings(seat, opponent))
+
+    def best_response(self, seat: int, opponent: np.ndarray) -> tuple[np.ndarray, float]:
+        """The seat's best behaviour against that one, and what it wins."""
+        return self.seats[seat].best_response(self.endings(seat, opponent))
+
+    def exploitability(self, behaviours: Sequence[np.ndarray]) -> float:
+        """What a best response wins against a behaviour for each seat, averaged over the seats."""
+        return sum(self.best_response(1 - seat, behaviours[seat])[1] for seat in (0, 1)) / 2

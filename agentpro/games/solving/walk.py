@@ -1,0 +1,187 @@
+"""Listing every hand of a small game, by playing it again and again with loaded dice."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass
+from random import Random
+from weakref import WeakKeyDictionary
+
+from scipy.sparse import csr_array
+
+from agentpro.core.dice import Dice, UnlistableDraw
+from agentpro.core.errors import AgentProError, GameError, InputError, describe_exception
+from agentpro.core.game import Game, State
+from agentpro.core.observation import Observation
+from agentpro.games.solving.tree import GameTree, Seat, Situation
+
+MOST_HANDS = 200_000
+_MOST_STEPS = 200  # In one hand.
+_PROBES = 30
+
+_trees: WeakKeyDictionary[Game, GameTree] = WeakKeyDictionary()
+
+
+class Unsolvable(InputError):
+    """A game whose tree cannot be listed. The message says why."""
+
+    def __init__(self, game: Game | str, reason: str = "") -> None:
+        super().__init__(
+            game if isinstance(game, str) else f"{game.name} cannot be solved exactly: {reason}."
+        )
+
+
+def game_tree(game: Game) -> GameTree:
+    """The whole tree of a small two-player zero-sum game. Any other game is quickly refused."""
+    if game not in _trees:
+        check_solvable(game)
+        with _explained(game):
+            _trees[game] = _Walk(game).tree()
+    return _trees[game]
+
+
+def check_solvable(game: Game) -> None:
+    """Refuse a game that a few random hands show to be too large, or to be dealt from another source."""
+    if game.seats != 2:
+        raise Unsolvable(game, f"that takes two players, and it has {game.seats}")
+    with _explained(game):
+        sizes = []
+        for seed in range(_PROBES):
+            size, transcript = _probe(game, Random(seed))
+            sizes.append(size)
+            if sum(sizes) / _PROBES > 10 * MOST_HANDS:  # Knuth's estimate, which is noisy.
+                raise _too_large(game)
+            if transcript != _probe(game, Random(seed))[1]:
+                raise Unsolvable(game, "some of its chance does not come from its `np_random`")
+
+
+@contextmanager
+def _explained(game: Game) -> Iterator[None]:
+    try:
+        yield
+    except UnlistableDraw as draw:
+        raise Unsolvable(game, f"the outcomes of its np_random.{draw} cannot be listed") from None
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise GameError(f"Listing the hands of {game.name} failed: {describe_exception(error)}") from error
+
+
+def _too_large(game: Game) -> Unsolvable:
+    return Unsolvable(game, f"it is too large, with more than {MOST_HANDS:,} ways to deal and play a hand")
+
+
+def _deal(game: Game, roll: Callable[[int], int]) -> State:
+    state = game.deal_with(Dice(roll))
+    if state is None:
+        raise Unsolvable(game, "its deals cannot be listed, as it has too many or defines no `deal_with`")
+    return state
+
+
+def _probe(game: Game, random: Random) -> tuple[int, list[object]]:
+    """One random hand: the product of the numbers of outcomes along it, and all that it showed."""
+    size = 1
+
+    def roll(outcomes: int) -> int:
+        nonlocal size
+        size *= outcomes
+        if size > 10 * MOST_HANDS * _PROBES:
+            raise _too_large(game)
+        return random.randrange(outcomes)
+
+    state, transcript = _deal(game, roll), list[object]()
+    while state.actor is not None:
+        if len(transcript) > _MOST_STEPS:
+            raise _too_large(game)
+        view = state.observe()
+        transcript.append(view.text)
+        state.apply(view.legal[roll(len(view.legal))])
+    return size, [*transcript, tuple(state.payoffs())]
+
+
+@dataclass(slots=True)
+class _Step:
+    """A draw or a turn on the path being walked, and which of its outcomes the path takes."""
+
+    outcomes: int
+    situation: Situation | None = None
+    taken: int = 0
+
+
+class _Walk:
+    """Goes through the hands depth first. Each is played from the deal, since envs are slow to copy."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._path: list[_Step] = []
+        self._position = 0
+        self._chance = 1.0
+        self._situations: list[dict[tuple[int, str], Situation]] = [{}, {}]
+        self._sizes = [1, 1]
+        self._payoffs: dict[tuple[int, int], float] = defaultdict(float)
+
+    def tree(self) -> GameTree:
+        for _ in range(MOST_HANDS):
+            self._play_path()
+            if not self._next_path():
+                seats = [Seat(list(situations.values())) for situations in self._situations]
+                places = tuple(zip(*self._payoffs, strict=True))
+                return GameTree(seats, csr_array((list(self._payoffs.values()), places), tuple(self._sizes)))
+        raise _too_large(self._game)
+
+    def _next_path(self) -> bool:
+        while self._path and self._path[-1].taken + 1 == self._path[-1].outcomes:
+            self._path.pop()
+        if self._path:
+            self._path[-1].taken += 1
+        return bool(self._path)
+
+    def _play_path(self) -> None:
+        """Follow the path, and go on by first outcomes to the end of the hand."""
+        self._position, self._chance = 0, 1.0
+        state = _deal(self._game, self._roll)
+        last, turns = [0, 0], [0, 0]
+        while (seat := state.actor) is not None:
+            if self._position == len(self._path):
+                situation = self._situation(seat, state.observe(), last[seat], turns[seat])
+                self._path.append(_Step(len(situation.observation.legal), situation))
+            step = self._advance()
+            assert step.situation is not None
+            last[seat] = step.situation.first + step.taken
+            turns[seat] += 1
+            _apply(state, step.situation.observation, step.taken)
+        won, lost = state.payoffs()
+        if abs(won + lost) > 1e-9:
+            raise Unsolvable(self._game, f"it is not zero-sum: one hand pays {won:g} and {lost:g}")
+        self._payoffs[last[0], last[1]] += self._chance * won
+
+    def _roll(self, outcomes: int) -> int:
+        if self._position == len(self._path):
+            self._path.append(_Step(outcomes))
+        self._chance /= outcomes
+        return self._advance().taken
+
+    def _advance(self) -> _Step:
+        if self._position > _MOST_STEPS:
+            raise _too_large(self._game)
+        self._position += 1
+        return self._path[self._position - 1]
+
+    def _situation(self, seat: int, view: Observation, parent: int, depth: int) -> Situation:
+        """A seat remembers its own turns, so a situation is known by the last of them and by what it sees."""
+        known = self._situations[seat]
+        if (parent, view.text) not in known:
+            known[parent, view.text] = Situation(deepcopy(view), parent, self._sizes[seat], depth)
+            self._sizes[seat] += len(view.legal)
+        situation = known[parent, view.text]
+        if tuple(situation.observation.legal) != tuple(view.legal):
+            raise Unsolvable(self._game, "two turns that read alike have different legal actions")
+        return situation
+
+
+def _apply(state: State, view: Observation, choice: int) -> None:
+    if hasattr(state, "replay"):
+        state.replay(view, view.legal[choice])
+    else:
+        state.apply(view.legal[choice])
