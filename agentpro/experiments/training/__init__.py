@@ -1,0 +1,1 @@
+"""Training a DQN or a DMC opponent by self-play."""

@@ -1,0 +1,95 @@
+"""A training run: rounds, checkpoints, and the weights file at the end."""
+
+import io
+import time
+from collections.abc import Callable
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from agentpro.core.agent import Bot
+from agentpro.core.errors import AgentProError, GameError, InputError, StoreError, describe_exception
+from agentpro.core.game import Game
+from agentpro.experiments.training.trainer import Trainer
+from agentpro.games.bots import RandomBot, find_bot, trivial_bots_of
+from agentpro.games.weights import WeightsInfo, read_info
+
+_CHECKPOINT_SECONDS = 30
+
+
+def training_pool(game: Game) -> list[Bot]:
+    """The bots that a network trains against. Only `rule` plays well, so it makes up half of them."""
+    pool: list[Bot] = [RandomBot(), *trivial_bots_of(game)]
+    if "rule" in game.bots() and isinstance(rule := find_bot(game, "rule"), Bot):
+        pool += [rule] * len(pool)
+    return pool
+
+
+def train_network(
+    game: Game, info: WeightsInfo, out: Path, report_progress: Callable[[int], None] = lambda hands: None
+) -> None:
+    """Train the network that `info` describes, and write it to `out`.
+
+    A stopped run goes on from its checkpoint, and a finished one is left as it is.
+    """
+    encoding = game.encoding()
+    if encoding is None:
+        raise InputError(f"{game.name} gives no vector for a network to read. Define its `encoding`.")
+    if out.exists():
+        if read_info(out) == info:
+            return
+        raise StoreError(
+            f"{out} exists, and is not from a run with these options. Change --out, or delete it."
+        )
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    trainer = Trainer(info.kind, game, encoding, training_pool(game), info.hands, info.seed)
+    if checkpoint.exists():
+        _resume(trainer, checkpoint, info)
+    else:
+        _save(trainer, checkpoint, info)  # A folder that cannot be written is found before any work is done.
+
+    saved_at = time.monotonic()
+    while trainer.rounds_done < trainer.rounds:
+        report_progress(trainer.hands_done)
+        try:
+            trainer.train_round()
+        except Exception as error:
+            if isinstance(error, AgentProError) and not isinstance(error, GameError):
+                raise
+            raise GameError(f"Training on {game.name} failed: {describe_exception(error)}") from error
+        if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+            _save(trainer, checkpoint, info)
+            saved_at = time.monotonic()
+    report_progress(trainer.hands_done)
+    _write(out, safetensors.torch.save(trainer.network.weights(), info.as_metadata()))
+    checkpoint.unlink(missing_ok=True)
+
+
+def _save(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
+    data = io.BytesIO()
+    torch.save({"info": info.as_metadata(), "trainer": trainer.state_dict()}, data)
+    _write(checkpoint, data.getbuffer())
+
+
+def _resume(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
+    try:
+        saved: dict[str, Any] = torch.load(checkpoint, weights_only=True)
+        if saved["info"] != info.as_metadata():
+            raise StoreError(f"{checkpoint} is from a run with other options. Change --out, or delete it.")
+        trainer.load_state_dict(saved["trainer"])
+    except (OSError, EOFError, LookupError, RuntimeError, TypeError, UnpicklingError):
+        raise StoreError(f"Cannot resume from {checkpoint}. Delete it to start again.") from None
+
+
+def _write(path: Path, data: bytes | memoryview) -> None:
+    """Write the whole file, or leave the old one as it was."""
+    draft = path.with_name(f"{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None

@@ -1,0 +1,97 @@
+"""Many hands played side by side, so that each network chooses for a batch of them at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from agentpro.core.agent import Bot, draw
+from agentpro.core.encoding import Encoding
+from agentpro.core.errors import GameError
+from agentpro.core.game import State
+from agentpro.core.table import MOST_TURNS
+from agentpro.experiments.training.network import ValueNetwork
+from agentpro.experiments.training.replay import Turns
+
+Player = Bot | ValueNetwork
+
+
+class Turn(NamedTuple):
+    inputs: np.ndarray
+    legal: np.ndarray
+    action: int
+
+
+@dataclass
+class TrainingHand:
+    """A hand in progress, who sits where, and the learner's turns in it by seat."""
+
+    state: State
+    players: Sequence[Player]
+    turns: dict[int, list[Turn]] = field(default_factory=lambda: defaultdict(list))
+    moves: int = 0
+
+    def apply(self, action: str) -> None:
+        self.moves += 1
+        if self.moves > MOST_TURNS:
+            raise GameError(f"a hand had not ended after {MOST_TURNS} turns")
+        self.state.apply(action)
+
+    def next_network(self, random: Random) -> ValueNetwork | None:
+        """Play the bots' turns. Returns the network that must act next, or None when the hand is over."""
+        while (seat := self.state.actor) is not None:
+            player = self.players[seat]
+            if isinstance(player, ValueNetwork):
+                return player
+            self.apply(draw(player.strategy(self.state.observe()), random.random()))
+        return None
+
+
+def play_out(
+    hands: Sequence[TrainingHand], encoding: Encoding, learner: ValueNetwork, exploring: float, random: Random
+) -> Turns | None:
+    """Finish the hands, and return the learner's turns, if any. It plays `exploring` of them at random."""
+    unfinished = list(hands)
+    while unfinished:
+        waiting: dict[ValueNetwork, list[TrainingHand]] = defaultdict(list)
+        for hand in unfinished:
+            if network := hand.next_network(random):
+                waiting[network].append(hand)
+        for network, batch in waiting.items():
+            views: list[Any] = [hand.state.observe() for hand in batch]
+            for hand, view, turn in zip(batch, views, _choose(network, views, encoding), strict=True):
+                names = {number: name for name, number in view.action_ids.items()}
+                if network is learner:
+                    if random.random() < exploring:
+                        turn = turn._replace(action=random.choice(list(names)))
+                    hand.turns[view.seat].append(turn)
+                hand.apply(names[turn.action])
+        unfinished = [hand for batch in waiting.values() for hand in batch]
+    return _as_columns(hands)
+
+
+def _choose(network: ValueNetwork, views: Sequence[Any], encoding: Encoding) -> list[Turn]:
+    inputs = np.stack([encoding.encode(view) for view in views])
+    legal = np.zeros((len(views), encoding.actions), bool)
+    for row, view in enumerate(views):
+        for number in view.action_ids.values():
+            legal[row, number] = True
+    actions = network.best_actions(torch.from_numpy(inputs), torch.from_numpy(legal))
+    return list(map(Turn, inputs, np.packbits(legal, axis=1), actions.tolist()))
+
+
+def _as_columns(hands: Sequence[TrainingHand]) -> Turns | None:
+    rows = []
+    for hand in hands:
+        payoffs = np.array(hand.state.payoffs(), np.float32)
+        if len(payoffs) != len(hand.players) or not np.isfinite(payoffs).all():
+            raise GameError(f"it must give one finite payoff for each seat, not {payoffs}")
+        for seat, turns in hand.turns.items():
+            rows += [(*turn, payoffs[seat], turn is turns[-1]) for turn in turns]
+    if not rows:
+        return None
+    return Turns(*(torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True)))
