@@ -10,59 +10,136 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `import agentpro` and `agentpro --help` stay quick.
 _HOMES = {
+    "Agent": "core.agent",
     "AgentEnv": "compat.env",
+    "AgentPro": "learners.agent_pro",
     "AgentProError": "core.errors",
     "Blackjack": "games.blackjack.game",
+    "Bot": "core.agent",
     "Decision": "core.records",
+    "ERL": "learners.erl",
+    "Field": "core.model",
+    "Game": "core.game",
+    "Grounded": "learners.grounded",
+    "Guideline": "core.policy",
+    "Hand": "core.records",
+    "Heuristic": "core.policy",
+    "LLMAgent": "agents.llm",
+    "Lab": "learners.lab",
+    "Learner": "learners.learner",
+    "Lesson": "core.policy",
     "LimitTexasHoldemAgent": "compat.agent",
+    "Memory": "core.policy",
+    "Model": "core.model",
+    "Observation": "core.observation",
     "Policy": "core.policy",
-    "ReflexionStrategy": "settings",
+    "Prompts": "agents.prompts",
+    "Reflexion": "learners.reflexion",
+    "ReflexionStrategy": "learners.reflexion",
     "Reply": "core.model",
+    "Request": "core.model",
+    "Run": "storage.runs",
+    "Scorer": "core.scorer",
     "ScriptedModel": "models.scripted",
+    "State": "core.game",
+    "View": "core.observation",
     "compare": "evaluation.comparison",
-    "evaluate": "experiments.playing",
-    "learn": "experiments.learning",
+    "derive": "core.seeds",
+    "evaluate": "api.running",
+    "learn": "api.running",
+    "load_game": "games",
+    "load_model": "api.running",
     "open_run": "storage.runs",
     "play": "compat.paper",
+    "read_action": "agents.parser",
+    "read_fields": "agents.parser",
     "reproduce": "compat.paper",
-    "rlcard_agent": "experiments.embedding",
+    "rlcard_agent": "api.embedding",
+    "table": "api.tables",
+    "together": "core.sync",
 }
 
 __all__ = [
+    "ERL",
+    "Agent",
     "AgentEnv",
+    "AgentPro",
     "AgentProError",
     "Blackjack",
+    "Bot",
     "Decision",
+    "Field",
+    "Game",
+    "Grounded",
+    "Guideline",
+    "Hand",
+    "Heuristic",
+    "LLMAgent",
+    "Lab",
+    "Learner",
+    "Lesson",
     "LimitTexasHoldemAgent",
+    "Memory",
+    "Model",
+    "Observation",
     "Policy",
+    "Prompts",
+    "Reflexion",
     "ReflexionStrategy",
     "Reply",
+    "Request",
+    "Run",
+    "Scorer",
     "ScriptedModel",
+    "State",
+    "View",
     "compare",
+    "derive",
     "evaluate",
     "learn",
+    "load_game",
+    "load_model",
     "open_run",
     "play",
+    "read_action",
+    "read_fields",
     "reproduce",
     "rlcard_agent",
+    "table",
+    "together",
 ]
 
 if TYPE_CHECKING:
+    from agentpro.agents.llm import LLMAgent
+    from agentpro.agents.parser import read_action, read_fields
+    from agentpro.agents.prompts import Prompts
+    from agentpro.api.embedding import rlcard_agent
+    from agentpro.api.running import evaluate, learn, load_model
+    from agentpro.api.tables import table
     from agentpro.compat.agent import LimitTexasHoldemAgent
     from agentpro.compat.env import AgentEnv
     from agentpro.compat.paper import play, reproduce
+    from agentpro.core.agent import Agent, Bot
     from agentpro.core.errors import AgentProError
-    from agentpro.core.model import Reply
-    from agentpro.core.policy import Policy
-    from agentpro.core.records import Decision
+    from agentpro.core.game import Game, State
+    from agentpro.core.model import Field, Model, Reply, Request
+    from agentpro.core.observation import Observation, View
+    from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Policy
+    from agentpro.core.records import Decision, Hand
+    from agentpro.core.scorer import Scorer
+    from agentpro.core.seeds import derive
+    from agentpro.core.sync import together
     from agentpro.evaluation.comparison import compare
-    from agentpro.experiments.embedding import rlcard_agent
-    from agentpro.experiments.learning import learn
-    from agentpro.experiments.playing import evaluate
+    from agentpro.games import load_game
     from agentpro.games.blackjack.game import Blackjack
+    from agentpro.learners.agent_pro import AgentPro
+    from agentpro.learners.erl import ERL
+    from agentpro.learners.grounded import Grounded
+    from agentpro.learners.lab import Lab
+    from agentpro.learners.learner import Learner
+    from agentpro.learners.reflexion import Reflexion, ReflexionStrategy
     from agentpro.models.scripted import ScriptedModel
-    from agentpro.settings import ReflexionStrategy
-    from agentpro.storage.runs import open_run
+    from agentpro.storage.runs import Run, open_run
 
 
 def __getattr__(name: str) -> Any:

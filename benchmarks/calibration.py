@@ -4,20 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 
+from agentpro.api.options import Options
+from agentpro.api.parts import make_parts
 from agentpro.core import stats
 from agentpro.core.policy import Estimate
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
-from agentpro.evaluation.comparison import Scores, difference
-from agentpro.experiments.lineup import Lineup
-from agentpro.settings import PlayOptions
+from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.scores import Scores
 
 SEED, PAYOFF, ADJUSTED, REGRET = range(4)
 
 
 def population(game: str, agent: str, opponents: str, hands: int, attempt: int = 0) -> np.ndarray:
     """Real hands, as rows of seed, payoff, adjusted payoff and regret."""
-    lineup = Lineup(game, PlayOptions(agent=agent, opponents=opponents), print)
+    lineup = make_parts(game, Options.of({"agent": agent, "opponents": opponents})).lineup
     scorers = tuple(lineup.game.scorers())
     table = Table(lineup.game, lineup.agent, lineup.opponents, seed=7, scorers=scorers, attempt=attempt)
 
@@ -35,13 +36,21 @@ def coverage(values: np.ndarray, estimator: Callable[[np.ndarray], Estimate], ha
     return sum(estimate.low <= truth <= estimate.high for estimate in estimates) / runs
 
 
+def as_scores(rows: np.ndarray) -> Scores:
+    """Some of a population's hands, as a run's scores."""
+    columns = {"payoff": PAYOFF, "adjusted_payoff": ADJUSTED, "regret": REGRET}
+    present = {name: None for name, column in columns.items() if not np.isnan(rows[:, column]).any()}
+    results = {**present, "hands": len(rows), "deals": len(rows), "fallbacks": 0, "actions": {}}
+    return Scores("sample", results, [lambda name: rows[:, [SEED, columns[name]]]])
+
+
 def false_alarms(first: np.ndarray, second: np.ndarray, hands: int, runs: int) -> float:
     """How often `compare` tells apart two copies of an agent. Each deal gives either copy either role."""
     random, alarms = np.random.default_rng(0), 0
     for _ in range(runs):
         deals, swap = random.choice(len(first), hands, replace=False), random.random((hands, 1)) < 0.5
         a, b = np.where(swap, first[deals], second[deals]), np.where(swap, second[deals], first[deals])
-        alarms += difference(Scores("a", a), Scores("b", b))["verdict"] != "cannot tell yet"
+        alarms += difference(as_scores(a), as_scores(b))["verdict"] != "cannot tell yet"
     return alarms / runs
 
 

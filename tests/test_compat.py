@@ -11,8 +11,7 @@ import rlcard
 from helpers import ROOT, fill, prompts, stay_in
 
 from AgentPro import AgentEnv, LimitTexasHoldemAgent, reproduce
-from agentpro import AgentProError, Policy, ScriptedModel, compare, evaluate, open_run
-from agentpro.agents.prompts import RADICAL
+from agentpro import AgentProError, Policy, Prompts, ScriptedModel, compare, evaluate, open_run
 from agentpro.compat import paper
 from agentpro.games.cards import FROM_CODE, WORDS
 from play_blackjack_game import play
@@ -73,7 +72,7 @@ def signs(prompt):
     ("style", "sign"),
     [
         ("vanilla", ""),
-        ("RADICAL", RADICAL),
+        ("RADICAL", Prompts.load().text("play.radical")),
         ("ReAct", "Thought"),
         ("Reflexion", "Look for a mistake"),
         ("Agent-Pro", "World-belief"),

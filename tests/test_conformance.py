@@ -9,11 +9,11 @@ import pytest
 from helpers import GAMES, fill
 
 from agentpro import AgentProError, ScriptedModel
+from agentpro.api.options import Options
+from agentpro.api.parts import make_parts
 from agentpro.core.sync import wait
 from agentpro.core.table import MOST_TURNS
-from agentpro.experiments.lineup import Lineup
 from agentpro.games import load_game
-from agentpro.settings import PlayOptions
 
 TABLES = [(game, None) for game in GAMES] + [("blackjack", 3), ("limit-holdem", 4), ("limit-holdem", 9)]
 every_table = pytest.mark.parametrize(("spec", "seats"), TABLES, ids=lambda value: Path(str(value)).name)
@@ -90,7 +90,9 @@ def test_a_seed_decides_the_hand(spec, seats):
 @every_table
 def test_hidden_cards_never_reach_the_prompt(spec, seats):
     model = ScriptedModel(fill)
-    lineup = Lineup(spec, PlayOptions(agent="cot", hints=True, model=model, seats=seats), print)
+    lineup = make_parts(
+        spec, Options.of({"agent": "cot", "hints": True, "model": model, "seats": seats})
+    ).lineup
     made_a_difference = False
     for seed in range(4):
         state, random = lineup.game.deal(seed), Random(seed)

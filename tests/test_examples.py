@@ -8,8 +8,9 @@ import pytest
 from helpers import ROOT, fill
 
 from agentpro import Policy, ScriptedModel, evaluate, open_run
-from agentpro.experiments import demo, lineup
-from agentpro.settings import LearnOptions
+from agentpro.api import demo, models
+from agentpro.api.options import LEARN_GROUPS, option_names
+from agentpro.learners import Grounded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data_examples/README.md"]
 EXAMPLES = {
@@ -21,10 +22,10 @@ EXAMPLES = {
 @pytest.fixture
 def scripted(monkeypatch):
     """Every model that is named becomes a scripted one, and simulations are short."""
-    monkeypatch.setattr(lineup, "load_model", lambda *_: ScriptedModel(fill))
-    plain = LearnOptions.of.__func__
+    monkeypatch.setattr(models, "load_model", lambda *_: ScriptedModel(fill))
+    plain = Grounded.pick.__func__
     brief = {"rounds": 1, "decisions": 400, "redeals": 4}
-    monkeypatch.setattr(LearnOptions, "of", classmethod(lambda cls, **given: plain(cls, **brief | given)))
+    monkeypatch.setattr(Grounded, "pick", classmethod(lambda cls, given: plain(cls, brief | given)))
 
 
 @pytest.mark.parametrize("page", [page for page, blocks in EXAMPLES.items() if blocks])
@@ -40,10 +41,22 @@ def test_a_pages_links_and_flags_exist(page):
     text = page.read_text(encoding="utf-8")
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
-    own = {"json", "models", "methods", "run", "format", "phase", "unpaired", "image", "help"}
+    own = {
+        "json",
+        "models",
+        "methods",
+        "run",
+        "format",
+        "phase",
+        "unpaired",
+        "score",
+        "protocol",
+        "image",
+        "help",
+    }
     commands = " ".join(re.findall(r"agentpro [^\n`]*", text.replace("\\\n", "")))
     flags = {flag.removeprefix("no-").replace("-", "_") for flag in re.findall(r" --([a-z-]+)", commands)}
-    assert flags <= own | set(LearnOptions.model_fields)
+    assert flags <= own | set(option_names(LEARN_GROUPS))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from agentpro.games.bots import RandomBot, find_bot
 from agentpro.games.cards import FROM_CODE
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.bots import RuleBot
-from agentpro.learners.grounded.counterfactual import Follower, Simulator, StandIn
+from agentpro.learners.simulator import Follower, Simulator, StandIn
 
 QUICK = {"rounds": 2, "decisions": 1200, "redeals": 8, "report": False}
 
@@ -29,7 +29,7 @@ def test_measured_values_agree_with_the_exact_ones():
         Table(Blackjack(), find_bot(Blackjack(), "rule")),
         playbook("blackjack", ("always", "stand")),
     )
-    simulator = Simulator(table, Follower(standing), [], 1000)
+    simulator = Simulator(table, Follower(standing), [], 1000, host=None)
     exact = solver.solve(lambda *_: 0.0)[2]
     for hand in (wait(table.play(deal)) for deal in range(6)):
         held = np.bincount(

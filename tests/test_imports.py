@@ -6,12 +6,19 @@ from functools import cache
 from helpers import ROOT
 
 LAYERS = [
-    {"core", "settings", "games", "models", "storage", "agents", "runtime"},
-    {"evaluation"},
-    {"learners"},
-    {"report"},
-    {"experiments"},
-    {"cli", "compat"},
+    "core",
+    "games",
+    "models",
+    "agents",
+    "learners",
+    "runtime",
+    "storage",
+    "evaluation",
+    "experiments",
+    "report",
+    "api",
+    "compat",
+    "cli",
 ]
 FILES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
@@ -42,7 +49,7 @@ def reached(module):
 
 
 def layer(module):
-    return next(number for number, names in enumerate(LAYERS) if module.split(".")[1] in names)
+    return LAYERS.index(module.split(".")[1])
 
 
 def test_no_module_imports_from_a_higher_layer():

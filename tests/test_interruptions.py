@@ -38,7 +38,7 @@ def start(line):
     """The command, forked from a process that has done its imports: they take longer than these runs."""
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload(
-        ["pytest", "agentpro.cli", "agentpro.experiments.tables", "agentpro.models.served", "rlcard"]
+        ["pytest", "agentpro.cli", "agentpro.api.tables", "agentpro.models.served", "rlcard"]
     )
     process = forks.Process(target=run_forked, args=[line], daemon=True)
     process.start()

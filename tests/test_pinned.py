@@ -53,6 +53,12 @@ def run_case(name, script, **more):
     return job(game, model=agentpro.ScriptedModel(script), hands=4, report=False, **options, **more)
 
 
+def as_released(name):
+    """The options that name the first release's defaults, where those have changed since."""
+    learner = {"gate": "paired", "keep": "latest"} if "method" in CASES[name][1] else {}
+    return {"prompts": "brief", **learner}
+
+
 def result(run):
     return {
         "actions": [[made.action for made in hand.decisions] for hand in run.hands()],
@@ -86,7 +92,7 @@ def released_runs(tmp_path):
 @pytest.mark.parametrize("name", CASES)
 def test_recorded_calls_replay_and_no_other_prompt_is_sent(name):
     calls = dict(recorded()[name]["calls"])
-    run = run_case(name, lambda request: calls.pop(call_key(request)))
+    run = run_case(name, lambda request: calls.pop(call_key(request)), **as_released(name))
     assert not calls
     assert result(run) == recorded()[name]["result"]
 

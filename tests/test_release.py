@@ -13,8 +13,8 @@ import typer
 from helpers import ROOT, fill
 
 import agentpro
+from agentpro.api.options import LEARN_GROUPS, option_names
 from agentpro.cli import app
-from agentpro.settings import LearnOptions
 from agentpro.storage.runs import Run
 
 RELEASED = ROOT / "tests" / "released"
@@ -45,7 +45,7 @@ def surface():
         for name in names or [name for name in vars(owner) if not name.startswith("_")]:
             member = getattr(owner, name)
             found[f"{owner.__name__}.{name}"] = parameters(member) if callable(member) else []
-    found |= {f"option {name}": [] for name in LearnOptions.model_fields}
+    found |= {f"option {name}": [] for name in option_names(LEARN_GROUPS)}
     for name, command in typer.main.get_command(app).commands.items():
         found |= {
             f"agentpro {name} {flag}": []

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import STYLES, fill, prompts, stay_in
 
-from agentpro import Reply, ScriptedModel, evaluate, learn
-from agentpro.agents.prompts import RADICAL
+from agentpro import Prompts, Reply, ScriptedModel, evaluate, learn
 
 
 @pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
@@ -20,7 +19,9 @@ def test_a_style_asks_for_its_own_lines(game, style):
     decisions = [decision for hand in run.hands() for decision in hand.own_decisions]
     assert {frozenset(decision.notes) for decision in decisions} == {frozenset(notes.get(style, ()))}
     assert len(model.requests) == len(decisions) * (2 if style == "self-check" else 1)
-    assert all((RADICAL in prompt) == (style == "radical") for prompt in prompts(model))
+    assert all(
+        (Prompts.load().text("play.radical") in prompt) == (style == "radical") for prompt in prompts(model)
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agentpro.agents import prompts
-from agentpro.agents.conversation import Conversation
+from agentpro.agents.conversation import Conversation, chat
 from agentpro.agents.parser import read_numbers
+from agentpro.agents.prompts import Prompts
+from agentpro.agents.records import hand_record
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json
 from agentpro.core.game import Game
@@ -15,45 +16,64 @@ from agentpro.core.model import Model
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Name, Plain, tidy
 from agentpro.core.records import Hand
+from agentpro.core.text import clip, newest, numbered
 
 
 class Example(Plain):
-    """The model chooses by `summary`, and is then shown `record`."""
+    """A finished hand. The model chooses by `summary`, and is then shown `record`."""
 
     summary: str = Field(min_length=1)
     record: str = Field(min_length=1)
 
 
 class Bank(Plain):
+    """A file of example hands for one game."""
+
     game: Name
     examples: tuple[Example, ...] = Field(min_length=1)
 
 
 def load_bank(path: str | Path, game: Game) -> tuple[Example, ...]:
+    """The examples in a bank file, which must be for that game."""
     bank = read_json(path, "analogy bank", Bank)
     if bank.game != tidy(game.family):
         raise InputError(f"The analogy bank {path} is for {bank.game}, not {game.name}.")
     return bank.examples
 
 
-def example_from(hand: Hand, unit: str) -> Example:
+def example_from(hand: Hand, unit: str, prompts: Prompts) -> Example:
     """A hand as an example, summed up by its last decision."""
     last = hand.own_decisions[-1]
     summary = " ".join(last.situation.splitlines()[-3:])
-    return Example(summary=prompts.clip(summary, 240), record=prompts.record(hand, unit))
+    return Example(summary=clip(summary, 240), record=hand_record(hand, unit, prompts))
 
 
 async def pick_example(
-    examples: Sequence[Example], observation: Observation, talk: Conversation, model: Model
+    examples: Sequence[Example], observation: Observation, conversation: Conversation, model: Model
 ) -> str:
     """The chosen example's record; nothing if there are no examples or the choice cannot be read."""
     if not examples:
         return ""
-    summaries = prompts.newest([example.summary for example in examples], 2 * talk.room)
+    prompts = conversation.prompts
+    summaries = newest([example.summary for example in examples], 2 * conversation.max_part_chars)
     offered = examples[-len(summaries) :]
-    messages, field = prompts.analogy(talk.rules, summaries, observation.text)
-    reply = await talk.ask(model, messages, (field,), "analogy")
+    if len(offered) < len(examples):
+        conversation.note_left_out(f"examples: {len(offered)} of {len(examples)} fitted")
+
+    field = prompts.field("example", [str(number) for number in range(1, len(offered) + 1)])
+    system = prompts.text(
+        "analogy.system",
+        rules=conversation.rules,
+        examples=numbered(summaries),
+        format=prompts.reply_format([field]),
+    )
+    question = prompts.text("analogy.question", situation=observation.text)
+    reply = await conversation.ask(model, chat(system, question), (field,), "analogy")
+
     numbers = [] if reply.problem else read_numbers(reply.text, field, len(offered))
-    chosen = offered[numbers[0] - 1] if numbers else None
-    talk.notes["Analogy"] = chosen.summary if chosen else "none: the choice could not be read"
-    return chosen.record if chosen else ""
+    if not numbers:
+        conversation.notes["Analogy"] = "none: the choice could not be read"
+        return ""
+    chosen = offered[numbers[0] - 1]
+    conversation.notes["Analogy"] = chosen.summary
+    return chosen.record

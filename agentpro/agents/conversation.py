@@ -2,31 +2,53 @@
 
 from dataclasses import dataclass, field
 
+from agentpro.agents.prompts import Prompts
 from agentpro.core.model import Field, Model, Reply, Request
 from agentpro.core.seeds import derive
+
+LEFT_OUT = "Left out"
+"""The label of a decision's note on what did not fit in its prompts."""
+
+Messages = tuple[dict[str, str], ...]
+
+
+def max_part_chars(context_tokens: int) -> int:
+    """The length allowed to each part of a prompt that can grow: a fifth of the context, at 3 per token."""
+    return context_tokens * 3 // 5
+
+
+def chat(system: str, user: str) -> Messages:
+    """The first two messages of a chat."""
+    return {"role": "system", "content": system}, {"role": "user", "content": user}
+
+
+def follow_up(prompts: Prompts, reply: str, user: str) -> Messages:
+    """A model's reply and our answer to it, to add to a chat."""
+    return (
+        {"role": "assistant", "content": reply or prompts.text("reply.empty")},
+        {"role": "user", "content": user},
+    )
 
 
 @dataclass
 class Conversation:
-    """Gives each call its own seed, and gathers what the decision should record."""
+    """The calls behind one decision. It gives each call its own seed, and gathers the decision's notes."""
 
     seed: int
     rules: str
-    room: int
+    prompts: Prompts
+    max_part_chars: int
     calls: list[str] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
 
     async def ask(
-        self,
-        model: Model,
-        messages: tuple[dict[str, str], ...],
-        form: tuple[Field, ...],
-        purpose: str,
-        *,
-        varied: bool = False,
+        self, model: Model, messages: Messages, form: tuple[Field, ...], purpose: str, *, varied: bool = False
     ) -> Reply:
-        reply = await model.generate(
-            Request(messages, form, derive(self.seed, len(self.calls)), purpose, varied)
-        )
+        seed = derive(self.seed, len(self.calls))
+        reply = await model.generate(Request(messages, form, seed, purpose, varied, self.prompts.free))
         self.calls.append(reply.key)
         return reply
+
+    def note_left_out(self, what: str) -> None:
+        """Record that something did not fit in the context, so that the run can warn of it."""
+        self.notes[LEFT_OUT] = "; ".join(filter(None, [self.notes.get(LEFT_OUT), what]))

@@ -1,37 +1,44 @@
-"""The one language-model agent. Styles and flags are its data."""
+"""The language-model agent. Styles and flags are its data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Self
 
-from agentpro.agents import prompts
+from agentpro.agents.advice import write_advice
 from agentpro.agents.analogy import Example, pick_example
-from agentpro.agents.conversation import Conversation
+from agentpro.agents.conversation import Conversation, Messages, chat, follow_up, max_part_chars
 from agentpro.agents.parser import read_action, read_fields, visible
-from agentpro.agents.retrieval import heuristics_for
+from agentpro.agents.prompts import Prompts
+from agentpro.agents.records import BELIEFS, reply_lines
+from agentpro.agents.retrieval import note_selection, select_heuristics
 from agentpro.core.agent import fallback
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.game import Game
+from agentpro.core.identity import digest
 from agentpro.core.model import Field, Model
 from agentpro.core.observation import Observation
-from agentpro.core.policy import Policy
+from agentpro.core.policy import Lesson, Policy, tidy
 from agentpro.core.records import Decision
+from agentpro.core.text import clip, paragraphs
 
 ATTEMPTS = 3
-
-Messages = tuple[dict[str, str], ...]
+DEFAULT_CONTEXT_TOKENS = 8192
 
 
 @dataclass(frozen=True)
 class Style:
+    """What a style does before it acts. `self_model` names the prompt that says how it plays."""
+
     thinks: bool = False
     remembers: bool = False
     checks: bool = False
     believes: bool = False
-    hints: bool = False
     self_model: str = ""
 
 
 STYLES = {
     "vanilla": Style(),
-    "radical": Style(self_model=prompts.RADICAL),
+    "radical": Style(self_model="play.radical"),
     "cot": Style(thinks=True),
     "react": Style(thinks=True, remembers=True),
     "self-check": Style(thinks=True, checks=True),
@@ -41,66 +48,162 @@ STYLES = {
 
 @dataclass(frozen=True)
 class LLMAgent:
-    """`room` is the number of characters that each growing part of a prompt may take."""
+    """An agent that asks a language model for each move.
 
-    name: str
-    style: Style
+    Args:
+        game: The game, whose rules start every prompt.
+        model: The model that plays.
+        style: vanilla, radical, cot, react, self-check or belief.
+        prompts: The wording of all that the model is told.
+        policy: What has been learned, if anything.
+        self_model: A text on how the agent plays.
+        belief: Whether it states a self-belief and a world-belief, whatever its style.
+        hints: Whether it is shown the game's supporting context, such as pot odds.
+        examples: Finished hands, of which it reads the most similar before acting.
+        ranker: The model that picks a policy's heuristics for each hand; by default, `model`.
+        context_tokens: The context that prompts are cut to fit.
+        varied: Whether to sample even from a greedy model, so that two seeds can give two answers.
+    """
+
+    game: Game
     model: Model
-    rules: str
-    policy: Policy
-    room: int
+    style: str = "vanilla"
+    _: KW_ONLY
+    prompts: Prompts = field(default_factory=Prompts.load)
+    policy: Policy | None = None
+    self_model: str = ""
+    belief: bool = False
+    hints: bool = False
     examples: Sequence[Example] = ()
     ranker: Model | None = None
-    steady: bool = False
+    context_tokens: int = DEFAULT_CONTEXT_TOKENS
+    varied: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.game, Game) or not isinstance(self.model, Model):
+            raise InputError("LLMAgent needs a game and a model, such as load_game and load_model give.")
+        if self.name not in STYLES:
+            raise unknown("style", self.style, STYLES)
+        if len(self.game.rules) > self._max_part_chars:
+            raise InputError(
+                f"The rules take {len(self.game.rules)} characters; {self._max_part_chars} fit. "
+                "Raise --context-tokens."
+            )
+
+    @property
+    def name(self) -> str:
+        return tidy(self.style)
+
+    @property
+    def label(self) -> str:
+        """Its style and model, and a digest of its policy and flags if it has any."""
+        extras = self._extras()
+        return f"{self.name}@{self.model.name}" + (f" #{digest(repr(extras))}" if extras else "")
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(repr([self.label, self.context_tokens, self.prompts.base, self.prompts.changes]))
+
+    def with_policy(self, policy: Policy) -> Self:
+        """The same agent, playing by `policy`."""
+        return replace(self, policy=policy)
 
     async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
-        style, legal = self.style, observation.legal
-        talk = Conversation(seed, self.rules, self.room)
-        form = (*prompts.BELIEFS * style.believes, *[prompts.THOUGHT] * style.thinks, prompts.action(legal))
-        heuristics = await heuristics_for(
-            self.policy, observation, earlier, talk, ranker=self.ranker or self.model
+        """Ask the model for a move. If no reply gives a legal one, play a counted fallback."""
+        conversation = Conversation(seed, self.game.rules, self.prompts, self._max_part_chars)
+        policy = self.policy or Policy(game=self.game.family)
+        places = await select_heuristics(
+            policy, observation, earlier, conversation, self.ranker or self.model
         )
-        example = await pick_example(self.examples, observation, talk, self.model)
-        lesson = self.policy.lesson_for(observation.features, legal) if self.policy.lessons else None
+        advice = write_advice(policy, [policy.heuristics[place] for place in places], conversation)
+        note_selection(places[: len(advice.heuristics)], conversation)
+        example = await pick_example(self.examples, observation, conversation, self.model)
+        lesson = policy.lesson_for(observation.features, observation.legal) if policy.lessons else None
 
-        advice = prompts.advice(self.policy, heuristics, self.room)
-        hints = getattr(observation, "hints", "") if style.hints else ""
-        beliefs = prompts.said(earlier[-1], prompts.BELIEFS) if earlier else ""
-        turn = prompts.turn(
-            "\n".join(filter(None, [observation.text, hints])),
-            legal,
-            steady=self.steady,
-            example=prompts.clip(example, self.room),
-            beliefs=prompts.clip(beliefs, self.room // 4),
-            lesson=prompts.lesson(lesson, self.room // 4) if lesson else "",
+        form = self._form(observation.legal)
+        system, user = chat(
+            self._system_prompt(form, advice.text), self._turn_prompt(observation, earlier, example, lesson)
         )
-        system, user = prompts.chat(prompts.player(self.rules, style.self_model, form, advice), turn)
         messages = (system, *self._earlier_turns(earlier, form), user)
+        action, reply = await self._ask(conversation, messages, form)
+        if action and STYLES[self.name].checks:
+            action = await self._check(conversation, messages, reply, observation.legal) or action
 
-        action, reply = await self._ask(talk, messages, form)
-        if action and style.checks:
-            form = (prompts.CHECK, form[-1])
-            revised, _ = await self._ask(
-                talk, messages + prompts.follow_up(reply, prompts.self_check(form)), form
-            )
-            action = revised or action
         return Decision(
-            action or fallback(legal),
-            notes=talk.notes,
-            lessons=tuple(used.headline for used in [*heuristics, lesson] if used),
+            action or fallback(observation.legal),
+            notes=conversation.notes,
+            lessons=tuple(shown.headline for shown in [*advice.heuristics, lesson] if shown),
             advised=lesson.action if lesson else "",
-            calls=tuple(talk.calls),
+            calls=tuple(conversation.calls),
             fallback=action is None,
         )
+
+    @property
+    def _max_part_chars(self) -> int:
+        return max_part_chars(self.context_tokens)
+
+    def _extras(self) -> dict[str, object]:
+        learned = self.policy and self.policy.model_dump(exclude_defaults=True, exclude={"game"})
+        extras = {
+            "policy": learned,
+            "self_model": self.self_model,
+            "belief": self.belief,
+            "hints": self.hints,
+            "examples": tuple(self.examples),
+            "ranker": self.ranker and self.ranker.name,
+            "varied": self.varied,
+        }
+        return {name: value for name, value in extras.items() if value}
+
+    def _form(self, legal: Sequence[str]) -> tuple[Field, ...]:
+        """The labelled parts that a reply must have."""
+        style, names = STYLES[self.name], []
+        if style.believes or self.belief:
+            names += ["self_belief", "world_belief"]
+        if style.thinks:
+            names.append("thought")
+        return (*self.prompts.form(*names), self.prompts.field("action", legal))
+
+    def _system_prompt(self, form: Sequence[Field], advice: str) -> str:
+        prompts, own_prompt = self.prompts, STYLES[self.name].self_model
+        self_model = self.self_model or (prompts.text(own_prompt) if own_prompt else "")
+        return paragraphs(
+            prompts.text("play.system", rules=self.game.rules),
+            prompts.section("play.self_model", clip(self_model, self._max_part_chars // 2)),
+            prompts.reply_format(form),
+            advice,
+        )
+
+    def _turn_prompt(
+        self, observation: Observation, earlier: Sequence[Decision], example: str, lesson: Lesson | None
+    ) -> str:
+        prompts, limit = self.prompts, self._max_part_chars
+        hints = getattr(observation, "hints", "") if self.hints else ""
+        legal = prompts.text("play.legal", legal=", ".join(observation.legal))
+        lines = (
+            [legal, observation.text, hints]
+            if self.game.constant_actions
+            else [observation.text, hints, legal]
+        )
+        beliefs = reply_lines(earlier[-1], BELIEFS) if earlier else ""
+        parts = [
+            prompts.section("play.example", clip(example, limit)),
+            prompts.section("play.beliefs", clip(beliefs, limit // 4)),
+            "\n".join(filter(None, lines)),
+        ]
+        if lesson:
+            reason = clip(lesson.reason or lesson.trigger, limit // 4)
+            parts.append(prompts.text("policy.lesson", reason=reason, action=lesson.action))
+        return paragraphs(*parts)
 
     def _earlier_turns(self, earlier: Sequence[Decision], form: Sequence[Field]) -> Messages:
         """ReAct's trace, as a chat: the latest turns that fit."""
         turns: Messages = ()
-        left = self.room * 3 // 4
-        for decision in reversed(earlier if self.style.remembers else ()):
-            answer = prompts.said(decision, form)
-            left -= len(decision.situation) + len(answer)
-            if left < 0:
+        chars_left = self._max_part_chars * 3 // 4
+        for decision in reversed(earlier if STYLES[self.name].remembers else ()):
+            answer = reply_lines(decision, [part.label for part in form])
+            chars_left -= len(decision.situation) + len(answer)
+            if chars_left < 0:
                 break
             turns = (
                 {"role": "user", "content": decision.situation},
@@ -109,18 +212,28 @@ class LLMAgent:
             )
         return turns
 
+    async def _check(
+        self, conversation: Conversation, messages: Messages, reply: str, legal: Sequence[str]
+    ) -> str | None:
+        """The action that the model gives after looking for a mistake in its reply."""
+        form = (self.prompts.field("check"), self.prompts.field("action", legal))
+        question = self.prompts.text("play.self_check", format=self.prompts.reply_format(form))
+        action, _ = await self._ask(conversation, messages + follow_up(self.prompts, reply, question), form)
+        return action
+
     async def _ask(
-        self, talk: Conversation, messages: Messages, form: tuple[Field, ...]
+        self, conversation: Conversation, messages: Messages, form: tuple[Field, ...]
     ) -> tuple[str | None, str]:
         """A legal action and the reply that gave it, asking again when a reply has none."""
-        legal, retry = form[-1].choices, messages
+        prompts, legal, asked = self.prompts, form[-1].choices, messages
         for attempt in range(ATTEMPTS):
-            reply = await talk.ask(self.model, retry, form, "act", varied=attempt > 1)
-            text = prompts.clip(visible(reply.text).strip(), self.room // 4)
+            reply = await conversation.ask(self.model, asked, form, "act", varied=self.varied or attempt > 1)
+            text = clip(visible(reply.text).strip(), self._max_part_chars // 4)
             if not reply.problem and (action := read_action(reply.text, legal)):
                 notes = read_fields(reply.text, form)
-                talk.notes |= {label: note for label, note in notes.items() if label != form[-1].label}
+                conversation.notes |= {label: note for label, note in notes.items() if label != "Action"}
                 return action, text
-            problem = reply.problem or "it gave no single legal action as its answer"
-            retry = messages + prompts.follow_up(text, prompts.ask_again(problem, legal))
+            problem = reply.problem or prompts.text("reply.no_action")
+            complaint = prompts.text("reply.ask_again", problem=problem, legal=", ".join(legal))
+            asked = messages + follow_up(prompts, text, complaint)
         return None, ""

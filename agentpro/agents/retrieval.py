@@ -4,56 +4,90 @@ import asyncio
 from collections.abc import Sequence
 from random import Random
 
-from agentpro.agents import prompts
-from agentpro.agents.conversation import Conversation
+from agentpro.agents.conversation import Conversation, chat, follow_up
 from agentpro.agents.parser import read_numbers
-from agentpro.core.model import Model
+from agentpro.core.model import Field, Model
 from agentpro.core.observation import Observation
-from agentpro.core.policy import Heuristic, Policy, Retrieval
+from agentpro.core.policy import Policy, Retrieval
 from agentpro.core.records import Decision
+from agentpro.core.text import clip, newest, numbered
 
 SELECTION = "Selection"
 RANKER_FAILED = "first k, as the ranker could not be read"
+
 _NUMBERS = "Heuristics"
+_RANKER_TRIES = 2
 
 
-async def heuristics_for(
+async def select_heuristics(
     policy: Policy,
     observation: Observation,
     earlier: Sequence[Decision],
-    talk: Conversation,
-    *,
+    conversation: Conversation,
     ranker: Model,
-) -> list[Heuristic]:
-    """The selection is noted in the hand's first decision, where later ones find it."""
-    pool = policy.heuristics
-    if not pool:
+) -> list[int]:
+    """The places in the pool of this hand's heuristics, best first."""
+    if not policy.heuristics:
         return []
-    if earlier:
-        return [pool[int(number) - 1] for number in earlier[0].notes[_NUMBERS].split(",")]
-    retrieval = policy.retrieval or Retrieval()
-    talk.notes[SELECTION], chosen = await _select(pool, retrieval, observation.text, talk, ranker)
-    talk.notes[_NUMBERS] = ", ".join(str(index + 1) for index in chosen)
-    return [pool[index] for index in chosen]
+    if earlier and _NUMBERS in earlier[0].notes:
+        return [int(number) - 1 for number in earlier[0].notes[_NUMBERS].split(",")]
+    headlines = [heuristic.headline for heuristic in policy.heuristics]
+    method, places = await _select(
+        headlines, policy.retrieval or Retrieval(), observation, conversation, ranker
+    )
+    conversation.notes[SELECTION] = method
+    return list(places)
+
+
+def note_selection(places: Sequence[int], conversation: Conversation) -> None:
+    """Note in a hand's first decision the heuristics that it was shown, where later ones find them."""
+    if SELECTION in conversation.notes:
+        conversation.notes[_NUMBERS] = ", ".join(str(place + 1) for place in places)
 
 
 async def _select(
-    pool: Sequence[Heuristic], retrieval: Retrieval, opening: str, talk: Conversation, ranker: Model
+    headlines: Sequence[str],
+    retrieval: Retrieval,
+    opening: Observation,
+    conversation: Conversation,
+    ranker: Model,
 ) -> tuple[str, Sequence[int]]:
-    k, headlines = retrieval.k, [heuristic.headline for heuristic in pool]
+    """How the heuristics were picked, and their places."""
+    k, pool = retrieval.k, range(len(headlines))
     if len(pool) <= k:
-        return "whole pool", range(len(pool))
+        return "whole pool", pool
     if retrieval.selection == "random":
-        return "random", Random(talk.seed).sample(range(len(pool)), k)
+        return "random", Random(conversation.seed).sample(pool, k)
     if retrieval.selection == "embedding":
         from agentpro.models.embeddings import nearest
 
-        return "embedding", await asyncio.to_thread(nearest, opening, tuple(headlines), k)
-    offered = prompts.newest(headlines, 3 * talk.room)
-    messages, field = prompts.ranking(talk.rules, offered, k, opening)
-    for _ in range(2):
-        reply = await talk.ask(ranker, messages, (field,), "rank")
-        if not reply.problem and (numbers := read_numbers(reply.text, field, len(offered))):
-            return "ranker", [len(pool) - len(offered) + number - 1 for number in numbers[:k]]
-        messages += prompts.follow_up(prompts.clip(reply.text, 200), prompts.RANK_AGAIN)
+        return "embedding", await asyncio.to_thread(nearest, opening.text, tuple(headlines), k)
+    if ranked := await _rank(headlines, k, opening, conversation, ranker):
+        return "ranker", ranked
     return RANKER_FAILED, range(k)
+
+
+async def _rank(
+    headlines: Sequence[str], k: int, opening: Observation, conversation: Conversation, ranker: Model
+) -> list[int]:
+    """The places that the ranker picks, or none if its replies cannot be read."""
+    prompts = conversation.prompts
+    offered = newest(headlines, 3 * conversation.max_part_chars)
+    skipped = len(headlines) - len(offered)
+    if skipped:
+        conversation.note_left_out(f"the ranker saw {len(offered)} of {len(headlines)} heuristics")
+
+    field = Field("Selected", prompts.text("erl.rank_hint", k=k), max_tokens=4 * k + 4)
+    system = prompts.text(
+        "erl.rank_system",
+        rules=conversation.rules,
+        heuristics=numbered(offered),
+        format=prompts.reply_format([field]),
+    )
+    messages = chat(system, prompts.text("erl.rank_question", situation=opening.text, k=k))
+    for _ in range(_RANKER_TRIES):
+        reply = await conversation.ask(ranker, messages, (field,), "rank")
+        if not reply.problem and (numbers := read_numbers(reply.text, field, len(offered))):
+            return [skipped + number - 1 for number in numbers[:k]]
+        messages += follow_up(prompts, clip(reply.text, 200), prompts.text("erl.rank_again"))
+    return []

@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for command in running.demo, running.play, running.learn, running.table, running.chart:
     app.command()(command)
-for command in reading.compare, reading.report, reading.export:
+for command in reading.compare, reading.report, reading.export, reading.prompts:
     app.command()(command)
 app.command("import")(reading.import_log)
 

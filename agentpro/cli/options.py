@@ -1,25 +1,36 @@
-"""Turn the options declared in `settings` into command-line flags."""
+"""Turn groups of options into command-line flags."""
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
 
 from agentpro.core.errors import InputError
-from agentpro.settings import PlayOptions
+from agentpro.core.files import typed_path
+from agentpro.core.options import OptionGroup
 
 Command = Callable[..., None]
 Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")
 ]
 
+_NEVER_EMPTY = ("agent", "model", "policy", "method", "prompts")
+_REPEATABLE = ("scorer",)
+
+
+def path_option(text: str, *names: str) -> Any:
+    """A flag for a path. An empty one is refused, where Typer would take it for the current folder."""
+    return typer.Option(*names, help=text, parser=typed_path, metavar="PATH", show_default=False)
+
 
 def with_options(
-    settings: type[PlayOptions], without: Collection[str] = (), defaults: Mapping[str, str] | None = None
+    groups: Sequence[type[OptionGroup]],
+    without: Collection[str] = (),
+    defaults: Mapping[str, str] | None = None,
 ) -> Callable[[Command], Command]:
-    """Give a command's `**options` a flag for each setting. It receives only those that the user gave.
+    """Give a command's `**options` a flag for each option. It receives only those that the user gave.
 
     `defaults` describes those that the command sets for itself.
     """
@@ -29,15 +40,18 @@ def with_options(
             part for part in inspect.signature(command).parameters.values() if part.kind != part.VAR_KEYWORD
         ]
         flags = [
-            _flag(name, field, (defaults or {}).get(name))
-            for name, field in settings.model_fields.items()
+            _flag(group, name, (defaults or {}).get(name))
+            for group in groups
+            for name in group.model_fields
             if name not in without
         ]
 
         def run(**given: Any) -> None:
-            for name in "agent", "model", "policy":  # As from an unset shell variable.
-                if given.get(name) == "":
+            for name in _NEVER_EMPTY:
+                if given.get(name) == "":  # As from an unset shell variable.
                     raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
+            for name in _REPEATABLE:
+                given[name] = ",".join(given.get(name) or ()) or None
             command(**{name: value for name, value in given.items() if value is not None})
 
         run.__name__, run.__doc__ = command.__name__, command.__doc__
@@ -48,18 +62,21 @@ def with_options(
     return decorate
 
 
-def _flag(name: str, field: Any, default: str | None) -> inspect.Parameter:
+def _flag(group: Any, name: str, default: str | None) -> inspect.Parameter:
+    field = group.model_fields[name]
     kinds = (field.annotation, *get_args(field.annotation))
-    kind: Any = next((kind for kind in (bool, int, float, Path) if kind in kinds), str)
+    kind: Any = next((kind for kind in (bool, int, float) if kind in kinds), str)
     spelled = name.replace("_", "-")
     if not default and field.default is not None and field.default is not False:
         default = "on" if kind is bool else str(field.default)
     option = typer.Option(
         f"--{spelled}/--no-{spelled}" if kind is bool else f"--{spelled}",
         help=field.description + (f" Default: {default}." if default else ""),
+        metavar="PATH" if Path in kinds else None,
         show_default=False,
-        rich_help_panel=field.json_schema_extra["group"],
+        rich_help_panel=group.title,
     )
+    kind = list[str] if name in _REPEATABLE else kind
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from agentpro.cli.options import Json
+from agentpro.cli.options import Json, path_option
 from agentpro.cli.running import show
 from agentpro.core.files import output_path
 
@@ -20,6 +20,9 @@ def compare(
     unpaired: Annotated[
         bool, typer.Option("--unpaired", help="Allow runs that met different deals.")
     ] = False,
+    score: Annotated[
+        str | None, typer.Option(help="The score to compare by, such as payoff or one of yours.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Say which run is better, by paired differences on the deals they share."""
@@ -28,7 +31,7 @@ def compare(
     from agentpro.storage.runs import open_run
 
     opened = [open_run(run) for run in runs]
-    found = comparison.compare(*opened, unpaired=unpaired)
+    found = comparison.compare(*opened, unpaired=unpaired, score=score)
     grid = grids.comparisons(found, opened)
     if json:
         print(jsons.dumps({"comparisons": found, "warnings": grid.notes[1:]}, indent=2))
@@ -38,7 +41,7 @@ def compare(
 
 def report(
     runs: Runs,
-    out: Annotated[Path | None, typer.Option(help="The page; by default in the first run's folder.")] = None,
+    out: Annotated[Path | None, path_option("The page; by default in the first run's folder.")] = None,
 ) -> None:
     """Write one HTML page that works offline: results, replays, strategy and learning."""
     from agentpro.report.page import write_page
@@ -60,7 +63,7 @@ def export(
     kind: Annotated[
         str | None, typer.Option("--format", help="jsonl, csv or phh; by default as --out ends, or jsonl.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="The file; by default in the run's folder.")] = None,
+    out: Annotated[Path | None, path_option("The file; by default in the run's folder.")] = None,
     phase: Annotated[
         str | None, typer.Option(help="Other hands than those of the result, such as before.")
     ] = None,
@@ -78,12 +81,21 @@ def export(
 
 def import_log(
     file: Annotated[Path, typer.Argument(help="A .json or .json.gz log.", show_default=False)],
-    out: Annotated[
-        Path | None, typer.Option(help="The run folder; by default save/ and the log's name.")
-    ] = None,
+    out: Annotated[Path | None, path_option("The run folder; by default save/ and the log's name.")] = None,
     json: Json = False,
 ) -> None:
     """Make a run from a game log published at github.com/zwq2018/Agent-Pro."""
     from agentpro.compat import importing
 
     show(importing.import_log(file, out), json)
+
+
+def prompts(
+    wording: Annotated[
+        str, typer.Option("--prompts", help="full, brief, or a file of your changes.")
+    ] = "full",
+) -> None:
+    """Print every prompt, in the format that --prompts reads."""
+    from agentpro.agents.prompts import Prompts
+
+    print(Prompts.load(wording).as_toml(), end="")

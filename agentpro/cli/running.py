@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from agentpro.cli.options import Json, with_options
+from agentpro.api.options import LEARN_GROUPS, PLAY_GROUPS, Options
+from agentpro.cli.options import Json, path_option, with_options
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
-from agentpro.settings import LearnOptions, PlayOptions
 
 if TYPE_CHECKING:
     from agentpro.storage.runs import Run
@@ -33,6 +33,7 @@ _ONE_TABLE = (
     "hands",
     "rotation",
     "adjust",
+    "scorer",
     "summarize",
     "reflect",
     "reflector",
@@ -54,51 +55,66 @@ def demo(
     model: Annotated[
         str | None, typer.Option(help="The model that plays; a small local one by default.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="The folder for the demo's runs.")] = Path("save/demo"),
+    out: Annotated[Path, path_option("The folder for the demo's runs; save/demo by default.")] = Path(
+        "save/demo"
+    ),
 ) -> None:
     """Watch a small local model play Blackjack, learn, and play again; then Hold'em against a DQN."""
-    from agentpro.experiments.demo import tell_story
+    from agentpro.api.demo import tell_story
 
     tell_story(model, typed_path(out))
 
 
-@with_options(PlayOptions)
+@with_options(PLAY_GROUPS)
 def play(game: GameName, json: Json = False, **options: Any) -> None:
     """Play hands and report the result. Rerun the command to resume or extend it."""
-    from agentpro.experiments.playing import evaluate
+    from agentpro.api.running import evaluate
 
     show(evaluate(game, progress=True, **options), json)
 
 
-@with_options(LearnOptions, without=("summarize", "reflect"))
+@with_options(LEARN_GROUPS, without=("summarize", "reflect"))
 def learn(game: GameName, json: Json = False, **options: Any) -> None:
     """Learn a policy, then test it before and after on unseen deals."""
-    from agentpro.experiments import learning
+    from agentpro.api import running
 
-    show(learning.learn(game, progress=True, **options), json)
+    show(running.learn(game, progress=True, **options), json)
 
 
-@with_options(LearnOptions, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS)
+@with_options(LEARN_GROUPS, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS)
 def table(
     protocol: Annotated[
-        str, typer.Argument(help="blackjack (900 hands) or holdem (480).", show_default=False)
+        str,
+        typer.Argument(help="blackjack (900 hands), holdem (480), or any other game.", show_default=False),
     ],
     models: Annotated[
         str, typer.Option("--models", "--model", help="Model specs, with commas between them.")
     ] = "",
     methods: Annotated[
-        str, typer.Option(help="Styles, learners and bots; the paper's rows by default.")
+        str, typer.Option(help="Styles, learners, bots and FILE.py:NAME; the paper's rows by default.")
     ] = "",
+    added: Annotated[
+        list[str] | None, typer.Option("--agent", "--method", help="One more row; may be repeated.")
+    ] = None,
+    procedure: Annotated[
+        str,
+        typer.Option(
+            "--protocol", help="default, or paper: its sampling, revealed cards and acceptance rule."
+        ),
+    ] = "default",
     runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Play one of the paper's tables, and write it as Markdown, CSV, LaTeX and a page."""
-    from agentpro.experiments.tables import make_table
+    """Play a table of methods by models, and write it as Markdown, CSV, LaTeX and a page."""
+    from agentpro.api import tables
     from agentpro.report import grids, terminal
-    from agentpro.runtime.monitor import Monitor
 
-    rows, files = make_table(protocol, models, methods, runs or [], Monitor(progress=True), **options)
+    methods = ",".join([methods, *(added or ())])
+    made = tables.table(
+        protocol, models=models, methods=methods, runs=runs, protocol=procedure, progress=True, **options
+    )
+    rows, files = made.rows, made.files
     if json:
         print(jsons.dumps({"rows": [{"run": str(row.folder), **row.summary} for row in rows]}, indent=2))
     elif rows:
@@ -106,24 +122,28 @@ def table(
         terminal.say(f"Written: {', '.join(map(str, files))}")
 
 
-@with_options(PlayOptions, without=_ONE_TABLE)
+@with_options(PLAY_GROUPS, without=_ONE_TABLE)
 def chart(
     game: Annotated[str, typer.Argument(help="Blackjack, or a variant of it.")] = "blackjack",
     image: Annotated[
-        Path | None, typer.Option(help="A .png, .svg or .pdf; chart.png in the folder by default.")
+        Path | None, path_option("A .png, .svg or .pdf; chart.png in the folder by default.")
     ] = None,
     json: Json = False,
     **options: Any,
 ) -> None:
     """Draw an agent's Blackjack strategy beside the optimal one."""
+    from agentpro.api.jobs import make_job
     from agentpro.experiments.charting import ask_chart
     from agentpro.report import charts, terminal
     from agentpro.runtime.monitor import Monitor
 
     if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")
-    answers, folder = ask_chart(game, Monitor(progress=True), **options)
-    charts.draw_chart(answers, image := typed_path(image) if image else folder / "chart.png")
+    monitor = Monitor(progress=True)
+    job = make_job(game, Options.of(options), monitor.tell, purpose={"source": "chart", "method": "chart"})
+    answers = ask_chart(job, monitor)
+    image = image or job.folder / "chart.png"
+    charts.draw_chart(answers, image)
     if json:
         print(jsons.dumps(answers, indent=2))
         return

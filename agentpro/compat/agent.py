@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agentpro.agents import prompts
 from agentpro.agents.adapters import calling_env
+from agentpro.agents.prompts import Prompts
+from agentpro.api.embedding import Embedded
+from agentpro.api.models import Models
+from agentpro.api.options import Options
 from agentpro.compat.names import helper_specs, model_spec
 from agentpro.core.errors import InputError, unknown
-from agentpro.experiments.embedding import Embedded
-from agentpro.experiments.lineup import Lineup
-from agentpro.models import Backend, load_model
 from agentpro.runtime.monitor import Monitor
-from agentpro.settings import PlayOptions
 
 _FLAGS = ("is_self_model", "is_believe", "is_analogy", "is_summarize")
 
@@ -49,22 +48,18 @@ class LimitTexasHoldemAgent:
             "analogy": flags["is_analogy"],
             "summarize": flags["is_summarize"],
         }
-        self._options = PlayOptions.of(**chosen | helper_specs(options))
+        self._options = Options.of(chosen | helper_specs(options))
         self._embedded: tuple[object, Embedded] | None = None
-        if isinstance(self._options.model, str):  # So that a missing key shows now, not in mid-hand.
-            load_model(self._options.model, Backend(base_url=self._options.base_url, key=self._key))
-        self.init_self_model(self._options.self_model or "")
+        if self._options.models.model:  # So that a missing key shows now, not in mid-hand.
+            Models(self._options.models, Monitor().tell, self._key).get()
+        self.init_self_model(self._options.agent.self_model or "")
 
     def init_self_model(self, text: str) -> None:
         """Say how the agent plays. The text is used when `is_self_model` is set."""
         if self._uses_self_model:
-            self._options = self._options.model_copy(
-                update={"self_model": text.strip() or prompts.DEFAULT_SELF_MODEL}
+            self._options = self._options.changed(
+                self_model=text.strip() or Prompts.load().text("play.default_self_model")
             )
-
-    def _lineup(self, env: Any, policy: Any = None) -> Lineup:
-        options = self._options.model_copy(update={"policy": policy or self._options.policy})
-        return Lineup(env, options, Monitor().tell, self._key)
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         if (env := calling_env()) is None:
@@ -72,7 +67,7 @@ class LimitTexasHoldemAgent:
                 "This agent plays inside env.run. To step an env yourself, use rlcard_agent(env)."
             )
         if not self._embedded or self._embedded[0] != (env, self._options):
-            self._embedded = (env, self._options), Embedded(self._lineup(env), env)
+            self._embedded = (env, self._options), Embedded(env, self._options, self._key)
         return self._embedded[1].eval_step(state)
 
     def step(self, state: dict[str, Any]) -> int:

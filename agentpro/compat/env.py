@@ -7,24 +7,31 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.adapters import FromRLCard, Turns, calling_env
+from agentpro.api.embedding import Embedded
+from agentpro.api.identity import settings_of
+from agentpro.api.jobs import job_of
+from agentpro.api.parts import Parts, make_parts
+from agentpro.api.policies import fit_policy
 from agentpro.compat.agent import LimitTexasHoldemAgent
 from agentpro.compat.names import first_fitting, save_folder
 from agentpro.core.errors import InputError
 from agentpro.core.game import Ending
+from agentpro.core.identity import digest
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.embedding import Embedded
-from agentpro.experiments.lineup import Lineup, digest, fit_policy, label
-from agentpro.experiments.session import Session, record_summary, summarise
+from agentpro.experiments.job import Job
+from agentpro.experiments.lineup import label
+from agentpro.experiments.results import record_summary, summarise
+from agentpro.experiments.session import Session, with_stored_prices
 from agentpro.games import load_game
-from agentpro.learners.online import review
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.monitor import Monitor
-from agentpro.storage.store import writing
+from agentpro.storage.identity import RunIdentity
+from agentpro.storage.store import stored_identity, writing
 
 
 class AgentEnv:
@@ -45,6 +52,8 @@ class AgentEnv:
         self._payoffs: tuple[float, ...] = ()
         self._ending: Ending | None = None
         self._saved: Hand | None = None
+        self._jobs: dict[int, tuple[object, Job]] = {}
+        self._stored_settings: dict[str, Any] | None = None
         self._guests: list[tuple[Any, str]] = []
 
     def init(self, agents: Sequence[Any]) -> None:
@@ -104,14 +113,14 @@ class AgentEnv:
         if not self._ending:
             raise InputError("Call summarize after generate_game_result and before reset_game.")
         for seat, file in self._files.items():
-            lineup = self._lineup(seat)
-            if not (lineup.options.summarize or lineup.options.reflect):
+            job = self._job(seat)
+            if not job.review:
                 continue
-            seen = replace(game_result, seat=seat, outcome=self._ending[1](seat))
-            with self._session(lineup) as session:
-                flags = {"summarize": lineup.options.summarize, "reflect": lineup.options.reflect}
-                wait(review(session.reflector(), lineup.policy, seen, **flags)).save(file)
-            del self._lineups[seat]
+            seen = replace(game_result, seat=seat, outcome=self._ending.outcome(seat))
+            with self._session(job) as session:
+                review = job.review.after(seen, job.lineup.policy, job.lineup.new_reflector(job.seed))
+                session.run(review).save(file)
+            del self._jobs[seat]
 
     def save_game_result(self, game_result: Hand) -> None:
         """Add the hand to the run, and bring summary.json up to date."""
@@ -122,7 +131,7 @@ class AgentEnv:
                 self._tally = Tally().extend(store.hands("play"))
             store.add_hand("play", len(self._tally.seeds), game_result)
             self._tally.add(game_result)
-            prices = self._lineup(self._seat).budget if self._files else Budget()
+            prices = with_stored_prices(self._job(self._seat).budget if self._files else Budget(), store)
             record_summary(
                 store, self._folder, summarise(store, self._tally, "play", self._game.unit, prices)
             )
@@ -143,17 +152,32 @@ class AgentEnv:
         view: Any = self._game.observe_env(env, state)
         player = self._agents[view.seat]
         if view.seat in self._files or isinstance(player, Embedded):
-            lineup = self._lineup(view.seat) if view.seat in self._files else player.lineup
-            with self._session(lineup) as session:
-                decision = wait(self._turns.take(session.table.agent, view))
+            job = self._job(view.seat) if view.seat in self._files else job_of(player.parts, {}, self._folder)
+            with self._session(job) as session:
+                decision = session.run(self._turns.take(job.lineup.agent, view))
         else:
             guest = FromRLCard(player, state=state, training=training)
             decision = wait(self._turns.take(guest, view))
         return view.action_ids[decision.action]
 
     def _sit_at(self, env: Any) -> None:
-        self._game, self._lineups = load_game(env), dict[int, tuple[object, Lineup]]()
-        known = {seat: self._agents[seat]._lineup(env).identity(deals=False) for seat in self._files}
+        self._game = load_game(env)
+        before, self._folder = (
+            self._folder,
+            first_fitting(self._home, lambda folder: self._claim(env, folder)),
+        )
+        if self._folder != before:
+            Monitor().tell(f"The run in {before} has other settings, so these hands go in {self._folder}.")
+        self._turns = Turns(derive(self._folder.as_posix(), len(self._tally.seeds)))
+        self._jobs = {}
+        self._env = env
+
+    def _claim(self, env: Any, folder: Path) -> Path:
+        """Take the folder for the run of these agents, or raise if it holds another."""
+        stored = stored_identity(folder)
+        self._stored_settings = stored.settings if stored else None
+        parts = {seat: self._parts(seat, env) for seat in self._files}
+        known = {seat: settings_of(one, deals=False) for seat, one in parts.items()}
         names = [
             f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else self._name(agent)
             for seat, agent in enumerate(self._agents)
@@ -164,21 +188,19 @@ class AgentEnv:
             "seats": env.num_players,
             "opponents": names[self._seat + 1 :] + names[: self._seat],
             "split": None,
-            "players": [digest(repr(identity)) for identity in known.values()],
+            "players": [digest(repr(one)) for one in known.values()],
+            # The env deals, so no other run can be known to have met these cards.
+            "seed": f"that of the env of {folder.as_posix()}",
         }
-
-        def claim(folder: Path) -> Path:
-            with writing(folder) as store:
-                # The env deals, so no other run can be known to have met these cards.
-                store.claim(settings | {"seed": f"that of the env of {folder.as_posix()}"})
-                self._tally = Tally().extend(store.hands("play"))
-            return folder
-
-        before, self._folder = self._folder, first_fitting(self._home, claim)
-        if self._folder != before:
-            Monitor().tell(f"The run in {before} has other settings, so these hands go in {self._folder}.")
-        self._turns = Turns(derive(self._folder.as_posix(), len(self._tally.seeds)))
-        self._env = env
+        fingerprints: dict[str, str | None] = {}
+        for one in parts.values():
+            fingerprints |= job_of(one, {}, folder).identify().fingerprints
+        with writing(folder) as store:
+            store.claim(RunIdentity(settings, fingerprints))
+            self._tally = Tally().extend(store.hands("play"))
+        for notice in dict.fromkeys(notice for one in parts.values() for notice in one.notices):
+            Monitor().tell(notice)
+        return folder
 
     def _name(self, guest: Any) -> str:
         """As it was when first seated, so that a guest in training stays in one run."""
@@ -190,21 +212,32 @@ class AgentEnv:
         )
         return self._guests[-1][1]
 
-    def _lineup(self, seat: int) -> Lineup:
+    def _parts(self, seat: int, env: Any, **changes: Any) -> Parts:
+        agent = self._agents[seat]
+        return make_parts(env, agent._options.changed(**changes), agent._key, self._stored_settings)
+
+    def _job(self, seat: int) -> Job:
         """The seat's agent as it is now, with its stored policy."""
-        agent, file = self._agents[seat], self._files[seat]
-        if seat not in self._lineups or self._lineups[seat][0] is not agent._options:
-            options = agent._options
-            stored = Policy.load(file) if (options.summarize or options.reflect) and file.exists() else None
-            if stored and options.policy:  # The file adds only what the agent writes itself.
-                written = {"summaries": options.summarize, "guideline": options.reflect}
-                parts = {part: getattr(stored, part) for part, wanted in written.items() if wanted}
-                stored = fit_policy(options.policy, self._game).changed(**parts)
-            self._lineups[seat] = options, agent._lineup(self._env, stored)
-        return self._lineups[seat][1]
+        options = self._agents[seat]._options
+        if seat not in self._jobs or self._jobs[seat][0] is not options:
+            parts = self._parts(seat, self._env, policy=self._stored_policy(seat) or options.agent.policy)
+            self._jobs[seat] = options, job_of(parts, {}, self._folder)
+        return self._jobs[seat][1]
+
+    def _stored_policy(self, seat: int) -> Policy | None:
+        """What the agent has written for itself so far, added to any policy that it was given."""
+        options, file = self._agents[seat]._options.agent, self._files[seat]
+        if not (options.summarize or options.reflect) or not file.exists():
+            return None
+        stored = Policy.load(file)
+        if not options.policy:
+            return stored
+        written = {"summaries": options.summarize, "guideline": options.reflect}
+        parts = {part: getattr(stored, part) for part, wanted in written.items() if wanted}
+        return fit_policy(options.policy, self._game, Monitor().tell).changed(**parts)
 
     @contextmanager
-    def _session(self, lineup: Lineup) -> Iterator[Session]:
+    def _session(self, job: Job) -> Iterator[Session]:
         # Opened for each step, since nothing tells an AgentEnv when its user is done with it.
         with writing(self._folder, check=False) as store:
-            yield Session(lineup, self._folder, store, None, Monitor())
+            yield Session(job, store, None, Monitor())

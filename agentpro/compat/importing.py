@@ -4,12 +4,15 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
+from agentpro.api.jobs import slug
+from agentpro.api.rows import write_report
 from agentpro.compat.paper_logs import read_log
 from agentpro.core.files import SAVE, typed_path
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.session import finish, record_summary, slug, summarise
+from agentpro.experiments.results import record_summary, summarise
 from agentpro.games import load_game
 from agentpro.runtime.budget import Budget
+from agentpro.storage.identity import RunIdentity
 from agentpro.storage.runs import Run
 from agentpro.storage.store import writing
 
@@ -27,10 +30,11 @@ def import_log(file: Path, out: Path | None = None) -> Run:
     }
     folder, tally = typed_path(out) if out else SAVE / name, Tally()
     with writing(folder) as store:
-        store.claim(settings)
+        store.claim(RunIdentity(settings))
         for number, hand in enumerate(log.hands):
             store.add_hand("play", number, hand)
             tally.add(hand)
         summary = summarise(store, tally, "play", load_game(log.game).unit, Budget())
-        record_summary(store, folder, summary | {"skipped": log.skipped})
-    return finish(folder, report=True)
+        summary["skipped"] = log.skipped
+        record_summary(store, folder, summary)
+    return write_report(Run(folder))

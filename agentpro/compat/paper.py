@@ -4,17 +4,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentpro.agents import prompts
+from agentpro.agents.prompts import Prompts
+from agentpro.api.options import Options
+from agentpro.api.players import StyleOn
+from agentpro.api.running import run_options
 from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_folder
 from agentpro.core.errors import StoreError, unknown
 from agentpro.core.policy import Policy, tidy
 from agentpro.core.seeds import derive
-from agentpro.experiments.lineup import Lineup, Speaker
-from agentpro.experiments.playing import play_lineup
 from agentpro.models import DEFAULT_MODEL, Backend
 from agentpro.report.terminal import show_run
 from agentpro.runtime.monitor import Monitor
-from agentpro.settings import PlayOptions
 from agentpro.storage.runs import Run
 
 _STYLES = {
@@ -77,12 +77,12 @@ def reproduce(
         "opponents": [
             "dqn",
             "dmc",
-            Speaker("vanilla", model_spec(opponent_model or model, backend.base_url)),
+            StyleOn("vanilla", model_spec(opponent_model or model, backend.base_url)),
         ],
         "hands": games,
     }
     if number == "3":
-        options["self_model"] = (self_model or "").strip() or prompts.DEFAULT_SELF_MODEL
+        options["self_model"] = (self_model or "").strip() or Prompts.load().text("play.default_self_model")
     home = save_folder(f"reproduce-mode-{number}" if version is None else version)
     return _run("limit-holdem", home, key, options, remembers=number == "4")
 
@@ -99,9 +99,7 @@ def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers:
         options["policy"] = stored
 
     def play_in(folder: Path) -> Run:
-        return play_lineup(
-            Lineup(game, PlayOptions.of(**options | {"out": folder}), monitor.tell, key or ""), monitor
-        )
+        return run_options(game, Options.of(options | {"out": folder}), monitor, key or "")
 
     run = first_fitting(home, play_in)
     if changes and run.policy and not run.summary["stopped"] and not (given and stored.exists()):

@@ -24,6 +24,8 @@ def typed_path(path: str | Path) -> Path:
     """A path as a user typed it. A ~ that names nobody stays as it is."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected a path, not a {type(path).__name__}.")
+    if isinstance(path, str) and not path.strip():  # As from an unset shell variable.
+        raise InputError("A path is empty. Give it a value, or leave the option out.")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

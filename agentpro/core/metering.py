@@ -1,9 +1,10 @@
 """The one door to models: during a run, every model call passes through that run's journal."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import wraps
+from types import MethodType
 from typing import Any, TypeVar
 
 from agentpro.core.model import Model, Reply, Request
@@ -55,26 +56,35 @@ def metered(generate: Generate[AnyModel]) -> Generate[AnyModel]:
     return through_the_run
 
 
-class MeteredModel:
-    """A user's own model, made to pass through the run as ours do."""
+@contextmanager
+def made_metered(models: Iterable[Model]) -> Iterator[None]:
+    """Within the block, users' own models are metered as ours are.
 
-    def __init__(self, model: Model) -> None:
-        self.__wrapped__ = model
+    They are changed in place, since an agent may hold its model anywhere: in an attribute, a closure or
+    a global.
+    """
+    with ExitStack() as restore:
+        for model in models:
+            if getattr(model.generate, "is_metered", False):
+                continue
+            if hasattr(model, "__dict__"):
+                restore.enter_context(_metered_instance(model))
+            else:  # An instance with slots takes no attribute of its own.
+                kind: Any = type(model)
+                restore.callback(setattr, kind, "generate", kind.generate)
+                kind.generate = metered(kind.generate)
+        yield
 
-    @property
-    def name(self) -> str:
-        return self.__wrapped__.name
 
-    @metered
-    async def generate(self, request: Request) -> Reply:
-        return await self.__wrapped__.generate(request)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return getattr(self.__wrapped__, name)
-
-
-def with_meter(model: Model) -> Model:
-    """The model itself if it is metered, or else a metered stand-in for it."""
-    return model if getattr(model.generate, "is_metered", False) else MeteredModel(model)
+@contextmanager
+def _metered_instance(model: Any) -> Iterator[None]:
+    attributes, generate = vars(model), model.generate
+    had_its_own = "generate" in attributes
+    attributes["generate"] = MethodType(metered(lambda _, request: generate(request)), model)
+    try:
+        yield
+    finally:
+        if had_its_own:
+            attributes["generate"] = generate
+        else:
+            del attributes["generate"]

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from agentpro.core.errors import BudgetSpent
 
@@ -15,6 +15,15 @@ T = TypeVar("T")
 
 _turn = threading.Lock()
 _UNWINDINGS = 5
+
+
+class Workers(Protocol):
+    """Other processes that can run a coroutine function for us."""
+
+    @property
+    def count(self) -> int: ...
+
+    async def run(self, function: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> T: ...
 
 
 @cache

@@ -1,15 +1,17 @@
 """Sum up hands as they stream past, keeping only a few numbers from each."""
 
 from array import array
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any, Self
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from typing import Self
 
 import numpy as np
 
+from agentpro.agents.conversation import LEFT_OUT
 from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
-from agentpro.core.records import Hand
+from agentpro.core.records import Decision, Hand
+from agentpro.core.results import Mistake, Results, as_interval, set_score
 
 MANY_FALLBACKS = 0.05
 _MISTAKES_SHOWN = 5
@@ -17,14 +19,22 @@ _MISTAKES_KEPT = 5000
 
 
 class Tally:
-    def __init__(self) -> None:
+    """The running totals of a series of hands. `lower_is_better` names the scores of which less is better."""
+
+    def __init__(self, lower_is_better: Collection[str] = ()) -> None:
         self.seeds = array("q")
-        self._scores = {name: array("d") for name in ("payoff", "adjusted_payoff", "regret")}
+        self._lower_is_better = lower_is_better
+        self._scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._scored_seeds: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._opponents: list[array[float]] = []
         self._actions: Counter[str] = Counter()
         self._selections: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
-        self._mistakes: dict[tuple[str, str], dict[str, Any]] = {}
+        self._mistakes: dict[tuple[str, str], Mistake] = {}
+        self._left_out = ""
+
+    def __len__(self) -> int:
+        return len(self.seeds)
 
     def extend(self, hands: Iterable[Hand]) -> Self:
         for hand in hands:
@@ -33,9 +43,9 @@ class Tally:
 
     def add(self, hand: Hand) -> None:
         self.seeds.append(hand.seed)
-        for name, scores in self._scores.items():
-            if (score := getattr(hand, name)) is not None:
-                scores.append(score)
+        for name, score in hand.all_scores.items():
+            self._scores[name].append(score)
+            self._scored_seeds[name].append(hand.seed)
         others = hand.payoffs[hand.seat + 1 :] + hand.payoffs[: hand.seat]
         self._opponents = self._opponents or [array("d") for _ in others]
         for payoffs, payoff in zip(self._opponents, others, strict=True):
@@ -43,55 +53,63 @@ class Tally:
         for decision in hand.decisions:
             if decision.forced:
                 continue
-            if decision.seat != hand.seat:
+            if decision.seat == hand.seat:
+                self._add_own(decision, hand)
+            else:
                 self._counts["opponents' moves"] += 1
                 self._counts["opponent_fallbacks"] += decision.fallback
-                continue
-            self._actions[decision.action] += 1
-            self._counts["fallbacks"] += decision.fallback
-            if decision.advised:
-                self._counts["lessons_shown"] += 1
-                self._counts["lessons_followed"] += (
-                    decision.advised == decision.action and not decision.fallback
-                )
-            if SELECTION in decision.notes:
-                self._selections[decision.notes[SELECTION]] += 1
-            if decision.cost and len(self._mistakes) < _MISTAKES_KEPT:
-                first = {"situation": decision.situation, "action": decision.action, "cost": decision.cost}
-                entry = self._mistakes.setdefault(
-                    (decision.situation, decision.action), first | {"hand": hand.id}
-                )
-                entry["times"] = entry.get("times", 0) + 1
 
-    def scores(self, name: str) -> np.ndarray | None:
-        """One score for each hand, or None unless all the hands have it."""
-        return np.array(self._scores[name]) if len(self._scores[name]) == len(self.seeds) > 0 else None
+    def _add_own(self, decision: Decision, hand: Hand) -> None:
+        self._actions[decision.action] += 1
+        self._counts["fallbacks"] += decision.fallback
+        if decision.advised:
+            self._counts["lessons_shown"] += 1
+            self._counts["lessons_followed"] += decision.advised == decision.action and not decision.fallback
+        if SELECTION in decision.notes:
+            self._selections[decision.notes[SELECTION]] += 1
+        if LEFT_OUT in decision.notes:
+            self._counts["left out"] += 1
+            self._left_out = self._left_out or decision.notes[LEFT_OUT]
+        if decision.cost and len(self._mistakes) < _MISTAKES_KEPT:
+            first = Mistake(
+                situation=decision.situation,
+                action=decision.action,
+                cost=decision.cost,
+                hand=hand.id,
+                times=0,
+            )
+            self._mistakes.setdefault((decision.situation, decision.action), first)["times"] += 1
 
-    def summary(self) -> dict[str, Any]:
-        deals, payoffs = np.array(self.seeds), self.scores("payoff")
-        result: dict[str, Any] = {
-            "hands": len(deals),
-            "deals": len(np.unique(deals)),
-            "payoff": None,
-            "win_rate": None,
-        }
-        if payoffs is not None:
-            result["payoff"] = stats.estimate(payoffs, deals).model_dump()
-            result["win_rate"] = stats.rate(payoffs > 0, deals).model_dump()
-        if (adjusted := self.scores("adjusted_payoff")) is not None:
-            result["adjusted_payoff"] = stats.estimate(adjusted, deals).model_dump()
-        if (regrets := self.scores("regret")) is not None:
-            result["regret"] = stats.cost(regrets, deals).model_dump()
+    def summary(self) -> Results:
+        """The estimates and counts of the hands so far."""
+        deals = np.array(self.seeds)
+        results = Results(
+            hands=len(deals),
+            deals=len(np.unique(deals)),
+            payoff=None,
+            win_rate=None,
+            opponent_payoffs=[as_interval(stats.estimate(payoffs, deals)) for payoffs in self._opponents],
+            actions=dict(self._actions.most_common()),
+            fallbacks=self._counts["fallbacks"],
+            opponent_fallbacks=self._counts["opponent_fallbacks"],
+            lessons_shown=self._counts["lessons_shown"],
+            lessons_followed=self._counts["lessons_followed"],
+            selections=dict(self._selections),
+            warnings=[],
+        )
+        for name, scores in self._scores.items():
+            # A regret is mostly zero and never negative, which a plain t interval covers badly.
+            estimate = stats.cost if name == "regret" else stats.estimate
+            set_score(results, name, as_interval(estimate(scores, self._scored_seeds[name])))
+        if len(deals):
+            results["win_rate"] = as_interval(stats.rate(np.array(self._scores["payoff"]) > 0, deals))
+        if "regret" in results:
             worst = sorted(self._mistakes.values(), key=lambda mistake: -mistake["cost"] * mistake["times"])
-            result["mistakes"] = worst[:_MISTAKES_SHOWN]
-        result["opponent_payoffs"] = [
-            stats.estimate(payoffs, deals).model_dump() for payoffs in self._opponents
-        ]
-        result["actions"] = dict(self._actions.most_common())
-        for name in "fallbacks", "opponent_fallbacks", "lessons_shown", "lessons_followed":
-            result[name] = self._counts[name]
-        result["selections"] = dict(self._selections)
-        return result | {"warnings": self._warnings(result["deals"])}
+            results["mistakes"] = [mistake.copy() for mistake in worst[:_MISTAKES_SHOWN]]
+        if lower := [name for name in results.get("scores", {}) if name in self._lower_is_better]:
+            results["lower_is_better"] = lower
+        results["warnings"] = self._warnings(results["deals"])
+        return results
 
     def _warnings(self, deals: int) -> list[str]:
         warnings = []
@@ -106,6 +124,11 @@ class Tally:
         if failed := self._selections[RANKER_FAILED]:
             warnings.append(
                 f"The ranker could not be read in {failed} hands, which used the first k heuristics."
+            )
+        if cut := self._counts["left out"]:
+            warnings.append(
+                f"In {cut:,} decisions not everything fitted in the context ({self._left_out}). "
+                "Raise --context-tokens."
             )
         if deals < stats.FEWEST_DEALS:
             warnings.append(f"Too few deals for an interval: {deals}, where {stats.FEWEST_DEALS} are needed.")

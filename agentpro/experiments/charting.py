@@ -1,51 +1,54 @@
-"""Ask an agent about every place in the Blackjack chart."""
+"""Ask an agent about every place in a game's strategy chart."""
 
-from pathlib import Path
 from typing import Any
 
-from agentpro.agents.human import Human
 from agentpro.core.agent import decide
 from agentpro.core.errors import InputError
 from agentpro.core.files import write_json
+from agentpro.core.observation import Observation
 from agentpro.core.seeds import derive
-from agentpro.core.sync import together, wait
-from agentpro.experiments.lineup import Lineup, label
+from agentpro.core.sync import together
+from agentpro.experiments.job import Job
+from agentpro.experiments.lineup import label
 from agentpro.experiments.session import Session, open_session
 from agentpro.runtime.monitor import Monitor
-from agentpro.settings import PlayOptions
 
 
-def ask_chart(spec: Any, monitor: Monitor, **options: Any) -> tuple[dict[str, Any], Path]:
-    """What chart.json holds, and its folder. The calls are journaled there, so a rerun is free."""
-    lineup = Lineup(spec, PlayOptions.of(**options), monitor.tell)
-    if not (chart := lineup.game.strategy_chart()):
+def ask_chart(job: Job, monitor: Monitor) -> dict[str, Any]:
+    """Write chart.json, and return what it holds. The calls are stored beside it, so a rerun is free."""
+    chart = job.lineup.game.strategy_chart()
+    if not chart:
         raise InputError("Only one-seat Blackjack has a chart.")
-    if isinstance(lineup.agent, Human):
-        raise InputError("A chart asks 280 questions at once, so it is not for a human.")
-    with open_session(lineup, lineup.identity() | {"source": "chart", "method": "chart"}, monitor) as session:
-        fallbacks = wait(_ask(session, chart))
-        result = {
-            "agent": label(lineup.agent),
-            "cells": chart.describe()["chart"],
-            "optimal": chart.describe()["optimal"],
-            "fallbacks": fallbacks,
-            "model_calls": session.journal.sent,
-        }
-    write_json(session.folder / "chart.json", result)
-    return result, session.folder
+    if job.lineup.has_human:
+        raise InputError(
+            f"A chart asks {len(chart.questions())} questions at once, so it is not for a human."
+        )
+    with open_session(job, monitor) as session:
+        fallbacks = session.run(_ask(session, chart))
+    drawn = chart.describe()
+    result = {
+        "agent": label(job.lineup.agent),
+        "cells": drawn["chart"],
+        "optimal": drawn["optimal"],
+        "fallbacks": fallbacks,
+        "model_calls": session.journal.sent,
+    }
+    write_json(job.folder / "chart.json", result)
+    return result
 
 
 async def _ask(session: Session, chart: Any) -> int:
-    views = chart.questions()
+    """Fill in the chart, and return how many of the answers were fallbacks."""
+    job, questions = session.job, chart.questions()
 
-    async def ask(number: int, view: Any) -> bool:
-        seed = derive(session.options.seed, "chart", number)
-        decision = await decide(session.table.agent, view, [], seed, describe=False)
-        chart.answer(view, decision.action)
+    async def ask(number: int, question: Observation) -> bool:
+        seed = derive(job.seed, "chart", number)
+        decision = await decide(job.lineup.agent, question, [], seed, describe=False)
+        chart.answer(question, decision.action)
         session.monitor.advance()
         return decision.fallback
 
-    with session.progress("chart", len(views)):
+    with session.progress("chart", len(questions)):
         async with session.within_budget():
-            return sum(await together(ask(number, view) for number, view in enumerate(views)))
+            return sum(await together(ask(*numbered) for numbered in enumerate(questions)))
     raise InputError(f"The chart is unfinished: {session.stopped}. Rerun with a larger budget to go on.")

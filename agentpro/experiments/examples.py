@@ -1,6 +1,7 @@
 """Hands played by bots: examples for the analogy flag, and a sample of how a game behaves."""
 
 from agentpro.agents.analogy import Bank, example_from
+from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
 from agentpro.core.errors import GameError
 from agentpro.core.game import Game
@@ -39,7 +40,7 @@ def behaviour(game: Game) -> str | None:
         return None
 
 
-def make_bank(game: Game, bot: Agent) -> Bank:
+def make_bank(game: Game, bot: Agent, prompts: Prompts) -> Bank:
     """Examples that take turns among the kinds of ending, by last action and result."""
     kinds: dict[tuple[str, bool], list[Hand]] = {}
     for hand in sample_hands(game, bot, 5 * _EXAMPLES):
@@ -50,5 +51,6 @@ def make_bank(game: Game, bot: Agent) -> Bank:
         key=lambda pair: pair[0],
     )
     return Bank(
-        game=game.family, examples=tuple(example_from(hand, game.unit) for _, hand in ranked[:_EXAMPLES])
+        game=game.family,
+        examples=tuple(example_from(hand, game.unit, prompts) for _, hand in ranked[:_EXAMPLES]),
     )

@@ -1,129 +1,171 @@
 """Learn a policy, then test it on deals that learning never saw."""
 
 from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing
 from copy import deepcopy
-from typing import Any
 
-from agentpro.agents.llm import LLMAgent
-from agentpro.core.errors import InputError, unknown
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.errors import AgentProError, InputError, PartError, describe_exception
+from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
+from agentpro.core.results import Comparison, Learning, Results, Summary, Transfer
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
-from agentpro.core.sync import wait
-from agentpro.evaluation.comparison import Scores, difference
-from agentpro.experiments.lineup import Lineup
-from agentpro.experiments.session import Session, finish, open_session, record_summary
+from agentpro.core.sync import Workers
+from agentpro.core.table import Table
+from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.scores import Scores
+from agentpro.experiments.job import Course
+from agentpro.experiments.lineup import label
+from agentpro.experiments.phases import play_phase
+from agentpro.experiments.results import keep_policy, stored_policy, summarise_session, withdraw_summary
+from agentpro.experiments.session import Session
 from agentpro.games.bots import PlaybookBot
-from agentpro.learners import METHODS, Learner
 from agentpro.learners.lab import Lab
-from agentpro.runtime.monitor import Monitor
-from agentpro.settings import LearnOptions
-from agentpro.storage.runs import Run
+
+_TAUGHT_PHASES = ("after", "playbook", "transfer-after")
+_TEST_PHASES = ("before", "transfer-before", *_TAUGHT_PHASES)
 
 
-def learn(game: Any, *, progress: bool = False, **options: Any) -> Run:
-    """Learn at `game` and test the result: `agentpro learn`, with its options as keywords."""
-    monitor = Monitor(progress)
-    return learn_lineup(learning_lineup(game, LearnOptions.of(**options), monitor), monitor)
+async def learn_and_test(session: Session, course: Course) -> Summary:
+    """Learn, and then play the test deals with the agent as it was before and as it is after."""
+    earlier = session.store.get("summary") or {}
+    policy, learning = await _learn(session, course)
+    withdraw_summary(session)
+    if policy != stored_policy(session.store):  # The stored test hands are of some other policy.
+        for phase in _TAUGHT_PHASES:
+            session.store.drop_phase(phase)
+    keep_policy(session, policy)
 
-
-def learning_lineup(game: Any, settings: LearnOptions, monitor: Monitor) -> Lineup:
-    if (method := tidy(settings.method)) not in METHODS:
-        raise unknown("method", str(method), METHODS)
-    if settings.summarize or settings.reflect:
-        raise InputError("--summarize and --reflect are for play: they would go on learning during the test.")
-    style = METHODS[method][1]
-    settings = settings.model_copy(update={"method": method, "agent": settings.agent or style})
-    lineup = Lineup(game, settings, monitor.tell)
-    if not isinstance(lineup.agent, LLMAgent):
-        raise InputError(f"{lineup.agent.name} cannot learn in words. Give --agent a language-model style.")
-    return lineup
-
-
-def learn_lineup(lineup: Lineup, monitor: Monitor) -> Run:
-    settings = lineup.options
-    assert isinstance(settings, LearnOptions)
-    learner = METHODS[settings.method][0]
-    with open_session(lineup, lineup.identity(), monitor) as session:
-        record_summary(session.store, session.folder, wait(_learn_and_test(session, settings, learner)))
-    return finish(session.folder, report=settings.report)
-
-
-async def _learn_and_test(session: Session, options: LearnOptions, learner: Learner) -> dict[str, Any]:
-    start = session.lineup.policy
-    policy, learning = await _learn(session, options, learner)
-    session.withdraw_summary()
-    session.keep_policy(policy)
-
-    agents: dict[str, Any] = {"before": session.speaker(start)} if options.before else {}
-    agents["after"] = session.speaker(policy)
+    table, lineup = session.job.table, session.job.lineup
+    if course.test_before:
+        learning["before"] = (await play_phase(session, table, "before")).summary()
+    after = await play_phase(session, table.changed(agent=lineup.playing_by(policy)), "after")
     if policy.lessons:
-        agents["playbook"] = PlaybookBot(policy)
-    tallies = {
-        phase: await session.play(session.table.changed(agent=agent), phase)
-        for phase, agent in agents.items()
-    }
+        playbook = await play_phase(session, table.changed(agent=PlaybookBot(policy)), "playbook")
+        learning["playbook"] = playbook.summary()
+    if course.test_opponents:
+        learning["transfer"] = await _test_transfer(session, course, policy)
 
-    summary = session.summary(tallies.pop("after"), "after")
-    for phase, tally in tallies.items():
-        learning[phase] = tally.summary()
-        summary["warnings"] += [
-            f"{w} ({phase})" for w in learning[phase]["warnings"] if w.startswith("FALLBACKS")
-        ]
-    if summary["hands"] and options.before and learning["before"]["hands"]:
-        learning["comparison"] = difference(
-            *(Scores.of(phase, session.store.scores(phase)) for phase in ("after", "before"))
-        )
+    summary = summarise_session(session, after, "after")
+    summary["learning"] = learning
+    if summary["cost"] is None and earlier.get("total_calls") == summary["total_calls"]:
+        summary["cost"] = earlier["cost"]
+    if comparison := _compare(session, "", summary, learning.get("before")):
+        learning["comparison"] = comparison
+    for phase, control in ("before", learning.get("before")), ("playbook", learning.get("playbook")):
+        warnings = control["warnings"] if control else []
+        summary["warnings"] += [f"{text} ({phase})" for text in warnings if text.startswith("FALLBACKS")]
     if not summary["hands"]:
         summary["warnings"].append(
             "The policy is untested. To keep calls for the test, bound learning with --learn-calls."
         )
-    return summary | {"learning": learning}
+    return summary
 
 
-async def _learn(session: Session, options: LearnOptions, learner: Learner) -> tuple[Policy, dict[str, Any]]:
-    journal, policy, grade = (
-        session.journal,
-        session.lineup.policy,
-        [one for one in session.table.scorers if one.oracle],
-    )
-
-    def keep(phase: str, number: int, hand: Hand) -> None:
-        if grade:  # On a copy, so that the learner never sees what the solver says.
-            add_scores(hand := deepcopy(hand), grade, ())
-        session.store.add_hand(phase, number, hand)
-
-    # Learning that goes on from a policy gets new deals, not those that the policy came from.
-    blank = policy == Policy(game=policy.game)
-    seed = options.seed if blank else derive(options.seed, policy.model_dump_json(exclude_defaults=True))
-    lab = Lab(
-        options,
-        session.table.changed(
-            seed=seed,
-            split="train",
-            rotation="none",
-            scorers=tuple(one for one in session.table.scorers if not one.oracle),
-        ),
-        session.speaker(policy),
-        session.arena,
-        session.reflector(reveal=options.reveal),
-        keep,
-        lambda: journal.needed,
-        session.monitor.describe,
-    )
-    with session.progress("learning", None), journal.learning(options.learn_calls):
-        async with session.within_budget(), aclosing(learner(lab, policy)) as policies:
+async def _learn(session: Session, course: Course) -> tuple[Policy, Learning]:
+    """The learner's last policy, and the account of what it took."""
+    journal, start = session.journal, session.job.lineup.policy
+    lab = _open_lab(session, course)
+    policy = start
+    with session.progress("learning", None), journal.learning(course.max_calls):
+        async with session.within_budget(), aclosing(_policies(course, lab, start)) as policies:
             async for policy in policies:
                 lab.log("policy", calls=journal.needed, policy=policy.model_dump(exclude_defaults=True))
-    stopped, session.stopped = session.stopped, None
-    session.store.put("events", lab.events)
-    return policy, {
-        "method": options.method,
-        "calls": journal.needed,
-        "stopped": stopped,
-        "reflections": lab.reflector.asked,
-        "unusable_reflections": lab.reflector.unusable,
-        "lessons_by_author": dict(Counter(lesson.author for lesson in policy.lessons)),
-    }
+    session.store.put("events", lab.events())
+    learning = Learning(
+        method=course.method,
+        calls=journal.needed,
+        stopped=session.stopped,
+        reflections=lab.reflector.asked,
+        unusable_reflections=lab.reflector.unusable,
+        lessons_by_author=dict(Counter(lesson.author for lesson in policy.lessons)),
+    )
+    session.stopped = None  # The end of learning's budget is not the end of the test's.
+    if lab.simulator_use:
+        learning["simulator"] = lab.simulator_use
+    if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
+        learning["unchanged"] = True
+    return policy, learning
+
+
+async def _policies(course: Course, lab: Lab, start: Policy) -> AsyncGenerator[Policy, None]:
+    """What the learner yields, with its failures put in words."""
+    try:
+        policies: AsyncIterator[Policy] = course.learner.learn(lab, start)
+        if not isinstance(policies, AsyncIterator):
+            getattr(policies, "close", lambda: None)()
+            raise PartError(f"The learner {course.method} must be an async function that yields policies.")
+        async for policy in policies:
+            if not isinstance(policy, Policy):
+                raise PartError(f"The learner {course.method} must yield an agentpro.Policy, not {policy!r}.")
+            yield policy
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise PartError(f"The learner {course.method} failed: {describe_exception(error)}") from error
+
+
+def _open_lab(session: Session, course: Course) -> Lab:
+    lineup, policy = session.job.lineup, session.job.lineup.policy
+    seed = course.seed
+    if policy != Policy(game=policy.game):  # Going on from a policy takes new deals, not those it came from.
+        seed = derive(seed, policy.model_dump_json(exclude_defaults=True))
+    visible = tuple(scorer for scorer in lineup.scorers if not scorer.oracle)
+    table = session.job.table.changed(seed=seed, scorers=visible)
+    reflector = lineup.new_reflector(course.seed, reveal=course.reveal)
+    return Lab(table, lineup.playing_by, reflector, course.train_deals, _LabHost(session))
+
+
+class _LabHost:
+    """The run, as much of it as a lab may use."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._oracles = [scorer for scorer in session.job.lineup.scorers if scorer.oracle]
+
+    @property
+    def workers(self) -> Workers | None:
+        return self._session.arena.workers
+
+    @property
+    def calls(self) -> int:
+        return self._session.journal.needed
+
+    def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
+        return self._session.arena.hands(table, numbers)
+
+    def keep(self, phase: str, number: int, hand: Hand) -> None:
+        if phase in _TEST_PHASES:
+            raise InputError(
+                f"The phase {phase!r} is kept for the test. Store these hands under another name."
+            )
+        if self._oracles:  # On a copy, so that the learner never sees what a solver says.
+            hand = deepcopy(hand)
+            add_scores(hand, self._oracles, [None] * len(hand.payoffs))
+        self._session.store.add_hand(phase, number, hand)
+
+    def report_progress(self, step: str) -> None:
+        self._session.monitor.describe(step)
+
+
+async def _test_transfer(session: Session, course: Course, policy: Policy) -> Transfer:
+    """Test against the opponents that learning never met."""
+    table = session.job.table.changed(opponents=course.test_opponents)
+    taught = table.changed(agent=session.job.lineup.playing_by(policy))
+    after = await play_phase(session, taught, "transfer-after")
+    transfer = Transfer(opponents=list(map(label, course.test_opponents)), after=after.summary())
+    if course.test_before:
+        transfer["before"] = (await play_phase(session, table, "transfer-before")).summary()
+    if comparison := _compare(session, "transfer-", transfer["after"], transfer.get("before")):
+        transfer["comparison"] = comparison
+    return transfer
+
+
+def _compare(session: Session, prefix: str, after: Results, before: Results | None) -> Comparison | None:
+    if not (before and before["hands"] and after["hands"]):
+        return None
+    return difference(
+        Scores.of_phase(session.store, f"{prefix}after", after),
+        Scores.of_phase(session.store, f"{prefix}before", before),
+    )

@@ -1,58 +1,47 @@
 """Play hands and sum them up."""
 
 from contextlib import aclosing
-from typing import Any
 
-from agentpro.core.sync import wait
+from agentpro.core.policy import Policy
+from agentpro.core.results import Summary
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.lineup import Lineup
-from agentpro.experiments.session import Session, finish, open_session, record_summary
-from agentpro.learners.online import review
-from agentpro.runtime.monitor import Monitor
-from agentpro.settings import PlayOptions
-from agentpro.storage.runs import Run
+from agentpro.experiments.phases import keep_deal, play_phase
+from agentpro.experiments.results import keep_policy, summarise_session
+from agentpro.experiments.session import Session
 
 
-def evaluate(game: Any, *, progress: bool = False, **options: Any) -> Run:
-    """Play `game` and store the run: `agentpro play`, with its options as keywords. Call again to resume."""
-    monitor = Monitor(progress)
-    return play_lineup(Lineup(game, PlayOptions.of(**options), monitor.tell), monitor)
+async def play(session: Session) -> Summary:
+    """Play the job's hands by a fixed policy."""
+    policy = session.job.lineup.policy
+    tally = await play_phase(session, session.job.table, "play")
+    if policy != Policy(game=policy.game):
+        session.store.put("policy", policy.model_dump())
+    return summarise_session(session, tally, "play")
 
 
-def play_lineup(lineup: Lineup, monitor: Monitor) -> Run:
-    options = lineup.options
-    with open_session(lineup, lineup.identity(), monitor) as session:
-        if options.summarize or options.reflect:
-            summary = wait(_play_and_review(session))
-        else:
-            summary = session.summary(wait(session.play(session.table, "play", resume=True)), "play")
-            if options.policy:
-                session.store.put("policy", lineup.policy.model_dump())
-        record_summary(session.store, session.folder, summary)
-    return finish(session.folder, report=options.report)
-
-
-async def _play_and_review(session: Session) -> dict[str, Any]:
-    """One deal at a time, so that each sees the reviews of all before it and none of its own."""
-    options, table, policy = session.options, session.table, session.lineup.policy
-    numbers, tally, reflector = table.games(options.hands), Tally(), session.reflector()
+async def play_and_review(session: Session) -> Summary:
+    """Play one deal at a time, so that each sees the reviews of all before it and none of its own."""
+    job, lineup = session.job, session.job.lineup
+    table, policy = job.table, lineup.policy
+    numbers = table.games(job.hands)
+    tally = Tally(lineup.lower_is_better)
+    reflector = lineup.new_reflector(job.seed)
     with session.progress("play", len(numbers)):
         async with session.within_budget():
             for first in numbers[:: table.games_per_deal]:
-                table = table.changed(agent=session.speaker(policy))
-                async with aclosing(
-                    session.arena.hands(table, range(first, first + table.games_per_deal))
-                ) as playing:
+                table = table.changed(agent=lineup.playing_by(policy))
+                games = range(first, first + table.games_per_deal)
+                async with aclosing(session.arena.hands(table, games)) as playing:
                     hands = [hand async for hand in playing]
-                session.count(hands, "play", tally)
+                keep_deal(session, hands, "play", tally)
                 for hand in hands:
                     session.show(hand)
-                    policy = await review(
-                        reflector, policy, hand, summarize=options.summarize, reflect=options.reflect
-                    )
-    session.keep_policy(policy)
-    summary = session.summary(tally, "play")
+                    policy = await job.review.after(hand, policy, reflector)
+    keep_policy(session, policy)
+    summary = summarise_session(session, tally, "play")
     summary["warnings"].append(
         "The agent changed between hands, so these figures average over its whole course."
     )
-    return summary | {"reflections": reflector.asked, "unusable_reflections": reflector.unusable}
+    summary["reflections"] = reflector.asked
+    summary["unusable_reflections"] = reflector.unusable
+    return summary

@@ -1,44 +1,71 @@
 """ERL (Allard et al., 2026): one heuristic from each training hand. `agents.retrieval` picks among them."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator
+from typing import Annotated, ClassVar, Literal
 
-from agentpro.agents import prompts
+from agentpro.core.options import OptionGroup, Tidied, option
 from agentpro.core.policy import Heuristic, Policy, Retrieval
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
+from agentpro.learners.learner import Workload
 
 _BATCH = 16  # Deals between checkpoints, so that a spent budget loses little.
 
 
-async def erl(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
-    options = lab.options
-    given = options.model_dump(include={"k", "selection"}, exclude_unset=True)
-    retrieval = (policy.retrieval or Retrieval()).model_copy(update=given)
-    policy = policy.changed(retrieval=retrieval)
-    memory_free = policy.changed(heuristics=())
-    step = 1 if options.iterative else _BATCH
-    for first in range(0, options.train_deals, step):
-        lab.tell(f"ERL: {len(policy.heuristics)} heuristics from {first} deals")
-        deals = range(first, min(first + step, options.train_deals))
-        hands = await lab.play(lab.seat(policy if options.iterative else memory_free), deals, "pool")
-        wanted = [
-            hand for hand in hands if options.pool in ("all", "successes" if hand.payoff > 0 else "failures")
-        ]
-        drawn = await together(_heuristic(lab, hand) for hand in wanted if hand.own_decisions)
-        policy = policy.changed(heuristics=(*policy.heuristics, *filter(None, drawn)))
-        yield policy
+class ERL(OptionGroup):
+    """The ERL learner, with its options."""
 
+    name: ClassVar[str] = "erl"
+    title: ClassVar[str] = "ERL"
+    style: ClassVar[str] = "react"
 
-async def _heuristic(lab: Lab, hand: Hand) -> Heuristic | None:
-    record = lab.reflector.record(hand, reward=lab.options.reward)
-    fields = (await lab.reflector.reflect(prompts.ERL_TASK, [record], prompts.ERL, hand.id)).fields
-    if not fields:
-        return None
-    return Heuristic(
-        trigger=fields["Trigger"],
-        action=fields["Action"],
-        analysis=fields["Analysis"],
-        success=hand.payoff > 0,
-        sources=(hand.id,),
+    k: int = option(20, "Heuristics picked for each hand.", ge=1)
+    selection: Annotated[Literal["ranker", "embedding", "random"], Tidied] = option(
+        "ranker", "Pick by ranker, embedding or random."
     )
+    pool: Annotated[Literal["all", "failures", "successes"], Tidied] = option(
+        "all", "Learn from all hands, failures or successes."
+    )
+    iterative: bool = option(False, "Training hands use the pool so far.")
+    reward: bool = option(True, "Tell the reflector how the hand ended.")
+
+    async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
+        """Play each training deal once, draw a heuristic from it, and yield the pool as it grows."""
+        policy = policy.changed(retrieval=self._retrieval(policy))
+        memory_free = policy.changed(heuristics=())
+        batch = 1 if self.iterative else _BATCH
+        for first in range(0, lab.train_deals, batch):
+            lab.report_progress(f"ERL: {len(policy.heuristics)} heuristics from {first} deals")
+            deals = range(first, min(first + batch, lab.train_deals))
+            hands = await lab.play(policy if self.iterative else memory_free, deals, phase="pool")
+            drawn = await together(self._draw_heuristic(lab, hand) for hand in hands if self._wants(hand))
+            policy = policy.changed(heuristics=(*policy.heuristics, *filter(None, drawn)))
+            yield policy
+
+    def expected_calls(self, work: Workload) -> float:
+        rankings = work.test_hands if work.train_deals > self.k and self.selection == "ranker" else 0
+        return work.train_deals * (work.calls_per_hand + 1) + rankings
+
+    def _retrieval(self, policy: Policy) -> Retrieval:
+        """The policy's own way of picking heuristics, apart from what the user has set."""
+        given = self.model_dump(include={"k", "selection"}, exclude_unset=True)
+        return (policy.retrieval or Retrieval()).model_copy(update=given)
+
+    def _wants(self, hand: Hand) -> bool:
+        kind = "successes" if hand.payoff > 0 else "failures"
+        return bool(hand.own_decisions) and self.pool in ("all", kind)
+
+    async def _draw_heuristic(self, lab: Lab, hand: Hand) -> Heuristic | None:
+        form = lab.prompts.form("analysis", "heuristic_trigger", "heuristic_action")
+        record = lab.record(hand, reward=self.reward)
+        reflection = await lab.reflect(lab.prompts.text("erl.task"), [record], form, hand.id)
+        if not reflection.fields:
+            return None
+        return Heuristic(
+            trigger=reflection.fields["Trigger"],
+            action=reflection.fields["Action"],
+            analysis=reflection.fields["Analysis"],
+            success=hand.payoff > 0,
+            sources=(hand.id,),
+        )

@@ -1,54 +1,179 @@
-"""What a learner works with: training deals, a reflector and a log. It has no way to reach test deals."""
+"""What a learner works with: training and dev deals, a reflector, a simulator and a log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from agentpro.agents.llm import LLMAgent
+from agentpro.core.agent import Agent, Bot
+from agentpro.core.errors import InputError
+from agentpro.core.model import Field
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
+from agentpro.core.seeds import derive
+from agentpro.core.sync import Workers
 from agentpro.core.table import Table
-from agentpro.learners.reflector import Reflector
-from agentpro.runtime.arena import Arena
-from agentpro.settings import LearnOptions
+from agentpro.learners.events import as_json
+from agentpro.learners.reflector import Reflection, Reflector
+
+if TYPE_CHECKING:
+    from agentpro.learners.simulator import Simulator
 
 
-@dataclass
+class Host(Protocol):
+    """What a lab needs from the run that it belongs to."""
+
+    @property
+    def workers(self) -> Workers | None: ...
+
+    @property
+    def calls(self) -> int:
+        """The model calls that learning has needed so far."""
+
+    def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]: ...
+
+    def keep(self, phase: str, number: int, hand: Hand) -> None: ...
+
+    def report_progress(self, step: str) -> None: ...
+
+
 class Lab:
-    """`keep` stores a hand under a phase and a number. `calls` counts the model calls made so far."""
+    """A learner's tools. Its model calls are stored, budgeted and priced, and it has no way to a test deal.
 
-    options: LearnOptions
-    table: Table
-    agent: LLMAgent
-    arena: Arena
-    reflector: Reflector
-    keep: Callable[[str, int, Hand], None]
-    calls: Callable[[], int]
-    tell: Callable[[str], None]
-    events: list[dict[str, Any]] = field(default_factory=list)
+    Attributes:
+        game: The game.
+        prompts: The wording of the run.
+        model: The model that reflects.
+        seed: The source of the learner's randomness.
+        train_deals: How many deals the user wants played in each step of learning.
+        max_part_chars: The length allowed to each part of a prompt that can grow.
+    """
 
-    def seat(self, policy: Policy, split: Literal["train", "dev"] = "train", **changes: Any) -> Table:
-        """The table with the agent playing by `policy`."""
-        return self.table.changed(agent=replace(self.agent, policy=policy), split=split, **changes)
+    def __init__(
+        self,
+        table: Table,
+        agent_for: Callable[[Policy], Agent],
+        reflector: Reflector,
+        train_deals: int,
+        host: Host,
+    ) -> None:
+        self.game = table.game
+        self.prompts = reflector.prompts
+        self.model = reflector.model
+        self.seed = derive(table.seed, "learner")
+        self.train_deals = train_deals
+        self.max_part_chars = reflector.max_part_chars
+        self.reflector = reflector
+        self.simulator_use = ""
+        self._table = table.changed(split="train", rotation="none")
+        self._agent_for = agent_for
+        self._host = host
+        self._events: list[tuple[str, object]] = []
 
-    async def play(self, table: Table, numbers: Sequence[int], phase: str) -> list[Hand]:
-        """Play those games, and store them under `phase`."""
-        async with aclosing(self.arena.hands(table, numbers)) as playing:
-            hands = [hand async for hand in playing]
-        for number, hand in zip(numbers, hands, strict=True):
-            hand.id = f"{phase}/{number}"
-            self.keep(phase, number, hand)
-        return hands
+    # Playing
+
+    async def play(
+        self,
+        policy: Policy,
+        deals: Sequence[int],
+        *,
+        split: Literal["train", "dev"] = "train",
+        phase: str = "",
+        attempt: int = 0,
+        rotate: bool = False,
+    ) -> list[Hand]:
+        """Play numbered deals by a policy, and store the hands. A number always gives the same cards.
+
+        Args:
+            policy: What the agent plays by.
+            deals: The numbers of the deals, such as `range(32)`.
+            split: "train" or "dev": two endless streams of deals that never overlap.
+            phase: The name under which the hands are stored; by default, one for that split and policy.
+            attempt: Another number changes the agent's random draws, and nothing else.
+            rotate: Whether each deal is played from every seat and, where the game can, with every
+                player's cards.
+        """
+        if split not in ("train", "dev"):
+            raise InputError(f'A learner plays the "train" or the "dev" deals, not {split!r}.')
+        rotation = "paper" if rotate else "none"
+        table = self._table.changed(
+            agent=self._agent_for(policy), split=split, attempt=attempt, rotation=rotation
+        )
+        games = table.games_per_deal
+        numbers = [deal * games + game for deal in deals for game in range(games)]
+        phase = phase or f"{split}-{derive(policy.model_dump_json(), attempt, rotation):x}"[:14]
+        return await play_and_keep(self._host, table, numbers, phase)
 
     async def train(self, policy: Policy, batch: int) -> list[Hand]:
         """Play the `batch`-th set of training deals. Their score is a point on the learning curve."""
-        size, calls = self.options.train_deals, self.calls()
-        hands = await self.play(self.seat(policy), range(batch * size, (batch + 1) * size), f"train-{batch}")
-        self.log("training", phase=f"train-{batch}", calls=calls)
+        calls, phase = self.calls, f"train-{batch}"
+        deals = range(batch * self.train_deals, (batch + 1) * self.train_deals)
+        hands = await self.play(policy, deals, phase=phase)
+        self.log("training", phase=phase, calls=calls)
         return hands
 
-    def log(self, kind: str, **details: Any) -> dict[str, Any]:
-        """Add an event to the run's record. It may be filled in later."""
-        self.events.append({"kind": kind, **details})
-        return self.events[-1]
+    # Reflecting
+
+    def record(self, hand: Hand, *, reward: bool = True) -> str:
+        """A finished hand in words, as its player saw it. Without `reward`, its ending is left out."""
+        return self.reflector.record(hand, reward=reward)
+
+    async def reflect(
+        self, task: str, parts: Sequence[str], form: Sequence[Field], *occasion: int | str
+    ) -> Reflection:
+        """Set the reflecting model a task, and read its reply.
+
+        Args:
+            task: What it is to do. The rules come before this, and the format of the reply after.
+            parts: The material, such as records of hands. Parts that are too long are cut to fit.
+            form: The labelled parts that the reply must have.
+            occasion: Anything that tells this call from others with the same prompt. It seeds the call.
+        """
+        return await self.reflector.reflect(task, parts, tuple(form), *occasion)
+
+    # Simulating
+
+    @property
+    def opponents_are_bots(self) -> bool:
+        """Whether every opponent's strategy is known, so that a simulator needs no stand-in for any."""
+        return all(isinstance(opponent, Bot) for opponent in self._table.opponents)
+
+    def simulator(self, player: Bot, observed: Sequence[Hand], redeals: int) -> "Simulator":
+        """A model-free copy of the table. A learner that uses it must say so, in `simulator_use`.
+
+        Args:
+            player: The bot that plays on in the agent's seat.
+            observed: Training hands, to which stand-ins are fitted for opponents that are not bots.
+            redeals: How many times the unseen cards are dealt again to value a decision.
+        """
+        from agentpro.learners.simulator import Simulator
+
+        return Simulator(self._table, player, observed, redeals, self._host)
+
+    # Recording
+
+    @property
+    def calls(self) -> int:
+        """The model calls that learning has needed so far."""
+        return self._host.calls
+
+    def log(self, kind: str, record: object = None, /, **details: object) -> None:
+        """Add an event to the run's history: keywords, or a dataclass that may still be filled in."""
+        self._events.append((kind, record or details))
+
+    def events(self) -> list[dict[str, Any]]:
+        """The history so far, as it is stored."""
+        return [{"kind": kind, **as_json(details)} for kind, details in self._events]
+
+    def report_progress(self, step: str) -> None:
+        """Show what the learner is doing in the progress line."""
+        self._host.report_progress(step)
+
+
+async def play_and_keep(host: Host, table: Table, numbers: Sequence[int], phase: str) -> list[Hand]:
+    """Play those games of a table, and store them under `phase`."""
+    async with aclosing(host.hands(table, numbers)) as playing:
+        hands = [hand async for hand in playing]
+    for number, hand in zip(numbers, hands, strict=True):
+        hand.id = f"{phase}/{number}"
+        host.keep(phase, number, hand)
+    return hands

@@ -3,19 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentpro.agents import prompts
-from agentpro.agents.parser import read_fields
+from agentpro.agents.conversation import Messages, chat, follow_up
+from agentpro.agents.parser import read_fields, visible
+from agentpro.agents.prompts import Prompts
+from agentpro.agents.records import hand_record
 from agentpro.core.game import Game
-from agentpro.core.model import Field, Model, Request
+from agentpro.core.model import Field, Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
+from agentpro.core.text import clip, paragraphs
 
 _FEWEST_DISTINCT_WORDS = 0.4
 
 
 @dataclass(frozen=True)
 class Reflection:
-    """`fields` has every line of the form, or is empty if the reply was unusable."""
+    """A reflecting model's reply.
+
+    Attributes:
+        fields: The text under each label of the form. Empty if the reply was unusable.
+        call: The journal key of the call.
+    """
 
     fields: dict[str, str]
     call: str
@@ -23,38 +31,70 @@ class Reflection:
 
 @dataclass
 class Reflector:
+    """The model that reflects, with counts of how often it was asked and how often that was in vain."""
+
     model: Model
     game: Game
-    room: int
+    prompts: Prompts
+    max_part_chars: int
     seed: int
     reveal: bool = False
     asked: int = 0
     unusable: int = 0
 
     def record(self, hand: Hand, *, reward: bool = True) -> str:
-        return prompts.clip(
-            prompts.record(hand, self.game.unit, reveal=self.reveal, reward=reward), self.room
-        )
+        """A finished hand in words, cut to fit."""
+        text = hand_record(hand, self.game.unit, self.prompts, reveal=self.reveal, reward=reward)
+        return clip(text, self.max_part_chars)
 
     async def reflect(
-        self, task: str, parts: Sequence[str], form: tuple[Field, ...], *about: int | str
+        self, task: str, parts: Sequence[str], form: tuple[Field, ...], *occasion: int | str
     ) -> Reflection:
-        """`about` names the occasion, and so seeds it."""
-        share = min(self.room, 3 * self.room // max(1, len(parts)))
-        material = prompts.paragraphs(*(prompts.clip(part, share) for part in parts))
-        messages = prompts.chat(prompts.reflector(self.game.rules, task, form), material)
-        reply = await self.model.generate(
-            Request(messages, form, derive(self.seed, *about), "reflect", varied=True)
+        """One reflection. If it lacks a part, and the wording allows, the model is asked to supply that."""
+        prompts = self.prompts
+        chars_per_part = min(self.max_part_chars, 3 * self.max_part_chars // max(1, len(parts)))
+        material = paragraphs(*(clip(part, chars_per_part) for part in parts))
+        system = paragraphs(
+            prompts.text("reflect.system", rules=self.game.rules), task, prompts.reply_format(form)
         )
-        fields = {} if reply.problem else read_fields(reply.text, form)
-        usable = all(_says_something(fields.get(field.label, ""), field) for field in form)
+        messages = chat(system, material)
+        reply = await self._ask(messages, form, occasion)
+        fields = _usable_fields(reply, form)
+
+        missing = tuple(field for field in form if field.label not in fields)
+        if missing and prompts.entries["reply.ask_for_missing"]:
+            request = prompts.text("reply.ask_for_missing", format=prompts.reply_format(missing))
+            messages += follow_up(
+                prompts, clip(visible(reply.text).strip(), self.max_part_chars // 2), request
+            )
+            supplement = await self._ask(messages, missing, (*occasion, "missing"))
+            fields = _usable_fields(supplement, form) | fields
+
+        usable = len(fields) == len(form)
         self.asked += 1
         self.unusable += not usable
-        return Reflection(fields if usable else {}, reply.key)
+        return Reflection({field.label: fields[field.label] for field in form} if usable else {}, reply.key)
+
+    async def _ask(self, messages: Messages, form: tuple[Field, ...], occasion: Sequence[int | str]) -> Reply:
+        seed = derive(self.seed, *occasion)
+        return await self.model.generate(
+            Request(messages, form, seed, "reflect", varied=True, free=self.prompts.free)
+        )
+
+
+def _usable_fields(reply: Reply, form: Sequence[Field]) -> dict[str, str]:
+    found = {} if reply.problem else read_fields(reply.text, form)
+    return {
+        field.label: found[field.label]
+        for field in form
+        if _says_something(found.get(field.label, ""), field)
+    }
 
 
 def _says_something(text: str, field: Field) -> bool:
     """Not empty, not the form's own hint, and not a few words going round in a loop."""
+    if text in field.choices:
+        return True
     words = text.lower().split()
     if not any(map(str.isalpha, text)) or text.lower().strip("<>. ") == field.hint:
         return False

@@ -1,71 +1,131 @@
 """Reflexion (Shinn et al., 2023): retry the deals that were not won, remembering in words what went wrong."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, ClassVar, Literal
 
-from agentpro.agents import prompts
+from agentpro.core.options import OptionGroup, Tidied, option
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
+from agentpro.core.text import clip
 from agentpro.learners.lab import Lab
-from agentpro.settings import ReflexionStrategy
+from agentpro.learners.learner import Workload
+
+
+class ReflexionStrategy(StrEnum):
+    """What a Reflexion actor is shown of its earlier attempts."""
+
+    NONE = "none"
+    LAST_ATTEMPT = "last-attempt"
+    REFLEXION = "reflexion"
+    LAST_ATTEMPT_AND_REFLEXION = "last-attempt-and-reflexion"
+
 
 _REFLECTING = (ReflexionStrategy.REFLEXION, ReflexionStrategy.LAST_ATTEMPT_AND_REFLEXION)
 _RETRACING = (ReflexionStrategy.LAST_ATTEMPT, ReflexionStrategy.LAST_ATTEMPT_AND_REFLEXION)
 
+Memories = tuple[Memory, ...]
+
 
 @dataclass
 class Task:
+    """A deal to be won, and what the actor remembers of its attempts at it."""
+
     deal: int
-    reflections: tuple[Memory, ...] = ()
-    last_attempt: tuple[Memory, ...] = ()
+    reflections: Memories = ()
+    last_attempt: Memories = ()
 
 
-async def reflexion(lab: Lab, policy: Policy) -> AsyncGenerator[Policy, None]:
-    options, carried = lab.options, policy.memory
-    unsolved = [Task(deal) for deal in range(options.train_deals)]
+@dataclass
+class TrialRecord:
+    """The record of a trial, with the reflections that were written after it."""
 
-    def remembering(task: Task) -> Policy:
-        """A deal's own reflections, with those carried from other deals in the rest of the window."""
-        others = [memory for memory in carried if memory not in task.reflections]
-        return policy.changed(memory=(*others, *task.reflections)[-options.window :] + task.last_attempt)
-
-    for trial in range(options.trials):
-        lab.tell(f"Reflexion: trial {trial + 1}, {len(unsolved)} deals unsolved")
-        tables = [lab.seat(remembering(task), attempt=trial) for task in unsolved]
-        played = await together(
-            lab.play(table, [task.deal], f"trial-{trial + 1}")
-            for table, task in zip(tables, unsolved, strict=True)
-        )
-        failed = [(task, hand) for task, [hand] in zip(unsolved, played, strict=True) if hand.payoff <= 0]
-        unsolved = [task for task, _ in failed]
-        event = lab.log(
-            "trial", trial=trial + 1, solved=options.train_deals - len(failed), unsolved=len(failed)
-        )
-        written = [
-            memory for memory in await together(_review(lab, *failure) for failure in failed) if memory
-        ]
-        event["reflections"] = [memory.model_dump() for memory in written]
-        if not failed:
-            return
-        carried = (*carried, *written)[-options.window :]
-        yield policy.changed(memory=carried + unsolved[-1].last_attempt)
+    trial: int
+    solved: int
+    unsolved: int
+    reflections: list[Memory] | None = None
 
 
-async def _review(lab: Lab, task: Task, hand: Hand) -> Memory | None:
-    """Add a failed attempt to its task's memory, as the strategy has it; return the new reflection."""
-    record = lab.reflector.record(hand)
-    if lab.options.strategy in _RETRACING:
-        task.last_attempt = (
-            Memory(text=prompts.last_attempt(prompts.clip(record, lab.agent.room // 2)), sources=(hand.id,)),
-        )
-    if lab.options.strategy not in _REFLECTING or not hand.own_decisions:
-        return None
-    parts = prompts.reflexion_review(
-        [memory.text for memory in task.reflections[-lab.options.window :]], record
+class Reflexion(OptionGroup):
+    """The Reflexion learner, with its options."""
+
+    name: ClassVar[str] = "reflexion"
+    title: ClassVar[str] = "Reflexion"
+    style: ClassVar[str] = "react"
+
+    strategy: Annotated[ReflexionStrategy, Tidied] = option(
+        ReflexionStrategy.REFLEXION, "none, last-attempt, reflexion or last-attempt-and-reflexion."
     )
-    reflection = await lab.reflector.reflect(prompts.REFLEXION_TASK, parts, prompts.REFLEXION, hand.id)
-    if not reflection.fields:
-        return None
-    task.reflections += (Memory(text=reflection.fields["Reflection"], sources=(hand.id,)),)
-    return task.reflections[-1]
+    trials: int = option(3, "Most attempts at each deal.", ge=1)
+    window: int = option(3, "Reflections kept in memory.", ge=1)
+    keep: Annotated[Literal["helpful", "latest"], Tidied] = option(
+        "helpful",
+        "Hand on the memories with which a failed deal was then won (helpful), or the latest ones.",
+        first_default="latest",
+    )
+
+    async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
+        """Attempt the unsolved deals in each trial, and yield the memory that is handed on after it."""
+        carried = policy.memory
+        trace: Memories = ()
+        tasks = [Task(deal) for deal in range(lab.train_deals)]
+        for trial in range(self.trials):
+            lab.report_progress(f"Reflexion: trial {trial + 1}, {len(tasks)} deals unsolved")
+            hands = await together(self._attempt(lab, policy, carried, task, trial) for task in tasks)
+            solved = [task for task, hand in zip(tasks, hands, strict=True) if hand.payoff > 0]
+            failures = [(task, hand) for task, hand in zip(tasks, hands, strict=True) if hand.payoff <= 0]
+            tasks = [task for task, _ in failures]
+            record = TrialRecord(trial + 1, lab.train_deals - len(tasks), len(tasks))
+            lab.log("trial", record)
+
+            # With one trial nothing is ever retried, so nothing could be seen to help.
+            if self.keep == "helpful" and self.trials > 1:
+                helped = [memory for task in solved for memory in task.reflections[-1:]]
+                carried = (*carried, *helped)[-self.window :]
+                trace = next((task.last_attempt for task in reversed(solved) if task.last_attempt), trace)
+                yield policy.changed(memory=carried + trace)
+                if trial + 1 < self.trials:
+                    record.reflections = await self._review_all(lab, failures)
+            else:
+                record.reflections = await self._review_all(lab, failures)
+                if tasks:
+                    carried = (*carried, *record.reflections)[-self.window :]
+                    yield policy.changed(memory=carried + tasks[-1].last_attempt)
+            if not tasks:
+                return
+
+    def expected_calls(self, work: Workload) -> float:
+        return self.trials * work.train_deals * (work.calls_per_hand + 1)
+
+    async def _attempt(self, lab: Lab, policy: Policy, carried: Memories, task: Task, trial: int) -> Hand:
+        """Play a deal with its own reflections, and those carried from others in the rest of the window."""
+        others = [memory for memory in carried if memory not in task.reflections]
+        memory = (*others, *task.reflections)[-self.window :] + task.last_attempt
+        [hand] = await lab.play(
+            policy.changed(memory=memory), [task.deal], phase=f"trial-{trial + 1}", attempt=trial
+        )
+        return hand
+
+    async def _review_all(self, lab: Lab, failures: list[tuple[Task, Hand]]) -> list[Memory]:
+        reflections = await together(self._review(lab, task, hand) for task, hand in failures)
+        return [reflection for reflection in reflections if reflection]
+
+    async def _review(self, lab: Lab, task: Task, hand: Hand) -> Memory | None:
+        """Add a failed attempt to its task's memory, as the strategy has it. Return the new reflection."""
+        prompts, record = lab.prompts, lab.record(hand)
+        if self.strategy in _RETRACING:
+            text = prompts.section("reflexion.last_attempt", clip(record, lab.max_part_chars // 2))
+            task.last_attempt = (Memory(text=text, sources=(hand.id,)),)
+        if self.strategy not in _REFLECTING or not hand.own_decisions:
+            return None
+        earlier = "\n".join(memory.text for memory in task.reflections[-self.window :])
+        parts = [prompts.section("reflexion.earlier", earlier), record]
+        reflection = await lab.reflect(
+            prompts.text("reflexion.task"), parts, prompts.form("reflection"), hand.id
+        )
+        if not reflection.fields:
+            return None
+        task.reflections += (Memory(text=reflection.fields["Reflection"], sources=(hand.id,)),)
+        return task.reflections[-1]

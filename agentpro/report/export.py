@@ -45,7 +45,10 @@ def export(
         rows = ({name: _flat(value) for name, value in row.items()} for row in _decision_rows(hands))
         lines = csv_lines(["hand", "turn", "by_agent", *(field.name for field in fields(Decision))], rows)
     else:
-        lines = csv_lines([*_HAND_COLUMNS, "actions", "fallbacks", "reasoning"], map(_hand_row, hands))
+        lines = csv_lines(
+            [*_HAND_COLUMNS, *run.summary.get("scores", {}), "actions", "fallbacks", "reasoning"],
+            map(_hand_row, hands),
+        )
     path = (
         output_path(out) if out else run.folder / f"{'decisions' if decisions else 'hands'}.{_SUFFIXES[kind]}"
     )
@@ -55,11 +58,15 @@ def export(
 
 def _hand_row(hand: Hand) -> dict[str, Any]:
     own = hand.own_decisions
-    return {name: getattr(hand, name) for name in _HAND_COLUMNS} | {
-        "actions": "; ".join(decision.action for decision in own),
-        "fallbacks": sum(decision.fallback for decision in own),
-        "reasoning": "\n".join(note for decision in own for note in decision.notes.values()),
-    }
+    return (
+        hand.scores
+        | {name: getattr(hand, name) for name in _HAND_COLUMNS}
+        | {
+            "actions": "; ".join(decision.action for decision in own),
+            "fallbacks": sum(decision.fallback for decision in own),
+            "reasoning": "\n".join(note for decision in own for note in decision.notes.values()),
+        }
+    )
 
 
 def _decision_rows(hands: Iterable[Hand]) -> Iterator[dict[str, Any]]:

@@ -7,11 +7,18 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agentpro.core.results import Comparison, Interval, Summary, all_scores
 from agentpro.core.text import plain
-from agentpro.evaluation.comparison import distinct_names, first_difference
+from agentpro.evaluation.comparison import distinct_names, mismatch
 from agentpro.report import words
 from agentpro.storage.runs import Run
 
+PAPER_PROTOCOL: dict[str, Any] = {"temperature": 1.0, "top_p": 0.95, "reveal": True, "accept": "any"}
+
+_PROTOCOL_MEANINGS = {
+    "paper": "the paper's (temperature 1, top-p 0.95, all cards shown to the reflector, any gain accepted)",
+    "default": "default, not the paper's",
+}
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -24,9 +31,9 @@ class Grid:
     notes: list[str]
 
 
-def _scores(summary: dict[str, Any]) -> dict[str, tuple[dict[str, Any] | None, str]]:
+def _scores(summary: Summary) -> dict[str, tuple[Interval | None, str]]:
     """Each estimate of a run by its column, with the metric that says how to write it."""
-    scores = {title: (summary[name], name) for name, title in words.METRICS.items() if name in summary}
+    scores = {words.score_title(name): (estimate, name) for name, estimate in all_scores(summary).items()}
     for seat, (name, payoff) in enumerate(
         zip(summary["opponents"], summary["opponent_payoffs"], strict=False)
     ):
@@ -45,20 +52,53 @@ def results(runs: Sequence[Run]) -> Grid:
         cost = "unknown" if summary["cost"] is None else f"{summary['cost']:.4f}"
         rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts, *[cost] * priced])
         notes += [f"(!) {name}: {warning}" for warning in summary["warnings"]]
-    if any(first_difference(runs[0], run, deals=False) for run in runs):
-        notes.append("(!) These runs differ in game, seats or opponents, so their rows are not comparable.")
+    if any(mismatch(runs[0], run, deals=False) for run in runs):
+        notes.append(
+            "(!) These runs differ in game, seats, opponents or rotation, so their rows are not comparable."
+        )
     units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
     header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *["Cost"] * priced]
-    return Grid(header, rows, [f"Payoffs are {units} a hand, with 95% intervals.", *notes])
+    return Grid(header, rows, [f"Payoffs are {units} per hand, with 95% intervals.", *notes, *_methods(runs)])
 
 
-def comparisons(found: Sequence[dict[str, Any]], runs: Sequence[Run]) -> Grid:
+def protocol_of(run: Run) -> str:
+    """ "paper" if a run's model kept to the paper's protocol, "default" if not, and "" if it has no model."""
+    settings = run.settings
+    if not settings.get("model"):
+        return ""
+    kept = all(settings.get(name, value) == value for name, value in PAPER_PROTOCOL.items())
+    return "paper" if kept else "default"
+
+
+def _methods(runs: Sequence[Run]) -> list[str]:
+    """Notes on how the rows were made: their protocol, their seeds, and any help from a simulator."""
+    names = distinct_names(runs)
+    notes = []
+    for protocol, meaning in _PROTOCOL_MEANINGS.items():
+        rows = [name for name, run in zip(names, runs, strict=True) if protocol_of(run) == protocol]
+        everyone = len(rows) == sum(bool(protocol_of(run)) for run in runs)
+        if rows:
+            notes.append(f"Protocol{'' if everyone else ' of ' + ', '.join(rows)}: {meaning}.")
+    for name, run in zip(names, runs, strict=True):
+        if run.repeats:
+            notes.append(
+                f"{name} pools {len(run.repeats)} learning seeds; its intervals include their spread."
+            )
+        learning = run.summary.get("learning")
+        if learning and "simulator" in learning:
+            notes.append(f"{name} used the simulator: {learning['simulator']}.")
+        if learning and learning.get("unchanged"):
+            notes.append(f"{name} changed nothing, so it played untaught.")
+    return notes
+
+
+def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
     rows = [
         [
             pair["first"],
             pair["second"],
             words.figure(pair["difference"]),
-            words.METRICS[pair["metric"]].lower(),
+            words.score_title(pair["metric"]).lower(),
             f"{pair['deals']:,}",
             words.verdict(pair),
         ]
@@ -68,9 +108,13 @@ def comparisons(found: Sequence[dict[str, Any]], runs: Sequence[Run]) -> Grid:
     together = (
         f" The {len(found)} intervals hold together at 95%." if len(found) > 1 else " The interval is 95%."
     )
-    note = f"The gap is how many more {runs[0].summary['unit']} a hand the first wins, {pairing}.{together}"
+    note = f"The gap is how many more {runs[0].summary['unit']} per hand the first wins, {pairing}.{together}"
+    if found[0]["metric"] not in ("payoff", "adjusted_payoff", "regret"):
+        note = f"The gap is how much better the first scores per hand, {pairing}.{together}"
     return Grid(
-        ["First", "Second", "Gap", "By", "Deals", "The first is"], rows, [note, *results(runs).notes[1:]]
+        ["First", "Second", "Gap", "By", "Deals", "The first is"],
+        rows,
+        [note, *(text for text in results(runs).notes if text.startswith("(!)"))],
     )
 
 
@@ -128,14 +172,15 @@ def as_csv(runs: Sequence[Run]) -> str:
     rows = []
     for name, run in zip(distinct_names(runs), runs, strict=True):
         summary = run.summary
-        row = {
+        row: dict[str, Any] = {
             "run": name,
             "method": run.settings.get("method") or summary["agent"],
             "model": summary["model"],
+            "protocol": protocol_of(run),
         }
         row |= {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
         seats = {f"seat_{seat}_payoff": payoff for seat, payoff in enumerate(summary["opponent_payoffs"])}
-        for metric, estimate in ({metric: summary.get(metric) for metric in words.METRICS} | seats).items():
+        for metric, estimate in (all_scores(summary) | seats).items():
             row |= {f"{metric}_{end}": value for end, value in (estimate or {}).items()}
         rows.append(row | {"warnings": " ".join(summary["warnings"])})
     return "".join(csv_lines(list(dict.fromkeys(name for row in rows for name in row)), rows))

@@ -8,6 +8,7 @@ import numpy as np
 
 from agentpro.core import stats
 from agentpro.core.game import Game
+from agentpro.core.results import Results, all_scores
 from agentpro.games import stored_game
 from agentpro.report import words
 from agentpro.report.replays import Replays, Shortlist, clipped, interleaved, page_size
@@ -25,7 +26,8 @@ _PHASES = {
 
 def describe(run: Run, name: str, room: int) -> dict[str, Any]:
     """`room` is about how many bytes the run may take."""
-    summary, learning = run.summary, run.summary.get("learning", {})
+    summary = run.summary
+    learning: Any = summary.get("learning", {})
     counts = {phase: learning[phase]["hands"] for phase in _PHASES if phase in learning}
     counts[summary["phase"]] = summary["hands"]
     events = [event for event in run.events if event["kind"] != "policy"]
@@ -69,12 +71,12 @@ def describe(run: Run, name: str, room: int) -> dict[str, Any]:
     }
 
 
-def _estimates(part: dict[str, Any]) -> list[list[str]]:
+def _estimates(part: Results) -> list[list[str]]:
     """Rows of title, figure and interval."""
     rows = [
-        [title, words.number(part[metric]["mean"], metric), words.interval(part[metric], metric)]
-        for metric, title in words.METRICS.items()
-        if part.get(metric)
+        [words.score_title(metric), words.number(estimate["mean"], metric), words.interval(estimate, metric)]
+        for metric, estimate in all_scores(part).items()
+        if estimate
     ]
     return [*rows, ["Fallbacks", f"{part['fallbacks']:,}", f"moves: {words.counts(part['actions'])}"]]
 
@@ -128,9 +130,9 @@ def _learning_curve(run: Run, store: Store) -> dict[str, Any]:
             if None not in values:
                 estimate = (stats.cost if metric == "regret" else stats.estimate)(np.array(values))
                 training.append({"calls": event["calls"], **estimate.model_dump()})
-    tests = [(0, learning.get("before", {})), (learning["calls"], summary)]
+    tests: Any = [(0, learning.get("before", {})), (learning["calls"], summary)]
     return {
-        "metric": words.METRICS[metric],
+        "metric": words.score_title(metric),
         "training": training,
         "test": [{"calls": calls, **part[metric]} for calls, part in tests if part.get(metric)],
     }

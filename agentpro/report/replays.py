@@ -6,9 +6,9 @@ from dataclasses import asdict
 from itertools import chain, zip_longest
 from typing import Any
 
-from agentpro.agents import prompts
 from agentpro.core.game import Game
 from agentpro.core.records import Hand
+from agentpro.core.text import clip
 from agentpro.storage.store import Store
 
 FIRST, WORST = 200, 50
@@ -95,4 +95,4 @@ def clipped(value: Any) -> Any:
         return {name: clipped(part) for name, part in value.items()}
     if isinstance(value, list | tuple):
         return [clipped(part) for part in value]
-    return prompts.clip(value, _LONGEST_TEXT) if isinstance(value, str) else value
+    return clip(value, _LONGEST_TEXT) if isinstance(value, str) else value

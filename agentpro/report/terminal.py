@@ -1,7 +1,6 @@
 """Results in the terminal. Every cell is a `Text`, so that nothing a model wrote is read as markup."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -9,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from agentpro.core.policy import Lesson
+from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
 from agentpro.report import words
 from agentpro.report.grids import Grid
@@ -55,17 +55,19 @@ def show_run(run: Run) -> None:
     say(f"Run: {run.folder}")
 
 
-def _estimates(summary: dict[str, Any]) -> Grid:
+def _estimates(summary: Summary) -> Grid:
     columns = words.columns(summary)
     rows = [
-        [title, *(words.figure(part.get(metric), metric) for part in columns.values())]
-        for metric, title in words.METRICS.items()
-        if metric in summary
+        [
+            words.score_title(metric),
+            *(words.figure(all_scores(part).get(metric), metric) for part in columns.values()),
+        ]
+        for metric in all_scores(summary)
     ]
     rows.append(["Actions", *(words.counts(part["actions"]) for part in columns.values())])
     for count in "fallbacks", "hands":
         rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])
-    return Grid([f"In {summary['unit']} a hand (95%)", *columns], rows, [])
+    return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows, [])
 
 
 def _lessons(lessons: Sequence[Lesson]) -> Grid:

@@ -1,8 +1,10 @@
 """Figures and verdicts as text, the same wherever they are shown."""
 
-from typing import Any
+from collections.abc import Mapping
 
-METRICS = {
+from agentpro.core.results import Comparison, Interval, Results, Summary, all_scores
+
+_TITLES = {
     "payoff": "Payoff",
     "adjusted_payoff": "Luck-adjusted payoff",
     "win_rate": "Win rate",
@@ -10,72 +12,89 @@ METRICS = {
 }
 
 
+def score_title(name: str) -> str:
+    """What a score is called in a table."""
+    return _TITLES.get(name, name)
+
+
 def number(value: float, metric: str = "payoff") -> str:
-    return format(value, {"win_rate": ".1%", "regret": ".4f"}.get(metric, "+.3f"))
+    return format(value, {"win_rate": "z.1%", "regret": "z.4f"}.get(metric, "+z.3f"))
 
 
-def interval(estimate: dict[str, Any] | None, metric: str = "payoff") -> str:
-    if not estimate or estimate["low"] is None:
+def interval(estimate: Interval | None, metric: str = "payoff") -> str:
+    if not estimate or estimate["low"] is None or estimate["high"] is None:
         return "too few deals"
     return f"{number(estimate['low'], metric)} to {number(estimate['high'], metric)}"
 
 
-def figure(estimate: dict[str, Any] | None, metric: str = "payoff") -> str:
-    """
+def figure(estimate: Interval | None, metric: str = "payoff") -> str:
+    """An estimate with its interval.
+
     >>> figure({"mean": 0.41, "low": 0.378, "high": 0.442}, "win_rate")
     '41.0% (37.8% to 44.2%)'
     """
     return f"{number(estimate['mean'], metric)} ({interval(estimate, metric)})" if estimate else "none"
 
 
-def best_metric(summary: dict[str, Any]) -> str:
-    return next(metric for metric in ("regret", "adjusted_payoff", "payoff") if metric in summary)
+def best_metric(results: Results) -> str:
+    """The most precise measure of payoff that the results have."""
+    return next(metric for metric in ("regret", "adjusted_payoff", "payoff") if metric in results)
 
 
-def title(summary: dict[str, Any]) -> str:
+def title(summary: Summary) -> str:
+    """Who played what, in a line."""
     model = f" ({summary['model']})" if summary["model"] else ""
     against = f" against {', '.join(summary['opponents'])}" if summary["opponents"] else ""
     return f"{summary['agent']}{model} at {summary['game']}{against}"
 
 
-def verdict(comparison: dict[str, Any]) -> str:
-    """The verdict with what it would take to reach one."""
+def verdict(comparison: Comparison) -> str:
+    """The verdict, with what it would take to reach one."""
+    gap = comparison["difference"]
     if comparison["verdict"] != "cannot tell yet":
         return comparison["verdict"]
-    if comparison["difference"]["low"] is None:
+    if "problem" in comparison:
+        return f"no verdict: {comparison['problem']}"
+    if gap["low"] is None:
         return "cannot tell yet: too few deals"
-    if comparison["more_hands"] is None:
-        return "cannot tell yet: no difference so far"
-    return f"cannot tell yet: about {comparison['more_hands']:,} more hands each, if the gap is real"
+    if comparison["more_hands"] is not None:
+        return f"cannot tell yet: about {comparison['more_hands']:,} more hands each, if the gap is real"
+    return "cannot tell yet" if gap["mean"] else "cannot tell yet: no difference so far"
 
 
-def headline(summary: dict[str, Any]) -> str:
+def headline(summary: Summary) -> str:
     """The run in one sentence."""
-    unit, count = summary["unit"], summary["hands"]
-    hands = "hand" if count == 1 else "hands"
-    if comparison := summary.get("learning", {}).get("comparison"):
-        gap = figure(comparison["difference"])
-        change = f"The change is {gap} {unit} a hand, by {METRICS[comparison['metric']].lower()}."
-        return f"After learning, on {count:,} unseen {hands}: {verdict(comparison)}. {change}"
-    if not count:
-        return "No hand was finished."
+    unit, repeats = summary["unit"], len(summary.get("repeats", ())) or 1
+    count = summary["hands"] // repeats
+    hands = ("hand" if count == 1 else "hands") + (f" for each of {repeats} seeds" if repeats > 1 else "")
+    learning = summary.get("learning")
+    if learning and learning.get("unchanged"):
+        return "Learning changed nothing: the policy is the one that it started from."
+    if learning and (comparison := learning.get("comparison")):
+        gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
+        return (
+            f"After learning, on {count:,} unseen {hands}: {verdict(comparison)}. "
+            f"The change is {gap} {unit} per hand, by {by}."
+        )
     metric = best_metric(summary)
-    estimate = summary[metric]
+    estimate = all_scores(summary)[metric]
+    if not estimate:
+        return "No hand was finished."
     if metric == "regret":
         regret = figure(estimate, metric)
-        return f"Over {count:,} {hands} the agent gave up {regret} {unit} a hand against optimal play."
-    sign = (
-        "wins"
-        if (estimate["low"] or 0) > 0
-        else "loses"
-        if (estimate["high"] or 0) < 0
-        else "is not yet shown to win or lose"
-    )
-    adjusted = ", with the luck taken out" * (metric == "adjusted_payoff")
-    return f"Over {count:,} {hands} the agent {sign}: {figure(estimate)} {unit} a hand{adjusted}."
+        return f"Over {count:,} {hands} the agent gave up {regret} {unit} per hand against optimal play."
+    adjusted = ", with the luck taken out" if metric == "adjusted_payoff" else ""
+    result = f"{_outcome(estimate)}: {figure(estimate)} {unit} per hand{adjusted}"
+    return f"Over {count:,} {hands} the agent {result}."
 
 
-def columns(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _outcome(estimate: Interval) -> str:
+    if (estimate["low"] or 0) > 0:
+        return "wins"
+    return "loses" if (estimate["high"] or 0) < 0 else "is not yet shown to win or lose"
+
+
+def columns(summary: Summary) -> dict[str, Results]:
     """The run's results, with a learning run's controls beside them."""
     if not (learning := summary.get("learning")):
         return {"Result": summary}
@@ -87,8 +106,10 @@ def columns(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {name: part for name, part in named.items() if part}
 
 
-def facts(summary: dict[str, Any]) -> dict[str, str]:
+def facts(summary: Summary) -> dict[str, str]:
     """The counts that go under the estimates."""
+    if "skipped" in summary:
+        return {"Skipped records": str(summary["skipped"])}
     tokens = summary["tokens"]
     unknown = f"; {tokens['uncounted_calls']:,} calls gave no count" if tokens["uncounted_calls"] else ""
     lines = {
@@ -97,25 +118,43 @@ def facts(summary: dict[str, Any]) -> dict[str, str]:
     }
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
-    if "skipped" in summary:
-        lines = {"Skipped records": str(summary["skipped"])}
     if shown := summary["lessons_shown"]:
         lines["Lessons followed"] = f"{summary['lessons_followed']:,} of {shown:,} times"
     if summary["selections"]:
         ranking = summary["usage"].get("rank", {"calls": 0})["calls"]
         lines["Heuristics picked"] = f"{counts(summary['selections'])}; {ranking:,} ranker calls"
-    if learning := summary.get("learning"):
-        stopped = f"; stopped as {learning['stopped']}" if learning["stopped"] else ""
-        lines["Learning"] = f"{learning['method']}, {learning['calls']:,} calls{stopped}"
-        if authors := learning["lessons_by_author"]:
-            lines["Lessons by author"] = counts({"model": 0, "mined": 0} | authors)
-    if "reflections" in (source := learning or summary):
-        lines["Reflections"] = (
-            f"{source['reflections']:,}, of which {source['unusable_reflections']:,} were unusable"
-        )
+    if "reflections" in summary:
+        lines["Reflections"] = _reflections(summary["reflections"], summary["unusable_reflections"])
+    return lines | _learning_facts(summary)
+
+
+def _learning_facts(summary: Summary) -> dict[str, str]:
+    if not (learning := summary.get("learning")):
+        return {}
+    stopped = f"; stopped as {learning['stopped']}" if learning["stopped"] else ""
+    lines = {
+        "Learning": f"{learning['method']}, {learning['calls']:,} calls{stopped}",
+        "Reflections": _reflections(learning["reflections"], learning["unusable_reflections"]),
+    }
+    if authors := learning["lessons_by_author"]:
+        lines["Lessons by author"] = counts({"model": 0, "mined": 0} | authors)
+    if "simulator" in learning:
+        lines["Simulator"] = learning["simulator"]
+    if transfer := learning.get("transfer"):
+        metric = best_metric(transfer["after"])
+        text = f"{score_title(metric).lower()} {figure(all_scores(transfer['after'])[metric], metric)}"
+        if comparison := transfer.get("comparison"):
+            text += f"; a change of {figure(comparison['difference'])}, {verdict(comparison)}"
+        lines[f"Against {', '.join(transfer['opponents'])}, never met in learning"] = text
     return lines
 
 
-def counts(tally: dict[str, int], most: int = 6) -> str:
+def _reflections(asked: int, unusable: int) -> str:
+    return f"{asked:,}, of which {unusable:,} were unusable"
+
+
+def counts(tally: Mapping[str, int], most: int = 6) -> str:
+    """The first few counts of a tally, in a line."""
     shown = [f"{name} {count:,}" for name, count in tally.items()]
-    return ", ".join(shown[:most] + [f"and {len(shown) - most} more"] * (len(shown) > most)) or "none"
+    more = [f"and {len(shown) - most} more"] if len(shown) > most else []
+    return ", ".join(shown[:most] + more) or "none"

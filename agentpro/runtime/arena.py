@@ -2,30 +2,21 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 from agentpro.core.records import Hand
-from agentpro.core.sync import cancel
+from agentpro.core.sync import Workers, cancel
 from agentpro.core.table import Table
 
 _LOOKAHEAD = 8  # Finished hands that may wait behind a slow one, for each hand in play.
 _SHIPMENT = 200  # Hands sent to a worker at a time.
 
-T = TypeVar("T")
-
-
-class Workers(Protocol):
-    @property
-    def count(self) -> int: ...
-
-    async def run(self, function: Callable[..., Coroutine[Any, Any, T]], *arguments: Any) -> T: ...
-
 
 @dataclass(frozen=True)
 class Arena:
-    """`width` says how many hands may be in play right now."""
+    """Plays many hands at once. `width` says how many may be in play right now."""
 
     width: Callable[[], int] = lambda: 64
     workers: Workers | None = None

@@ -1,9 +1,6 @@
 """Limits on what a run may spend."""
 
 from dataclasses import dataclass
-from typing import Self
-
-from agentpro.settings import PlayOptions
 
 
 @dataclass(frozen=True)
@@ -18,10 +15,6 @@ class Budget:
     input_price: float | None = None
     output_price: float | None = None
     elsewhere: tuple[dict[str, int], ...] = ()
-
-    @classmethod
-    def of(cls, options: PlayOptions) -> Self:
-        return cls(options.max_calls, options.max_cost, options.input_price, options.output_price)
 
     def price(self, prompt_tokens: int, completion_tokens: int) -> float | None:
         if self.input_price is None and self.output_price is None:

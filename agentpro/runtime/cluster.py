@@ -15,10 +15,9 @@ from typing import Any, TypeVar
 
 from agentpro.core.errors import AgentProError, InputError, ServiceError
 from agentpro.core.loading import MODULE_PREFIX
-from agentpro.core.sync import wait
+from agentpro.core.sync import Workers, wait
 from agentpro.models import Backend
 from agentpro.models.local import LocalModel, Waiting
-from agentpro.runtime.arena import Workers
 
 T = TypeVar("T")
 

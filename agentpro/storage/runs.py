@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.core.errors import StoreError, unknown
-from agentpro.core.files import saved_path
+from agentpro.core.files import saved_path, typed_path
 from agentpro.core.policy import Policy, tidy
 from agentpro.core.records import Hand
+from agentpro.core.results import Summary
 from agentpro.storage.store import reading
 
-_DOCUMENTS = ("settings", "summary", "policy", "events")
+_DOCUMENTS = ("settings", "summary", "policy", "events", "fingerprints")
 
 
 class Run:
@@ -32,10 +33,16 @@ class Run:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
+        """The options and parts that make the run what it is."""
         return self._documents["settings"]
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
+    def fingerprints(self) -> dict[str, str]:
+        """Digests of the weights, prompts and code that the settings only name."""
+        return self._documents["fingerprints"] or {}
+
+    @cached_property
+    def summary(self) -> Summary:
         """What summary.json holds."""
         if (self.settings or {}).get("source") == "chart":
             raise StoreError(f"{self.folder} holds a chart, not hands. Make a run with agentpro play.")
@@ -57,8 +64,18 @@ class Run:
         """Every reflection, candidate, trial and verdict of a learning run, in order."""
         return self._documents["events"] or []
 
+    @cached_property
+    def repeats(self) -> list["Run"]:
+        """The runs that this one pools, one for each learning seed. Empty for an ordinary run."""
+        return [Run(self.folder / name) for name in (self._documents["summary"] or {}).get("repeats", [])]
+
     def hands(self, phase: str | None = None) -> Iterator[Hand]:
         """The hands that the summary describes, or those of a phase such as "before" or "train-1"."""
+        if self.repeats:
+            # The untaught agent is the same for every seed, so only the first repeat tests it.
+            for repeat in self.repeats[: 1 if tidy(phase) == "before" else None]:
+                yield from repeat.hands(phase)
+            return
         summary = self._documents["summary"] or {"phase": "play", "hands": None}
         phase = tidy(phase or summary["phase"])
         with reading(self.folder) as store:
@@ -68,13 +85,26 @@ class Run:
 
     def call(self, key: str) -> dict[str, Any] | None:
         """The messages, reply and token counts for one of a decision's `calls`."""
+        if self.repeats:
+            return next(filter(None, (repeat.call(key) for repeat in self.repeats)), None)
         with reading(self.folder) as store:
             return store.calls.get(key)
 
 
 def open_run(run: str | Path | Run) -> Run:
-    """Open a run by its folder, by a file in that folder, or by its name under save/."""
+    """Open a run by its folder, by a file in that folder, or by its name under save/.
+
+    A name that has been used with several settings opens the run that was written last.
+    """
     if isinstance(run, Run):
         return run
     path = saved_path(run)
-    return Run(path.parent if path.is_file() else path)
+    if path.is_file():
+        return Run(path.parent)
+    return Run(path if path == typed_path(run) else _latest(path))
+
+
+def _latest(home: Path) -> Path:
+    """Of the runs in `home`, `home/run-2` and so on, the one that was written last."""
+    stores = [*home.glob("run.db"), *home.glob("run-[0-9]*/run.db")]
+    return max(stores, key=lambda store: store.stat().st_mtime_ns).parent if stores else home

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from agentpro.core.errors import SettingsChanged, StoreError
 from agentpro.core.records import Hand
 from agentpro.storage.calls import Calls
+from agentpro.storage.identity import RunIdentity
 
 FORMAT = 1
 
@@ -38,7 +39,7 @@ _HAND = TypeAdapter(Hand)
 
 
 class Store:
-    """Made by `reading` or `writing`, which turn every database failure into a `StoreError`."""
+    """A run's database. `reading` and `writing` open it, and turn its failures into `StoreError`s."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.calls = Calls(connection)
@@ -47,7 +48,7 @@ class Store:
 
     def get(self, name: str) -> Any:
         row = self._db.execute("SELECT body FROM documents WHERE name = ?", [name]).fetchone()
-        return row and json.loads(row[0])
+        return row and _decoded(json.loads, row[0])
 
     def put(self, name: str, document: Any) -> None:
         self._write("REPLACE INTO documents VALUES (?, ?)", [name, json.dumps(document)])
@@ -55,21 +56,25 @@ class Store:
     def forget(self, name: str) -> None:
         self._write("DELETE FROM documents WHERE name = ?", [name])
 
-    def claim(self, settings: dict[str, Any]) -> None:
+    def identity(self) -> RunIdentity | None:
+        """What the run is, or None if the store holds no work yet."""
+        settings = self.get("settings")
+        if settings is None or not (self.phases() or self.calls.usage() or self.get("summary")):
+            return None
+        return RunIdentity(settings, self.get("fingerprints") or {})
+
+    def claim(self, identity: RunIdentity) -> None:
         """Record what this run is, or refuse if the store holds work done for another."""
-        stored = self.get("settings")
-        if stored is None or not (self.phases() or self.calls.usage()):
-            self.put("settings", settings)
-            return
-        wanted = json.loads(json.dumps(settings))
-        # A setting that a later version adds is not stored, and is no reason to refuse.
-        for name, old in ({"method": None} | stored).items():
-            if wanted.get(name) != old:
-                change = f"{_brief(old)}, not {_brief(wanted.get(name))}"
-                raise SettingsChanged(
-                    f"That folder holds a run with other settings: its {name} is {change}. "
-                    "Nothing was changed. Use the same settings to resume it, or another --out."
-                )
+        stored = self.identity()
+        if stored is None:
+            self.put("settings", identity.settings)
+        elif difference := identity.difference_from(stored):
+            raise SettingsChanged(
+                f"That folder holds a run with other settings: {difference}. "
+                "Nothing was changed. Use the same settings to resume it, or another --out."
+            )
+        known = {name: value for name, value in identity.fingerprints.items() if value}
+        self.put("fingerprints", {**(stored.fingerprints if stored else {}), **known})
 
     def add_hand(self, phase: str, number: int, hand: Hand) -> None:
         """Also gives the hand its id. Hands are committed in batches; a rerun replays any that are lost."""
@@ -90,17 +95,27 @@ class Store:
         for (record,) in self._db.execute(
             "SELECT record FROM hands WHERE phase = ? ORDER BY number", [phase]
         ):
-            yield _HAND.validate_json(record)
+            yield _decoded(_HAND.validate_json, record)
 
     def hand(self, hand_id: str) -> Hand | None:
         query = "SELECT record FROM hands WHERE phase = ? AND number = ?"
         row = self._db.execute(query, hand_id.rpartition("/")[::2]).fetchone()
-        return row and _HAND.validate_json(row[0])
+        return row and _decoded(_HAND.validate_json, row[0])
 
     def scores(self, phase: str) -> list[tuple[int, float, float | None, float | None]]:
         """Each hand's seed, payoff, adjusted payoff and regret."""
         query = "SELECT seed, payoff, adjusted_payoff, regret FROM hands WHERE phase = ? ORDER BY number"
         return self._db.execute(query, [phase]).fetchall()
+
+    def score(self, phase: str, name: str, hands: int) -> list[tuple[int, float]]:
+        """The seed and the named score of each of a phase's first hands that has that score."""
+        if name in ("payoff", "adjusted_payoff", "regret"):
+            source, parameters = f"SELECT seed, {name} FROM hands WHERE {name} IS NOT NULL", []
+        else:
+            source = "SELECT seed, value FROM hands, json_each(record, '$.scores') WHERE key = ?"
+            parameters = [name]
+        query = f"{source} AND phase = ? AND number < ? ORDER BY number"
+        return self._db.execute(query, [*parameters, phase, hands]).fetchall()
 
     def _write(self, statement: str, values: Sequence[Any]) -> None:
         self._db.execute(statement, values)
@@ -111,13 +126,24 @@ class Store:
         self._committed = monotonic()
 
 
-def _brief(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 80 else text[:77] + "..."
+def _decoded(decode: Callable[[str], Any], text: str) -> Any:
+    """A stored record. Only a failure here means damage: the same error from a user's code does not."""
+    try:
+        return decode(text)
+    except (json.JSONDecodeError, ValidationError) as error:
+        raise sqlite3.DatabaseError(error) from None
+
+
+def stored_identity(folder: Path) -> RunIdentity | None:
+    """What the run in a folder is, if it holds one that can be read."""
+    with suppress(StoreError), reading(folder) as store:
+        return store.identity()
+    return None
 
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Store]:
+    """The store of an existing run, for reading only."""
     if not (folder / "run.db").is_file():
         raise StoreError(f"{folder} is not a run: it has no run.db.")
     with _explained(folder), ExitStack() as stack:
@@ -180,7 +206,7 @@ def _explained(folder: Path) -> Iterator[None]:
             f"Cannot use the run folder {folder}: {reason}. Check that it can be written and that the disk "
             "has room, then rerun to resume."
         ) from None
-    except (sqlite3.DatabaseError, json.JSONDecodeError, ValidationError) as error:
+    except sqlite3.DatabaseError as error:
         reason = str(error).splitlines()[0]
         raise StoreError(
             f"{folder / 'run.db'} is damaged ({reason}). Restore a copy, or start again with another --out."

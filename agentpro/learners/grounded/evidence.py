@@ -8,7 +8,7 @@ import numpy as np
 from agentpro.core import stats
 from agentpro.core.policy import Estimate
 from agentpro.core.triggers import TESTS, Condition, Trigger
-from agentpro.learners.grounded.counterfactual import Measured
+from agentpro.learners.simulator import Measured
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Rule:
 
 
 class Evidence:
+    """A set of measured decisions, against which rules are scored."""
+
     def __init__(self, decisions: Sequence[Measured]) -> None:
         self.decisions = decisions
         self.actions = sorted({action for decision in decisions for action in decision.values})

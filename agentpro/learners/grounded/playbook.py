@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from agentpro.agents import prompts
+from agentpro.agents.prompts import Prompts
 from agentpro.core import triggers
 from agentpro.core.policy import Estimate, Lesson
 from agentpro.learners.grounded.evidence import Evidence, Rule
@@ -15,37 +15,82 @@ Verdict = Callable[[Rule, str], None]
 """Told of each rule that is rejected, merged or retired, and why."""
 
 _SOURCES = 3
+_NOT_FAVOURED = "rejected: the evidence does not favour its action"
 
 
 def compile_playbook(
-    proposed: Sequence[Rule], evidence: Evidence, fresh: Evidence, most: int, verdict: Verdict
+    proposed: Sequence[Rule],
+    evidence: Evidence,
+    fresh: Evidence,
+    most: int,
+    verdict: Verdict,
+    prompts: Prompts,
 ) -> list[Lesson]:
-    """`evidence` shapes the rules. `fresh` only tests and measures them."""
+    """A playbook of proposed and mined rules. `evidence` shapes them; `fresh` only tests and measures."""
     rules = []
     for proposal in proposed:
         if narrower := _narrowed(proposal, evidence):
             rules.append(narrower)
         else:
-            verdict(proposal, "rejected: the evidence does not favour its action")
+            verdict(proposal, _NOT_FAVOURED)
     for _ in range(2):  # The second tree covers the decisions where the first one's action is not legal.
         rules += mine(evidence, evidence.governed(rules)[-1], 2 * most)
+
+    def shape(rules: list[Rule]) -> list[Rule]:
+        return _pruned(_widened(rules, evidence), evidence, most, verdict)
+
+    return _tested(rules, shape, evidence, fresh, verdict, prompts)
+
+
+def select_as_written(
+    proposed: Sequence[Rule],
+    evidence: Evidence,
+    fresh: Evidence,
+    most: int,
+    verdict: Verdict,
+    prompts: Prompts,
+) -> list[Lesson]:
+    """A playbook of the proposed rules that hold, with no word of them changed and nothing mined."""
+    rules = []
+    for proposal in proposed:
+        if _is_favoured(proposal, evidence):
+            rules.append(proposal)
+        else:
+            verdict(proposal, _NOT_FAVOURED)
+    return _tested(
+        rules, lambda kept: _pruned(kept, evidence, most, verdict), evidence, fresh, verdict, prompts
+    )
+
+
+def _tested(
+    rules: list[Rule],
+    shape: Callable[[list[Rule]], list[Rule]],
+    evidence: Evidence,
+    fresh: Evidence,
+    verdict: Verdict,
+    prompts: Prompts,
+) -> list[Lesson]:
+    """Shape the rules and retire the first with no clear gain on fresh decisions, until all have one."""
     while True:
-        rules = _pruned(_widened(rules, evidence), evidence, most, verdict)
-        gains = [
-            fresh.gain(rule.action, where) for rule, where in zip(rules, fresh.governed(rules), strict=False)
-        ]
+        rules = shape(rules)
+        governed = zip(rules, fresh.governed(rules), strict=False)
+        gains = [fresh.gain(rule.action, where) for rule, where in governed]
         doubtful = [place for place, gain in enumerate(gains) if not (gain and gain.low and gain.low > 0)]
         if not doubtful:
-            shares = evidence.governed(rules)
-            return [_lesson(*parts, evidence) for parts in zip(rules, gains, shares, strict=False)]
+            measured = zip(rules, gains, evidence.governed(rules), strict=False)
+            return [_lesson(rule, gain, where, evidence, prompts) for rule, gain, where in measured]
         verdict(rules.pop(doubtful[0]), "retired: no clear gain on fresh simulations")
+
+
+def _is_favoured(rule: Rule, evidence: Evidence) -> bool:
+    return bool(evidence.advantage(rule.action)[evidence.applies(rule)].sum() > 0)
 
 
 def _narrowed(rule: Rule, evidence: Evidence) -> Rule | None:
     """The rule, cut down to the largest part of its ground where its action is the best."""
     where = evidence.applies(rule)
     if not (parts := mine(evidence, where, 4)):  # Too rare to split: judge it whole.
-        return rule if evidence.advantage(rule.action)[where].sum() > 0 else None
+        return rule if _is_favoured(rule, evidence) else None
     agreeing = [part for part in parts if part.action == rule.action]
     return replace(rule, trigger=tightened(rule.trigger + agreeing[-1].trigger)) if agreeing else None
 
@@ -96,15 +141,17 @@ def _pruned(rules: list[Rule], evidence: Evidence, most: int, verdict: Verdict) 
     return rules
 
 
-def _lesson(rule: Rule, gain: Estimate | None, where: np.ndarray, evidence: Evidence) -> Lesson:
+def _lesson(
+    rule: Rule, gain: Estimate | None, where: np.ndarray, evidence: Evidence, prompts: Prompts
+) -> Lesson:
     assert gain is not None
     cases = [evidence.decisions[row] for row in where.nonzero()[0].tolist()]
-    mended = [case.hand for case in cases if case.values[rule.action] > case.values[case.chosen]]
-    sources = dict.fromkeys([*rule.sources, *mended, *(case.hand for case in cases)])
+    corrected = [case.hand for case in cases if case.values[rule.action] > case.values[case.chosen]]
+    sources = dict.fromkeys([*rule.sources, *corrected, *(case.hand for case in cases)])
     return Lesson(
         trigger=triggers.write(rule.trigger),
         action=rule.action,
-        reason=rule.reason or prompts.mined_reason(gain.mean),
+        reason=rule.reason or prompts.text("grounded.mined_reason", gain=f"{gain.mean:.2f}"),
         gain=gain,
         author=rule.author,
         sources=tuple(sources)[:_SOURCES],

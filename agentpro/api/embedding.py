@@ -5,20 +5,27 @@ from typing import Any
 from rlcard.envs import Env
 
 from agentpro.agents.adapters import Turns, calling_env
+from agentpro.api.options import Options
+from agentpro.api.parts import make_parts
 from agentpro.core.errors import InputError
 from agentpro.core.sync import wait
-from agentpro.experiments.lineup import Lineup
 from agentpro.runtime.monitor import Monitor
-from agentpro.settings import PlayOptions
 
 
 class Embedded:
+    """One of our agents, with the methods that RLCard calls."""
+
     use_raw = False
 
-    def __init__(self, lineup: Lineup, env: Env) -> None:
-        if lineup.options.max_calls is not None or lineup.options.max_cost is not None:
+    def __init__(self, env: Env, options: Options, key: str = "") -> None:
+        if options.limits.max_calls is not None or options.limits.max_cost is not None:
             raise InputError("Limits on calls and cost need a stored run. Use evaluate or AgentEnv.")
-        self.lineup, self._env, self._turns = lineup, env, Turns(lineup.options.seed)
+        self.parts = make_parts(env, options, key)
+        self.lineup = self.parts.lineup
+        self._env = env
+        self._turns = Turns(options.table.seed)
+        for notice in dict.fromkeys(self.parts.notices):
+            Monitor().tell(notice)
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         env = calling_env() or self._env
@@ -36,8 +43,8 @@ def rlcard_agent(env: Env, **options: Any) -> Any:
 
     Nothing is stored. `eval_step` returns the action id and `{"decision": Decision}`.
     """
-    settings = PlayOptions.of(**options)
+    checked = Options.of(options)
     for name in "summarize", "reflect", "out":
-        if getattr(settings, name):
+        if options.get(name):
             raise InputError(f"{name} needs a stored run. Use evaluate or AgentEnv.")
-    return Embedded(Lineup(env, settings, Monitor().tell), env)
+    return Embedded(env, checked)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from agentpro.experiments.learning import learn
-from agentpro.experiments.playing import evaluate
+from agentpro.api.running import evaluate, learn
 from agentpro.models import DEFAULT_MODEL
 from agentpro.report.terminal import say, show_run
 

@@ -1,0 +1,190 @@
+"""Turn what a user names as a player into an agent."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+from agentpro.agents.adapters import FromRLCard
+from agentpro.agents.analogy import Example, load_bank
+from agentpro.agents.human import Human
+from agentpro.agents.llm import STYLES, LLMAgent
+from agentpro.agents.prompts import Prompts
+from agentpro.api.models import Models
+from agentpro.api.options import AgentOptions
+from agentpro.api.policies import fit_policy
+from agentpro.core.agent import Agent
+from agentpro.core.errors import AgentProError, InputError, describe_exception, unknown
+from agentpro.core.game import Game
+from agentpro.core.loading import load_from_file, names_a_file
+from agentpro.core.model import Model
+from agentpro.core.options import split_names
+from agentpro.core.policy import Policy, tidy
+from agentpro.experiments.examples import make_bank
+from agentpro.experiments.lineup import Lineup
+from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
+
+_NEED_A_STYLE = ("self_model", "belief", "analogy", "analogy_bank", "hints")
+_FILE_WITH_MODEL = re.compile(r"(?is)(.*\.py\s*:[^@]*)@(.*)")
+
+
+class StyleOn(NamedTuple):
+    """STYLE@SPEC, for a model that may be an object."""
+
+    style: str
+    model: Any
+
+
+@dataclass(frozen=True)
+class Player:
+    """An agent, and what the run knows of how it was made.
+
+    Attributes:
+        model: The run's model that it plays with, if any.
+        agent_for: Gives the same agent playing by another policy, if it can use one.
+        preset: Whether it was made from one of our names, so that the options say all about it.
+        prompted: Whether it uses the run's prompts.
+    """
+
+    agent: Agent
+    model: Model | None = None
+    agent_for: Callable[[Policy], Agent] | None = None
+    preset: bool = True
+    prompted: bool = False
+
+
+@dataclass(frozen=True)
+class Players:
+    """Makes the players of one run. Only the agent under study gets the agent options and the policy."""
+
+    game: Game
+    options: AgentOptions
+    models: Models
+    prompts: Prompts
+    policy: Policy
+    notify: Callable[[str], None]
+
+    def agent(self, spec: Any) -> Player:
+        """The agent under study."""
+        player = self._make(spec, own=True)
+        name = player.agent.name
+        flag = next((flag for flag in _NEED_A_STYLE if getattr(self.options, flag)), None)
+        if flag and not (player.preset and isinstance(player.agent, LLMAgent)):
+            raise InputError(f"--{flag.replace('_', '-')} is for the language-model styles, not {name}.")
+        if self.options.policy and not (player.agent_for or isinstance(player.agent, PlaybookBot)):
+            raise InputError(f"{name} cannot use a policy. Use a language-model style, or playbook.")
+        return player
+
+    def opponents(self, specs: Any) -> tuple[Player, ...]:
+        """A player for each of the other seats. The specs repeat to fill them."""
+        players = [self._make(spec, own=False) for spec in split_names(specs) or ["random"]]
+        return tuple(islice(cycle(players), self.game.seats - 1))
+
+    def _make(self, spec: Any, *, own: bool) -> Player:
+        if isinstance(spec, StyleOn):
+            return self._language_model(spec.style, spec.model, own=own)
+        if not isinstance(spec, str):
+            return self._users_own(spec, None, own=own)
+        if with_model := _FILE_WITH_MODEL.fullmatch(spec):
+            return self._users_own(load_from_file(with_model[1], "agent"), with_model[2].strip(), own=own)
+        if names_a_file(spec):
+            return self._users_own(load_from_file(spec, "agent"), None, own=own)
+        name, _, detail = spec.partition("@")
+        name, detail = tidy(name), detail.strip()
+        if name in STYLES:
+            return self._language_model(name, detail, own=own)
+        return Player(self._bot(name, detail, own=own))
+
+    def _bot(self, name: str, file: str, *, own: bool) -> Agent:
+        if name == "human":
+            return Human()
+        if name == "playbook":
+            policy = self.policy if own and not file else fit_policy(file, self.game, self.notify)
+            if not policy.lessons:
+                raise InputError(
+                    "playbook needs a policy with lessons: give --policy FILE, or playbook@FILE."
+                )
+            return PlaybookBot(policy)
+        if bot := find_bot(self.game, name, file):
+            return bot
+        raise unknown(
+            "agent", name, [*STYLES, *bot_names(self.game), "playbook", "human"], ", or FILE.py:NAME"
+        )
+
+    def _language_model(self, style: str, model_spec: Any, *, own: bool) -> Player:
+        model, options = self.models.get(model_spec), self.options
+        context_tokens = self.models.options.context_tokens
+        agent = LLMAgent(self.game, model, style, prompts=self._prompts(own), context_tokens=context_tokens)
+        if own:
+            ranker = self.models.options.ranker
+            agent = replace(
+                agent,
+                policy=self.policy,
+                self_model=options.self_model or "",
+                belief=options.belief,
+                hints=options.hints,
+                examples=self._examples(),
+                ranker=self.models.get(ranker) if ranker else None,
+            )
+        return Player(agent, model, agent.with_policy, prompted=True)
+
+    def _prompts(self, own: bool) -> Prompts:
+        """Opponents keep the base wording, so that runs which try other prompts meet the same opponents."""
+        return self.prompts if own else Prompts.load(self.prompts.base)
+
+    def _examples(self) -> tuple[Example, ...]:
+        if not (self.options.analogy or self.options.analogy_bank):
+            return ()
+        if bank := self.options.analogy_bank or self.game.example_bank:
+            return load_bank(bank, self.game)
+        return make_bank(self.game, RandomBot(), self.prompts).examples
+
+    def _users_own(self, source: Any, model_spec: str | None, *, own: bool) -> Player:
+        """The player for an object, or for a class or function that makes one."""
+        if isinstance(getattr(source, "lineup", None), Lineup):  # Made by `rlcard_agent`.
+            source = source.lineup.agent
+        if inspect.isclass(source) or inspect.isroutine(source) or isinstance(source, partial):
+            return self._from_maker(source, model_spec, own=own)
+        if model_spec:
+            raise InputError("Only a class or function that takes `model` can be given one after an @.")
+        agent = _as_agent(source)
+        agent_for = getattr(agent, "with_policy", None)
+        if own and agent_for and self.options.policy:
+            agent = agent_for(self.policy)
+        return Player(agent, agent.model if isinstance(agent, LLMAgent) else None, agent_for, preset=False)
+
+    def _from_maker(self, maker: Callable[..., Any], model_spec: str | None, *, own: bool) -> Player:
+        """Call a user's class or function with those of the run's parts that it names as parameters."""
+        parameters = inspect.signature(maker).parameters
+        fixed = maker.keywords if isinstance(maker, partial) else {}
+        wanted = [name for name in parameters if name not in fixed]
+        model = self.models.get(model_spec) if "model" in wanted else None
+
+        def make(policy: Policy) -> Agent:
+            offered = {"game": self.game, "model": model, "prompts": self._prompts(own), "policy": policy}
+            try:
+                return _as_agent(maker(**{name: part for name, part in offered.items() if name in wanted}))
+            except AgentProError:
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"Cannot make the agent: {describe_exception(error)}. "
+                    f"Of its parameters, a run fills in these: {', '.join(offered)}."
+                ) from error
+
+        agent = make(self.policy if own else Policy(game=self.game.family))
+        agent_for = make if "policy" in wanted else getattr(agent, "with_policy", None)
+        if own and agent_for and self.options.policy:
+            agent = agent_for(self.policy)
+        return Player(agent, model, agent_for, preset=False, prompted="prompts" in wanted)
+
+
+def _as_agent(source: Any) -> Agent:
+    if isinstance(source, Agent):
+        return source
+    if hasattr(source, "eval_step"):
+        return FromRLCard(source)
+    raise InputError(f"{source!r} is not an agent: it needs `name` and `act`, or RLCard's `eval_step`.")

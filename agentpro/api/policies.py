@@ -1,0 +1,51 @@
+"""Check a user's policy against the game that it is to be played in."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from agentpro.core import triggers
+from agentpro.core.errors import InputError
+from agentpro.core.game import Game
+from agentpro.core.policy import Policy, tidy
+from agentpro.experiments.examples import sample_hands
+from agentpro.games.bots import RandomBot
+
+_SAMPLED_HANDS = 50
+
+
+def fit_policy(source: Policy | str | Path | None, game: Game, notify: Callable[[str], None]) -> Policy:
+    """The policy, checked against the game, with its lessons' actions spelled as the game spells them."""
+    if not source:
+        return Policy(game=game.family)
+    policy = source if isinstance(source, Policy) else Policy.load(source)
+    name = "The policy" if isinstance(source, Policy) else f"The policy {source}"
+    if policy.game not in (tidy(game.family), tidy(game.name)):
+        raise InputError(f"{name} is for {policy.game}, not {game.name}.")
+    if not policy.lessons:
+        return policy
+
+    listed = game.action_names()
+    known = listed or _sampled_actions(game)
+    spellings = {tidy(action): action for action in known} | {action: action for action in known}
+    features = game.deal(0).observe().features
+    lessons = []
+    for number, lesson in enumerate(policy.lessons, 1):
+        place = f"{name}, lesson {number}"
+        try:
+            triggers.check(triggers.parse(lesson.trigger), features, game.words)
+        except InputError as error:
+            raise InputError(f"{place}: {error}.") from None
+        action = spellings.get(lesson.action) or spellings.get(tidy(lesson.action))
+        if not action and listed:
+            raise InputError(
+                f"{place}: {lesson.action!r} is not an action; the game has: {', '.join(listed)}."
+            )
+        if not action:  # It may be legal and rare, so only the user can tell.
+            notify(f"{place}: {lesson.action!r} never came up in random play. Check its spelling.")
+        lessons.append(lesson.model_copy(update={"action": action or lesson.action}))
+    return policy.changed(lessons=lessons)
+
+
+def _sampled_actions(game: Game) -> list[str]:
+    hands = sample_hands(game, RandomBot(), _SAMPLED_HANDS)
+    return sorted({decision.action for hand in hands for decision in hand.decisions})

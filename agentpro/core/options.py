@@ -1,0 +1,61 @@
+"""Options, declared once for both the Python API and the command line."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from agentpro.core.errors import InputError, explain
+from agentpro.core.files import typed_path
+from agentpro.core.policy import Plain, tidy
+
+MOST_HANDS = 10_000_000
+
+Tidied = BeforeValidator(tidy)
+PathOption = Annotated[Path | None, BeforeValidator(lambda path: path if path is None else typed_path(path))]
+
+
+def option(default: Any, text: str, *, free: bool = False, first_default: Any = None, **limits: Any) -> Any:
+    """One option of a group.
+
+    Args:
+        default: Its value when it is not given.
+        text: Its help.
+        free: Whether it leaves the hands as they are, and so may differ when a run is resumed.
+        first_default: The default that it had before, if that has changed. A stored run keeps to it.
+        limits: Pydantic's constraints, such as `ge`.
+    """
+    details = {"free": free, "first_default": first_default}
+    return Field(default, description=text, json_schema_extra=details, **limits)
+
+
+class OptionGroup(Plain):
+    """A few options that belong together. Each field is declared with `option`."""
+
+    @classmethod
+    def pick(cls, given: Mapping[str, Any]) -> Self:
+        """The group, from those of the given options that are its own."""
+        try:
+            return cls.model_validate({name: given[name] for name in cls.model_fields if name in given})
+        except ValidationError as error:
+            raise InputError(f"Bad option {explain(error)}.") from None
+
+    @classmethod
+    def detail(cls, name: str, detail: str) -> Any:
+        """What `option` was told about one of the options, such as "free"."""
+        details: Any = cls.model_fields[name].json_schema_extra or {}
+        return details.get(detail)
+
+
+def split_names(names: Any) -> tuple[Any, ...]:
+    """The items of a list option, given as a text with commas, as a list, or as one object.
+
+    >>> split_names(" dqn, dmc,, ")
+    ('dqn', 'dmc')
+    """
+    if names is None:
+        return ()
+    if isinstance(names, str):
+        return tuple(filter(None, map(str.strip, names.split(","))))
+    return tuple(names) if type(names) in (list, tuple, range) else (names,)

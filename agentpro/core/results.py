@@ -1,0 +1,131 @@
+"""The shapes of a run's summary and of a comparison, as they are stored and returned."""
+
+from typing import Any, Literal, NotRequired, TypedDict, cast
+
+from agentpro.core.policy import Estimate
+
+USUAL_SCORES = ("payoff", "adjusted_payoff", "win_rate", "regret")
+
+
+class Interval(TypedDict):
+    """A mean and its interval, whose ends are None where there are too few deals."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+
+class Mistake(TypedDict):
+    """A wrong action in one situation: what it costs, how often it was taken, and the first such hand."""
+
+    situation: str
+    action: str
+    cost: float
+    hand: str
+    times: int
+
+
+class Comparison(TypedDict):
+    """How much better one agent did than another. `problem` says why no verdict can be given."""
+
+    first: str
+    second: str
+    metric: str
+    paired: bool
+    deals: int
+    level: float
+    difference: Interval
+    verdict: Literal["better", "worse", "cannot tell yet"]
+    more_hands: int | None
+    problem: NotRequired[str]
+
+
+class Results(TypedDict):
+    """What a series of hands came to. `scores` has those that are not among the usual four."""
+
+    hands: int
+    deals: int
+    payoff: Interval | None
+    win_rate: Interval | None
+    adjusted_payoff: NotRequired[Interval]
+    regret: NotRequired[Interval]
+    mistakes: NotRequired[list[Mistake]]
+    scores: NotRequired[dict[str, Interval]]
+    lower_is_better: NotRequired[list[str]]
+    opponent_payoffs: list[Interval]
+    actions: dict[str, int]
+    fallbacks: int
+    opponent_fallbacks: int
+    lessons_shown: int
+    lessons_followed: int
+    selections: dict[str, int]
+    warnings: list[str]
+
+
+class Transfer(TypedDict):
+    """A second test, against opponents that learning never met."""
+
+    opponents: list[str]
+    after: Results
+    before: NotRequired[Results]
+    comparison: NotRequired[Comparison]
+
+
+class Learning(TypedDict):
+    """What learning took, and the controls that its result is set against."""
+
+    method: str
+    calls: int
+    stopped: str | None
+    reflections: int
+    unusable_reflections: int
+    lessons_by_author: dict[str, int]
+    simulator: NotRequired[str]
+    unchanged: NotRequired[bool]
+    before: NotRequired[Results]
+    playbook: NotRequired[Results]
+    comparison: NotRequired[Comparison]
+    transfer: NotRequired[Transfer]
+
+
+class Summary(Results):
+    """What summary.json holds. docs/formats.md explains each key."""
+
+    game: str
+    agent: str
+    model: str | None
+    opponents: list[str]
+    seed: int
+    rotation: str
+    phase: str
+    unit: str
+    model_calls: int
+    total_calls: int
+    tokens: dict[str, int]
+    cost: float | None
+    usage: dict[str, Any]
+    stopped: str | None
+    learning: NotRequired[Learning]
+    reflections: NotRequired[int]
+    unusable_reflections: NotRequired[int]
+    skipped: NotRequired[int]
+    repeats: NotRequired[list[str]]
+
+
+def as_interval(estimate: Estimate) -> Interval:
+    """An estimate as it is stored."""
+    return Interval(mean=estimate.mean, low=estimate.low, high=estimate.high)
+
+
+def all_scores(results: Results) -> dict[str, Interval | None]:
+    """Every score of the results by name: the usual ones, then those of other scorers."""
+    stored = cast(dict[str, Interval | None], results)
+    return {**{name: stored[name] for name in USUAL_SCORES if name in stored}, **results.get("scores", {})}
+
+
+def set_score(results: Results, name: str, interval: Interval) -> None:
+    """Put a score where `all_scores` finds it."""
+    if name in USUAL_SCORES:
+        cast(dict[str, Interval], results)[name] = interval
+    else:
+        results.setdefault("scores", {})[name] = interval

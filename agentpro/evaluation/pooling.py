@@ -1,0 +1,99 @@
+"""Pool the repeats of one learning run, with intervals that include the spread between their seeds."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+
+from agentpro.core import stats
+from agentpro.core.results import Interval, Learning, Summary, as_interval, set_score
+from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.scores import Scores, stored_reader
+from agentpro.storage.runs import Run
+
+
+def pool(repeats: Sequence[Run]) -> Summary:
+    """One summary for runs that differ only in their learning seed. Its counts are their totals."""
+    summaries = [repeat.summary for repeat in repeats]
+    pooled = _add_up(summaries)
+    pooled["repeats"] = [repeat.name for repeat in repeats]
+    pooled["warnings"] = [
+        f"{warning} ({repeat.name})" for repeat in repeats for warning in repeat.summary["warnings"]
+    ]
+    after = Scores("after", pooled, [stored_reader(run, "after", run.summary["hands"]) for run in repeats])
+    for name in after.names:
+        table = after.by_deal(name).table
+        if table.size:
+            set_score(pooled, name, _within_bounds(name, as_interval(stats.pooled(table))))
+    if not pooled["deals"]:
+        pooled["payoff"] = pooled["win_rate"] = None
+        for absent in "regret", "adjusted_payoff", "scores":
+            pooled.pop(absent, None)  # type: ignore[misc]
+
+    before = pooled["learning"].get("before")
+    if before and before["hands"] and pooled["deals"]:
+        untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"])])
+        pooled["learning"]["comparison"] = difference(after, untaught)
+    return pooled
+
+
+def _add_up(summaries: Sequence[Summary]) -> Summary:
+    total = deepcopy(summaries[0])
+    total.pop("mistakes", None)
+    total["opponent_payoffs"] = []
+    total["deals"] = min(summary["deals"] for summary in summaries)
+    for name in (
+        "hands",
+        "fallbacks",
+        "opponent_fallbacks",
+        "lessons_shown",
+        "lessons_followed",
+        "model_calls",
+        "total_calls",
+    ):
+        total[name] = sum(summary[name] for summary in summaries)
+    for counts in ("actions", "selections", "tokens"):
+        total[counts] = _added(summary[counts] for summary in summaries)
+    purposes = {purpose for summary in summaries for purpose in summary["usage"]}
+    total["usage"] = {
+        purpose: _added(summary["usage"].get(purpose, {}) for summary in summaries)
+        for purpose in sorted(purposes)
+    }
+    costs = [summary["cost"] for summary in summaries]
+    total["cost"] = None if None in costs else sum(filter(None, costs))
+    total["stopped"] = next(filter(None, (summary["stopped"] for summary in summaries)), None)
+    total["learning"] = _add_up_learning([summary["learning"] for summary in summaries])
+    return total
+
+
+def _add_up_learning(parts: Sequence[Learning]) -> Learning:
+    total = Learning(
+        method=parts[0]["method"],
+        calls=sum(part["calls"] for part in parts),
+        stopped=next(filter(None, (part["stopped"] for part in parts)), None),
+        reflections=sum(part["reflections"] for part in parts),
+        unusable_reflections=sum(part["unusable_reflections"] for part in parts),
+        lessons_by_author=_added(part["lessons_by_author"] for part in parts),
+    )
+    if all(part.get("unchanged") for part in parts):
+        total["unchanged"] = True
+    if "simulator" in parts[0]:
+        total["simulator"] = parts[0]["simulator"]
+    if "before" in parts[0]:
+        total["before"] = parts[0]["before"]
+    return total
+
+
+def _added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for some in counts:
+        total.update(some)
+    return dict(total)
+
+
+def _within_bounds(name: str, interval: Interval) -> Interval:
+    """A regret is never negative, and a rate lies between 0 and 1."""
+    if name in ("regret", "win_rate") and interval["low"] is not None:
+        interval["low"] = max(0.0, interval["low"])
+    if name == "win_rate" and interval["high"] is not None:
+        interval["high"] = min(1.0, interval["high"])
+    return interval

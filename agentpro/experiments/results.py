@@ -1,0 +1,118 @@
+"""Write what a run came to: its summary and its policy."""
+
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import cast
+
+from agentpro import __version__
+from agentpro.core.errors import InputError
+from agentpro.core.files import write_json
+from agentpro.core.policy import Policy
+from agentpro.core.results import Summary
+from agentpro.evaluation.summary import Tally
+from agentpro.experiments.session import Session
+from agentpro.runtime.budget import Budget
+from agentpro.storage.store import Store
+
+
+def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget) -> Summary:
+    """The summary of a tally, with what the store knows of the run and its model calls."""
+    settings, usage = store.get("settings"), store.calls.usage()
+    calls, prompt, completion, uncounted = (
+        sum(part[name] for part in usage.values())
+        for name in ("calls", "prompt_tokens", "completion_tokens", "uncounted")
+    )
+    cost = None if uncounted else budget.price(prompt, completion)
+    earlier = store.get("summary") or {}
+    if cost is None and earlier.get("total_calls") == calls:  # The first format kept a cost but no prices.
+        cost = earlier["cost"]
+    summary = {
+        "game": settings["game"],
+        "agent": settings["agent"],
+        "model": settings.get("model"),
+        "opponents": settings["opponents"],
+        "seed": settings.get("seed"),
+        "rotation": settings.get("rotation"),
+        "phase": phase,
+        "unit": unit,
+        **tally.summary(),
+        "model_calls": 0,
+        "total_calls": calls,
+        "tokens": {"prompt": prompt, "completion": completion, "uncounted_calls": uncounted},
+        "cost": cost,
+        "usage": usage,
+        "stopped": None,
+    }
+    return cast(Summary, summary)
+
+
+def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
+    """The summary of a tally, with what this invocation did and all that its reader must know."""
+    job, game = session.job, session.job.lineup.game
+    summary = summarise(session.store, tally, phase, game.unit, session.budget)
+    summary["model_calls"] = session.journal.sent
+    summary["stopped"] = session.stopped
+    warnings = summary["warnings"]
+    if session.stopped:
+        warnings.append(f"Stopped early: {session.stopped}. Rerun with a larger budget to go on.")
+    if job.rotation == "paper" and game.seats > 1 and not game.rotates_cards:
+        summary["rotation"] = "seats"
+        warnings.append(
+            f"The paper's rotation passes the cards round, which {game.name} cannot do. "
+            "Only the seats were rotated."
+        )
+    warnings += game.caveats()
+    return summary
+
+
+def record_summary(store: Store, folder: Path, summary: Summary) -> None:
+    """Store the summary, which marks the run as finished, and write summary.json."""
+    store.put("versions", _versions())
+    store.put("summary", summary)
+    write_json(folder / "summary.json", summary)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"agentpro": __version__, **{name: version(name) for name in ("rlcard", "transformers", "openai")}}
+
+
+def withdraw_summary(session: Session) -> None:
+    """Call before changing what the summary describes, so that a failure leaves an unfinished run."""
+    session.store.forget("summary")
+    for name in "summary.json", "report.html":
+        (session.job.folder / name).unlink(missing_ok=True)
+
+
+def stored_policy(store: Store) -> Policy | None:
+    """The policy that the run last ended with."""
+    stored = store.get("policy")
+    return stored and Policy.model_validate(stored)
+
+
+def keep_policy(session: Session, policy: Policy) -> None:
+    """Store the policy, and write policy.json."""
+    file = session.job.folder / "policy.json"
+    if file.exists():
+        _set_aside(session, file, policy)
+    session.store.put("policy", policy.model_dump())
+    session.store.put("policy_calls", session.journal.needed)
+    policy.save(file)
+
+
+def _set_aside(session: Session, file: Path, policy: Policy) -> None:
+    """Rename a policy.json that someone has edited, or that took more learning than its successor."""
+    try:
+        written = Policy.load(file)
+    except InputError:
+        written = None
+    if written == policy:
+        return
+    if written is None or written != stored_policy(session.store):
+        aside = file.with_name(f"policy.edited-{sha256(file.read_bytes()).hexdigest()[:6]}.json")
+        session.monitor.tell(f"Your edited policy is now {file.replace(aside)}.")
+    elif (calls := session.store.get("policy_calls") or 0) > session.journal.needed:
+        aside = file.replace(file.with_name(f"policy.after-{calls}-calls.json"))
+        session.monitor.tell(f"This time learning was shorter. The earlier policy is now {aside}.")

@@ -1,0 +1,132 @@
+"""Agent-Pro's gate: whether a candidate policy is better than its parent, on the same dev deals.
+
+The paired gate takes the difference of their payoffs. The re-dealing gate values the decisions instead.
+For any reference policy, a policy's expected payoff is the reference's plus the expected sum, over its
+decisions, of the advantage of its action: what that action is worth, less what the reference would get
+there (Kakade and Langford, 2002). So the difference of two such sums is an unbiased estimate of the gain.
+Decisions that the two hands share cancel, and re-dealing takes most of the luck out of the rest.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from agentpro.core import stats
+from agentpro.core.errors import InputError
+from agentpro.core.policy import Estimate, Policy
+from agentpro.core.records import Hand
+from agentpro.learners.imitation import Imitator
+from agentpro.learners.lab import Lab
+from agentpro.learners.simulator import Follower, Simulator, can_simulate, require_simulator
+
+_EVIDENCE_REDEALS = 200
+_GATE_REDEALS = 64
+_NO_GAIN = 1e-12
+
+
+class Judgement(NamedTuple):
+    """The verdict on a candidate, its gain per hand over its parent, and the deals that this took."""
+
+    verdict: str
+    gain: Estimate
+    deals: int
+
+
+class Gates:
+    """Makes the gate of each node of one search."""
+
+    def __init__(self, lab: Lab, *, dev_deals: int, any_gain: bool, redeal: bool, evidence: bool) -> None:
+        if dev_deals < stats.FEWEST_DEALS and not any_gain:
+            raise InputError(f"Telling a gain from noise takes --dev-deals {stats.FEWEST_DEALS} or more.")
+        if evidence:
+            require_simulator(lab.game)
+        # A stand-in for an opponent would bias the values, and a game that removes luck has no need of them.
+        removes_luck = any(scorer.removes_luck for scorer in lab.game.scorers())
+        suits_the_table = lab.opponents_are_bots and not removes_luck and can_simulate(lab.game)
+        self._redeals = redeal and not any_gain and suits_the_table
+        self._lab = lab
+        self._dev_deals = dev_deals
+        self._any_gain = any_gain
+        self._evidence = evidence
+        uses = {
+            f"candidates were judged by {_GATE_REDEALS} re-deals of each changed decision": self._redeals,
+            f"the reflector saw each action's value over {_EVIDENCE_REDEALS} re-deals": evidence,
+        }
+        lab.simulator_use = "; ".join(use for use, wanted in uses.items() if wanted)
+
+    def for_parent(self, name: str, policy: Policy, training: Sequence[Hand], batch: int) -> "Gate":
+        """Each parent has its own deals, so the luck that got it accepted cannot hold back its children."""
+        deals = range(batch * self._dev_deals, (batch + 1) * self._dev_deals)
+        simulator = None
+        if self._redeals:
+            # The closer the reference is to both policies, the less noise is left.
+            replays = self._lab.simulator(Follower(policy), training, _GATE_REDEALS)
+            reference = Imitator([turn for hand in training for turn in replays.own_turns(hand)])
+            simulator = self._lab.simulator(reference, training, _GATE_REDEALS).on_dev_deals()
+        return Gate(self._lab, name, policy, deals, self._any_gain, simulator)
+
+    def evidence(self, policy: Policy, loss: Hand, training: Sequence[Hand]) -> str:
+        """What each action in a lost hand was worth, in words, if the user asked for that."""
+        if not self._evidence:
+            return ""
+        simulator = self._lab.simulator(Follower(policy), training, _EVIDENCE_REDEALS)
+        prompts = self._lab.prompts
+        return "\n".join(f"{one.situation}\n{one.in_words(prompts)}" for one in simulator.measure(loss))
+
+
+@dataclass
+class Gate:
+    """Judges the candidates of one parent. Without a `simulator`, it is the paired gate."""
+
+    lab: Lab
+    parent_name: str
+    parent: Policy
+    deals: range
+    any_gain: bool
+    simulator: Simulator | None
+    _parent_hands: list[Hand] = field(default_factory=list)
+
+    def went_better(self, replay: Hand, loss: Hand) -> bool:
+        """Whether the replay of a lost training deal paid more or, by re-dealing, was played better."""
+        if replay.payoff > loss.payoff:
+            return True
+        return bool(self.simulator and self.simulator.on_training_deals().gain(replay, loss) > _NO_GAIN)
+
+    async def judge(self, name: str, policy: Policy) -> Judgement:
+        """Play the dev deals in stages. Stopping early only ever rejects, so it adds no false acceptances."""
+        total = len(self.deals)
+        gains = np.zeros(0)
+        for stage in [total] if self.any_gain else [total // 4, total // 2, total]:
+            gains = np.append(gains, await self._gains(name, policy, self.deals[len(gains) : stage]))
+            if stage < total and _trails(gains, halfway=stage == total // 2):
+                return Judgement("dropped early", stats.estimate(gains), stage)
+        # The paper's rule takes any gain. Ours is a one-sided test at 5%.
+        sure_gain = gains.mean() if self.any_gain else stats.estimate(gains, level=0.9).low or 0
+        return Judgement("accepted" if sure_gain > _NO_GAIN else "rejected", stats.estimate(gains), total)
+
+    async def _gains(self, name: str, policy: Policy, deals: range) -> np.ndarray:
+        """The candidate's gain on each deal, over that deal's K x K games."""
+        played = {hand.deal for hand in self._parent_hands}
+        new_deals = [deal for deal in deals if deal not in played]
+        self._parent_hands += await self._play(self.parent, new_deals, f"dev-{self.parent_name}-parent")
+        parents = [hand for hand in self._parent_hands if hand.deal in deals]
+        candidates = await self._play(policy, deals, f"dev-{name}-candidate")
+        by_game = [self._gain(ours, theirs) for ours, theirs in zip(candidates, parents, strict=True)]
+        return np.reshape(by_game, (len(deals), -1)).mean(1)
+
+    def _gain(self, candidate: Hand, parent: Hand) -> float:
+        if self.simulator:
+            return self.simulator.gain(candidate, parent)
+        if self.any_gain:
+            return candidate.payoff - parent.payoff
+        return candidate.low_variance_payoff - parent.low_variance_payoff
+
+    async def _play(self, policy: Policy, deals: Sequence[int], phase: str) -> list[Hand]:
+        return await self.lab.play(policy, deals, split="dev", phase=phase, rotate=True)
+
+
+def _trails(gains: np.ndarray, *, halfway: bool) -> bool:
+    """Whether a candidate is behind: at all by halfway, or by a standard error before that."""
+    return bool(gains.mean() <= (0 if halfway else -stats.standard_error(gains)))

@@ -1,0 +1,30 @@
+"""The contract of a learner."""
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from agentpro.core.policy import Policy
+from agentpro.learners.lab import Lab
+
+
+@runtime_checkable
+class Learner(Protocol):
+    """A way of learning in words. An async generator function of `(lab, policy)` is one too.
+
+    It may also set `name`, and `style`, the agent style that plays for it unless the user names another.
+    """
+
+    def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
+        """Yield better and better policies. The last one is tested, even if the budget ends first.
+
+        A rerun replays the learner against its stored calls, so its randomness must come from `lab.seed`.
+        """
+
+
+class Workload(NamedTuple):
+    """What a learner needs to know to estimate its model calls."""
+
+    calls_per_hand: float
+    train_deals: int
+    test_hands: int
+    seats: int
