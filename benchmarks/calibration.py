@@ -54,6 +54,16 @@ def false_alarms(first: np.ndarray, second: np.ndarray, hands: int, runs: int) -
     return alarms / runs
 
 
+def pooled_coverage(seed_spread: float, seeds: int, deals: int, runs: int) -> float:
+    """How often a pooled interval holds the true mean, 0, of scores that vary by seed, deal and both."""
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(runs):
+        by_seed = random.normal(0, seed_spread, (seeds, 1))
+        estimate = stats.pooled(by_seed + random.normal(size=deals) + random.normal(size=(seeds, deals)))
+        covered += estimate.low <= 0 <= estimate.high
+    return covered / runs
+
+
 def main(runs: int = 4000) -> None:
     blackjack = population("blackjack", "rule", "", 100_000)
     holdem = population("limit-holdem", "rule", "dqn,dmc,random", 12_000)
@@ -73,6 +83,9 @@ def main(runs: int = 4000) -> None:
         copies = [population(game, "random", opponents, 6000, attempt) for attempt in (0, 1)]
         shares = (f"{false_alarms(*copies, hands, runs):.1%}" for hands in (200, 2000))
         print(f"| Two copies of random at {game} are told apart | {' | '.join(shares)} |", flush=True)
+    for spread in 0, 0.1, 1:
+        shares = (f"{pooled_coverage(spread, 3, hands, runs):.1%}" for hands in (200, 2000))
+        print(f"| Three seeds with a spread of {spread} are covered | {' | '.join(shares)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,5 +60,5 @@ def test_no_module_imports_from_a_higher_layer():
 
 def test_no_learner_can_reach_the_solver():
     solver = "agentpro.games.blackjack.solver"
-    assert solver in reached("agentpro.experiments.learning")
+    assert solver in reached("agentpro.api.parts")
     assert [module for module in FILES if ".learners" in module and solver in reached(module)] == []

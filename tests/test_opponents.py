@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import rlcard
+from guests import Guest
 from helpers import ROOT, fill, prompts, refusal, stay_in
 from rlcard.utils import tournament
-from test_compat import Guest
 
 from agentpro import LimitTexasHoldemAgent, ScriptedModel, evaluate, rlcard_agent
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rlcard
+from guests import Guest, play_hands, speaker
 from helpers import KUHN, ROOT, fill, prompts, stay_in
 from rlcard.envs.blackjack import BlackjackEnv
 from rlcard.utils import tournament
-from test_compat import Guest, play_hands, speaker
 
 from agentpro import AgentProError, ScriptedModel, compare, evaluate, open_run, rlcard_agent
 

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from acceptance import verdicts
+from acceptance import false_acceptances, true_acceptances
 from helpers import KUHN, fill, prompts, stay_in, total
 
 from agentpro import ScriptedModel, learn
@@ -15,7 +15,13 @@ def obedient(request):
 
 def search(reflect, **options):
     player, reflector = ScriptedModel(obedient, greedy=True), ScriptedModel(reflect, name="reflector")
-    options = {"dev_deals": 600, "hands": 200, "report": False} | options
+    options = {
+        "dev_deals": 600,
+        "hands": 200,
+        "report": False,
+        "prompts": "brief",
+        "gate": "paired",
+    } | options
     return learn("blackjack", method="agent-pro", model=player, reflector=reflector, **options), reflector
 
 
@@ -70,14 +76,45 @@ def test_an_unusable_reflection_is_counted_and_never_stored():
     assert run.policy.guideline is None
 
 
+def test_the_checks_and_the_guideline_are_two_calls():
+    def reflect(request):
+        return fill(request, Strategy="stand from 22", Reasons="I drew once too often")
+
+    run, reflector = search(reflect, prompts="full", candidates=1, rewrites=2, hands=1)
+    checks, first, second = reflector.requests
+    assert [field.label for field in checks.form] == ["Correctness", "Consistency", "Rationality", "Reasons"]
+    assert first.form[0].label == second.form[0].label == "Goal"
+    assert "Reasons: I drew once too often" in first.prompt
+    assert ("did no better" in first.prompt, "did no better" in second.prompt) == (False, True)
+    assert len(run.events[1]["attempts"][0]["reflection"]) == 9
+
+
+def test_a_reflection_that_lacks_a_part_is_asked_for_it():
+    def reflect(request):
+        reply = fill(request, Strategy="stand from 16")
+        return re.sub(r"Goal: .*", "", reply) if len(request.messages) == 2 else reply
+
+    run, reflector = search(reflect, prompts="full", depth=1, dev_deals=100, hands=1)
+    assert [field.label for field in reflector.requests[2].form] == ["Goal"]
+    assert run.policy.guideline.goal
+    assert run.summary["learning"]["unusable_reflections"] == 0
+
+
+@pytest.mark.parametrize(("game", "says"), [("blackjack", True), ("uno", False)])
+def test_a_run_says_when_its_gate_used_the_simulator(game, says):
+    small = {"train_deals": 1, "candidates": 1, "rewrites": 1, "depth": 1, "dev_deals": 30, "hands": 1}
+    run = learn(game, method="agent-pro", model=ScriptedModel(fill), learn_calls=5, before=False, **small)
+    assert ("re-deals" in run.summary["learning"].get("simulator", "")) == says
+
+
+def test_the_default_gate_takes_a_small_true_gain():
+    assert sum(true_acceptances({}, 4)) >= 3
+
+
 @pytest.mark.slow
 def test_noise_is_seldom_accepted_by_default_and_often_by_the_papers_rule():
-    shares = {}
-    for rule in "significant", "any":
-        accepted = [accepted for _, accepted in verdicts(rule, 30, 40)]
-        shares[rule] = sum(accepted) / len(accepted)
-    assert shares["significant"] < 0.08
-    assert shares["any"] > 0.3
+    assert sum(false_acceptances({"dev_deals": 40}, 100)) < 10
+    assert sum(false_acceptances({"dev_deals": 40, "accept": "any"}, 100)) > 30
 
 
 def test_a_spent_budget_keeps_the_best_so_far_and_a_larger_one_goes_on():

@@ -29,7 +29,7 @@ def reflexion(script=always_bust, **options):
     ],
 )
 def test_what_each_reflexion_strategy_shows(strategy, reflections, trace):
-    run = reflexion(strategy=strategy, train_deals=2, trials=2)
+    run = reflexion(strategy=strategy, train_deals=2, trials=2, keep="latest")
     first = next(run.hands("trial-1"))
     written = [note["text"] for event in run.events for note in event.get("reflections", [])]
     assert "earlier attempts" not in prompt_of(run, first) + prompt_of(run, next(run.hands("before")))
@@ -40,12 +40,19 @@ def test_what_each_reflexion_strategy_shows(strategy, reflections, trace):
 
 @pytest.mark.parametrize("agent", ["react", "cot"])
 def test_reflexions_memory_is_a_sliding_window(agent):
-    run = reflexion(agent=agent, hints=True, train_deals=1, trials=5, window=2)
+    run = reflexion(agent=agent, hints=True, train_deals=1, trials=5, window=2, keep="latest")
     written = [event["reflections"][0]["text"] for event in run.events if event["kind"] == "trial"]
     prompt = prompt_of(run, next(run.hands("trial-5")))
     assert [text in prompt for text in written] == [False, False, True, True, False]
     assert "Chance that one more card" in prompt
     assert [memory.text for memory in run.policy.memory] == written[-2:]
+
+
+def test_reflexion_hands_on_only_the_reflections_with_which_a_deal_was_then_won():
+    run = reflexion(fill, train_deals=30, trials=2, window=30)
+    won_at_last = {f"trial-1/{hand.deal}" for hand in run.hands("trial-2") if hand.payoff > 0}
+    assert {memory.sources[0] for memory in run.policy.memory} == won_at_last != set()
+    assert reflexion(always_bust, train_deals=3).policy.memory == ()
 
 
 def test_reflexion_retries_only_the_deals_still_failing():
@@ -112,6 +119,20 @@ def test_an_unreadable_ranker_gets_one_retry_and_then_the_first_k():
     shown, summary, ranker = with_pool(2, answers="They are all nice.")
     assert (shown, len(ranker.requests)) == ({"12"}, 12)
     assert "could not be read in 6 hands" in summary["warnings"][0]
+
+
+def test_only_the_heuristics_that_fit_are_recorded_and_the_run_warns_of_the_rest():
+    pool = [Heuristic(trigger=f"case {n} " + "word " * 12, action=f"do#{n}.") for n in range(60)]
+    policy = Policy(game="blackjack", heuristics=pool, retrieval=Retrieval(k=20))
+    ranker = ScriptedModel("Selected: " + ", ".join(map(str, range(1, 21))), name="ranker")
+    run = evaluate(
+        "blackjack", model=ScriptedModel(fill), ranker=ranker, policy=policy, hands=1, context_tokens=2048
+    )
+    hand = next(run.hands())
+    assert 0 < len(hand.decisions[0].lessons) == prompt_of(run, hand).count("do#") < 20
+    warnings = " ".join(run.summary["warnings"])
+    assert re.search(r"ranker saw \d+ of 60", warnings)
+    assert re.search(r"\d+ of 20 fitted", warnings)
 
 
 def test_random_selection_differs_between_hands():
