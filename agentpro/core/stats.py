@@ -71,23 +71,22 @@ def pooled(first: np.ndarray, second: np.ndarray | None = None, level: float = 0
     """The mean of a table of scores, less that of a second one. Rows are learning seeds; columns, deals.
 
     Seeds and deals are both random draws, so the variance has a part for each, as in a two-way
-    random-effects model. Satterthwaite's formula gives the degrees of freedom.
+    random-effects model. Each part has its own t quantile (Banerjee, 1961): with three seeds, one
+    quantile at Satterthwaite's degrees of freedom covers only about 92%.
     """
     tables = [first] if second is None else [first, -second]
     by_deal = np.sum([table.mean(0) for table in tables], axis=0)
     mean, deals = float(by_deal.mean()), len(by_deal)
     if deals < FEWEST_DEALS:
         return Estimate(mean=mean)
-    variance = float(by_deal.var(ddof=1)) / deals
-    unsureness = variance**2 / (deals - 1)
+    quantile = (1 + level) / 2
+    squared_margin = stdtrit(deals - 1, quantile) ** 2 * by_deal.var(ddof=1) / deals
     for table in (table for table in tables if len(table) > 1):
         seeds = len(table)
         between_seeds = float(table.mean(1).var(ddof=1)) / seeds
         residuals = table - table.mean(0) - table.mean(1, keepdims=True) + table.mean()
         # This much of the spread between seeds is the luck of the deals, which is already counted.
         by_chance = float((residuals**2).sum()) / ((seeds - 1) * (deals - 1) * seeds * deals)
-        variance += max(0.0, between_seeds - by_chance)
-        unsureness += between_seeds**2 / (seeds - 1)
-    freedom = max(1.0, variance**2 / unsureness) if unsureness else 1.0
-    margin = float(stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance))
+        squared_margin += stdtrit(seeds - 1, quantile) ** 2 * max(0.0, between_seeds - by_chance)
+    margin = float(np.sqrt(squared_margin))
     return Estimate(mean=mean, low=mean - margin, high=mean + margin)

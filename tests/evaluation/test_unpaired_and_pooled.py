@@ -39,7 +39,7 @@ def test_a_run_of_fallbacks_gets_no_verdict():
 
 @pytest.mark.parametrize("seed_spread", [0, 0.1, 1])
 def test_a_pooled_interval_covers_the_mean_over_seeds(seed_spread):
-    assert pooled_coverage(seed_spread, seeds=3, deals=100, runs=1000) > 0.92
+    assert pooled_coverage(seed_spread, seeds=3, deals=100, runs=1000) > 0.935
 
 
 def test_seeds_repeat_the_learning_and_share_the_test():
