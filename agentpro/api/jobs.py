@@ -14,7 +14,6 @@ from agentpro.api.options import Options
 from agentpro.api.parts import Parts, make_parts
 from agentpro.core.files import SAVE
 from agentpro.experiments.job import Job
-from agentpro.runtime.budget import Budget
 from agentpro.storage.identity import RunIdentity, is_unset
 from agentpro.storage.store import stored_identity
 
@@ -69,7 +68,7 @@ def job_of(parts: Parts, settings: dict[str, Any], folder: Path) -> Job:
     """The job for parts whose settings and folder are known."""
     table, limits = parts.options.table, parts.options.limits
     code = code_fingerprints(parts)  # Taken once, so that playing cannot change it.
-    return Job(
+    job = Job(
         lineup=parts.lineup,
         folder=folder,
         identify=lambda: RunIdentity(settings, code | model_fingerprints(parts)),
@@ -78,12 +77,12 @@ def job_of(parts: Parts, settings: dict[str, Any], folder: Path) -> Job:
         rotation=table.rotation,
         course=parts.course,
         review=parts.review,
-        budget=Budget(limits.max_calls, limits.max_cost, limits.input_price, limits.output_price),
-        concurrency=parts.options.models.concurrency,
         workers=limits.workers,
         scheduler=limits.scheduler,
         watch=parts.options.output.watch,
     )
+    models = job.models
+    return replace(job, budget=limits.budget_for(models), concurrency=parts.options.models.concurrency)
 
 
 def default_folder(settings: Mapping[str, Any]) -> Path:

@@ -1,6 +1,6 @@
 """The options of a run, in groups. Each learner declares its own, and `models.py` those of models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -8,8 +8,10 @@ from pydantic import BeforeValidator, model_validator
 
 from agentpro.api.models import ModelOptions
 from agentpro.core.errors import unknown
+from agentpro.core.model import Model, Prices
 from agentpro.core.options import MOST_HANDS, OptionGroup, PathOption, Tidied, option, split_names
 from agentpro.learners import METHODS
+from agentpro.runtime.budget import Budget, PriceList
 
 
 class TableOptions(OptionGroup):
@@ -68,6 +70,9 @@ class LimitOptions(OptionGroup):
     max_cost: float | None = option(None, "Send no more calls once this much is spent.", free=True, ge=0)
     input_price: float | None = option(None, "Price of a million prompt tokens.", free=True, ge=0)
     output_price: float | None = option(None, "Price of a million reply tokens.", free=True, ge=0)
+    cached_price: float | None = option(
+        None, "Price of a million cached prompt tokens; the input price by default.", free=True, ge=0
+    )
     workers: int | None = option(
         None, "Start a local Dask cluster of this many processes.", free=True, ge=1, le=1024
     )
@@ -75,11 +80,21 @@ class LimitOptions(OptionGroup):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.max_cost is not None and (self.input_price is None or self.output_price is None):
+        if self.max_cost is not None and (self.input_price is None) != (self.output_price is None):
             raise ValueError("--max-cost needs --input-price and --output-price")
+        if self.cached_price is not None and self.input_price is None:
+            raise ValueError("--cached-price needs --input-price")
         if self.workers and self.scheduler:
             raise ValueError("--workers starts a cluster and --scheduler joins one; give only one")
         return self
+
+    def budget_for(self, models: Sequence[Model]) -> Budget:
+        """The budget of a run with those models. A limit on cost needs a price for each."""
+        usual = Prices.of(self.input_price, self.output_price, self.cached_price)
+        budget = Budget(self.max_calls, self.max_cost, PriceList(usual).including(models))
+        for model in models:
+            budget.require_prices(model)
+        return budget
 
 
 class OutputOptions(OptionGroup):

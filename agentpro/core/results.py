@@ -56,6 +56,7 @@ class Results(TypedDict):
     actions: dict[str, int]
     fallbacks: int
     opponent_fallbacks: int
+    missing_fields: NotRequired[int]
     lessons_shown: int
     lessons_followed: int
     selections: dict[str, int]
@@ -104,6 +105,7 @@ class Summary(Results):
     tokens: dict[str, int]
     cost: float | None
     usage: dict[str, Any]
+    served_models: NotRequired[dict[str, dict[str, int]]]
     stopped: str | None
     learning: NotRequired[Learning]
     reflections: NotRequired[int]

@@ -58,6 +58,11 @@ def _add_up(summaries: Sequence[Summary]) -> Summary:
         purpose: _added(summary["usage"].get(purpose, {}) for summary in summaries)
         for purpose in sorted(purposes)
     }
+    total["missing_fields"] = sum(summary.get("missing_fields", 0) for summary in summaries)
+    served = [summary.get("served_models", {}) for summary in summaries]
+    total["served_models"] = {
+        model: _added(names.get(model, {}) for names in served) for names in served for model in names
+    }
     costs = [summary["cost"] for summary in summaries]
     total["cost"] = None if None in costs else sum(filter(None, costs))
     total["stopped"] = next(filter(None, (summary["stopped"] for summary in summaries)), None)

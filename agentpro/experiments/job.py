@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentpro.core.agent import Agent
+from agentpro.core.identity import models_held_by
+from agentpro.core.model import Model
 from agentpro.core.table import Table
 from agentpro.experiments.lineup import Lineup
 from agentpro.learners.learner import Learner
@@ -62,6 +64,12 @@ class Job:
     workers: int | None = None
     scheduler: str | None = None
     watch: bool = False
+
+    @property
+    def models(self) -> list[Model]:
+        """Every model that its parts hold."""
+        learning = (self.course.learner, self.course.test_opponents) if self.course else ()
+        return models_held_by(self.lineup.players, self.lineup.reflector, learning)
 
     @property
     def table(self) -> Table:

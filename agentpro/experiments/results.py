@@ -14,6 +14,7 @@ from agentpro.core.results import Summary
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import Session
 from agentpro.runtime.budget import Budget
+from agentpro.runtime.service_report import served_names, service_warnings
 from agentpro.storage.store import Store
 
 
@@ -24,10 +25,13 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
         sum(part[name] for part in usage.values())
         for name in ("calls", "prompt_tokens", "completion_tokens", "uncounted")
     )
-    cost = None if uncounted else budget.price(prompt, completion)
+    by_model = store.calls.by_model()
+    cost = budget.prices.total_cost(by_model)
     earlier = store.get("summary") or {}
     if cost is None and earlier.get("total_calls") == calls:  # The first format kept a cost but no prices.
         cost = earlier["cost"]
+    results = tally.summary()
+    results["warnings"] += service_warnings(by_model, budget.prices)
     summary = {
         "game": settings["game"],
         "agent": settings["agent"],
@@ -37,12 +41,13 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
         "rotation": settings.get("rotation"),
         "phase": phase,
         "unit": unit,
-        **tally.summary(),
+        **results,
         "model_calls": 0,
         "total_calls": calls,
         "tokens": {"prompt": prompt, "completion": completion, "uncounted_calls": uncounted},
         "cost": cost,
         "usage": usage,
+        "served_models": served_names(by_model),
         "stopped": None,
     }
     return cast(Summary, summary)
@@ -51,7 +56,7 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
 def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     """The summary of a tally, with what this invocation did and all that its reader must know."""
     job, game = session.job, session.job.lineup.game
-    summary = summarise(session.store, tally, phase, game.unit, session.budget)
+    summary = summarise(session.store, tally, phase, game.unit, session.journal.budget)
     summary["model_calls"] = session.journal.sent
     summary["stopped"] = session.stopped
     warnings = summary["warnings"]

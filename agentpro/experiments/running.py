@@ -10,6 +10,7 @@ from agentpro.experiments.learning import learn_and_test
 from agentpro.experiments.playing import play, play_and_review
 from agentpro.experiments.results import record_summary
 from agentpro.experiments.session import open_session
+from agentpro.runtime.budget import Spent
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 from agentpro.storage.store import writing
@@ -37,14 +38,15 @@ def run_jobs(jobs: Sequence[Job], monitor: Monitor) -> Iterator[Run]:
         yield run_job(replace(job, budget=replace(job.budget, elsewhere=elsewhere)), monitor)
 
 
-def stored_usage(jobs: Iterable[Job]) -> tuple[dict[str, int], ...]:
-    """The calls and tokens that those jobs' runs have paid for so far."""
-    usage: list[dict[str, int]] = []
+def stored_usage(jobs: Iterable[Job]) -> tuple[Spent, ...]:
+    """What each of those jobs' runs has paid for so far, if anything."""
+    spent = []
     for job in jobs:
         if (job.folder / "run.db").is_file():
             with writing(job.folder, check=False) as store:  # A killed run may not have made its tables yet.
-                usage += store.calls.usage().values()
-    return tuple(usage)
+                if usage := store.calls.by_model():
+                    spent.append(job.budget.prices.or_stored(store).spent(usage))
+    return tuple(spent)
 
 
 def pool_runs(repeats: Sequence[Run], folder: Path) -> Run:

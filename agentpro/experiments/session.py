@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from agentpro.core import process
 from agentpro.core.errors import BudgetSpent
-from agentpro.core.identity import models_held_by
 from agentpro.core.metering import made_metered, metering
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.records import Hand
@@ -32,22 +31,16 @@ class Session:
         self.store = store
         self.monitor = monitor
         self.stopped: str | None = None
-        self.budget = with_stored_prices(job.budget, store)
-        self.journal = Journal(store, self.budget)
+        self.journal = Journal(store, with_stored_prices(job.budget, store))
         self._shows_hands = job.watch or job.lineup.has_human
         self.arena = Arena(self._width, workers)
         self._cluster_models: dict[str, Model] = {}
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do the work, with every model call that it makes passing through the journal."""
-        lineup, course = self.job.lineup, self.job.course
-        learning = (course.learner, course.test_opponents) if course else ()
 
         async def through_the_journal() -> T:
-            with (
-                made_metered(models_held_by(lineup.players, lineup.reflector, learning)),
-                metering(self._call),
-            ):
+            with made_metered(self.job.models), metering(self._call):
                 return await work
 
         return wait(through_the_journal())
@@ -63,9 +56,7 @@ class Session:
 
     def progress(self, phase: str, total: int | None, done: int = 0) -> AbstractContextManager[None]:
         """Show a progress line while the block runs, unless the hands themselves are shown."""
-        return self.monitor.progress(
-            phase, total, done, lambda: f"{self.journal.sent} calls", hidden=self._shows_hands
-        )
+        return self.monitor.progress(phase, total, done, self.journal.status, hidden=self._shows_hands)
 
     def show(self, hand: Hand) -> None:
         """Tell the user that a hand has finished."""
@@ -86,12 +77,10 @@ class Session:
 
 
 def with_stored_prices(budget: Budget, store: Store) -> Budget:
-    """The budget, whose prices are remembered; or, if it has none, with those that the run last had."""
-    prices = {"input_price": budget.input_price, "output_price": budget.output_price}
-    if any(price is not None for price in prices.values()):
-        store.put("prices", prices)
-        return budget
-    return replace(budget, **store.get("prices") or {})
+    """The budget, with the run's earlier prices where it has none. The result is remembered."""
+    prices = budget.prices.or_stored(store)
+    prices.save(store)
+    return replace(budget, prices=prices)
 
 
 @contextmanager

@@ -66,12 +66,14 @@ class Replays:
         if self._room <= 0 or key in self.calls or not (call := self._store.calls.get(key)):
             return
         new = [said["content"] for said in call["messages"] if said["content"] not in self.texts]
-        if self._fits([new, call["reply"], call["model"], "-" * 200]):
+        if self._fits([new, call["reply"], call["reasoning"], call["model"], "-" * 200]):
             messages = [
                 (said["role"], self.texts.setdefault(said["content"], len(self.texts)))
                 for said in call["messages"]
             ]
-            self.calls[key] = {name: call[name] for name in ("model", "purpose", "reply", "problem")}
+            self.calls[key] = {
+                name: call[name] for name in ("model", "purpose", "reasoning", "reply", "problem")
+            }
             self.calls[key]["messages"] = messages
 
     def allow(self, more: int) -> None:

@@ -64,6 +64,7 @@ function calls(run, keys) {
     if (!call) return faint(`Call ${key} is not in this page; run.db has it.`);
     return [
       call.messages.map(([role, text]) => [h("h3", {}, role), h("pre", {}, run.texts[text])]),
+      call.reasoning ? [h("h3", {}, "Reasoning"), h("pre", {}, call.reasoning)] : null,
       h("h3", {}, `Reply (${call.purpose})`),
       h("pre", {}, call.reply),
       call.problem ? h("p", { class: "bad" }, `Not used: ${call.problem}.`) : null,
