@@ -9,6 +9,9 @@ from agentpro.core.seeds import derive
 LEFT_OUT = "Left out"
 """The label of a decision's note on what did not fit in its prompts."""
 
+UNREAD = "Unread"
+"""The label of a decision's note that lists the fields, such as beliefs, which its reply lacked."""
+
 Messages = tuple[dict[str, str], ...]
 
 
@@ -48,6 +51,11 @@ class Conversation:
         reply = await model.generate(Request(messages, form, seed, purpose, varied, self.prompts.free))
         self.calls.append(reply.key)
         return reply
+
+    def note_unread(self, form: tuple[Field, ...]) -> None:
+        """Record which of the form's fields no reply gave, so that the run can count them."""
+        if labels := [part.label for part in form if part.label not in self.notes]:
+            self.notes[UNREAD] = ", ".join(labels)
 
     def note_left_out(self, what: str) -> None:
         """Record that something did not fit in the context, so that the run can warn of it."""

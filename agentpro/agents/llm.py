@@ -15,7 +15,7 @@ from agentpro.core.agent import fallback
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
-from agentpro.core.model import Field, Model
+from agentpro.core.model import Field, Model, context_of
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy, tidy
 from agentpro.core.records import Decision
@@ -61,7 +61,7 @@ class LLMAgent:
         hints: Whether it is shown the game's supporting context, such as pot odds.
         examples: Finished hands, of which it reads the most similar before acting.
         ranker: The model that picks a policy's heuristics for each hand; by default, `model`.
-        context_tokens: The context that prompts are cut to fit.
+        context_tokens: The context that prompts are cut to fit, unless the model has its own.
         varied: Whether to sample even from a greedy model, so that two seeds can give two answers.
     """
 
@@ -126,6 +126,8 @@ class LLMAgent:
         )
         messages = (system, *self._earlier_turns(earlier, form), user)
         action, reply = await self._ask(conversation, messages, form)
+        if action:
+            conversation.note_unread(form[:-1])
         if action and STYLES[self.name].checks:
             action = await self._check(conversation, messages, reply, observation.legal) or action
 
@@ -140,7 +142,8 @@ class LLMAgent:
 
     @property
     def _max_part_chars(self) -> int:
-        return max_part_chars(self.context_tokens)
+        models = self.model, self.ranker or self.model
+        return max_part_chars(min(context_of(model, self.context_tokens) for model in models))
 
     def _extras(self) -> dict[str, object]:
         learned = self.policy and self.policy.model_dump(exclude_defaults=True, exclude={"game"})

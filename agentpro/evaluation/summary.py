@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from agentpro.agents.conversation import LEFT_OUT
+from agentpro.agents.conversation import LEFT_OUT, UNREAD
 from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
 from agentpro.core.records import Decision, Hand
@@ -32,6 +32,8 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._mistakes: dict[tuple[str, str], Mistake] = {}
         self._left_out = ""
+        self._own_unread: Counter[str] = Counter()
+        self._opponents_unread: Counter[str] = Counter()
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -53,6 +55,9 @@ class Tally:
         for decision in hand.decisions:
             if decision.forced:
                 continue
+            if UNREAD in decision.notes:
+                unread = self._own_unread if decision.seat == hand.seat else self._opponents_unread
+                unread[decision.notes[UNREAD]] += 1
             if decision.seat == hand.seat:
                 self._add_own(decision, hand)
             else:
@@ -92,6 +97,7 @@ class Tally:
             actions=dict(self._actions.most_common()),
             fallbacks=self._counts["fallbacks"],
             opponent_fallbacks=self._counts["opponent_fallbacks"],
+            missing_fields=self._own_unread.total(),
             lessons_shown=self._counts["lessons_shown"],
             lessons_followed=self._counts["lessons_followed"],
             selections=dict(self._selections),
@@ -113,13 +119,24 @@ class Tally:
 
     def _warnings(self, deals: int) -> list[str]:
         warnings = []
-        for whose, fallbacks, moves in (
-            ("the agent's", self._counts["fallbacks"], self._actions.total()),
-            ("the opponents'", self._counts["opponent_fallbacks"], self._counts["opponents' moves"]),
+        for whose, fallbacks, unread, moves in (
+            ("the agent's", self._counts["fallbacks"], self._own_unread, self._actions.total()),
+            (
+                "the opponents'",
+                self._counts["opponent_fallbacks"],
+                self._opponents_unread,
+                self._counts["opponents' moves"],
+            ),
         ):
             if fallbacks > MANY_FALLBACKS * moves:
                 warnings.append(
                     f"FALLBACKS: {fallbacks / moves:.0%} of {whose} moves were fallbacks, not choices."
+                )
+            if unread.total() > MANY_FALLBACKS * moves:
+                [(labels, _)] = unread.most_common(1)
+                warnings.append(
+                    f"MISSING FIELDS: {unread.total() / moves:.0%} of {whose} moves came without a field "
+                    f"that was asked for, most often {labels}."
                 )
         if failed := self._selections[RANKER_FAILED]:
             warnings.append(

@@ -8,7 +8,7 @@ from agentpro.agents.human import Human
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
 from agentpro.core.game import Game
-from agentpro.core.model import Model
+from agentpro.core.model import Model, context_of
 from agentpro.core.policy import Policy
 from agentpro.core.scorer import Scorer
 from agentpro.learners.reflector import Reflector
@@ -57,9 +57,8 @@ class Lineup:
     def new_reflector(self, seed: int, *, reveal: bool = False) -> Reflector:
         """A reflector with its counts at zero. `reveal` shows it cards that the seat never saw."""
         assert self.reflector, "The edge gives a reflector to every agent that learns."
-        return Reflector(
-            self.reflector, self.game, self.prompts, max_part_chars(self.context_tokens), seed, reveal
-        )
+        part_chars = max_part_chars(context_of(self.reflector, self.context_tokens))
+        return Reflector(self.reflector, self.game, self.prompts, part_chars, seed, reveal)
 
 
 def label(agent: Agent) -> str:

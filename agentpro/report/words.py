@@ -118,6 +118,8 @@ def facts(summary: Summary) -> dict[str, str]:
     }
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
+    if missing := summary.get("missing_fields"):
+        lines["Missing fields"] = f"in {missing:,} of {sum(summary['actions'].values()):,} moves"
     if shown := summary["lessons_shown"]:
         lines["Lessons followed"] = f"{summary['lessons_followed']:,} of {shown:,} times"
     if summary["selections"]:
