@@ -29,6 +29,7 @@ _HOMES = {
     "Learner": "learners.learner",
     "Lesson": "core.policy",
     "LimitTexasHoldemAgent": "compat.agent",
+    "LocalModel": "models.local",
     "Memory": "core.policy",
     "Model": "core.model",
     "Observation": "core.observation",
@@ -41,6 +42,7 @@ _HOMES = {
     "Run": "storage.runs",
     "Scorer": "core.scorer",
     "ScriptedModel": "models.scripted",
+    "ServedModel": "models.served",
     "State": "core.game",
     "View": "core.observation",
     "compare": "evaluation.comparison",
@@ -79,6 +81,7 @@ __all__ = [
     "Learner",
     "Lesson",
     "LimitTexasHoldemAgent",
+    "LocalModel",
     "Memory",
     "Model",
     "Observation",
@@ -91,6 +94,7 @@ __all__ = [
     "Run",
     "Scorer",
     "ScriptedModel",
+    "ServedModel",
     "State",
     "View",
     "compare",
@@ -138,7 +142,9 @@ if TYPE_CHECKING:
     from agentpro.learners.lab import Lab
     from agentpro.learners.learner import Learner
     from agentpro.learners.reflexion import Reflexion, ReflexionStrategy
+    from agentpro.models.local import LocalModel
     from agentpro.models.scripted import ScriptedModel
+    from agentpro.models.served import ServedModel
     from agentpro.storage.runs import Run, open_run
 
 

@@ -10,12 +10,16 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
 
-RESET, HANG = "reset", "hang"
+RESET, HANG, TRICKLE = "reset", "hang", "trickle"
 
 
 def completion(content, finish_reason="stop", usage=True, **message):
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
     return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10} if usage else None}
+
+
+def error(status, message, **fields):
+    return status, {"error": {"message": message, **fields}}, {"Retry-After": "0.01"}
 
 
 def sensible(body):
@@ -30,7 +34,7 @@ def sensible(body):
 
 
 class Server(ThreadingHTTPServer):
-    """`fault(number)` gives, for the request of that number, None, RESET, HANG or (status, body, headers)."""
+    """`fault(number)` gives, for that request, None, a named fault or (status, body, headers)."""
 
     request_queue_size = 256
 
@@ -38,6 +42,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.bodies, self.keys, self.times = [], set(), []
+        self.paths, self.headers = set(), []
         self.fault = lambda number: None
         self.lock = threading.Lock()
 
@@ -59,11 +64,16 @@ class _Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.bodies.append(body)
             server.keys.add(self.headers["Authorization"])
+            server.paths.add(self.path)
+            server.headers.append({name.lower(): value for name, value in self.headers.items()})
             server.times.append(time.monotonic())
             number = len(server.bodies)
         fault = server.fault(number)
         if fault == HANG:
             time.sleep(3)
+        elif fault == TRICKLE:
+            with suppress(OSError):
+                self.trickle(json.dumps(completion(sensible(body))).encode())
         elif fault == RESET:
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.connection.close()
@@ -82,6 +92,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
+
+    def trickle(self, data):
+        """A byte every 50 ms, so that no single read takes long."""
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        for byte in data:
+            self.wfile.write(bytes([byte]))
+            time.sleep(0.05)
 
     def log_message(self, *_):
         pass

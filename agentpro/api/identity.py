@@ -14,6 +14,7 @@ from agentpro.core.options import OptionGroup
 from agentpro.experiments.examples import behaviour
 from agentpro.experiments.lineup import label
 from agentpro.learners import METHODS
+from agentpro.models.secrets import without_secrets
 
 _FIRST_RELEASE = frozenset(
     """agent opponents seats seed rotation rules adjust policy self_model belief analogy analogy_bank
@@ -44,6 +45,7 @@ def settings_of(parts: Parts, *, deals: bool = True) -> dict[str, Any]:
         "model": agent.model and agent.model.name,
         "reflector": lineup.reflector and lineup.reflector.name,
         "ranker": speaks.ranker.name if speaks and speaks.ranker else None,
+        "extra_body": without_secrets(parts.options.models.extra_body),
         "analogy_bank": digest(repr(speaks.examples)) if speaks and speaks.examples else None,
         "opponents": [label(opponent) for opponent in lineup.opponents],
         "seats": game.seats,

@@ -82,7 +82,7 @@ def job_of(parts: Parts, settings: dict[str, Any], folder: Path) -> Job:
         watch=parts.options.output.watch,
     )
     models = job.models
-    return replace(job, budget=limits.budget_for(models), concurrency=parts.options.models.concurrency)
+    return replace(job, budget=limits.budget_for(models), concurrency=parts.options.models.width_for(models))
 
 
 def default_folder(settings: Mapping[str, Any]) -> Path:

@@ -1,16 +1,19 @@
 """The model options, and the one place where a spec becomes a model."""
 
-import json
-from collections.abc import Callable
-from dataclasses import fields
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import field_validator
 
-from agentpro.core.errors import InputError
+from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Model
-from agentpro.core.options import OptionGroup, Tidied, option
-from agentpro.models import DEFAULT_MODEL, Backend, load_model
+from agentpro.core.options import OptionGroup, PathOption, Tidied, option
+from agentpro.models import DEFAULT_MODEL, Backend, LocalModel, ServedModel, clean_spec, load_model
+from agentpro.models.config import NamedModel, read_config
+from agentpro.models.secrets import body_secrets
+from agentpro.models.settings import json_object
 
 
 class ModelOptions(OptionGroup):
@@ -18,14 +21,20 @@ class ModelOptions(OptionGroup):
 
     title: ClassVar[str] = "Model"
 
-    model: Any = option(None, "hf:NAME_OR_FOLDER or openai:NAME. The default is a small local model.")
+    model: Any = option(
+        None,
+        "hf:NAME_OR_FOLDER, PROVIDER:NAME (such as openai: or ollama:), or a name from --config. "
+        "The default is a small local model.",
+    )
     reflector: Any = option(None, "The model that reflects and sums up; the player's by default.")
     ranker: Any = option(None, "The model that picks ERL heuristics; the player's by default.")
+    config: PathOption = option(None, "A TOML file that names models and gives each its settings.", free=True)
     temperature: float | None = option(None, "Unset, local models are greedy and servers choose.", ge=0, le=2)
     top_p: float | None = option(None, "Nucleus sampling.", gt=0, le=1)
     max_tokens: int | None = option(None, "Longest served reply; longest line of a local one.", ge=1)
     context_tokens: int = option(8192, "The context that prompts are cut to fit.", ge=1024)
     extra_body: Any = option(None, "A JSON object of more fields for each served request.")
+    think: bool = option(False, "Let a local reasoning model think before it answers.")
     dtype: Annotated[Literal["float32", "bfloat16", "float16"] | None, Tidied] = option(
         None, "float32, bfloat16 or float16; chosen for the hardware by default."
     )
@@ -35,34 +44,52 @@ class ModelOptions(OptionGroup):
     batch_tokens: int | None = option(
         None, "Most tokens that a local model holds at once.", free=True, ge=256
     )
-    base_url: str | None = option(None, "A server for openai: models; or set OPENAI_BASE_URL.", free=True)
-    timeout: float = option(300, "Seconds to wait for a served reply.", free=True, gt=0)
+    base_url: str | None = option(
+        None, "Another address for the run's provider; or set OPENAI_BASE_URL.", free=True
+    )
+    timeout: float = option(300, "Seconds to wait for a whole served reply.", free=True, gt=0)
     retries: int = option(5, "Times to repeat a failed request.", free=True, ge=0, le=100)
-    concurrency: int = option(128, "Hands, and served requests, in flight.", free=True, ge=1, le=10_000)
+    concurrency: int = option(128, "Most hands, and served requests, in flight.", free=True, ge=1, le=10_000)
     rpm: float | None = option(None, "Most requests a minute to a served model.", free=True, gt=0)
 
     @field_validator("extra_body")
     @classmethod
     def _json_object(cls, body: Any) -> str | None:
-        if body is None:
-            return None
-        fields = json.loads(body) if isinstance(body, str) else body
-        if not isinstance(fields, dict):
-            raise ValueError('it must be a JSON object, such as {"reasoning_effort": "low"}')
-        return json.dumps(fields, sort_keys=True)
+        return json_object(body)
+
+    @cached_property
+    def named(self) -> dict[str, NamedModel]:
+        """The models of the config file, by name."""
+        return read_config(self.config) if self.config else {}
+
+    def model_spec(self) -> str:
+        """The spec behind `model`, or the name of a model object."""
+        name = str(getattr(self.model, "name", self.model) or DEFAULT_MODEL)
+        named = self.named.get(name.strip().lower())
+        return named.spec if named else name
+
+    def width_for(self, models: Iterable[Model]) -> int:
+        """How many hands to have in play: `concurrency` if it is given, or else enough for every model."""
+        if "concurrency" in self.model_fields_set:
+            return self.concurrency
+        served = [model for model in models if isinstance(model, ServedModel)]
+        return max([self.concurrency, *(model.backend.concurrency for model in served)])
 
 
 class Models:
-    """Makes the models of one run from their specs. `key` is an API key that the caller gave directly."""
+    """Makes the models of one run from their specs. `key` is an OpenAI key that the caller gave directly."""
 
     def __init__(self, options: ModelOptions, notify: Callable[[str], None], key: str = "") -> None:
         self.options = options
-        self._notify = notify
-        names = [field.name for field in fields(Backend) if field.name in ModelOptions.model_fields]
-        self._backend = Backend(**{name: getattr(options, name) for name in names}, key=key)
+        self._notify, self._key = notify, key
+        self._named = options.named
+        self._made: list[Model] = []
+        # The run's context is among the run's settings. Only a model's own is part of the model's name.
+        names = {field.name for field in fields(Backend)} & ModelOptions.model_fields.keys()
+        self._flags = Backend(**{name: getattr(options, name) for name in names - {"context_tokens"}})
 
     def get(self, spec: Any = None) -> Model:
-        """The model for a spec or object; without one, the run's own model."""
+        """The model for a spec, a name or an object; without one, the run's own model."""
         spec = spec or self.options.model
         if isinstance(spec, Model):
             return spec
@@ -70,4 +97,40 @@ class Models:
             self._notify(f"No model was named, so the small local {DEFAULT_MODEL} plays.")
         elif not isinstance(spec, str):
             raise InputError(f"{spec!r} is not a model: it needs `name` and an async `generate`.")
-        return load_model(spec or DEFAULT_MODEL, self._backend)
+        model = self._load(clean_name(spec or DEFAULT_MODEL))
+        if self.options.think and not isinstance(model, LocalModel):
+            self._notify(f"--think is for local models. Set the reasoning of {model.name} in its extra body.")
+        self._made.append(model)
+        refuse_shared_flags(self._made)
+        return model
+
+    def _load(self, name: str) -> Model:
+        if named := self._named.get(name):
+            return load_model(named.spec, named.backend(self._flags))
+        if self._named and ":" not in name:
+            raise unknown("model", name, self._named, ", or a spec such as openai:NAME")
+        return load_model(name, replace(self._flags, key=self._key if name.startswith("openai:") else ""))
+
+
+def clean_name(model: str) -> str:
+    """A spec, or a name from a config file, in its standard spelling."""
+    return clean_spec(model) if ":" in model else model.strip().lower()
+
+
+def refuse_shared_flags(models: Iterable[Model]) -> None:
+    """Refuse a run in which --base-url or --extra-body would take one provider's key to another's server."""
+    providers: dict[tuple[str, str], set[str]] = {}
+    for model in models:
+        if not isinstance(model, ServedModel) or model.backend.name:
+            continue
+        shared = [("A key in --extra-body", key) for key in body_secrets(model.backend.extra_body)]
+        if model.backend.base_url:
+            shared.append(("--base-url", model.backend.base_url))
+        for flag in shared:
+            providers.setdefault(flag, set()).add(model.spec.partition(":")[0])
+    for (flag_name, _), names in providers.items():
+        if len(names) > 1:
+            raise InputError(
+                f"{flag_name} would serve more than one provider ({', '.join(sorted(names))}). "
+                "Give each model its own settings in a --config file."
+            )

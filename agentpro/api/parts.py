@@ -100,9 +100,8 @@ def make_parts(
 
 def usual_wording(options: Options) -> str:
     """The wording of a new run that names none: full, except for the tiny default model."""
-    model = options.models.model
-    name = getattr(model, "name", model) or DEFAULT_MODEL
-    return FIRST_WORDING if DEFAULT_MODEL.partition("/")[2].lower() in str(name).lower() else "full"
+    name = options.models.model_spec()
+    return FIRST_WORDING if DEFAULT_MODEL.partition("/")[2].lower() in name.lower() else "full"
 
 
 def _prompts(options: Options, stored: Mapping[str, Any] | None) -> Prompts:

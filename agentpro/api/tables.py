@@ -8,6 +8,7 @@ from typing import Any
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.api.jobs import Notify, slug
 from agentpro.api.learners import is_learner, learner_name, make_learner
+from agentpro.api.models import clean_name, refuse_shared_flags
 from agentpro.api.options import PLAY_GROUPS, Options, option_names
 from agentpro.api.players import StyleOn
 from agentpro.api.rows import Row, make_row, run_rows
@@ -25,7 +26,7 @@ from agentpro.games import load_game
 from agentpro.games.bots import RandomBot, bot_names, find_bot
 from agentpro.learners import METHODS
 from agentpro.learners.learner import Workload
-from agentpro.models import DEFAULT_MODEL, clean_spec
+from agentpro.models import DEFAULT_MODEL
 from agentpro.report import grids
 from agentpro.report.page import write_page
 from agentpro.runtime.monitor import Monitor
@@ -116,6 +117,7 @@ def table(
         notices: list[str] = []
         rows = _make_rows(preset, models, methods or preset.methods, options, folder, notices.append)
         jobs = [job for row in rows for job in row.jobs]
+        refuse_shared_flags(model for job in jobs for model in job.models)
         calls = sum(map(expected_calls, jobs))
         for notice in dict.fromkeys(notices):
             monitor.tell(notice)
@@ -159,7 +161,7 @@ def _make_rows(
     notify: Notify,
 ) -> list[Row]:
     """A row for each method and model. A method that uses no model has one row, whatever the models."""
-    models = _unique([clean_spec(model) if isinstance(model, str) else model for model in models]) or [None]
+    models = _unique([clean_name(model) if isinstance(model, str) else model for model in models]) or [None]
     # All rows meet the same opponents, so a language-model opponent runs on the first model.
     opponents = [_on_model(opponent, models[0]) for opponent in split_names(options.get("opponents"))]
     sample = load_game(preset.game, options.get("seats") or (len(opponents) + 1 if opponents else None))

@@ -17,7 +17,7 @@ Json = Annotated[
 ]
 
 _NEVER_EMPTY = ("agent", "model", "policy", "method", "prompts")
-_REPEATABLE = ("scorer",)
+_REPEATABLE = ("scorer", "base_url")
 
 
 def path_option(text: str, *names: str) -> Any:
@@ -50,6 +50,7 @@ def with_options(
             for name in _NEVER_EMPTY:
                 if given.get(name) == "":  # As from an unset shell variable.
                     raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
+            given["base_url"] = _one_url(given.get("base_url") or ())
             for name in _REPEATABLE:
                 given[name] = ",".join(given.get(name) or ()) or None
             command(**{name: value for name, value in given.items() if value is not None})
@@ -60,6 +61,13 @@ def with_options(
         return run
 
     return decorate
+
+
+def _one_url(urls: Sequence[str]) -> list[str]:
+    """The last of two would win, and be sent the key that was meant for the first."""
+    if len(set(urls)) > 1:
+        raise InputError("--base-url serves the whole run. Give each model its own in a --config file.")
+    return list(urls[:1])
 
 
 def _flag(group: Any, name: str, default: str | None) -> inspect.Parameter:

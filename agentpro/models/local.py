@@ -2,12 +2,14 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from agentpro.core.errors import AgentProError, ServiceError
+from agentpro.core.errors import AgentProError, InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import Reply, Request
-from agentpro.models import Backend, fingerprints
+from agentpro.models.fingerprints import fingerprint
+from agentpro.models.providers import clean_spec
+from agentpro.models.settings import Backend
 
 if TYPE_CHECKING:
     from agentpro.models.engine import Engine
@@ -20,10 +22,23 @@ _thread = ThreadPoolExecutor(1, thread_name_prefix="agentpro-model")
 
 
 class LocalModel:
+    """A chat model that transformers runs in this process. It loads its weights at its first call.
+
+    Args:
+        spec: hf:NAME_OR_FOLDER.
+        backend: The settings, if they are already gathered.
+        settings: Or else any that a config file's model may have, such as `dtype` or `think`.
+    """
+
     lanes = 1
 
-    def __init__(self, spec: str, backend: Backend) -> None:
+    def __init__(self, spec: str, backend: Backend | None = None, **settings: Any) -> None:
+        spec = clean_spec(spec)
+        if not spec.startswith("hf:"):
+            raise InputError(f"{spec} runs on a server. Use ServedModel.")
+        backend = backend or Backend.of(spec, **settings)
         self.name = backend.identify(spec)
+        self.prices, self.context_tokens = backend.prices, backend.context_tokens
         self.greedy = not backend.temperature
         self.spec, self.backend = spec, backend
         self._engine: Engine | None = None
@@ -33,7 +48,7 @@ class LocalModel:
     @property
     def fingerprint(self) -> str | None:
         """A digest of the weights and chat template behind the name. None until they are downloaded."""
-        return fingerprints.fingerprint(self.spec.removeprefix("hf:"))
+        return fingerprint(self.spec.removeprefix("hf:"))
 
     @metered
     async def generate(self, request: Request) -> Reply:

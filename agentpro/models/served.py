@@ -1,173 +1,197 @@
-"""`openai:` models, on OpenAI or any server that speaks its chat protocol."""
+"""Models on OpenAI, or on any server that speaks its chat protocol."""
 
 import asyncio
 import json
-from functools import cached_property
+import random
+import re
+from collections import defaultdict
+from dataclasses import replace
+from time import monotonic
 from typing import Any
-from urllib.parse import urlsplit
-
-import httpx2
-import openai
-from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.metering import metered
-from agentpro.core.model import Reply, Request
-from agentpro.core.sync import wait_at_exit
-from agentpro.models import DEFAULT_MODEL, Backend
+from agentpro.core.model import Reply, Request, Traffic
+from agentpro.models.completions import REFUSAL, read_completion
+from agentpro.models.connection import Connection
+from agentpro.models.endpoint import find_endpoint
+from agentpro.models.faults import Fault
 from agentpro.models.pacing import Pacer
+from agentpro.models.providers import clean_spec
+from agentpro.models.secrets import Redactor, body_secrets, url_secrets
+from agentpro.models.settings import Backend
+from agentpro.models.truncation import TruncationCheck
+from agentpro.models.window import Window
 
-_ADVICE = {
-    401: "Check OPENAI_API_KEY.",
-    403: "Check that OPENAI_API_KEY may use this model.",
-    404: "Check the model's name, and that the base URL ends in /v1.",
-    429: "Check your quota, or lower --rpm or --concurrency.",
-}
-
-
-class _Message(BaseModel):
-    content: str | None = None
-    refusal: str | None = None
-
-    @field_validator("content", mode="before")
-    @classmethod
-    def _joined(cls, content: Any) -> Any:
-        """Some servers send a list of parts, of which only those of type "text" are the answer."""
-        if not isinstance(content, list):
-            return content
-        return "".join(str(p.get("text")) for p in content if isinstance(p, dict) and p.get("type") == "text")
-
-
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-
-
-class _Completion(BaseModel):
-    """The parts of a 200 that we rely on; the SDK checks none of them."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
-    error: None = None
+_FIRST_BACKOFF = 0.5
+_LONGEST_BACKOFF = 8.0
+_LONGEST_DETAIL = 400
+_OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
+_UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|not permitted", re.IGNORECASE)
+_STREAM_ONLY = re.compile(
+    r"only supports? stream|enable the stream|non-streaming|stream\W{0,2} must be (?:set to )?true",
+    re.IGNORECASE,
+)
 
 
 class ServedModel:
-    def __init__(self, spec: str, backend: Backend) -> None:
-        self.name = backend.identify(spec)
-        self.greedy = backend.temperature == 0
-        self._url, self._key = backend.endpoint, backend.api_key
-        if not self._url and not self._key:
-            raise InputError(
-                f"{spec} needs a key or a server. Set OPENAI_API_KEY, or OPENAI_BASE_URL (--base-url) "
-                f"for a compatible server, or use a local model such as {DEFAULT_MODEL}."
-            )
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("The API key holds a line break or another odd character. Copy it again.")
-        self._host = _host(self._url or "https://api.openai.com")
-        self._spec, self._backend = spec, backend
-        self._slots = asyncio.Semaphore(backend.concurrency)
-        self._pacer = Pacer(backend.rpm)
+    """A model on a server, with its own address, key, sampling, prices and queue.
 
-    @cached_property
-    def _client(self) -> openai.AsyncOpenAI:
-        # The hooks see the SDK's own retries too, so those are paced like any other request.
-        hooks: dict[str, Any] = {"request": [lambda _: self._pacer.wait()], "response": [self._watch]}
-        limits = httpx2.Limits(max_connections=self._backend.concurrency)
-        client = openai.AsyncOpenAI(
-            api_key=self._key or "keyless",
-            base_url=self._url or "https://api.openai.com/v1",
-            max_retries=self._backend.retries,
-            timeout=self._backend.timeout,
-            http_client=openai.DefaultAioHttpClient(event_hooks=hooks, limits=limits),
+    Args:
+        spec: PROVIDER:NAME, such as "openai:qwen3-8b" or "ollama:llama3.2".
+        backend: The settings, if they are already gathered.
+        settings: Or else any that a config file's model may have, and `name` to tell it from others.
+    """
+
+    def __init__(self, spec: str, backend: Backend | None = None, **settings: Any) -> None:
+        self.spec = clean_spec(spec)
+        if self.spec.startswith("hf:"):
+            raise InputError(f"{self.spec} runs in this process. Use LocalModel.")
+        self.backend = backend = backend or _own_settings(self.spec, settings)
+        self.endpoint = endpoint = find_endpoint(self.spec, backend)
+        self._model = self.spec.partition(":")[2]
+        in_body = body_secrets(backend.extra_body)
+        self._redact = Redactor(
+            [endpoint.key, *in_body, *url_secrets(endpoint.url, endpoint.query, self._model)]
         )
-        wait_at_exit(client.close)
-        return client
 
-    async def _watch(self, response: httpx2.Response) -> None:
-        if response.status_code == 429:
-            self._pacer.slow_down()
-        else:
-            self._pacer.speed_up()
+        self.name = backend.identify(self.spec)
+        self.greedy = backend.temperature == 0
+        self.prices, self.context_tokens = backend.prices, backend.context_tokens
+        self.traffic = Traffic()
+        self.streams = backend.stream
+        self.token_limit_name = endpoint.token_limit_name
+
+        self._connection = Connection(
+            endpoint, backend, follow_redirects=not in_body and not endpoint.is_azure
+        )
+        self._slots = asyncio.Semaphore(backend.concurrency)
+        # Short moves say nothing of how many long reflections a server can take, so each kind learns anew.
+        self._windows: dict[tuple[str, ...], Window] = defaultdict(
+            lambda: Window(backend.concurrency, backend.timeout)
+        )
+        self._pacer = Pacer(backend.rpm)
+        self._truncation = TruncationCheck()
+        self._answered = 0
+        self._last_failure: ServiceError | None = None
 
     @metered
     async def generate(self, request: Request) -> Reply:
-        body = self._body(request)
-        async with self._slots:
-            # The SDK retries failed requests, but takes any 200 at its word.
-            for attempt in range(self._backend.retries + 1):
-                await asyncio.sleep(0.25 * attempt)
-                text = self._hide_key(await self._post(body))
-                if reply := _read(text):
-                    return reply
-        raise self._failure(f"keeps answering with something that is no chat completion: {text[:200]!r}.")
+        self.traffic.open += 1
+        try:
+            reply = await self._send_until_answered(request)
+        finally:
+            self.traffic.open -= 1
+        return replace(
+            reply,
+            text=self._redact(reply.text),
+            reasoning=self._redact(reply.reasoning),
+            served_by=self._redact(reply.served_by),
+            prompt_cut=self._truncation.was_cut(request.prompt, reply.prompt_tokens),
+        )
+
+    async def _send_until_answered(self, request: Request) -> Reply:
+        window, earlier_failure = self._windows[request.kind], self._last_failure
+        attempts = failures = 0
+        answered = self._answered
+        while True:
+            try:
+                # A retry goes first, so that a lasting fault shows after a few requests and not hundreds.
+                async with window.place(first=attempts > 0), self._slots:
+                    body = self._body(request)
+                    return await self._send(body, window, earlier_failure)
+            except Fault as caught:
+                fault = caught
+            attempts += 1
+            if fault.filtered:
+                return Reply("", 0, 0, REFUSAL)
+            self._adapt(fault, body)
+            if self._body(request) != body:
+                continue
+            if not fault.transient or failures >= self.backend.retries:
+                self._last_failure = self._explain(fault)
+                raise self._last_failure
+            self.traffic.retries += 1
+            self.traffic.last_fault = fault.brief
+            await asyncio.sleep(fault.wait or _backoff(fault, failures))
+            # A request that was crowded out, while others were answered, is no sign of a broken server.
+            crowded_out = fault.overloaded and self._answered > answered
+            failures += not crowded_out
+            answered = self._answered
+
+    async def _send(
+        self, body: dict[str, Any], window: Window, earlier_failure: ServiceError | None
+    ) -> Reply:
+        """One request, at the pace that the server allows."""
+        self._give_up_after(earlier_failure)
+        await self._pacer.wait()
+        self._give_up_after(earlier_failure)
+        sent_at = monotonic()
+        self.traffic.in_flight += 1
+        try:
+            reply = read_completion(await self._connection.post(body))
+        except Fault as fault:
+            if fault.overloaded:
+                window.overloaded(sent_at)
+            if fault.transient and fault.status == 429:
+                self._pacer.slow_down()
+            raise
+        finally:
+            self.traffic.in_flight -= 1
+        window.answered(sent_at)
+        self._pacer.speed_up()
+        self._answered += 1
+        return reply
+
+    def _give_up_after(self, earlier_failure: ServiceError | None) -> None:
+        """If another request has failed for good while this one waited, so would this one."""
+        if self._last_failure and self._last_failure is not earlier_failure:
+            raise self._last_failure
 
     def _body(self, request: Request) -> dict[str, Any]:
-        backend = self._backend
+        backend = self.backend
         asked = {
             "temperature": None if self.greedy and request.varied else backend.temperature,
             "top_p": backend.top_p,
-            # OpenAI has retired the older name, which is the only one that some other servers know.
-            "max_completion_tokens" if self._host == "api.openai.com" else "max_tokens": backend.max_tokens,
+            self.token_limit_name: backend.max_tokens,
         }
-        return {
-            "model": self._spec.removeprefix("openai:"),
-            "messages": request.messages,
-            **{name: value for name, value in asked.items() if value is not None},
-            **json.loads(backend.extra_body or "{}"),
-        }
+        body: dict[str, Any] = {"model": self._model, "messages": request.messages}
+        body |= {name: value for name, value in asked.items() if value is not None}
+        extra = json.loads(backend.extra_body or "{}")
+        streaming = {"stream": True, "stream_options": {"include_usage": True}}
+        return body | streaming | extra if self.streams or extra.get("stream") else body | extra
 
-    async def _post(self, body: dict[str, Any]) -> str:
-        try:
-            return (await self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)).text
-        except openai.APIStatusError as error:
-            said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.message
-            message = self._hide_key(str(said))[:300].rstrip(".")
-            overflow = "Lower --context-tokens." if "context" in message.lower() else ""
-            advice = _ADVICE.get(error.status_code, overflow)
-            raise self._failure(f"answered {error.status_code}: {message}. {advice}") from None
-        except openai.APIConnectionError:
-            raise self._failure(
-                f"cannot be reached, or gave no answer in {self._backend.timeout:g} s. Check that the "
-                "server is running and that --base-url or OPENAI_BASE_URL is right, or raise --timeout."
-            ) from None
+    def _adapt(self, fault: Fault, body: dict[str, Any]) -> None:
+        """Spell later requests as the server asks. Neither change alters what the model says."""
+        if fault.status not in (400, 422):
+            return
+        if _STREAM_ONLY.search(fault.detail):
+            self.streams = True
+        usual = self.endpoint.token_limit_name
+        if usual in body and usual in fault.detail and _UNSUPPORTED.search(fault.detail):
+            self.token_limit_name = _OTHER_LIMIT_NAME[usual]
 
-    def _failure(self, what: str) -> ServiceError:
-        return ServiceError(" ".join(f"{self._spec} at {self._host} {what} Rerun to resume.".split()))
-
-    def _hide_key(self, text: str) -> str:
-        # Placeholders such as "x" or "ollama" are no secret, and are parts of ordinary words.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+    def _explain(self, fault: Fault) -> ServiceError:
+        detail = " ".join(self._redact(fault.detail).split())[:_LONGEST_DETAIL].rstrip(".")
+        detail = detail.encode(errors="replace").decode()
+        cause = f"{fault.what}: {detail}" if detail else fault.what
+        advice = fault.advice.format(key=self.endpoint.key_source)
+        return ServiceError(
+            " ".join(f"{self.spec} at {self.endpoint.host} {cause}. {advice} Rerun to resume.".split())
+        )
 
 
-def _host(url: str) -> str:
-    """The host and port alone, since the rest of a URL can hold a secret."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and "@" not in parts.netloc:
-            return parts.hostname + (f":{parts.port}" if parts.port else "")
-    except ValueError:
-        pass
-    raise InputError("The base URL must look like http://localhost:8000/v1. Put any key in OPENAI_API_KEY.")
+def _own_settings(spec: str, settings: dict[str, Any]) -> Backend:
+    """Two servers may give different models one name, so a model with its own is named after its host."""
+    backend = Backend.of(spec, **settings)
+    if backend.base_url and not backend.name:
+        return replace(backend, name=find_endpoint(spec, backend).host)
+    return backend
 
 
-def _read(text: str) -> Reply | None:
-    """The reply in the body of a 200, or None if it holds none."""
-    try:
-        completion = _Completion.model_validate_json(text)
-    except ValidationError:
-        return None
-    choice, usage = completion.choices[0], completion.usage or _Usage()
-    problem = ""
-    if choice.message.refusal or choice.finish_reason == "content_filter":
-        problem = "it was a refusal"
-    elif choice.finish_reason == "length":
-        problem = "it was cut off by the token limit"
-    elif choice.message.content is None:
-        return None
-    said = choice.message.content or choice.message.refusal or ""
-    return Reply(said, usage.prompt_tokens, usage.completion_tokens, problem)
+def _backoff(fault: Fault, failures: int) -> float:
+    """Seconds to wait where the server names none. Five waits for a rate limit add up to its minute."""
+    seconds = min(_FIRST_BACKOFF * 2**failures, _LONGEST_BACKOFF)
+    if fault.status == 429:
+        seconds *= 4
+    return seconds * random.SystemRandom().uniform(1, 1.2)  # The jitter only spreads requests out in time.

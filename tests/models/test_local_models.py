@@ -17,8 +17,7 @@ from safetensors.torch import load_file, save_file
 from agentpro import AgentProError, evaluate
 from agentpro.agents.parser import read_action
 from agentpro.core.model import CUT_OFF, Field, Request
-from agentpro.models import ModelSettings as Backend
-from agentpro.models import fingerprints, load_model, templates, tuning
+from agentpro.models import Backend, fingerprints, load_model, templates, tuning
 from agentpro.models.engine import Engine
 from agentpro.models.free_text import FreeDraft, writes_freely
 

@@ -6,17 +6,11 @@ from pathlib import Path
 
 import pytest
 from helpers import command, fill, records, refusal
-from loopback import HANG, RESET, completion
+from loopback import HANG, RESET, completion, error
 
 from agentpro import ScriptedModel, evaluate, open_run
 
 KEY = "sk-planted-0123456789abcdef"
-SOON = {"Retry-After": "0.01"}
-
-
-def error(status, message):
-    return status, {"error": {"message": message}}, SOON
-
 
 MALFORMED = {
     "null choices": (200, {"choices": None}, {}),
@@ -24,7 +18,7 @@ MALFORMED = {
     "error object": (200, {"error": {"message": "Action: hit"}}, {}),
     "html": (200, "<html>Action: hit</html>", {"Content-Type": "text/html"}),
     "broken json": (200, '{"choices": [{"mess', {}),
-    "null content": (200, completion(None), {}),
+    "null message": (200, {"choices": [{"message": None, "finish_reason": "stop"}]}, {}),
 }
 PASSING = [error(429, "slow down"), error(500, "oops"), error(503, "busy"), RESET, HANG, *MALFORMED.values()]
 LASTING = {

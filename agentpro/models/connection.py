@@ -1,0 +1,72 @@
+"""One HTTP request to a chat server, through the OpenAI SDK, which is loaded at the first."""
+
+import asyncio
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from agentpro.core.sync import wait_at_exit
+from agentpro.models import faults
+from agentpro.models.endpoint import Endpoint
+from agentpro.models.settings import Backend
+
+if TYPE_CHECKING:
+    import openai
+
+
+class Connection:
+    """A client for one endpoint. A redirect can carry a key in the body or in Azure's header elsewhere."""
+
+    def __init__(self, endpoint: Endpoint, backend: Backend, *, follow_redirects: bool) -> None:
+        self._endpoint, self._backend, self._follow_redirects = endpoint, backend, follow_redirects
+
+    async def post(self, body: dict[str, Any]) -> str:
+        """The body of the server's 200. Raises a Fault for anything else."""
+        import httpx2
+        import openai
+
+        client = self._client
+        try:
+            # The SDK's timeout is for each read, so a reply that trickles in would never reach it.
+            async with asyncio.timeout(self._backend.timeout):
+                response = await client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        except TimeoutError:
+            raise faults.timed_out(self._backend.timeout) from None
+        except openai.APIStatusError as error:
+            raise faults.refused(error.status_code, error.response.text, error.response.headers) from None
+        except openai.APIConnectionError as error:  # The transport calls even a refused connection a timeout.
+            raise faults.unreachable(error) from None
+        return response.text
+
+    @cached_property
+    def _client(self) -> "openai.AsyncOpenAI":
+        import httpx2
+        import openai
+
+        endpoint = self._endpoint
+        limits = httpx2.Limits(max_connections=self._backend.concurrency)
+        client = openai.AsyncOpenAI(
+            api_key=endpoint.key or "keyless",
+            base_url=endpoint.url,
+            default_query=dict(endpoint.query),
+            default_headers=self._headers(),
+            max_retries=0,  # It would retry a spent quota, and take any 200 at its word.
+            timeout=2 * self._backend.timeout,  # Ours comes first.
+            http_client=openai.DefaultAioHttpClient(limits=limits, follow_redirects=self._follow_redirects),
+        )
+        wait_at_exit(client.close)
+        return client
+
+    def _headers(self) -> dict[str, Any]:
+        import openai
+
+        headers: dict[str, Any] = {}
+        if not self._endpoint.is_usual:
+            # The SDK fills these from the environment, where they are meant for one server only.
+            lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+            custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+            headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.omit)
+            headers["Authorization"] = f"Bearer {self._endpoint.key or 'keyless'}"
+        if self._endpoint.is_azure:
+            headers["api-key"] = self._endpoint.key
+        return headers

@@ -1,0 +1,96 @@
+"""Work out where a served model's requests go, and with which key."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
+
+from agentpro.core.errors import InputError
+from agentpro.models.providers import AZURE, DEFAULT_MODEL, OPENAI, PROVIDERS, Provider
+from agentpro.models.settings import Backend
+
+_OPENAI_HOST = "api.openai.com"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A server and its key. Only `host` may be shown, since the rest of a URL can hold a secret.
+
+    `key_source` says where the key comes from, for messages.
+    `is_usual` marks the endpoint that the OPENAI_... variables describe.
+    """
+
+    host: str
+    key_source: str
+    is_azure: bool
+    is_usual: bool
+    url: str = field(repr=False)
+    query: tuple[tuple[str, str], ...] = field(repr=False)
+    key: str = field(repr=False)
+
+    @property
+    def token_limit_name(self) -> str:
+        # OpenAI has retired the older name, which is the only one that some other servers know.
+        return "max_completion_tokens" if self.is_azure or self.host == _OPENAI_HOST else "max_tokens"
+
+
+def find_endpoint(spec: str, backend: Backend) -> Endpoint:
+    """The endpoint for a served model. Raises InputError if its address or key is missing or malformed."""
+    scheme, _, model = spec.partition(":")
+    provider = PROVIDERS[scheme]
+    given_url = provider.given_url(backend.base_url, backend.api_key_env)
+    if not (url := given_url or provider.url):
+        raise InputError(f"{spec} needs the address of your resource. Set {provider.url_variable}.")
+    parts = _split(url, provider)
+    host = f"{parts.hostname}:{parts.port}" if parts.port else str(parts.hostname)
+
+    key_variable = backend.api_key_env
+    if provider is OPENAI and backend.name and backend.base_url and host != _OPENAI_HOST:
+        key_variable = key_variable or ""  # A model with a server of its own does not borrow OpenAI's key.
+    key = provider.key(backend.key, key_variable)
+    _check_key(key, spec, provider, key_variable, on_usual_server=not given_url)
+
+    query = tuple(parse_qsl(parts.query, keep_blank_values=True))
+    is_azure = provider is AZURE or "api-version" in dict(query)
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    if is_azure and path in ("", "/openai"):
+        path = f"/openai/deployments/{quote(model)}" if "api-version" in dict(query) else "/openai/v1"
+    elif not path and not provider.needs_key:
+        path = "/v1"
+    key_source = "its api_key_env" if key_variable == "" else key_variable or provider.key_variable
+    is_usual = provider is OPENAI and key_variable is None
+    return Endpoint(
+        host, key_source, is_azure, is_usual, f"{parts.scheme}://{parts.netloc}{path}", query, key
+    )
+
+
+def _split(url: str, provider: Provider) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        well_formed = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if well_formed and "@" not in parts.netloc and url.isprintable() and " " not in parts.netloc:
+            return parts
+    except ValueError:
+        pass
+    raise InputError(
+        f"The base URL must look like http://localhost:8000/v1. Put any key in {provider.key_variable}."
+    )
+
+
+def _check_key(key: str, spec: str, provider: Provider, variable: str | None, on_usual_server: bool) -> None:
+    if not (key.isascii() and key.isprintable()):
+        raise InputError("The API key holds a line break or another odd character. Copy it again.")
+    if key:
+        return
+    if variable:
+        if not re.fullmatch(
+            r"[A-Z_][A-Z0-9_]*", variable.strip()
+        ):  # It may be the key itself: do not show it.
+            raise InputError(f"The api_key_env of {spec} must name an environment variable that is set.")
+        raise InputError(f"{spec} takes its key from {variable}, which is not set.")
+    if provider is OPENAI and on_usual_server:
+        raise InputError(
+            f"{spec} needs a key or a server. Set OPENAI_API_KEY, or OPENAI_BASE_URL (--base-url) "
+            f"for a compatible server, or use a local model such as {DEFAULT_MODEL}."
+        )
+    if variable is None and provider.needs_key and (on_usual_server or provider is AZURE):
+        raise InputError(f"{spec} needs a key. Set {provider.key_variable}.")
