@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agentpro import __version__
-from agentpro.cli import reading, running
+from agentpro.cli import checking, reading, running
 from agentpro.core.errors import AgentProError
 from agentpro.core.text import plain
 
@@ -24,6 +24,7 @@ for command in running.demo, running.play, running.learn, running.table, running
 for command in reading.compare, reading.report, reading.export, reading.prompts:
     app.command()(command)
 app.command("import")(reading.import_log)
+app.add_typer(checking.app, name="check")
 
 
 def _show_version(wanted: bool) -> None:
