@@ -35,8 +35,8 @@ class ModelOptions(OptionGroup):
     context_tokens: int = option(8192, "The context that prompts are cut to fit.", ge=1024)
     extra_body: Any = option(None, "A JSON object of more fields for each served request.")
     think: bool = option(False, "Let a local reasoning model think before it answers.")
-    dtype: Annotated[Literal["float32", "bfloat16", "float16"] | None, Tidied] = option(
-        None, "float32, bfloat16 or float16; chosen for the hardware by default."
+    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, Tidied] = option(
+        None, "float32, bfloat16, float16 or int8 (on a CPU); chosen for the hardware by default."
     )
     device: Annotated[str | None, Tidied] = option(
         None, "cpu, cuda, cuda:1 or mps; the best there is by default.", free=True

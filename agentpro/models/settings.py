@@ -71,7 +71,7 @@ class Backend:
     timeout: Annotated[float, Field(gt=0)] = 300
     retries: Annotated[int, Field(ge=0, le=100)] = 5
     device: Annotated[str | None, BeforeValidator(_lower)] = None
-    dtype: Annotated[Literal["float32", "bfloat16", "float16"] | None, BeforeValidator(_lower)] = None
+    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, BeforeValidator(_lower)] = None
     batch_tokens: Annotated[int | None, Field(ge=256)] = None
     think: bool = False
     stream: bool = False

@@ -10,7 +10,7 @@ from safetensors import SafetensorError
 
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
-from agentpro.models import tuning
+from agentpro.models import int8, tuning
 from agentpro.models.causes import causes
 from agentpro.models.fingerprints import fingerprint
 
@@ -27,6 +27,9 @@ def _load(name: str, device: str | None, dtype: str | None, kind: str, _version:
     transformers.logging.disable_progress_bar()
     source = str(typed_path(name)) if name.startswith("~") else name
     place = _device(device)
+    if quantised := dtype == "int8":
+        int8.check_support(place)
+        dtype = "bfloat16"
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         network, report = getattr(transformers, kind).from_pretrained(
@@ -44,7 +47,8 @@ def _load(name: str, device: str | None, dtype: str | None, kind: str, _version:
             f"Cannot load hf:{name}: {len(unloaded)} of its weights are missing or have the wrong shape, "
             f"such as {unloaded[0]}. Check that the checkpoint is whole and matches its config.json."
         )
-    return tokenizer, network.to(place).eval()
+    network = int8.quantise(network) if quantised else network.to(place)
+    return tokenizer, network.eval()
 
 
 def _explain(error: BaseException) -> str:
