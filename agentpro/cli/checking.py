@@ -10,10 +10,11 @@ from rich.text import Text
 
 from agentpro.api.models import ModelOptions, Models
 from agentpro.cli.options import Json, with_options
+from agentpro.core.errors import ServiceError
 from agentpro.core.model import context_of
 from agentpro.core.sync import wait
 from agentpro.core.text import plain
-from agentpro.experiments.model_check import Finding, check_model
+from agentpro.experiments.model_check import Finding, check_model, without_resume
 
 app = typer.Typer(help="Try a part before a run depends on it.")
 
@@ -39,7 +40,10 @@ def model(
             if not as_json:
                 console.print(_line(finding))
 
-    wait(check())
+    try:
+        wait(check())
+    except ServiceError as error:
+        raise ServiceError(without_resume(error)) from None
     if as_json:
         print(json.dumps({"model": checked.name, "findings": [asdict(finding) for finding in findings]}))
     if any(finding.advice for finding in findings):

@@ -1,7 +1,7 @@
 """Try a model with a few calls, to learn what works before a run depends on it."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from time import monotonic
 
@@ -14,7 +14,9 @@ from agentpro.models import ServedModel
 _ACTION = Field("Action", "hit or stand", ("hit", "stand"))
 _NOTES = (Field("Self-belief", "what you hold"), Field("World-belief", "what the dealer may hold"))
 _AT_ONCE = 4
-_TOKENS_A_LINE = 14  # Of the long prompt's lines, in the tokenizers that need most.
+_SHORT_REPLY = 16
+_TOKENS_PER_LINE = 15  # Of the long prompt's lines, in a tokenizer that spells out digits.
+_FEWEST_TOKENS_PER_LINE = 11  # Each has ten words and two marks.
 _LONG_SHARE = 0.8  # Of the context. A run's prompts stay within four fifths of it.
 
 
@@ -29,7 +31,7 @@ class Finding:
 
 async def check_model(model: Model, context_tokens: int) -> AsyncIterator[Finding]:
     """Make up to eight calls, and yield the findings as they come. Raises if the first call fails."""
-    reply, _ = await _timed(model, _request(12, (_ACTION,)))  # It may also load the model, so is not timed.
+    reply = await model.generate(_request(12, (_ACTION,)))  # It may also load the model, so is not timed.
     yield _reads_a_move(reply)
     if isinstance(model, ServedModel):
         yield _server(model, reply)
@@ -39,6 +41,11 @@ async def check_model(model: Model, context_tokens: int) -> AsyncIterator[Findin
     yield await _speed(model)
     if isinstance(model, ServedModel):
         yield await _long_prompt(model, context_tokens)
+
+
+def without_resume(error: ServiceError) -> str:
+    """The error's message, less the advice that only suits a run."""
+    return str(error).removesuffix(" Rerun to resume.")
 
 
 def _request(total: int, form: tuple[Field, ...], history: str = "") -> Request:
@@ -107,7 +114,7 @@ async def _speed(model: Model) -> Finding:
     await together(model.generate(_request(15 + extra, (_ACTION,))) for extra in range(_AT_ONCE))
     batch = max(monotonic() - start, 1e-6)
     result = f"{alone:.2f} s for one move, {batch:.2f} s for {_AT_ONCE} at once"
-    result += f" ({_AT_ONCE * 60 / batch:,.0f} calls a minute)"
+    result += f" ({_AT_ONCE * 60 / batch:,.0f} calls per minute)"
     if isinstance(model, ServedModel) and model.traffic.retries:
         result += f"; {model.traffic.retries} retries ({model.traffic.last_fault})"
         return Finding(
@@ -116,9 +123,12 @@ async def _speed(model: Model) -> Finding:
     return Finding("Speed", result)
 
 
-async def _long_prompt(model: Model, context_tokens: int) -> Finding:
+async def _long_prompt(model: ServedModel, context_tokens: int) -> Finding:
+    # A small model may copy so repetitive a prompt without end. An extra body may need a longer reply.
+    if not model.backend.extra_body:
+        model = ServedModel(model.spec, replace(model.backend, max_tokens=_SHORT_REPLY))
     random = Random(0)
-    lines = int(context_tokens * _LONG_SHARE / _TOKENS_A_LINE)
+    lines = int(context_tokens * _LONG_SHARE / _TOKENS_PER_LINE)
     history = "".join(
         f"Earlier you held {random.randint(12, 21)}, and the dealer won that hand.\n" for _ in range(lines)
     )
@@ -126,9 +136,11 @@ async def _long_prompt(model: Model, context_tokens: int) -> Finding:
     try:
         reply = await model.generate(_request(19, (_ACTION,), history))
     except ServiceError as error:
-        return Finding("Long prompt", str(error).removesuffix(" Rerun to resume."), advice)
-    if reply.prompt_cut:
-        return Finding("Long prompt", f"cut by the server to {reply.prompt_tokens:,} tokens", advice)
+        if "context" not in str(error):
+            advice = "Long prompts would stop a run. Lower context_tokens, or mend the cause above."
+        return Finding("Long prompt", without_resume(error), advice)
     if reply.prompt_tokens is None:
         return Finding("Long prompt", "answered, but with no token count to show that all was read")
+    if reply.prompt_tokens < lines * _FEWEST_TOKENS_PER_LINE:
+        return Finding("Long prompt", f"cut by the server to {reply.prompt_tokens:,} tokens", advice)
     return Finding("Long prompt", f"{reply.prompt_tokens:,} tokens read")
