@@ -50,7 +50,7 @@ class ModelOptions(OptionGroup):
     timeout: float = option(300, "Seconds to wait for a whole served reply.", free=True, gt=0)
     retries: int = option(5, "Times to repeat a failed request.", free=True, ge=0, le=100)
     concurrency: int = option(128, "Most hands, and served requests, in flight.", free=True, ge=1, le=10_000)
-    rpm: float | None = option(None, "Most requests a minute to a served model.", free=True, gt=0)
+    rpm: float | None = option(None, "Most requests per minute to a served model.", free=True, gt=0)
 
     @field_validator("extra_body")
     @classmethod

@@ -42,6 +42,8 @@ class OneByOne:
 
 
 class Engine:
+    """A loaded model and the replies that it is writing. `plain` turns the fast path off."""
+
     def __init__(self, name: str, backend: Backend, *, plain: bool = False) -> None:
         self._name, self._backend = name, backend
         self._tokenizer, network = weights.load(name, backend.device, backend.dtype)

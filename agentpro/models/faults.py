@@ -84,7 +84,7 @@ def refused(status: int, body: str, headers: Mapping[str, str]) -> Fault:
         str(status), f"answered {status}", detail, _ADVICE.get(status, ""), status=status, wait=wait
     )
     fault.transient = status in (408, 409, 429) or status >= 500 or (status == 402 and wait is not None)
-    # DashScope uses the same code for its limit on tokens a minute, which passes.
+    # DashScope uses the same code for its limit on tokens per minute, which passes.
     if "insufficient_quota" in codes and "#token-limit" not in detail:
         fault.transient, fault.advice = False, _OUT_OF_CREDIT
     elif wait and wait > _LONGEST_WAIT:

@@ -8,8 +8,10 @@ _WIDEST_GAP = 5.0
 
 
 class Pacer:
-    def __init__(self, requests_a_minute: float | None) -> None:
-        self._floor = 60 / requests_a_minute if requests_a_minute else 0.0
+    """Lets requests leave one at a time, with a gap between them."""
+
+    def __init__(self, requests_per_minute: float | None) -> None:
+        self._floor = 60 / requests_per_minute if requests_per_minute else 0.0
         self._gap = self._floor
         self._last_sent = self._last_slowed = float("-inf")
         self._queue = asyncio.Lock()

@@ -71,6 +71,8 @@ AttentionInterface.register("token_tree", _attend)
 
 
 class TokenTree:
+    """Runs a network over many drafts at once, with room for `capacity` distinct tokens."""
+
     @staticmethod
     def supports(network: Any) -> bool:
         config = network.config

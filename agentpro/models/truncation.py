@@ -4,7 +4,7 @@ import re
 
 _PIECE = re.compile(r"[^\W_]+|[^\w\s]+")
 _FEWEST_PIECES = 600  # No context is too small for a prompt shorter than this.
-_FEWEST_TOKENS_A_PIECE = 0.75  # A word or a run of punctuation nearly always takes a token of its own.
+_FEWEST_TOKENS_PER_PIECE = 0.75  # A word or a run of punctuation nearly always takes a token of its own.
 _CONTEXT_SIZES = {2**power - spare for power in range(10, 18) for spare in (0, 1)}
 
 
@@ -23,4 +23,4 @@ class TruncationCheck:
             if abs(len(prompt) - first_length) > 0.1 * first_length:
                 return True
         pieces = len(_PIECE.findall(prompt))
-        return pieces >= _FEWEST_PIECES and prompt_tokens < _FEWEST_TOKENS_A_PIECE * pieces
+        return pieces >= _FEWEST_PIECES and prompt_tokens < _FEWEST_TOKENS_PER_PIECE * pieces

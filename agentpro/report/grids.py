@@ -49,7 +49,9 @@ def results(runs: Sequence[Run]) -> Grid:
         summary, scores = run.summary, _scores(run.summary)
         figures = [words.figure(*scores.get(title, (None, "payoff"))) for title in titles]
         counts = (f"{summary[count]:,}" for count in ("hands", "total_calls", "fallbacks"))
-        cost = "unknown" if summary["cost"] is None else f"{summary['cost']:.4f}"
+        cost = (
+            "unknown" if summary["cost"] is None and summary["total_calls"] else f"{summary['cost'] or 0:.4f}"
+        )
         rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts, *[cost] * priced])
         notes += [f"(!) {name}: {warning}" for warning in summary["warnings"]]
     if any(mismatch(runs[0], run, deals=False) for run in runs):

@@ -26,6 +26,8 @@ _SPAWN_WITH = "distributed.nanny.pre-spawn-environ"
 
 
 class _Cluster:
+    """The workers behind a Dask client."""
+
     def __init__(self, client: Any) -> None:
         self._executor = client.get_executor(pure=False)
         self.count = max(1, len(client.nthreads()))
@@ -61,6 +63,7 @@ def _work(job: bytes) -> bytes:
 
 @contextmanager
 def connect(workers: int | None, scheduler: str | None) -> Iterator[Workers | None]:
+    """Start that many workers, or join the scheduler. With neither, gives None."""
     if not workers and not scheduler:
         yield None
         return

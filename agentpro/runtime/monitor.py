@@ -17,6 +17,8 @@ class _Live(TextColumn):
 
 
 class Monitor:
+    """Prints messages, hands and, if `progress` is set, a progress line."""
+
     def __init__(self, progress: bool = False) -> None:
         self._console = Console(stderr=True, highlight=False)
         self._wanted = progress

@@ -8,7 +8,8 @@ import pytest
 from helpers import refusal
 from loopback import Server, completion, error, sensible
 
-from agentpro import AgentProError, LocalModel, Policy, ServedModel, evaluate, learn, open_run, table
+from agentpro import AgentProError, LocalModel, Policy, ServedModel, evaluate, learn, open_run, play, table
+from agentpro.models import DEFAULT_MODEL
 from agentpro.models.config import read_config
 from agentpro.models.providers import PROVIDERS
 
@@ -80,6 +81,69 @@ def test_prompts_are_cut_to_each_models_own_context(server):
         for name in "small", "large":
             evaluate("blackjack", model=name, config=file, policy=policy, hands=1)
     assert str(server.bodies[0]).count("word") < 400 < 900 <= str(roomy.bodies[0]).count("word")
+
+
+def test_the_ranker_and_the_reflector_have_their_own_servers_and_contexts(server):
+    with Server() as ranking, Server() as reflecting:
+        file = config(
+            entry("player", server)
+            + entry("ranker", ranking)
+            + entry("teacher", reflecting, "context_tokens = 1024")
+        )
+        roles = {"model": "player", "ranker": "ranker", "reflector": "teacher", "config": file}
+        server.fault = lambda number: (200, completion(f"Thought: {'word ' * 300}\nAction: stand"), {})
+        run = learn(
+            "blackjack", method="erl", agent="cot", k=1, train_deals=3, hands=2, report=False, **roles
+        )
+    calls = {purpose: usage["calls"] for purpose, usage in run.summary["usage"].items()}
+    assert calls == {
+        "act": len(server.bodies),
+        "rank": len(ranking.bodies),
+        "reflect": len(reflecting.bodies),
+    }
+    assert 0 < str(reflecting.bodies[0]).count("word") < 130
+
+
+def test_a_models_own_prices_outlast_a_rerun_and_limit_a_whole_table(server):
+    server.fault = lambda number: (200, completion("Action: stand"), {})
+    text = entry("a", server, "input_price = 1e4\noutput_price = 0") + entry("b", server)
+    with pytest.raises(AgentProError, match="needs the prices of b"):
+        table("blackjack", config=config(text), models="a,b", methods="vanilla", max_cost=7, out="t")
+    assert not server.bodies
+    assert not Path("t").exists()
+
+    options = {"models": "a,b", "methods": "vanilla,rule", "hands": 5, "out": "t"}
+    rows = table(
+        "blackjack", config=config(text + "input_price = 2e4\noutput_price = 0"), max_cost=7, **options
+    )
+    assert [row.summary["cost"] for row in rows] == [5, None, 2]
+    assert "unknown" not in str(rows)
+    rows = table("blackjack", config=config(entry("a", server) + entry("b", server)), **options)
+    assert [row.summary["cost"] for row in rows] == [5, None, 10]
+
+
+def test_a_cost_that_is_unknown_for_want_of_one_models_prices_says_so(server):
+    file = config(entry("a", server, "input_price = 1\noutput_price = 1") + entry("b", server))
+    summary = evaluate(
+        "leduc-holdem", config=file, model="a", opponents="cot@b", hands=4, report=False
+    ).summary
+    assert summary["cost"] is None
+    assert "Give prices, which may be 0, for b (openai:m)." in str(summary["warnings"])
+
+
+def test_a_name_for_the_tiny_default_model_keeps_its_brief_prompts():
+    file = config(f"[models.tiny]\nmodel = '{DEFAULT_MODEL}'\n[models.other]\nmodel = 'hf:other/model'")
+    runs = [
+        evaluate("blackjack", model=name, config=file, max_calls=0, report=False)
+        for name in ("tiny", "other")
+    ]
+    assert [run.settings.get("wording", "brief") for run in runs] == ["brief", "full"]
+
+
+def test_a_key_passed_to_the_papers_functions_goes_only_to_openai(server, monkeypatch):
+    monkeypatch.setenv("VLLM_BASE_URL", server.url)
+    play(1, "vllm:m", "Vanilla", "first", key="key-of-openai")
+    assert server.keys == {"Bearer keyless"}
 
 
 def test_two_servers_that_name_their_models_alike_are_kept_apart(server):
@@ -203,13 +267,18 @@ def test_check_model_passes_a_sound_server(server, cli):
     result = cli(f"check model mine --json --config {config(entry('mine', server))}")
     findings = json.loads(result.out)["findings"]
     assert (result.status, len(server.bodies), [found for found in findings if found["advice"]]) == (0, 8, [])
-    assert all(words in result.out for words in ("answers as m-1", "calls a minute", "both beliefs read"))
+    assert [body.get("max_tokens") for body in server.bodies] == [None] * 7 + [16]
+    assert all(words in result.out for words in ("answers as m-1", "calls per minute", "both beliefs read"))
 
 
 def test_check_model_says_what_to_change(server, cli):
     line = f"check model openai:m --base-url {server.url}"
     for fault, advice in (
-        (counting(server, context=2048), "Raise the server's context"),
+        (counting(server, context=4096), "Raise the server's context"),
+        (
+            lambda number: error(500, "no memory") if len(str(server.bodies[-1])) > 9000 else None,
+            "cause above",
+        ),
         (lambda number: (200, completion("Let me", "length"), {}), "Raise max_tokens"),
         (lambda number: (200, completion(None, reasoning="hit", usage=False), {}), "reasoning parser"),
         (lambda number: error(401, "bad key"), "Check OPENAI_API_KEY"),

@@ -1,5 +1,6 @@
 """Local models: templates, free writing, damaged checkpoints and fingerprints. No model is downloaded."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -154,6 +155,16 @@ def test_a_template_that_refuses_a_system_message_gets_it_in_the_first_turn():
     assert templates.answer_prompt(tokenizer, (system, *USER)) == "[user]Rules.\n\nPlay.[assistant]"
     with pytest.raises(AgentProError, match="refuses these messages"):
         templates.answer_prompt(tokenizer, (system,))
+
+
+def test_the_think_flag_reaches_the_model_and_makes_another_run(checkpoint, cli):
+    line = f"play blackjack --model hf:{checkpoint} --hands 1 --max-tokens 8 --batch-tokens 4000 --json"
+    plain, thinking = (json.loads(cli(line + flag).out) for flag in ("", " --think"))
+    assert thinking["model"] == plain["model"] + " think=True"
+    assert (
+        thinking["tokens"]["completion"] / thinking["total_calls"]
+        > plain["tokens"]["completion"] / plain["total_calls"]
+    )
 
 
 def test_thinking_needs_a_template_that_knows_how(checkpoint):

@@ -64,7 +64,7 @@ def test_a_spent_quota_stops_the_run_at_once(server):
     assert len(server.bodies) <= 4
 
 
-def test_a_quota_of_tokens_a_minute_is_waited_for(server):
+def test_a_quota_of_tokens_per_minute_is_waited_for(server):
     throttled = error(429, "Quota exceeded. See error-code#token-limit", code="insufficient_quota")
     server.fault = lambda number: throttled if number == 1 else None
     assert ask(model_on(server))[0].text.startswith("Action:")
