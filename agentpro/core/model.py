@@ -25,6 +25,7 @@ class Request:
 
     `varied` asks for a sample even from a greedy model, as a second try at a reflection needs.
     `free` lets a local model write at length, where otherwise it fills in one short line for each field.
+    `chances` asks a model that `gives_chances` for the chance of each choice, as JSON.
     """
 
     messages: tuple[dict[str, str], ...]
@@ -33,6 +34,7 @@ class Request:
     purpose: str = "act"
     varied: bool = False
     free: bool = False
+    chances: bool = False
 
     @property
     def prompt(self) -> str:

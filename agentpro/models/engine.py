@@ -8,6 +8,7 @@ import torch
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.model import Reply, Request
 from agentpro.models import Backend, templates, weights
+from agentpro.models.chances import ChancesDraft
 from agentpro.models.forms import Draft
 from agentpro.models.free_text import FreeDraft, writes_freely
 from agentpro.models.token_tree import TokenTree
@@ -116,6 +117,8 @@ class Engine:
 
     def _start(self, request: Request) -> Draft:
         kind = FreeDraft if writes_freely(request, self._backend) else Draft
+        if request.chances:
+            kind = ChancesDraft
         draft = kind(request, self._tokenizer, self._ends, self._backend)
         for limit, remedy in (
             (self._context, "Lower --context-tokens or --max-tokens"),

@@ -69,11 +69,7 @@ class Draft:
 
     def _choose(self, field: Field) -> Writing:
         """Score the choices where their tokens first differ: one pass, for most sets of actions."""
-        # The line end lets a choice be the start of another, as "3" is of "33".
-        left = {
-            choice: [*self._continuation(f" {choice}"), self._continuation("\n")[0]]
-            for choice in field.choices
-        }
+        left = self._spellings(field)
         depth = 0
         while len(left) > 1 and all(depth < len(tokens) for tokens in left.values()):
             options = sorted({tokens[depth] for tokens in left.values()})
@@ -85,14 +81,25 @@ class Draft:
         self.tokens += tokens[depth:-1]
         return choice
 
+    def _spellings(self, field: Field) -> dict[str, list[int]]:
+        # The line end lets a choice be the start of another, as "3" is of "33".
+        return {
+            choice: [*self._continuation(f" {choice}"), self._continuation("\n")[0]]
+            for choice in field.choices
+        }
+
     def _pick(self, logits: torch.Tensor) -> int:
         if not self._temperature:
             return int(logits.numpy().argmax())
+        return self._random.choices(*self._candidates(logits))[0]
+
+    def _candidates(self, logits: torch.Tensor) -> tuple[list[int], list[float]]:
+        """The tokens that sampling may pick, and their weights."""
         chances, tokens = torch.softmax(logits / self._temperature, 0).topk(
             min(_MOST_CANDIDATES, len(logits))
         )
         kept = int((chances.cumsum(0) < self._top_p).sum()) + 1
-        return self._random.choices(tokens[:kept].tolist(), chances[:kept].tolist())[0]
+        return tokens[:kept].tolist(), chances[:kept].tolist()
 
     def _limit(self, field: Field) -> int:
         if field.choices:

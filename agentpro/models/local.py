@@ -40,6 +40,7 @@ class LocalModel:
         self.name = backend.identify(spec)
         self.prices, self.context_tokens = backend.prices, backend.context_tokens
         self.greedy = not backend.temperature
+        self.gives_chances = not (self.greedy or backend.think)
         self.spec, self.backend = spec, backend
         self._engine: Engine | None = None
         self._waiting: Waiting = {}

@@ -137,6 +137,8 @@ def _key(model: Model, request: Request) -> str:
     identity = [model.name, request.messages, form, None if greedy else request.seed]
     if request.free:
         identity.append("free")
+    if request.chances:
+        identity.append("chances")
     return blake2b(json.dumps(identity).encode(), digest_size=12).hexdigest()
 
 

@@ -5,15 +5,14 @@ import shutil
 import subprocess
 import sys
 from datetime import date
-from pathlib import Path
 
 import httpx2
 import pytest
-import tokenizers
 import torch
 import transformers
 from huggingface_hub.errors import GatedRepoError
 from safetensors.torch import load_file, save_file
+from tiny_models import THINKING, TURNS, save_checkpoint, tokenizer_with
 
 from agentpro import AgentProError, evaluate
 from agentpro.agents.parser import read_action
@@ -22,33 +21,14 @@ from agentpro.models import Backend, fingerprints, load_model, templates, tuning
 from agentpro.models.engine import Engine
 from agentpro.models.free_text import FreeDraft, writes_freely
 
-TURNS = "{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endfor %}[assistant]"
-THINKING = TURNS + "{% if not enable_thinking %}<think></think>{% endif %}"
 USER = ({"role": "user", "content": "Play."},)
 ACTION = Field("Action", choices=("hit", "stand"))
 WHY, PLAN = Field("Why", max_tokens=60), Field("Plan", max_tokens=60)
 
 
-def tokenizer_with(template):
-    """One token for each byte."""
-    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-    core = tokenizers.Tokenizer(tokenizers.models.BPE({c: i for i, c in enumerate(alphabet)}, []))
-    core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    core.decoder = tokenizers.decoders.ByteLevel()
-    return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=core, eos_token="<eos>", chat_template=template
-    )
-
-
 @pytest.fixture
 def checkpoint():
-    """The folder of a tiny model with random weights."""
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = transformers.LlamaConfig(**sizes, vocab_size=257, eos_token_id=256, initializer_range=0.5)
-    transformers.LlamaForCausalLM(config).save_pretrained("tiny")
-    tokenizer_with(THINKING).save_pretrained("tiny")
-    return Path("tiny").resolve()
+    return save_checkpoint()
 
 
 def edit_weights(folder, change):
