@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.llm import STYLES, LLMAgent
+from agentpro.api.baselines import baseline_candidates, best_baseline, bot_options
 from agentpro.api.jobs import Notify, slug
 from agentpro.api.learners import is_learner, learner_name, make_learner
 from agentpro.api.models import clean_name, refuse_shared_flags
@@ -86,6 +87,7 @@ def table(
     methods: Any = None,
     runs: Any = None,
     protocol: str = "default",
+    baseline: bool = True,
     progress: bool = False,
     **options: Any,
 ) -> ResultTable:
@@ -97,6 +99,7 @@ def table(
         methods: The rows for each model: styles, bots, learners, and your own agents and learners.
         runs: Stored runs to add as rows. With no models and no methods, nothing else is played.
         protocol: "paper" sets the paper's sampling, revealed cards and rule of acceptance.
+        baseline: In poker, whether to play the trivial bots too, and add the best of them as a row.
         progress: Whether to show progress lines.
         options: Those of `learn`, for every row. `agent` and `method` each add a row.
     """
@@ -116,7 +119,10 @@ def table(
     if models or methods or not results:
         notices: list[str] = []
         rows = _make_rows(preset, models, methods or preset.methods, options, folder, notices.append)
-        jobs = [job for row in rows for job in row.jobs]
+        trivial = baseline_candidates(rows[0].jobs[0].lineup) if baseline else []
+        candidates = _make_rows(preset, models[:1], trivial, bot_options(options), folder, notices.append)
+        extra = [row for row in candidates if all(row.folder != other.folder for other in rows)]
+        jobs = [job for row in [*rows, *extra] for job in row.jobs]
         refuse_shared_flags(model for job in jobs for model in job.models)
         calls = sum(map(expected_calls, jobs))
         for notice in dict.fromkeys(notices):
@@ -127,7 +133,8 @@ def table(
         )
         if options.get("max_calls") == 0 and calls and not stored_usage(jobs):
             return ResultTable([], [])  # It has made no call and may make none, so it is only estimated.
-        results += run_rows(rows, monitor)
+        results += run_rows([*rows, *extra], monitor)[: len(rows)]
+        results += best_baseline([open_run(row.folder) for row in candidates], results)
     return ResultTable(results, _write(results, folder))
 
 

@@ -103,6 +103,7 @@ def table(
         ),
     ] = "default",
     runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
+    baseline: Annotated[bool, typer.Option(help="In poker, add the best trivial bot as a row.")] = True,
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -112,7 +113,14 @@ def table(
 
     methods = ",".join([methods, *(added or ())])
     made = tables.table(
-        protocol, models=models, methods=methods, runs=runs, protocol=procedure, progress=True, **options
+        protocol,
+        models=models,
+        methods=methods,
+        runs=runs,
+        protocol=procedure,
+        baseline=baseline,
+        progress=True,
+        **options,
     )
     rows, files = made.rows, made.files
     if json:
