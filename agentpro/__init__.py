@@ -48,6 +48,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "derive": "core.seeds",
     "evaluate": "api.running",
+    "exploit": "api.exploiting",
     "learn": "api.running",
     "load_game": "games",
     "load_model": "api.running",
@@ -59,6 +60,7 @@ _HOMES = {
     "rlcard_agent": "api.embedding",
     "table": "api.tables",
     "together": "core.sync",
+    "train": "api.training",
 }
 
 __all__ = [
@@ -100,6 +102,7 @@ __all__ = [
     "compare",
     "derive",
     "evaluate",
+    "exploit",
     "learn",
     "load_game",
     "load_model",
@@ -111,6 +114,7 @@ __all__ = [
     "rlcard_agent",
     "table",
     "together",
+    "train",
 ]
 
 if TYPE_CHECKING:
@@ -118,8 +122,10 @@ if TYPE_CHECKING:
     from agentpro.agents.parser import read_action, read_fields
     from agentpro.agents.prompts import Prompts
     from agentpro.api.embedding import rlcard_agent
+    from agentpro.api.exploiting import exploit
     from agentpro.api.running import evaluate, learn, load_model
     from agentpro.api.tables import table
+    from agentpro.api.training import train
     from agentpro.compat.agent import LimitTexasHoldemAgent
     from agentpro.compat.env import AgentEnv
     from agentpro.compat.paper import play, reproduce

@@ -42,7 +42,7 @@ def print_table(
 
 
 def heads_up() -> None:
-    bots = ["cfr", *STRONG, "rule", *TRIVIAL, "dqn", "dmc", "random"]
+    bots = ["cfr", *STRONG, "rule", *TRIVIAL, "dqn", "dmc"]
 
     def cell(opponent: str, agent: str) -> str:
         return play("limit-holdem", agent, [opponent]) if bots.index(agent) < bots.index(opponent) else ""

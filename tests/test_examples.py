@@ -53,6 +53,8 @@ def test_a_pages_links_and_flags_exist(page):
         "protocol",
         "image",
         "help",
+        "test_hands",
+        "baseline",
     }
     commands = " ".join(re.findall(r"agentpro [^\n`]*", text.replace("\\\n", "")))
     flags = {flag.removeprefix("no-").replace("-", "_") for flag in re.findall(r" --([a-z-]+)", commands)}

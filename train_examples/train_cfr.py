@@ -16,11 +16,10 @@ from numba import njit
 
 from agentpro.core.seeds import derive
 from agentpro.games.holdem.abstraction import BUCKET_COUNTS, HOLES, buckets, hole_scores
+from agentpro.games.holdem.cfr import BRANCHES, CALL, CERTAIN, FOLD, RAISE
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
 from agentpro.games.holdem.view import BOARD_SIZES
 
-FOLD, CALL, RAISE = range(3)
-BRANCHES = {"fold": FOLD, "check": CALL, "call": CALL, "raise": RAISE}
 FOLDED, SHOWDOWN = -1, -2
 SCORE = 4  # In a table of boards, the place of a hole's final score, after its four buckets.
 ROUNDS = 100
@@ -136,12 +135,12 @@ def iterate(deals, seed, boards, holes, tree, regrets, totals):
 
 
 def average_strategy(totals: np.ndarray) -> np.ndarray:
-    """By row, the chances of folding and of raising, in 255ths. A row that was never reached calls."""
+    """By row, the chances of folding and of raising, out of CERTAIN. A row that was never reached calls."""
     chances = totals / np.maximum(totals.sum(1, keepdims=True), 1e-30)
     chances[chances < RAREST] = 0
     chances /= np.maximum(chances.sum(1, keepdims=True), 1e-30)
-    fold = np.round(255 * chances[:, FOLD])
-    more = np.minimum(np.round(255 * chances[:, RAISE]), 255 - fold)
+    fold = np.round(CERTAIN * chances[:, FOLD])
+    more = np.minimum(np.round(CERTAIN * chances[:, RAISE]), CERTAIN - fold)
     return np.stack([fold, more]).astype(np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""Train a DQN or a DMC opponent on a CPU, from RLCard's own observation vector.
+"""Train the first opponents, `dqn` and `dmc`, as they were released. For new ones, use `agentpro train`.
 
     python train_examples/train_opponent.py dqn limit-holdem --seats 4 --out dqn.safetensors
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agentpro import __version__
-from agentpro.cli import checking, reading, running
+from agentpro.cli import checking, reading, running, yardsticks
 from agentpro.core.errors import AgentProError
 from agentpro.core.text import plain
 
@@ -20,6 +20,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower},
 )
 for command in running.demo, running.play, running.learn, running.table, running.chart:
+    app.command()(command)
+for command in yardsticks.train, yardsticks.exploit:
     app.command()(command)
 for command in reading.compare, reading.report, reading.export, reading.prompts:
     app.command()(command)

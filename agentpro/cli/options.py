@@ -39,11 +39,13 @@ def with_options(
         own = [
             part for part in inspect.signature(command).parameters.values() if part.kind != part.VAR_KEYWORD
         ]
+        # Where two groups have an option of one name, the first group's counts.
+        owners = {name: group for group in reversed(groups) for name in group.model_fields}
         flags = [
             _flag(group, name, (defaults or {}).get(name))
             for group in groups
             for name in group.model_fields
-            if name not in without
+            if name not in without and owners[name] is group
         ]
 
         def run(**given: Any) -> None:

@@ -10,11 +10,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from agentpro.agents.llm import LLMAgent
 from agentpro.core.agent import Agent, Bot, decide
 from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.identity import models_held_by
 from agentpro.core.records import Decision
 from agentpro.core.seeds import derive
 from agentpro.core.sync import cancel
+from agentpro.evaluation.model_chances import has_model_chances, model_chances
 from agentpro.games.solving.tree import GameTree, Seat, Situation
 
 Method = Literal["strategy", "deterministic", "probabilities", "samples"]
@@ -24,13 +27,16 @@ def method_for(agent: Agent) -> Method:
     """The best way to learn how the agent plays. All but "samples" are exact."""
     if isinstance(agent, Bot):
         return "strategy"
-    if getattr(agent, "deterministic", False):
+    if _is_deterministic(agent):
         return "deterministic"
-    return (
-        "probabilities"
-        if getattr(agent, "gives_probabilities", hasattr(agent, "probabilities"))
-        else "samples"
-    )
+    gives_probabilities = getattr(agent, "gives_probabilities", hasattr(agent, "probabilities"))
+    return "probabilities" if gives_probabilities or has_model_chances(agent) else "samples"
+
+
+def _is_deterministic(agent: Agent) -> bool:
+    if isinstance(agent, LLMAgent):
+        return not agent.varied and all(getattr(model, "greedy", False) for model in models_held_by(agent))
+    return bool(getattr(agent, "deterministic", False))
 
 
 def count_situations(tree: GameTree) -> int:
@@ -99,6 +105,8 @@ class Questioner:
         try:
             if isinstance(agent, Bot):
                 chances = agent.strategy(view)
+            elif isinstance(agent, LLMAgent) and has_model_chances(agent):
+                chances = await model_chances(agent, view, earlier)
             else:
                 chances = await agent.probabilities(view, earlier, self._seed(situation, 0))  # type: ignore[attr-defined]
         except AgentProError:

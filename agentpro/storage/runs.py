@@ -46,6 +46,10 @@ class Run:
         """What summary.json holds."""
         if (self.settings or {}).get("source") == "chart":
             raise StoreError(f"{self.folder} holds a chart, not hands. Make a run with agentpro play.")
+        if (self.settings or {}).get("source") == "exploit":
+            raise StoreError(
+                f"{self.folder} holds an exploitability, not a run. See its exploitability.json."
+            )
         if (summary := self._documents["summary"]) is None:
             raise StoreError(
                 f"The run in {self.folder} has not finished. Rerun its command to resume it; "

@@ -1,8 +1,8 @@
 import random
-import time
 from pathlib import Path
 
 import numpy as np
+import pyspiel
 import pytest
 from helpers import KUHN, refusal
 from small_games import KuhnGame, behaviours, game, kuhn_with
@@ -12,7 +12,7 @@ from agentpro.core.game import Game
 from agentpro.core.observation import View
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot
-from agentpro.games.solving import equilibrium
+from agentpro.games.solving import equilibrium, walk
 from agentpro.games.solving.cfr_plus import solve
 from agentpro.games.solving.walk import Unsolvable, game_tree
 
@@ -56,16 +56,19 @@ def test_the_equilibrium_is_all_but_unexploitable(name):
     assert game_tree(game(name)).exploitability(behaviours(name, "equilibrium")) < 1e-4
 
 
+def openspiel_name(view):
+    """OpenSpiel names a situation by the card and the moves, and its actions are pass and bet."""
+    card = ("jack", "queen", "king").index(view.features["card"])
+    return f"{card}{'p' * (': check' in view.text)}{'b' * (': bet' in view.text)}"
+
+
 def test_openspiel_agrees_on_random_kuhn_strategies():
-    pyspiel = pytest.importorskip("pyspiel")
     tree, generator = game_tree(game(KUHN)), random.Random(0)
     for _ in range(5):
-        # OpenSpiel names a situation by the card and the moves, and its actions are pass and bet.
         betting = {f"{card}{moves}": generator.random() for card in "012" for moves in ("", "p", "b", "pb")}
 
         def strategy(view, betting=betting):
-            card = ("jack", "queen", "king").index(view.features["card"])
-            chance = betting[f"{card}{'p' * (': check' in view.text)}{'b' * (': bet' in view.text)}"]
+            chance = betting[openspiel_name(view)]
             return {"bet": chance, "call": chance, "check": 1 - chance, "fold": 1 - chance}
 
         theirs = {situation: [(0, 1 - chance), (1, chance)] for situation, chance in betting.items()}
@@ -73,6 +76,16 @@ def test_openspiel_agrees_on_random_kuhn_strategies():
         assert tree.exploitability([seat.behaviour(strategy) for seat in tree.seats]) == pytest.approx(
             expected
         )
+
+
+def test_openspiel_finds_our_kuhn_equilibrium_unexploitable():
+    bot, theirs = find_bot(game(KUHN), "equilibrium"), {}
+    for situation in game_tree(game(KUHN)).seats[0].situations:
+        chances = bot.strategy(situation.observation)
+        betting = chances.get("bet", 0) + chances.get("call", 0)
+        theirs[openspiel_name(situation.observation)] = [(0, 1 - betting), (1, betting)]
+    assert len(theirs) == 12
+    assert pyspiel.exploitability(pyspiel.load_game("kuhn_poker"), theirs) < 1e-4
 
 
 def test_the_tree_agrees_with_hands_that_are_really_dealt():
@@ -150,7 +163,6 @@ def test_a_game_that_cannot_be_solved_is_refused_with_the_cause(methods, cause):
 
 
 @pytest.mark.parametrize("name", ["uno", "no-limit-holdem", "gin-rummy", "limit-holdem", "mahjong"])
-def test_a_large_game_is_refused_at_once(cli, name):
-    start = time.process_time()
+def test_a_large_game_is_refused_before_its_hands_are_listed(cli, name, monkeypatch):
+    monkeypatch.delattr(walk, "_Walk")
     assert "cannot be solved exactly" in refusal(cli(f"play {name} --agent equilibrium"))
-    assert time.process_time() - start < 3

@@ -2,9 +2,9 @@
 
 import io
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 import safetensors.torch
@@ -16,8 +16,9 @@ from agentpro.core.game import Game
 from agentpro.experiments.training.trainer import Trainer
 from agentpro.games.bots import RandomBot, find_bot, trivial_bots_of
 from agentpro.games.weights import WeightsInfo, read_info
+from agentpro.runtime.monitor import Monitor
 
-_CHECKPOINT_SECONDS = 30
+CHECKPOINT_SECONDS = 30
 
 
 def training_pool(game: Game) -> list[Bot]:
@@ -28,22 +29,22 @@ def training_pool(game: Game) -> list[Bot]:
     return pool
 
 
-def train_network(
-    game: Game, info: WeightsInfo, out: Path, report_progress: Callable[[int], None] = lambda hands: None
-) -> None:
+def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) -> None:
     """Train the network that `info` describes, and write it to `out`.
 
     A stopped run goes on from its checkpoint, and a finished one is left as it is.
     """
     encoding = game.encoding()
     if encoding is None:
-        raise InputError(f"{game.name} gives no vector for a network to read. Define its `encoding`.")
-    if out.exists():
-        if read_info(out) == info:
-            return
-        raise StoreError(
-            f"{out} exists, and is not from a run with these options. Change --out, or delete it."
+        raise InputError(
+            f"{game.name} gives a network nothing to read. Give its states an `obs` of numbers, "
+            "or define the game's `encoding`."
         )
+    if out.exists():
+        if read_info(out) != info:
+            raise StoreError(f"{out} exists, and is not from a run with these options. Change --out.")
+        monitor.remark(f"{out} is already trained.")
+        return
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     trainer = Trainer(info.kind, game, encoding, training_pool(game), info.hands, info.seed)
     if checkpoint.exists():
@@ -52,20 +53,39 @@ def train_network(
         _save(trainer, checkpoint, info)  # A folder that cannot be written is found before any work is done.
 
     saved_at = time.monotonic()
-    while trainer.rounds_done < trainer.rounds:
-        report_progress(trainer.hands_done)
-        try:
-            trainer.train_round()
-        except Exception as error:
-            if isinstance(error, AgentProError) and not isinstance(error, GameError):
-                raise
-            raise GameError(f"Training on {game.name} failed: {describe_exception(error)}") from error
-        if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            _save(trainer, checkpoint, info)
-            saved_at = time.monotonic()
-    report_progress(trainer.hands_done)
+    progress = monitor.progress(
+        "rounds", trainer.rounds, trainer.rounds_done, lambda: f"{trainer.hands_done:,} hands", hidden=False
+    )
+    with progress, _one_thread():
+        while trainer.rounds_done < trainer.rounds:
+            _train_round(trainer, game)
+            monitor.advance()
+            if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
+                _save(trainer, checkpoint, info)
+                saved_at = time.monotonic()
     _write(out, safetensors.torch.save(trainer.network.weights(), info.as_metadata()))
     checkpoint.unlink(missing_ok=True)
+
+
+def _train_round(trainer: Trainer, game: Game) -> None:
+    try:
+        trainer.train_round()
+    except Exception as error:
+        if isinstance(error, AgentProError) and not isinstance(error, GameError):
+            raise
+        cause = error if isinstance(error, GameError) else describe_exception(error)
+        raise GameError(f"Training on {game.name} failed: {cause}") from error
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The networks are so small that more threads gain nothing, and their number would change the sums."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def _save(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
@@ -77,11 +97,13 @@ def _save(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
 def _resume(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
     try:
         saved: dict[str, Any] = torch.load(checkpoint, weights_only=True)
-        if saved["info"] != info.as_metadata():
-            raise StoreError(f"{checkpoint} is from a run with other options. Change --out, or delete it.")
-        trainer.load_state_dict(saved["trainer"])
-    except (OSError, EOFError, LookupError, RuntimeError, TypeError, UnpicklingError):
+        same_options = saved["info"] == info.as_metadata()
+        if same_options:
+            trainer.load_state_dict(saved["trainer"])
+    except Exception:  # A damaged archive fails in many ways.
         raise StoreError(f"Cannot resume from {checkpoint}. Delete it to start again.") from None
+    if not same_options:
+        raise StoreError(f"{checkpoint} is from a run with other options. Change --out, or delete it.")
 
 
 def _write(path: Path, data: bytes | memoryview) -> None:

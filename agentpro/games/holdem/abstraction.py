@@ -83,4 +83,4 @@ def _draws(board: tuple[int, ...], suit_counts: np.ndarray) -> np.ndarray:
 
 @cache
 def _straight_outs() -> np.ndarray:
-    return np.array([strength._straight_outs(ranks) for ranks in range(1 << 13)])
+    return np.array([strength.straight_outs(ranks) for ranks in range(1 << 13)])

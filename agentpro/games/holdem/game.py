@@ -103,7 +103,12 @@ class Holdem(Game):
         """The shipped `cfr` opponent, or one from a file that train_examples/train_cfr.py wrote."""
         if self.seats != 2:
             raise InputError(f"cfr plays heads-up only, not at {self.seats} seats.")
-        return CFRBot(file or DATA / f"cfr-{self.name}.npz", standard=self.standard)
+        if self.standard and not file:
+            raise InputError(
+                f"cfr is shipped for limit-holdem. For {self.name}, make a table with "
+                "train_examples/train_cfr.py --standard, and give it as cfr@FILE."
+            )
+        return CFRBot(file or DATA / "cfr-limit-holdem.npz", standard=self.standard)
 
     def bot_files(self) -> Mapping[str, Callable[[Path], Agent]]:
         return {"cfr": self.cfr_bot}

@@ -123,11 +123,12 @@ def has_draw(hole: tuple[int, ...], board: tuple[int, ...]) -> bool:
     if suits.count(suits[0]) == 4 or suits.count(suits[1]) == 4:
         return True
     shared = sum({1 << card // 4 for card in board})
-    return _straight_outs(shared | 1 << hole[0] // 4 | 1 << hole[1] // 4) >= 2 > _straight_outs(shared)
+    return straight_outs(shared | 1 << hole[0] // 4 | 1 << hole[1] // 4) >= 2 > straight_outs(shared)
 
 
 @cache
-def _straight_outs(ranks: int) -> int:
+def straight_outs(ranks: int) -> int:
+    """How many other ranks would each complete a straight. `ranks` has a bit for each rank held."""
     straights = [0b1000000001111, *(0b11111 << low for low in range(9))]
     missing = {straight & ~ranks for straight in straights}
     return 0 if 0 in missing else sum(gap.bit_count() == 1 for gap in missing)

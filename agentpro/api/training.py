@@ -1,0 +1,82 @@
+"""`train`: a DQN or a DMC opponent for any game."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from agentpro.api.tool_options import TrainingOptions
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.identity import digest
+from agentpro.core.policy import tidy
+from agentpro.experiments.examples import behaviour
+from agentpro.experiments.training.run import train_network, training_pool
+from agentpro.experiments.training.scoring import Score, score_network
+from agentpro.games import load_game, source_code
+from agentpro.games.networks import NETWORK_KINDS, NetworkBot
+from agentpro.games.weights import WeightsInfo
+from agentpro.runtime.monitor import Monitor
+
+
+class Trained(BaseModel, frozen=True):
+    """A trained network and its final score.
+
+    Attributes:
+        agent: What to give as `agent` or among `opponents` to seat it, such as "dqn@net.safetensors".
+        scores: Its payoff against each bot that it trained with, on new deals; then that of random play.
+    """
+
+    agent: str
+    file: Path
+    game: str
+    unit: str
+    hands: int
+    scores: Sequence[Score]
+
+
+def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Trained:
+    """Train a "dqn" or a "dmc" at `game`: `agentpro train`, with its options as keywords.
+
+    Call again to resume.
+    """
+    kind, chosen = _checked_kind(kind), _checked_options(options)
+    if chosen.out is None:
+        raise InputError(f"Name the weights file with --out, as in --out {kind}.safetensors.")
+    if "," in str(chosen.out):
+        raise InputError("--opponents is split at commas, so choose an --out without one.")
+    loaded, monitor = load_game(game, chosen.seats), Monitor(progress)
+    code = source_code(game)
+    info = WeightsInfo(
+        kind=kind,  # type: ignore[arg-type]
+        game=loaded.name,
+        family=loaded.family,
+        seats=loaded.seats,
+        hands=chosen.hands,
+        seed=chosen.seed,
+        code=code and digest(f"{code} {behaviour(loaded)}"),
+    )
+    train_network(loaded, info, chosen.out, monitor)
+    network = NetworkBot(kind, chosen.out, loaded)
+    scores = score_network(loaded, network, training_pool(loaded), chosen.test_hands, chosen.seed, monitor)
+    return Trained(
+        agent=f"{kind}@{chosen.out}",
+        file=chosen.out,
+        game=loaded.name,
+        unit=loaded.unit,
+        hands=chosen.hands,
+        scores=scores,
+    )
+
+
+def _checked_kind(kind: str) -> str:
+    name = tidy(str(kind))
+    if name not in NETWORK_KINDS:
+        raise unknown("network", str(kind), NETWORK_KINDS)
+    return name
+
+
+def _checked_options(options: dict[str, Any]) -> TrainingOptions:
+    if stranger := next((name for name in options if name not in TrainingOptions.model_fields), None):
+        raise unknown("option", stranger, TrainingOptions.model_fields)
+    return TrainingOptions.pick(options)
