@@ -1,6 +1,7 @@
 """The contract of a game: its rules, its hands in progress, and all else that is particular to it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
@@ -9,10 +10,12 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.dice import Dice
 from agentpro.core.encoding import Encoding
-from agentpro.core.errors import InputError
+from agentpro.core.errors import GameError, InputError
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import Scorer
+
+MOST_TURNS = 10_000
 
 
 class State(Protocol):
@@ -82,6 +85,8 @@ class Game:
         rotates_cards: Whether it defines `deal_rotated`, which the paper's rotation needs.
         built_in: Whether its name says all there is to know about it. Other games are also known by
             their code and by a sample of their hands.
+        vetted: Whether it is known to repeat by seed and to hide what it should. Others are sampled.
+        most_turns: A hand that lasts longer is taken to be stuck, and stops the run.
     """
 
     name: str
@@ -93,6 +98,8 @@ class Game:
     constant_actions = False
     rotates_cards = False
     built_in = False
+    vetted = False
+    most_turns = MOST_TURNS
     _family = ""
 
     @property
@@ -182,3 +189,24 @@ def check_seats(name: str, seats: int, least: int, most: int) -> None:
     if not least <= seats <= most:
         span = least if least == most else f"{least} to {most}"
         raise InputError(f"{name} seats {span}, not {seats}. Change --opponents or --seats.")
+
+
+def checked_payoffs(given: Any, seats: int) -> tuple[float, ...]:
+    """A finished hand's payoffs in seat order, from a sequence or from a dict by seat.
+
+    >>> checked_payoffs({1: -2, 0: 2}, seats=2)
+    (2.0, -2.0)
+    """
+    try:
+        in_order = [given[seat] for seat in range(len(given))] if isinstance(given, Mapping) else given
+        payoffs = () if isinstance(given, Set | str) else tuple(map(float, in_order))
+    except (KeyError, TypeError, ValueError):
+        payoffs = ()
+    if len(payoffs) != seats or not all(map(math.isfinite, payoffs)):
+        raise GameError(f"it must give one finite payoff for each seat, not {str(given)[:200]}")
+    return payoffs
+
+
+def never_ending(most_turns: int) -> GameError:
+    """The error for a hand that is stuck."""
+    return GameError(f"the hand had not ended after {most_turns} turns. If it may, raise its `most_turns`")

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_MOST_TURNS = 400_000
 _MOST_BYTES = 150_000_000
 
 
@@ -25,10 +24,10 @@ class ReplayMemory(torch.nn.Module):
 
     added: Tensor
 
-    def __init__(self, inputs: int, actions: int, hands: int) -> None:
+    def __init__(self, inputs: int, actions: int, turns: int) -> None:
         super().__init__()
         self._actions, legal_bytes = actions, -(-actions // 8)
-        self._capacity = min(_MOST_TURNS, _MOST_BYTES // (4 * inputs + legal_bytes), 1000 + 50 * hands)
+        self._capacity = min(turns, _MOST_BYTES // (4 * inputs + legal_bytes))
         empty = Turns(
             inputs=torch.zeros(self._capacity, inputs),
             legal=torch.zeros(self._capacity, legal_bytes, dtype=torch.uint8),

@@ -11,11 +11,11 @@ import torch
 
 from agentpro.core.agent import Bot, draw
 from agentpro.core.encoding import Encoding
-from agentpro.core.errors import GameError
-from agentpro.core.game import State
-from agentpro.core.table import MOST_TURNS
+from agentpro.core.game import State, checked_payoffs, never_ending
 from agentpro.experiments.training.network import ValueNetwork
 from agentpro.experiments.training.replay import Turns
+
+GUIDE_STAYS = 0.9  # The chance that a guide also makes the next move.
 
 Player = Bot | ValueNetwork
 
@@ -28,18 +28,32 @@ class Turn(NamedTuple):
 
 @dataclass
 class TrainingHand:
-    """A hand in progress, who sits where, and the learner's turns in it by seat."""
+    """A hand in progress, who sits where, and the learner's turns in it by seat.
+
+    A `guide` makes the learner's first moves, which takes it to places that its own play never reaches.
+    """
 
     state: State
     players: Sequence[Player]
+    most_turns: int
+    guide: Bot | None = None
     turns: dict[int, list[Turn]] = field(default_factory=lambda: defaultdict(list))
     moves: int = 0
 
     def apply(self, action: str) -> None:
         self.moves += 1
-        if self.moves > MOST_TURNS:
-            raise GameError(f"a hand had not ended after {MOST_TURNS} turns")
+        if self.moves > self.most_turns:
+            raise never_ending(self.most_turns)
         self.state.apply(action)
+
+    def explore(self, view: Any, turn: Turn, exploring: float, random: Random) -> Turn:
+        """The learner's turn as it is played: by the guide, at random, or as the learner chose."""
+        if random.random() < exploring:
+            return turn._replace(action=random.choice(list(view.action_ids.values())))
+        if guide := self.guide:
+            self.guide = guide if random.random() < GUIDE_STAYS else None
+            return turn._replace(action=view.action_ids[draw(guide.strategy(view), random.random())])
+        return turn
 
     def next_network(self, random: Random) -> ValueNetwork | None:
         """Play the bots' turns. Returns the network that must act next, or None when the hand is over."""
@@ -66,8 +80,10 @@ def play_out(
             for hand, view, turn in zip(batch, views, _choose(network, views, encoding), strict=True):
                 names = {number: name for name, number in view.action_ids.items()}
                 if network is learner:
-                    if random.random() < exploring:
-                        turn = turn._replace(action=random.choice(list(names)))
+                    best, turn = turn.action, hand.explore(view, turn, exploring, random)
+                    if learner.kind == "dmc" and turn.action != best:
+                        # The payoff would now blame the earlier turns for a move that it did not choose.
+                        hand.turns[view.seat].clear()
                     hand.turns[view.seat].append(turn)
                 hand.apply(names[turn.action])
         unfinished = [hand for batch in waiting.values() for hand in batch]
@@ -87,9 +103,7 @@ def _choose(network: ValueNetwork, views: Sequence[Any], encoding: Encoding) -> 
 def _as_columns(hands: Sequence[TrainingHand]) -> Turns | None:
     rows = []
     for hand in hands:
-        payoffs = np.array(hand.state.payoffs(), np.float32)
-        if len(payoffs) != len(hand.players) or not np.isfinite(payoffs).all():
-            raise GameError(f"it must give one finite payoff for each seat, not {payoffs}")
+        payoffs = np.array(checked_payoffs(hand.state.payoffs(), len(hand.players)), np.float32)
         for seat, turns in hand.turns.items():
             rows += [(*turn, payoffs[seat], turn is turns[-1]) for turn in turns]
     if not rows:

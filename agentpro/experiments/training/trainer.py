@@ -25,7 +25,9 @@ REUSE = 8  # How often a turn is learned from, on average.
 FEWEST_UPDATES = 8  # In one round.
 LEARNING_RATE = 1.5e-3
 LEAST_EXPLORING = 0.06
+GUIDED_SHARE = 0.35  # Of a DMC's hands. One that folds early would never learn what staying in is worth.
 PAST_SELVES = 30
+MOST_REMEMBERED_TURNS = 400_000
 POOL_SHARES = {"bot": 0.5, "past self": 0.25, "present self": 0.25}
 
 
@@ -47,7 +49,7 @@ class Trainer:
             torch.manual_seed(derive(seed, "first weights"))
             self.network = ValueNetwork(kind, encoding.inputs, encoding.actions)
         self._past_selves: list[ValueNetwork] = []
-        self._memory = ReplayMemory(encoding.inputs, encoding.actions, hands)
+        self._memory = ReplayMemory(encoding.inputs, encoding.actions, _memory_size(kind, hands))
         self._optimiser = torch.optim.AdamW(self.network.parameters(), weight_decay=0.05, fused=True)
 
     @property
@@ -77,7 +79,10 @@ class Trainer:
                 else:
                     players.append(past_self if kind == "past self" else self.network)
             players[number % len(players)] = self.network
-            hands.append(TrainingHand(self._game.deal(derive(self._seed, "network deal", number)), players))
+            guided = self.network.kind == "dmc" and random.random() < GUIDED_SHARE
+            state = self._game.deal(derive(self._seed, "network deal", number))
+            guide = random.choice(self._bots) if guided else None
+            hands.append(TrainingHand(state, players, self._game.most_turns, guide))
         return hands
 
     def _learn(self, turns: Turns, progress: float, random: Random) -> None:
@@ -122,3 +127,8 @@ class Trainer:
             network.load_state_dict(weights)
         self._memory.load_state_dict(state["memory"])
         self._optimiser.load_state_dict(state["optimiser"])
+
+
+def _memory_size(kind: str, hands: int) -> int:
+    """In turns. A DMC forgets sooner: an old payoff says what its old self won, which was less."""
+    return min(MOST_REMEMBERED_TURNS, 1000 + (hands // 2 if kind == "dmc" else 50 * hands))
