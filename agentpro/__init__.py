@@ -18,6 +18,7 @@ _HOMES = {
     "Bot": "core.agent",
     "Decision": "core.records",
     "ERL": "learners.erl",
+    "EnvWrapper": "games.rlcard.wrapper",
     "Field": "core.model",
     "Game": "core.game",
     "Grounded": "learners.grounded",
@@ -72,6 +73,7 @@ __all__ = [
     "Blackjack",
     "Bot",
     "Decision",
+    "EnvWrapper",
     "Field",
     "Game",
     "Grounded",
@@ -142,6 +144,7 @@ if TYPE_CHECKING:
     from agentpro.evaluation.comparison import compare
     from agentpro.games import load_game
     from agentpro.games.blackjack.game import Blackjack
+    from agentpro.games.rlcard.wrapper import EnvWrapper
     from agentpro.learners.agent_pro import AgentPro
     from agentpro.learners.erl import ERL
     from agentpro.learners.grounded import Grounded

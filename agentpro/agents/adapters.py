@@ -10,6 +10,7 @@ from io import BytesIO
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 from rlcard.envs import Env
 
 from agentpro.core.agent import Agent, decide, fallback
@@ -24,6 +25,13 @@ class _Contents(pickle.Pickler):
     def reducer_override(self, part: Any) -> Any:
         tensor = getattr(sys.modules.get("torch"), "Tensor", ())
         return (list, (part.tolist(),)) if isinstance(part, tensor) else NotImplemented
+
+
+class _OldArray(np.ndarray):
+    """An array with the method that NumPy 2.3 removed, and that RLCard's CFR agent still calls."""
+
+    def tostring(self) -> bytes:
+        return self.tobytes()
 
 
 class FromRLCard:
@@ -48,6 +56,8 @@ class FromRLCard:
 
     async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
         state = self._state or observation.rlcard_state
+        if type(state.get("obs")) is np.ndarray:
+            state = {**state, "obs": state["obs"].view(_OldArray)}
         answer = self._agent.step(state) if self._training else self._agent.eval_step(state)[0]
         if action := name_action(observation, answer, raw=self._agent.use_raw):
             return Decision(action)

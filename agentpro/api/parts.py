@@ -19,7 +19,8 @@ from agentpro.core.options import OptionGroup, split_names
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.experiments.job import Course
 from agentpro.experiments.lineup import Lineup
-from agentpro.games import load_game, source_code
+from agentpro.games import load_game, seats_for, source_code
+from agentpro.games.sampling import early_warnings
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL
@@ -71,6 +72,8 @@ def make_parts(
     opponents = players.opponents(options.table.opponents)
     if lacks_rules and agent.model:
         notices.append(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
+    if agent.model and not game.vetted:
+        notices += early_warnings(game)
     if not options.agent.policy and isinstance(agent.agent, LLMAgent):
         policy = agent.agent.policy or policy
 
@@ -117,7 +120,7 @@ def _prompts(options: Options, stored: Mapping[str, Any] | None) -> Prompts:
 def _game(spec: Any, options: Options) -> Game:
     table = options.table
     named = len(split_names(table.opponents))
-    seats = table.seats or (named + 1 if named else None)
+    seats = table.seats or (seats_for(spec, named + 1) if named else None)
     if named >= (seats or 1):
         raise InputError(f"{named} opponents and the agent do not fit in {seats} seats.")
     rules = _tidy_lines(read_text(table.rules, "rules file", MEGABYTE)) if table.rules else None

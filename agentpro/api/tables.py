@@ -23,7 +23,7 @@ from agentpro.core.policy import tidy
 from agentpro.experiments.examples import sample_hands
 from agentpro.experiments.job import Job
 from agentpro.experiments.running import stored_usage
-from agentpro.games import load_game
+from agentpro.games import load_game, seats_for
 from agentpro.games.bots import RandomBot, bot_names, find_bot
 from agentpro.learners import METHODS
 from agentpro.learners.learner import Workload
@@ -171,7 +171,8 @@ def _make_rows(
     models = _unique([clean_name(model) if isinstance(model, str) else model for model in models]) or [None]
     # All rows meet the same opponents, so a language-model opponent runs on the first model.
     opponents = [_on_model(opponent, models[0]) for opponent in split_names(options.get("opponents"))]
-    sample = load_game(preset.game, options.get("seats") or (len(opponents) + 1 if opponents else None))
+    named_seats = seats_for(preset.game, len(opponents) + 1) if opponents else None
+    sample = load_game(preset.game, options.get("seats") or named_seats)
     named = _name_methods(methods, sample)
     rows: dict[Path, Row] = {}
     for model, model_name in zip(models, _short_names(models), strict=True):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agentpro import __version__
-from agentpro.cli import checking, reading, running, yardsticks
+from agentpro.cli import checking, checking_games, reading, running, yardsticks
 from agentpro.core.errors import AgentProError
 from agentpro.core.text import plain
 
@@ -26,6 +26,7 @@ for command in yardsticks.train, yardsticks.exploit:
 for command in reading.compare, reading.report, reading.export, reading.prompts:
     app.command()(command)
 app.command("import")(reading.import_log)
+checking.app.command()(checking_games.game)
 app.add_typer(checking.app, name="check")
 
 

@@ -38,7 +38,7 @@ def model(
         async for finding in check_model(checked, context_of(checked, settings.context_tokens)):
             findings.append(finding)
             if not as_json:
-                console.print(_line(finding))
+                console.print(finding_line(finding))
 
     try:
         wait(check())
@@ -50,7 +50,7 @@ def model(
         raise typer.Exit(1)
 
 
-def _line(finding: Finding) -> Text:
+def finding_line(finding: Finding) -> Text:
     line = Text.assemble((f"{finding.check:<13}", "bold"), plain(finding.result))
     if finding.advice:
         line.append(f"\n{'':<13}(!) {finding.advice}", "yellow")

@@ -15,7 +15,7 @@ from agentpro.api.policies import fit_policy
 from agentpro.compat.agent import LimitTexasHoldemAgent
 from agentpro.compat.names import first_fitting, save_folder
 from agentpro.core.errors import InputError
-from agentpro.core.game import Ending
+from agentpro.core.game import Ending, checked_payoffs
 from agentpro.core.identity import digest
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
@@ -84,7 +84,7 @@ class AgentEnv:
         """Note the hand's payoffs."""
         if len(payoffs) != len(self._agents):
             raise InputError(f"There are {len(self._agents)} agents but {len(payoffs)} payoffs.")
-        self._payoffs = tuple(map(float, payoffs))
+        self._payoffs = checked_payoffs(payoffs, len(self._agents))
 
     def update_card(self, trajectories: Any, payoffs: Any) -> None:
         """Note the cards that the hand ended with."""

@@ -111,6 +111,7 @@ class Summary(Results):
     reflections: NotRequired[int]
     unusable_reflections: NotRequired[int]
     skipped: NotRequired[int]
+    unseeded: NotRequired[bool]
     repeats: NotRequired[list[str]]
 
 

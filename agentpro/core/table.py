@@ -7,13 +7,11 @@ from typing import Any
 
 from agentpro.core.agent import Agent, Bot, decide
 from agentpro.core.errors import AgentProError, GameError, describe_exception
-from agentpro.core.game import Game, State
+from agentpro.core.game import Game, State, checked_payoffs, never_ending
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import Scorer, add_scores
 from agentpro.core.seeds import derive
-
-MOST_TURNS = 2000
 
 
 @dataclass(frozen=True)
@@ -84,18 +82,16 @@ class Table:
         decisions: list[Decision] = hand.decisions
         turns = [0] * len(players)
         while (seat := state.actor) is not None:
-            if len(decisions) >= MOST_TURNS:
-                raise GameError(f"the hand had not ended after {MOST_TURNS} turns")
+            if len(decisions) >= self.game.most_turns:
+                raise never_ending(self.game.most_turns)
             stream = f"agent {self.attempt}" if seat == hand.seat else "opponent"
             seed = derive(hand.seed, stream, hand.rotation, seat, turns[seat])
             turns[seat] += 1
             describe = seat == hand.seat or not isinstance(players[seat], Bot)
             decision = await decide(players[seat], state.observe(), decisions, seed, describe=describe)
             state.apply(decision.action)
-        hand.payoffs = tuple(map(float, state.payoffs()))
+        hand.payoffs = checked_payoffs(state.payoffs(), len(players))
         hand.cards = state.cards()
-        if len(hand.payoffs) != len(players) or not all(map(math.isfinite, hand.payoffs)):
-            raise GameError(f"it must give one finite payoff for each seat, not {hand.payoffs}")
         hand.outcome = state.outcome(hand.seat)
         hand.revealed = state.outcome(None)
 

@@ -49,6 +49,7 @@ def difference(
     first: Scores, second: Scores, *, score: str | None = None, level: float = 0.95, paired: bool = True
 ) -> Comparison:
     """How much better `first` does per hand than `second`."""
+    paired = paired and not any(side.results.get("unseeded") for side in (first, second))
     score = _shared_score(first, second, score)
     ours, theirs = first.by_deal(score), second.by_deal(score)
     shared = np.intersect1d(ours.seeds, theirs.seeds)

@@ -12,6 +12,7 @@ from agentpro.games.bots import RandomBot
 
 _EXAMPLES = 8
 _FINGERPRINT_HANDS = 20
+_LONG_HAND = 2000  # Turns. One such hand is sample enough.
 
 
 def sample_hands(game: Game, bot: Agent, count: int) -> list[Hand]:
@@ -31,7 +32,9 @@ def behaviour(game: Game) -> str | None:
     """
 
     def sample() -> str:
-        hands = sample_hands(game, RandomBot(), _FINGERPRINT_HANDS)
+        hands = sample_hands(game, RandomBot(), 1)
+        if len(hands[0].decisions) <= _LONG_HAND:
+            hands = sample_hands(game, RandomBot(), _FINGERPRINT_HANDS)
         return repr([([made.action for made in hand.decisions], hand.payoffs) for hand in hands])
 
     try:

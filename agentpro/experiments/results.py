@@ -13,6 +13,7 @@ from agentpro.core.policy import Policy
 from agentpro.core.results import Summary
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import Session
+from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.service_report import served_names, service_warnings
 from agentpro.storage.store import Store
@@ -69,6 +70,10 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
             "Only the seats were rotated."
         )
     warnings += game.caveats()
+    if fault := None if game.vetted else seed_fault(game):
+        warnings.append(fault.format(game=game.name))
+        if fault == UNSEEDED:
+            summary["unseeded"] = True
     return summary
 
 

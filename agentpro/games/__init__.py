@@ -1,8 +1,9 @@
 """Games, found by RLCard name or by `path/to/file.py:name`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,29 +13,47 @@ from rlcard.envs.registration import registry
 
 from agentpro.core.errors import AgentProError, GameError, InputError, describe_exception, unknown
 from agentpro.core.game import Game, check_seats
+from agentpro.core.identity import fingerprint
 from agentpro.core.loading import file_text, load_from_file, names_a_file
 from agentpro.core.policy import tidy
 from agentpro.games.blackjack.game import Blackjack
 from agentpro.games.holdem.game import Holdem
 from agentpro.games.rlcard.bundled import reader_for
-from agentpro.games.rlcard.env import EnvGame
+from agentpro.games.rlcard.env import EnvGame, own_text
 from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
 from agentpro.games.rlcard.leduc import Leduc
+from agentpro.games.rlcard.moves import mark_private_moves
+from agentpro.games.rlcard.wrapper import EnvWrapper
 
 
 def load_game(spec: Any, seats: int | None = None, rules: str | None = None) -> Game:
-    """The game for a name, a `file.py:name`, an env, its class or a `Game`; `rules` replaces its own."""
-    try:
-        game = _find(spec.strip(), seats) if isinstance(spec, str) else _wrap(spec, seats)
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise GameError(f"Cannot set up the game {spec}: {describe_exception(error)}") from error
+    """The game for a name, a `file.py:name`, an env, its class, an `EnvWrapper` or a `Game`.
+
+    `rules` replaces its own.
+    """
+    game = _set_up(spec, seats)
     check_seats(game.name, seats or game.seats, game.seats, game.seats)
     if rules:
         game = copy(game)
         game.rules = rules
     return game
+
+
+def seats_for(spec: Any, players: int) -> int:
+    """The table size for that many named players: their number, or more if the game needs more."""
+    try:
+        return max(players, _set_up(spec, players).seats)
+    except GameError:
+        return max(players, _set_up(spec, None).seats)
+
+
+def _set_up(spec: Any, seats: int | None) -> Game:
+    try:
+        return _find(spec.strip(), seats) if isinstance(spec, str) else _wrap(spec, seats)
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise GameError(f"Cannot set up the game {spec}: {describe_exception(error)}") from error
 
 
 def stored_game(name: str, seats: int) -> Game:
@@ -47,6 +66,9 @@ def source_code(spec: Any) -> str | None:
     """The code of a user's own game where it can be had, so that a run can tell when that has changed."""
     if isinstance(spec, str):
         return " ".join(file_text(spec, "game").split()) if names_a_file(spec) else None
+    if isinstance(spec, EnvWrapper):
+        is_id = isinstance(spec.env, str)
+        return f"{spec.env if is_id else source_code(spec.env)} {fingerprint(replace(spec, env=None))}"
     kind = spec if isinstance(spec, type) else type(spec)
     if kind.__module__.partition(".")[0] in ("agentpro", "rlcard"):
         return None
@@ -70,7 +92,10 @@ def _find(spec: str, seats: int | None) -> Game:
 
 
 def _wrap(source: Any, seats: int | None) -> Game:
+    if isinstance(source, EnvWrapper):
+        return _wrapped(source, seats)
     if isinstance(source, Env):
+        mark_private_moves(source)  # For an agent of ours that sits in the user's own loop.
         return _like(source, copier(source))
     if isinstance(source, type) and issubclass(source, Env):
         return _made_by(source, seats)
@@ -94,16 +119,43 @@ class _Adopted(Game):
 
 
 def _made_by(maker: Callable[[dict[str, Any]], Any], seats: int | None, name: str = "") -> Game:
-    config = {"allow_step_back": False} | ({"game_num_players": seats} if seats else {})
+    make = _seeded(maker, seats, {})
+    return _like(make(0), make, name)
 
-    return _like(maker(config | {"seed": 0}), lambda seed: maker(config | {"seed": seed}), name)
+
+def _seeded(
+    maker: Callable[[dict[str, Any]], Any], seats: int | None, more: Mapping[str, Any]
+) -> Callable[[int], Any]:
+    """Gives a fresh env for a seed."""
+    config = {"allow_step_back": False, **more} | ({"game_num_players": seats} if seats else {})
+    return lambda seed: maker(config | {"seed": seed})
+
+
+def _wrapped(wrapper: EnvWrapper, seats: int | None) -> Game:
+    source = wrapper.env
+    if isinstance(source, Env):
+        make = copier(source)
+    elif isinstance(source, str):
+        make = _seeded(partial(make_env, source), seats, wrapper.config)
+    elif isinstance(source, type) and issubclass(source, Env):
+        make = _seeded(source, seats, wrapper.config)
+    else:
+        raise InputError(f"EnvWrapper needs an RLCard env, its class or its id, not {source!r}.")
+    env = wrapper.equip(make(0))
+    return EnvGame(
+        wrapper.name or _name_of(env), env, lambda seed: wrapper.equip(make(seed)), reader_for(env)
+    )
 
 
 def _like(env: Any, make: Callable[[int], Any], name: str = "") -> Game:
     """The game that `env` plays. `make` gives such an env for a seed."""
     if stock := built_in(env):
         game = _find(stock, env.num_players)
-        game.rules = getattr(env, "rules", game.rules)
+        game.rules = own_text(env, "rules") or game.rules
         return game
-    name = name or (f"custom-{env.name}" if env.name in BUILT_IN else env.name)
-    return EnvGame(name, env, make, reader_for(env))
+    return EnvGame(name or _name_of(env), env, make, reader_for(env))
+
+
+def _name_of(env: Any) -> str:
+    name = own_text(env, "name") or tidy(type(env).__name__)
+    return f"custom-{name}" if name in BUILT_IN else name

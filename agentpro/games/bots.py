@@ -11,7 +11,7 @@ from agentpro.core.identity import digest
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy, tidy
 from agentpro.core.records import Decision
-from agentpro.games.networks import NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
+from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
 from agentpro.games.sampling import sample_views
 from agentpro.games.solving.equilibrium import EquilibriumBot
 from agentpro.games.trivial import TRIVIAL_BOTS, TrivialBot, trivial_bots
@@ -57,12 +57,12 @@ def bot_names(game: Game) -> list[str]:
     """The names that `find_bot` knows for this game."""
     trivial = [bot.name for bot in trivial_bots_of(game)]
     solved = [EquilibriumBot.name] if game.seats == 2 else []
-    return list(dict.fromkeys(["random", *trivial, *map(tidy, game.bots()), *NETWORK_KINDS, *solved]))
+    return list(dict.fromkeys(["random", *trivial, *map(tidy, game.bots()), *LOADABLE_KINDS, *solved]))
 
 
 def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
     """The bot for `name`, or for `name@file`. None if the game has no bot of that name."""
-    loaders = {kind: partial(NetworkBot, kind, game=game) for kind in NETWORK_KINDS} | dict(game.bot_files())
+    loaders = {kind: partial(NetworkBot, kind, game=game) for kind in LOADABLE_KINDS} | dict(game.bot_files())
     if file and name in loaders:
         return loaders[name](typed_path(file))
     makers: dict[str, Agent | Callable[[], Agent]] = {
@@ -77,6 +77,8 @@ def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
                 f"No {name} is shipped for {game.name}. "
                 f"Train one with `agentpro train {kind}`, and give it as {kind}@FILE.safetensors."
             )
+        if name in loaders:
+            raise InputError(f"No {name} is shipped. Give your own as {name}@FILE.")
         return None
     if file:
         raise InputError(f"{name} takes nothing after an @.")

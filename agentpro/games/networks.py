@@ -1,6 +1,7 @@
-"""DQN and DMC players, run with NumPy."""
+"""DQN, DMC and NFSP players, run with NumPy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,22 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
+from agentpro.games.rlcard.reader import EnvView
+from agentpro.games.sampling import sample_views
 from agentpro.games.weights import read_weights
 
 NETWORK_KINDS = ("dqn", "dmc")
+LOADABLE_KINDS = (*NETWORK_KINDS, "nfsp")
 STRONG_NETWORKS = {"dqn-strong": "dqn", "dmc-strong": "dmc"}
 
 _BATCH_NORM_EPSILON = 1e-5
 _REMEMBERED_VIEWS = 4096
 
+Layer = tuple[np.ndarray, np.ndarray]
+
 
 class NetworkBot(Bot):
-    """Plays the legal action of highest value. A DQN values all actions at once; a DMC, one at a time.
+    """A DQN or a DMC plays the legal action of highest value. An NFSP draws from its average policy.
 
     Weights from `agentpro train` read the game's own encoding. Any others are in RLCard's layout, and read
     RLCard's observation vector.
@@ -30,50 +36,102 @@ class NetworkBot(Bot):
 
     def __init__(self, kind: str, path: Path, game: Game, name: str = "") -> None:
         self.kind, self.path, self.name = kind, path, name or kind
-        tensors, info = read_weights(path)
+        networks, info = read_weights(path)
         if info and (info.kind, info.family) != (kind, game.family):
             raise InputError(f"{path} holds a {info.kind} for {info.game}, not a {kind} for {game.name}.")
+        _check_layout(kind, path, networks[0])
         self.reads_rlcard_vector = info is None
         self._activation = np.tanh if kind == "dqn" and info is None else _relu
-        self._values: dict[tuple[bytes, tuple[int, ...]], list[float]] = {}
+        self._values: dict[tuple[Any, ...], list[float]] = {}
         try:
             self._encode = attrgetter("vector") if info is None else game.encoding().encode  # type: ignore[union-attr]
-            self._layers = _layers(tensors)
-            self.strategy(game.deal(0).observe())
+            self._networks = [_layers(tensors) for tensors in networks]
+            fits = len(networks) in (1, game.seats) and any(map(self._fits, _first_views(game)))
         except (AttributeError, LookupError, ValueError):
-            raise InputError(f"{path} does not hold a {kind} network for {game.name}.") from None
+            fits = False
+        if not fits:
+            raise InputError(f"{path} does not hold a {kind} network for {game.name}.")
         self.label = self.name if path.parent == DATA else f"{self.name}@{digest(path.read_bytes().hex())}"
 
     def strategy(self, observation: Any) -> Mapping[str, float]:
-        vector, ids = self._encode(observation), observation.action_ids
-        key = vector.tobytes(), tuple(ids.values())
-        if (values := self._values.get(key)) is None:
+        try:
+            values = self._legal_values(observation)
+        except (IndexError, ValueError):
+            raise InputError(
+                f"The network in {self.path} does not fit what seat {observation.seat} observes. "
+                "Seat it where it was trained, or give a file with a network for each seat."
+            ) from None
+        actions = list(observation.action_ids)
+        if self.kind == "nfsp":
+            weights = np.exp(np.subtract(values, max(values)))
+            return dict(zip(actions, (weights / weights.sum()).tolist(), strict=True))
+        return {actions[values.index(max(values))]: 1.0}
+
+    def _fits(self, observation: Any) -> bool:
+        try:
+            return len(self._legal_values(observation)) == len(observation.legal)
+        except (IndexError, ValueError):
+            return False
+
+    def _legal_values(self, observation: Any) -> list[float]:
+        vector, ids = self._encode(observation), list(observation.action_ids.values())
+        seat = observation.seat if len(self._networks) > 1 else 0
+        if self.kind == "dmc" and self.reads_rlcard_vector and (features := _action_features(observation)):
+            inputs = np.array([np.concatenate([vector, action]) for action in features], np.float32)
+            return self._outputs(inputs, self._networks[seat])[:, 0].tolist()
+        key = seat, vector.tobytes(), *ids
+        if key not in self._values:
             if len(self._values) > _REMEMBERED_VIEWS:
                 self._values.clear()
-            values = self._values[key] = self.values(vector, list(ids.values())).tolist()
-        return {list(ids)[values.index(max(values))]: 1.0}
+            self._values[key] = self.values(vector, ids, seat).tolist()
+        return self._values[key]
 
-    def values(self, vectors: np.ndarray, ids: list[int] | slice = slice(None)) -> np.ndarray:
+    def values(self, vectors: np.ndarray, ids: list[int] | slice = slice(None), seat: int = 0) -> np.ndarray:
         """The values of those action ids, for vectors that lie along the last axis."""
-        (weights, bias), *rest = self._layers
-        size = vectors.shape[-1]
-        if self.kind == "dqn":
-            signal = vectors.reshape(-1, size) @ weights + bias
-        else:  # The rows after the observation's are those of the one-hot action.
-            signal = vectors.reshape(-1, size) @ weights[:size] + bias
-            signal = (signal[:, None] + weights[size:][ids]).reshape(-1, len(bias))
-        for weights, bias in rest:
-            signal = self._activation(signal) @ weights + bias
-        values = signal.reshape(*vectors.shape[:-1], -1)
-        return values[..., ids] if self.kind == "dqn" else values
+        layers, size = self._networks[seat], vectors.shape[-1]
+        if self.kind != "dmc":
+            return self._outputs(vectors.reshape(-1, size), layers).reshape(*vectors.shape[:-1], -1)[..., ids]
+        (weights, bias), *rest = layers
+        signal = vectors.reshape(-1, size) @ weights[:size] + bias
+        # The rows after the observation's are those of the one-hot action.
+        signal = (signal[:, None] + weights[size:][ids]).reshape(-1, len(bias))
+        return self._outputs(self._activation(signal), rest).reshape(*vectors.shape[:-1], -1)
+
+    def _outputs(self, signal: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+        for weights, bias in layers[:-1]:
+            signal = self._activation(signal @ weights + bias)
+        weights, bias = layers[-1]
+        return signal @ weights + bias
+
+
+def _first_views(game: Game) -> Iterator[Any]:
+    """Enough turns for each seat to have had one. Dou Dizhu's vectors differ by seat."""
+    return islice(sample_views(game), 2 * game.seats)
+
+
+def _action_features(observation: Any) -> list[np.ndarray]:
+    """The env's own vector for each legal action, which RLCard's DMC reads in place of a one-hot id."""
+    legal = observation.rlcard_state["legal_actions"] if isinstance(observation, EnvView) else None
+    if not isinstance(legal, Mapping) or any(features is None for features in legal.values()):
+        return []
+    return [np.ravel(legal[number]) for number in observation.action_ids.values()]
+
+
+def _check_layout(kind: str, path: Path, tensors: Mapping[str, np.ndarray]) -> None:
+    """Weights do not say what lies between their layers, so only their names can tell how to run them."""
+    modules = {name.rsplit(".", 2)[0].rpartition(".")[2] for name in tensors}
+    if modules == {"mlp"} and kind != "nfsp":
+        raise InputError(f"{path} holds an NFSP policy, not a {kind}. Give it as nfsp@{path}.")
+    if modules != {"mlp" if kind == "nfsp" else "fc_layers"}:
+        raise InputError(f"{path} does not hold a {kind} network in RLCard's layout. See docs/opponents.md.")
 
 
 def _relu(signal: np.ndarray) -> np.ndarray:
     return np.maximum(signal, 0)
 
 
-def _layers(tensors: dict[str, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The linear layers in order, with the DQN's leading batch norm folded into the first."""
+def _layers(tensors: dict[str, np.ndarray]) -> list[Layer]:
+    """The linear layers in order, with any leading batch norm folded into the first."""
     names = sorted(
         {name.rpartition(".")[0] for name in tensors}, key=lambda name: int(name.rpartition(".")[2])
     )

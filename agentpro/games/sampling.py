@@ -1,6 +1,7 @@
 """A quick look at a game, by playing it at random."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from random import Random
 from typing import Any
 
@@ -8,12 +9,36 @@ from agentpro.core.errors import AgentProError, GameError, describe_exception
 from agentpro.core.game import Game
 
 _TURNS = 100
+_REPEATED_HANDS = 12
+_REPEATED_TURNS = 60  # Of each hand.
+
+UNSEEDED = (
+    "A seed does not fix the hands of {game}, so runs do not repeat or share deals, and are compared "
+    "unpaired. Draw all chance from the game's `np_random`, or from the seed of `deal`."
+)
+ONE_DEAL = (
+    "Every seed gives the same deal of {game}. If the game has chance, draw it from the game's "
+    "`np_random`, or from the seed of `deal`, and not from a generator with a fixed seed."
+)
+
+
+@contextmanager
+def failures_explained(game: Game) -> Iterator[None]:
+    """Turn an error in the game's code into one of ours, with its file and line."""
+    try:
+        yield
+    except GameError as error:
+        raise GameError(f"A hand of {game.name} failed: {error}") from error
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise GameError(f"A hand of {game.name} failed: {describe_exception(error)}") from error
 
 
 def sample_views(game: Game) -> Iterator[Any]:
     """The observations of a fixed hundred turns of random play."""
     random, turns = Random(0), 0
-    try:
+    with failures_explained(game):
         for seed in range(_TURNS):
             state = game.deal(seed)
             while state.actor is not None and turns < _TURNS:
@@ -23,7 +48,31 @@ def sample_views(game: Game) -> Iterator[Any]:
                 turns += 1
             if turns == _TURNS:
                 return
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise GameError(f"A hand of {game.name} failed: {describe_exception(error)}") from error
+
+
+def seed_fault(game: Game) -> str | None:
+    """`UNSEEDED` or `ONE_DEAL`, if playing some hands twice shows that to be so."""
+    with failures_explained(game):
+        first, second = ([_transcript(game, seed) for seed in range(_REPEATED_HANDS)] for _ in range(2))
+    if first != second:
+        return UNSEEDED
+    return ONE_DEAL if all(transcript == first[0] for transcript in first) else None
+
+
+def early_warnings(game: Game) -> list[str]:
+    """The game's caveats, for a user who is about to pay for model calls."""
+    with suppress(GameError):  # The run reports it, with the seed of its deal.
+        return list(game.caveats())
+    return []
+
+
+def _transcript(game: Game, seed: int) -> list[object]:
+    """All that is seen in the start of a hand. The moves are drawn alike for every seed."""
+    state, random, seen = game.deal(seed), Random(0), list[object]()
+    for _ in range(_REPEATED_TURNS):
+        if state.actor is None:
+            return [*seen, state.outcome(None), repr(state.payoffs())]
+        view = state.observe()
+        seen.append((view.text, tuple(view.legal)))
+        state.apply(random.choice(view.legal))
+    return seen

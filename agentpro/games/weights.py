@@ -1,7 +1,7 @@
-"""Reading a network's weights: a safetensors file, or a checkpoint of RLCard's DQN."""
+"""Reading a network's weights: a safetensors file, or one that RLCard saved with torch."""
 
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -10,18 +10,7 @@ from safetensors import SafetensorError, safe_open
 from agentpro.core.errors import InputError
 
 _INFO_KEY = "agentpro"
-_TORCH_FILE_START = b"PK\x03\x04"
-
-# What RLCard's checkpoints hold beside tensors: NumPy numbers, and the replay memory.
-_IGNORED_GLOBALS = (
-    "numpy.dtype",
-    "numpy.ndarray",
-    "numpy.core.multiarray.scalar",
-    "numpy.core.multiarray._reconstruct",
-    "numpy._core.multiarray.scalar",
-    "numpy._core.multiarray._reconstruct",
-    "rlcard.agents.dqn_agent.Transition",
-)
+_TORCH_FILE_STARTS = (b"PK\x03\x04", b"\x80\x02\x8a\x0a")  # Since torch 1.6, and before.
 
 
 class WeightsInfo(BaseModel, frozen=True):
@@ -40,25 +29,40 @@ class WeightsInfo(BaseModel, frozen=True):
 
 
 class Weights(NamedTuple):
-    """A network's state dict. It has `info` if it reads the game's encoding, and none if RLCard's vector."""
+    """State dicts: one for all seats, or one for each.
 
-    tensors: dict[str, np.ndarray]
+    They have `info` if they read the game's encoding, and none if they read RLCard's vector.
+    """
+
+    networks: list[dict[str, np.ndarray]]
     info: WeightsInfo | None = None
 
 
 def read_weights(path: Path) -> Weights:
     try:
         with path.open("rb") as stream:
-            if stream.read(len(_TORCH_FILE_START)) == _TORCH_FILE_START:
-                return Weights(_read_torch_file(path))
-        with safe_open(path, "numpy") as file:
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            info = (file.metadata() or {}).get(_INFO_KEY)
-        return Weights(tensors, WeightsInfo.model_validate_json(info) if info else None)
+            is_torch_file = stream.read(4) in _TORCH_FILE_STARTS
+        if is_torch_file:
+            from agentpro.games.torch_files import read_torch_file
+
+            return Weights(read_torch_file(path))
+        return _read_safetensors(path)
     except OSError as error:
         raise InputError(f"Cannot read the weights {path}: {error.strerror or error}.") from None
     except (SafetensorError, TypeError, ValidationError):
         raise InputError(f"Cannot read the weights {path} as safetensors or as a torch checkpoint.") from None
+
+
+def _read_safetensors(path: Path) -> Weights:
+    with safe_open(path, "numpy") as file:
+        names, info = file.keys(), (file.metadata() or {}).get(_INFO_KEY)
+        if any(file.get_slice(name).get_dtype() == "BF16" for name in names):  # NumPy has no such type.
+            from safetensors.torch import load_file
+
+            tensors = {name: tensor.float().numpy() for name, tensor in load_file(path).items()}
+        else:
+            tensors = {name: file.get_tensor(name) for name in names}
+    return Weights([tensors], WeightsInfo.model_validate_json(info) if info else None)
 
 
 def read_info(path: Path) -> WeightsInfo | None:
@@ -67,31 +71,3 @@ def read_info(path: Path) -> WeightsInfo | None:
         return read_weights(path).info
     except InputError:
         return None
-
-
-class _Ignored:
-    """Stands in for a class that a checkpoint names, so that none of that class's code is run."""
-
-    def __init__(self, *arguments: Any) -> None:
-        pass
-
-    def __setstate__(self, state: Any) -> None:
-        pass
-
-
-def _read_torch_file(path: Path) -> dict[str, np.ndarray]:
-    """The Q-network in a checkpoint of RLCard's DQN agent or of its estimator, or a bare state dict."""
-    import torch
-
-    try:
-        with torch.serialization.safe_globals([(_Ignored, name) for name in _IGNORED_GLOBALS]):
-            saved = torch.load(path, map_location="cpu", weights_only=True)
-        estimator = saved.get("q_estimator", saved)
-        return {
-            name: tensor.detach().float().numpy() for name, tensor in estimator.get("qnet", estimator).items()
-        }
-    except Exception:  # A damaged archive fails in many ways.
-        raise InputError(
-            f"Cannot read a network from {path} without running code from it. "
-            "Save it with RLCard's agent.save_checkpoint(), or save the network's state_dict()."
-        ) from None

@@ -15,13 +15,13 @@ from scipy.special import stdtrit
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Bot, draw
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.game import Game, Simulation
+from agentpro.core.game import MOST_TURNS, Game, Simulation
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.policy import Policy
 from agentpro.core.records import Features, Hand
 from agentpro.core.seeds import derive
 from agentpro.core.sync import together
-from agentpro.core.table import MOST_TURNS, Table, known_strategies
+from agentpro.core.table import Table, known_strategies
 from agentpro.core.triggers import normalised
 from agentpro.learners.lab import Host, play_and_keep
 

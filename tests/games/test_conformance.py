@@ -12,7 +12,6 @@ from agentpro import AgentProError, ScriptedModel
 from agentpro.api.options import Options
 from agentpro.api.parts import make_parts
 from agentpro.core.sync import wait
-from agentpro.core.table import MOST_TURNS
 from agentpro.games import load_game
 
 TABLES = [(game, None) for game in GAMES] + [("blackjack", 3), ("limit-holdem", 4), ("limit-holdem", 9)]
@@ -61,7 +60,7 @@ def test_hands_end_and_take_only_legal_actions(spec, seats):
     assert game.rules
     for seed in range(4):
         state, random = game.deal(seed), Random(seed)
-        for _ in range(MOST_TURNS):
+        for _ in range(game.most_turns):
             if state.actor is None:
                 break
             view = state.observe()

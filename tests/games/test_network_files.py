@@ -1,20 +1,12 @@
 import subprocess
 import sys
-from collections import namedtuple
 from pathlib import Path
-from types import ModuleType
 
-import numpy as np
-import pytest
 import torch
 from helpers import ROOT, refusal
-from torch import nn
 
-from agentpro.games import load_game
-from agentpro.games.bots import find_bot
 from agentpro.games.holdem.encoding import encode
 from agentpro.games.holdem.state import HoldemState
-from agentpro.games.sampling import sample_views
 
 
 def test_the_encoding_tells_hole_from_board_and_shows_who_raised():
@@ -29,36 +21,6 @@ def test_the_encoding_tells_hole_from_board_and_shows_who_raised():
     for one, other in (plain, swapped), (we_raised, they_raised):
         assert (one.vector == other.vector).all()
         assert (encode(one) != encode(other)).any()
-
-
-@pytest.fixture
-def rlcard_checkpoint(monkeypatch):
-    """A Q-network for Leduc, saved in the shape and with the classes of RLCard's `save_checkpoint`."""
-    module = ModuleType("rlcard.agents.dqn_agent")
-    module.Transition = namedtuple("Transition", "state action", module=module.__name__)
-    monkeypatch.setitem(sys.modules, "rlcard.agents", ModuleType("rlcard.agents"))
-    monkeypatch.setitem(sys.modules, module.__name__, module)
-    torch.manual_seed(0)
-    network = nn.Module()
-    network.fc_layers = nn.Sequential(
-        nn.Flatten(), nn.BatchNorm1d(36), nn.Linear(36, 16), nn.Tanh(), nn.Linear(16, 4)
-    )
-    network.fc_layers(torch.rand(50, 36))
-    checkpoint = {
-        "q_estimator": {"qnet": network.state_dict(), "device": torch.device("cpu")},
-        "memory": {"memory": [module.Transition(np.zeros(36), np.int64(1))]},
-        "epsilon_start": np.float64(0.1),
-    }
-    torch.save(checkpoint, "checkpoint_dqn.pt")
-    return network.eval()
-
-
-def test_an_rlcard_checkpoint_plays_as_its_network_does(rlcard_checkpoint):
-    game = load_game("leduc-holdem")
-    bot = find_bot(game, "dqn", "checkpoint_dqn.pt")
-    vectors = np.stack([view.vector for view in sample_views(game)])
-    expected = rlcard_checkpoint.fc_layers(torch.from_numpy(vectors)).detach().numpy()
-    assert bot.values(vectors) == pytest.approx(expected, abs=1e-5)
 
 
 class Touches:

@@ -30,6 +30,9 @@ _RANKS = {
     "T": "ten", "J": "jack", "Q": "queen", "K": "king", "A": "ace",
 }  # fmt: skip
 _SUITS = {"S": ("♠", "spades"), "H": ("♥", "hearts"), "D": ("♦", "diamonds"), "C": ("♣", "clubs")}
+_CARD_CODES = {
+    f"{word} of {name}": rank + suit for rank, word in _RANKS.items() for suit, (_, name) in _SUITS.items()
+}
 _SUIT_LETTERS = str.maketrans({symbol: letter for letter, (symbol, _) in _SUITS.items()})
 
 
@@ -113,7 +116,10 @@ def _longest_start(words: Words, phrases: Iterable[Words]) -> Words:
 
 def _card_names(move: str) -> Iterator[str]:
     """Other names for a move that ends in a card, such as "discard 4S"."""
-    verb, _, card = move.rpartition(" ")
+    for words, code in _CARD_CODES.items():
+        if move.endswith(words):
+            move = move.removesuffix(words) + code
+    verb, _, card = move.replace("_", " ").replace("-", " ").rpartition(" ")
     code = card.translate(_SUIT_LETTERS).replace("10", "T")
     for rank, suit in (code[:1], code[1:].upper()), (code[1:], code[:1]):
         if rank in _RANKS and suit in _SUITS:

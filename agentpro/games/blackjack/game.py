@@ -52,7 +52,7 @@ class Blackjack(Game):
     unit = "bets"
     example_bank = EXAMPLE_BANK
     constant_actions = True
-    built_in = True
+    built_in = vetted = True
 
     def __init__(self, seats: int = 1, *, dealer_stands: int = 17) -> None:
         check_seats("blackjack", seats, 1, 7)

@@ -95,4 +95,4 @@ class BlackjackView:
         dealer = rlcard_codes([self.up_card])
         raw = {f"player{seat} hand": rlcard_codes(hand) for seat, hand in enumerate(self.hands)}
         shared = {"actions": ACTIONS, "dealer hand": dealer, "state": (rlcard_codes(self.hand), dealer)}
-        return env_state(self.vector, self.action_ids, raw | shared, [])
+        return env_state(self.vector.astype(np.int64), self.action_ids, raw | shared, [])

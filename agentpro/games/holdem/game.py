@@ -52,7 +52,7 @@ class Holdem(Game):
 
     example_bank = DATA / "analogies-limit-holdem.json"
     rotates_cards = True
-    built_in = True
+    built_in = vetted = True
     _family = "limit-holdem"
     unit = "big blinds"
     words = MappingProxyType(

@@ -151,4 +151,5 @@ class HoldemView:
             "legal_actions": list(self.legal),
             "raise_nums": self.raise_counts,
         }
-        return env_state(self.vector, self.action_ids, raw, [(move.seat, move.action) for move in self.moves])
+        record = [(move.seat, move.action) for move in self.moves]
+        return env_state(self.vector.astype(np.float64), self.action_ids, raw, record)

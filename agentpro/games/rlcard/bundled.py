@@ -1,11 +1,13 @@
 """Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any
 
 from rlcard.envs.leducholdem import LeducholdemEnv
+from rlcard.envs.nolimitholdem import NolimitholdemEnv
+from rlcard.games import nolimitholdem
 
 from agentpro.core.encoding import Encoding
 from agentpro.core.files import DATA
@@ -14,10 +16,14 @@ from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, rules_text
 from agentpro.games.blackjack.view import BlackjackView, count, describe_end
 from agentpro.games.cards import from_rlcard
+from agentpro.games.holdem import strength
 from agentpro.games.networks import STRONG_NETWORKS, NetworkBot
 from agentpro.games.rlcard.encoding import LEDUC_ENCODING
-from agentpro.games.rlcard.env import Reader, readable
 from agentpro.games.rlcard.leduc import Leduc
+from agentpro.games.rlcard.moves import Move
+from agentpro.games.rlcard.reader import Reader
+from agentpro.games.rlcard.side_pots import pay_pots
+from agentpro.games.rlcard.words import readable
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
@@ -123,14 +129,43 @@ If nobody folds, a card that pairs the public card wins the pot, or else the hig
 class NoLimitReader(PokerReader):
     unit = "chips"
     rules = """\
-The game is No-Limit Texas Hold'em. Everyone starts with {chips} chips; the blinds are 1 and 2.
+The game is No-Limit Texas Hold'em. {stacks}; the blinds are {blinds}.
 Each player has two private cards, and five public cards come on the flop, turn and river, with betting \
 before and after. "check call" matches the highest bet, "raise half pot" and "raise pot" put in that many \
 chips, "all in" puts in all you have, and "fold" gives up. "All chips" is what each player has put in and \
 "stakes" what each has left. The last player in, or the best five-card poker hand, wins the pot."""
 
     def rules_of(self, env: Any) -> str:
-        return self.rules.format(chips=env.game.init_chips[0])
+        chips = env.game.init_chips[: env.num_players]
+        blinds = f"{env.game.small_blind} and {env.game.big_blind}"
+        sentences = [self.rules.format(stacks=_stacks(chips), blinds=blinds)]
+        if len(set(chips)) > 1:
+            sentences.append("From each other player you can win only as much as you put in yourself.")
+        if env.num_players == 2:
+            sentences.append("The small blind acts first in every round, after the flop too.")
+        return " ".join(sentences)
+
+    def payoffs(self, env: Any) -> Any:
+        game = env.game
+        live = {
+            seat: player for seat, player in enumerate(game.players) if readable(player.status) != "folded"
+        }
+        pays_as_rlcard = type(env).get_payoffs is NolimitholdemEnv.get_payoffs and (
+            type(game).get_payoffs is nolimitholdem.Game.get_payoffs
+        )
+        if not pays_as_rlcard or len({player.in_chips for player in live.values()}) == 1:
+            return super().payoffs(env)
+        scores = {
+            seat: strength.score(from_rlcard(player.hand + game.public_cards))
+            for seat, player in live.items()
+        }
+        return pay_pots([int(player.in_chips) for player in game.players], scores, game.dealer_id)
+
+
+def _stacks(chips: list[int]) -> str:
+    if len(set(chips)) == 1:
+        return f"Everyone starts with {chips[0]} chips"
+    return "The players start with these chips: " + ", ".join(f"P{seat} {n}" for seat, n in enumerate(chips))
 
 
 class UnoReader(Reader):
@@ -183,18 +218,20 @@ is a bomb and beats other patterns; BR beats everything. After two passes the la
 
 class MahjongReader(Reader):
     rules = """\
-The game is simple Mahjong for four. The first to hold four sets and a pair wins 1 and the others lose 1; \
-if the wall runs out, nobody scores. A set is three or four equal tiles, or a run of three in a suit.
+The game is simple Mahjong for four. The first to show four sets, or to hold four sets and a pair, wins 1 \
+and the others lose 1; if the wall runs out, nobody scores. \
+A set is three or four equal tiles, or a run of three in a suit.
 On your turn a tile is drawn for you and you discard one, by naming it. When another player's discard \
-completes a set of yours, you may claim it with pong (three equal), gong (four equal) or chow (a run), or \
-decline with stand."""
+matches tiles of yours, you may claim it with pong (three equal) or gong (four equal), or decline with stand.
+Do not count on chow (claiming a discard for a run). It is offered only just after a player has declined \
+that tile, never to P0, and only if the tile is a 1 or the highest of the run."""
 
     def label(self, action: Any) -> str:
         return action if isinstance(action, str) else action.get_str().replace("-", " ")
 
-    def moves(self, env: Any) -> list[tuple[int, Any]]:
+    def moves(self, env: Any) -> Iterator[Move]:
         # A declined claim would tell what the decliner holds.
-        return [(seat, action) for seat, action in env.action_recorder if action != "stand"]
+        return (move for move in super().moves(env) if move.action != "stand")
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs"]
@@ -280,4 +317,4 @@ _READERS: dict[str, Reader] = {
 
 
 def reader_for(env: Any) -> Reader:
-    return _READERS.get(env.name, Reader())
+    return _READERS.get(getattr(env, "name", ""), Reader())

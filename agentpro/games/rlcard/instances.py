@@ -10,7 +10,10 @@ from rlcard.envs.blackjack import BlackjackEnv
 from rlcard.envs.limitholdem import LimitholdemEnv
 from rlcard.games import blackjack, limitholdem
 
+from agentpro.core.seeds import derive
 from agentpro.games.engines import shallow
+from agentpro.games.rlcard.moves import MarkingStep
+from agentpro.games.rlcard.seeding import reseed
 
 # By name: the env's class, its engine's, and the engine's settings.
 BUILT_IN = {
@@ -33,11 +36,18 @@ def built_in(env: Any) -> str | None:
 
 def copier(env: Any) -> Callable[[int], Any]:
     """Makes fresh envs like this one. RLCard does not keep an env's config, so they are copies."""
-    return partial(_copy, shallow(env, agents=[]))
+    original = shallow(env, agents=[])
+    if isinstance(original.step, MarkingStep):  # It belongs to the user's env. Each copy gets its own.
+        del original.step
+    return partial(_copy, original)
 
 
 def _copy(env: Any, seed: int) -> Any:
     # Gin rummy's env holds a module, which cannot be copied.
-    twin = deepcopy(env, {id(part): part for part in vars(env).values() if isinstance(part, ModuleType)})
+    modules = {id(part): part for part in vars(env).values() if isinstance(part, ModuleType)}
+    twin = deepcopy(env, copies := dict(modules))
+    # A generator that a dealer keeps for itself would otherwise deal the same cards in every copy.
+    for number, part in enumerate(copies.values()):
+        reseed(part, derive(seed, "copied generator", number))
     twin.seed(seed)
     return twin

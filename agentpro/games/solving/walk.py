@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from agentpro.core.dice import Dice, UnlistableDraw
 from agentpro.core.errors import AgentProError, GameError, InputError, describe_exception
-from agentpro.core.game import Game, State
+from agentpro.core.game import Game, State, checked_payoffs
 from agentpro.core.observation import Observation
 from agentpro.games.solving.tree import GameTree, Seat, Situation
 
@@ -97,7 +97,7 @@ def _probe(game: Game, random: Random) -> tuple[int, list[object]]:
         view = state.observe()
         transcript.append(view.text)
         state.apply(view.legal[roll(len(view.legal))])
-    return size, [*transcript, tuple(state.payoffs())]
+    return size, [*transcript, checked_payoffs(state.payoffs(), 2)]
 
 
 @dataclass(slots=True)
@@ -151,7 +151,7 @@ class _Walk:
             last[seat] = step.situation.first + step.taken
             turns[seat] += 1
             _apply(state, step.situation.observation, step.taken)
-        won, lost = state.payoffs()
+        won, lost = checked_payoffs(state.payoffs(), 2)
         if abs(won + lost) > 1e-9:
             raise Unsolvable(self._game, f"it is not zero-sum: one hand pays {won:g} and {lost:g}")
         self._payoffs[last[0], last[1]] += self._chance * won

@@ -1,0 +1,143 @@
+"""Play a game at random, to learn what works before a run depends on it."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+
+from agentpro.agents.llm import LLMAgent
+from agentpro.agents.parser import read_action
+from agentpro.agents.prompts import Prompts
+from agentpro.core.errors import GameError
+from agentpro.core.game import Game
+from agentpro.core.model import Request
+from agentpro.core.observation import Observation
+from agentpro.core.records import Hand
+from agentpro.core.sync import wait
+from agentpro.experiments.examples import sample_hands
+from agentpro.experiments.model_check import Finding
+from agentpro.games.bots import RandomBot
+from agentpro.games.rlcard import audit
+from agentpro.games.rlcard.env import EnvGame
+from agentpro.games.sampling import failures_explained, sample_views, seed_fault
+from agentpro.games.solving.walk import Unsolvable, check_solvable
+from agentpro.models.scripted import ScriptedModel
+
+_MOST_TURNS = 20_000  # Fewer hands are played where they are long.
+
+
+def check_game(game: Game, hands: int) -> Iterator[Finding]:
+    """The findings, as they come. If a hand cannot be played to its end, that is the only one."""
+    try:
+        [first] = sample_hands(game, RandomBot(), 1)
+        affordable = max(2, _MOST_TURNS // max(1, len(first.decisions)))
+        played = sample_hands(game, RandomBot(), min(hands, affordable))
+    except GameError as error:
+        yield Finding("Hands", f"{error}.", "Fix that, and check again.")
+        return
+    turns = sum(len(hand.decisions) for hand in played) / len(played)
+    yield Finding(
+        "Hands", f"{len(played)} random hands ended, with {game.seats} seats and {turns:.1f} turns each."
+    )
+    with failures_explained(game):
+        views = list(sample_views(game))
+        yield _rules(game)
+        yield _seeds(game)
+        yield _payoffs(played)
+        if isinstance(game, EnvGame) and not game.vetted:
+            yield from _what_seats_see(game)
+        yield _actions(game, views)
+        yield _learners(game, views)
+        yield _opponents(game)
+
+
+def _rules(game: Game) -> Finding:
+    if game.rules.strip():
+        return Finding("Rules", f"{len(game.rules.split())} words.")
+    return Finding("Rules", "A model is told only the game's name.", "Give the game a `rules` string.")
+
+
+def _seeds(game: Game) -> Finding:
+    fault = seed_fault(game)
+    if fault is None:
+        return Finding("Seeds", "A seed fixes the hand, and seeds differ.")
+    problem, _, fix = fault.partition(". ")
+    return Finding("Seeds", f"{problem.format(game=game.name)}.", fix)
+
+
+def _payoffs(hands: Sequence[Hand]) -> Finding:
+    payoffs = [payoff for hand in hands for payoff in hand.payoffs]
+    if len(hands) > 1 and len({hand.payoffs for hand in hands}) == 1:
+        return Finding(
+            "Payoffs",
+            f"Every hand paid {hands[0].payoffs}.",
+            "Make sure that `get_payoffs` gives what each seat won in this hand, in seat order.",
+        )
+    zero_sum = all(abs(sum(hand.payoffs)) < 1e-9 for hand in hands)
+    means = [sum(by_seat) / len(hands) for by_seat in zip(*(hand.payoffs for hand in hands), strict=True)]
+    return Finding(
+        "Payoffs",
+        f"From {min(payoffs):g} to {max(payoffs):g}, and {'' if zero_sum else 'not '}zero-sum. "
+        f"Means by seat: {', '.join(f'{mean:+.2f}' for mean in means)}.",
+    )
+
+
+def _what_seats_see(game: EnvGame) -> Iterator[Finding]:
+    for check, fault, all_well in (
+        ("State", audit.only_numbers(game, game.reader), "A model is shown named facts."),
+        ("Moves", audit.face_down_move(game, game.reader), "No move was seen to give away a hidden card."),
+        ("Secrets", audit.exposed_hand(game, game.reader), "No seat was seen to be shown another's hand."),
+    ):
+        yield Finding(check, *fault) if fault else Finding(check, all_well)
+
+
+def _actions(game: Game, views: Sequence[Observation]) -> Finding:
+    fix = "Return distinct words from `_decode_action`, or give the env a `name_action`."
+    for legal in dict.fromkeys(tuple(view.legal) for view in views):
+        for name in legal:
+            if (read := read_action(f"Action: {name}", legal)) != name:
+                return Finding("Actions", f"`Action: {name}` is read as {read or 'no move'}.", fix)
+    if audit.numbered_actions(game):
+        return Finding("Actions", "Actions are named only by their ids, which tell a model nothing.", fix)
+    names = {name for view in views for name in view.legal}
+    return Finding("Actions", f"Each of the {len(names)} that came up can be named in a reply.")
+
+
+def _learners(game: Game, views: Sequence[Observation]) -> Finding:
+    needs = {
+        "`features`": any(view.features for view in views),
+        "`redeal`": getattr(game.deal(0), "can_redeal", False),
+    }
+    if lacking := [name for name, has in needs.items() if not has]:
+        return Finding(
+            "Learners", f"agent-pro, reflexion and erl. For grounded, add {' and '.join(lacking)}."
+        )
+    if len({frozenset(view.features) for view in views}) > 1:
+        return Finding("Learners", "The features change their names.", "Return the same names at every turn.")
+    return Finding("Learners", "agent-pro, reflexion, erl and grounded.")
+
+
+def _opponents(game: Game) -> Finding:
+    networks = "A dqn or a dmc can be trained." if game.encoding() else "For a dqn, add an `obs` of numbers."
+    try:
+        check_solvable(game)
+    except Unsolvable as reason:
+        return Finding("Opponents", f"{networks} {reason}")
+    return Finding("Opponents", f"{networks} It looks small enough for equilibrium and exploit.")
+
+
+def sample_prompt(game: Game) -> str:
+    """All that a vanilla agent would send to its model, at a choice midway through a random hand."""
+    with failures_explained(game):
+        state, random, choices = game.deal(0), Random(0), list[Observation]()
+        while state.actor is not None and len(choices) < 10:
+            view = state.observe()
+            choices += [view] if len(view.legal) > 1 else []
+            state.apply(random.choice(view.legal))
+    if not choices:
+        return ""
+    model = ScriptedModel(_first_choice)
+    wait(LLMAgent(game, model, prompts=Prompts.load("full")).act(choices[len(choices) // 2], [], 0))
+    return model.requests[0].prompt
+
+
+def _first_choice(request: Request) -> str:
+    return f"Action: {request.form[-1].choices[0]}"

@@ -1,0 +1,153 @@
+"""What one seat of an RLCard env sees, in words."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from agentpro.core.encoding import Encoding
+from agentpro.core.errors import GameError
+from agentpro.core.game import Game
+from agentpro.core.records import Features
+from agentpro.core.triggers import normalised
+from agentpro.games.rlcard.moves import Move, latest_moves
+from agentpro.games.rlcard.words import readable
+
+_RECENT_MOVES = 24
+_NOT_NEWS = ("legal_actions", "actions", "current_player", "action_record")
+_RLCARD_KEYS = ("obs", "raw_obs", "raw_legal_actions")
+
+
+@dataclass(slots=True)
+class EnvView:
+    """An observation of an env, with the ids, raw actions and state that RLCard's agents need."""
+
+    seat: int
+    legal: tuple[str, ...]
+    text: str
+    features: Features
+    action_ids: dict[str, int]
+    raw_actions: dict[str, Any]
+    rlcard_state: dict[str, Any]
+
+    @property
+    def vector(self) -> np.ndarray:
+        return np.array(self.rlcard_state["obs"], np.float32).ravel()
+
+
+def has_hook(env: Any, name: str) -> bool:
+    """Whether the env has that optional method. An attribute that only shares its name does not count."""
+    return callable(getattr(env, name, None))
+
+
+class Reader:
+    """Puts an env's states and actions into words. Games with odd ones have a subclass."""
+
+    unit = "points"
+    rules = ""
+    family = ""
+    words: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    example_bank: Path | None = None
+    caveats: tuple[str, ...] = ()
+
+    def bots(self, game: Game) -> Mapping[str, Any]:
+        return {}
+
+    def encoding(self, env: Any) -> Encoding | None:
+        """A better encoding for networks than the env's own vector, if there is one."""
+        return None
+
+    def rules_of(self, env: Any) -> str:
+        return self.rules
+
+    def payoffs(self, env: Any) -> Any:
+        """The finished hand's payoffs, as the env gives them."""
+        return env.get_payoffs(False) if _asks_if_training(type(env).get_payoffs) else env.get_payoffs()
+
+    def label(self, action: Any) -> str:
+        return readable(action)
+
+    def action_name(self, env: Any, action: Any) -> str:
+        name = env.name_action(action) if has_hook(env, "name_action") else self.label(action)
+        return " ".join(str(name).split())
+
+    def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        """The entries of `raw_obs`; or else those at the top of the state; or else its bare observation."""
+        raw = state.get("raw_obs", state.get("obs"))
+        named = raw if isinstance(raw, Mapping) else {}
+        at_top = {name: value for name, value in state.items() if name not in _RLCARD_KEYS}
+        facts = _news(named) or _news(at_top)
+        if isinstance(raw, Mapping) or (facts and (raw is None or isinstance(raw, np.ndarray) or raw == [])):
+            return facts
+        return {"state": raw} | facts
+
+    def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
+        return env.features(state) if has_hook(env, "features") else {}
+
+    def moves(self, env: Any) -> Iterator[Move]:
+        """The moves that the history tells of, newest first."""
+        return latest_moves(env)
+
+    def history(self, env: Any, seat: int | None) -> str:
+        """The moves as `seat` saw them; for None, with the private ones shown."""
+        moves, told = list(islice(self.moves(env), _RECENT_MOVES + 1)), []
+        for move in reversed(moves[:_RECENT_MOVES]):
+            who = "you" if move.seat == seat else f"P{move.seat}"
+            hidden = move.private and seat not in (None, move.seat)
+            told.append(f"{who}: {move.private if hidden else self.action_name(env, move.action)}")
+        title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
+        return f"{title}: {'; '.join(told) or 'none'}."
+
+    def shown(self, env: Any, seat: int | None) -> str:
+        """What the end of the hand showed to `seat`; for None, every card."""
+        return env.describe_end(seat) if has_hook(env, "describe_end") else ""
+
+    def outcome(self, env: Any, seat: int | None) -> str:
+        return f"{self.history(env, seat)}\n{self.shown(env, seat)}".strip()
+
+    def situation(self, env: Any, state: dict[str, Any]) -> list[str]:
+        """The lines that describe a state."""
+        if has_hook(env, "describe_state"):
+            return [str(env.describe_state(state)).strip()]
+        facts = self.facts(env, state).items()
+        return [f"{str(name).replace('_', ' ').capitalize()}: {readable(value)}." for name, value in facts]
+
+    def view(self, env: Any, state: dict[str, Any]) -> EnvView:
+        """The acting seat's view. RLCard's states for other seats can leak the actor's cards."""
+        seat = int(env.get_player_id())
+        ids: dict[str, int] = {}
+        raw = {}
+        for number in sorted(map(int, state["legal_actions"])):
+            action = env._decode_action(number)
+            name = self.action_name(env, action)
+            name = f"{name} {number}" if name in ids else name
+            ids[name], raw[name] = number, action
+        if not ids:
+            raise GameError(f"P{seat} has no legal action, though the hand is not over")
+        lines = [f"You are P{seat} of {env.num_players} players.", self.history(env, seat)]
+        lines += self.situation(env, state)
+        features = normalised(self.features(env, state))
+        if isinstance(state.get("action_record"), list):  # RLCard's is live, and would show the future.
+            state = {**state, "action_record": state["action_record"][:]}
+        return EnvView(seat, tuple(ids), "\n".join(lines), features, ids, raw, state)
+
+
+def _news(entries: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in entries.items() if name not in _NOT_NEWS}
+
+
+@cache
+def _asks_if_training(get_payoffs: Any) -> bool:
+    """Whether the method is `get_payoffs(is_training)`, as in some forks of RLCard."""
+    arguments = list(inspect.signature(get_payoffs).parameters.values())[1:]
+    return any(argument.name == "is_training" or _is_required(argument) for argument in arguments[:1])
+
+
+def _is_required(argument: inspect.Parameter) -> bool:
+    return argument.default is argument.empty and argument.kind is argument.POSITIONAL_OR_KEYWORD

@@ -1,0 +1,114 @@
+"""One hand of an RLCard env."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
+from random import Random
+from typing import Any, Self
+
+from agentpro.core.game import checked_payoffs
+from agentpro.core.observation import Strategy, check_legal
+from agentpro.core.seeds import derive
+from agentpro.games.engines import shallow
+from agentpro.games.rlcard.moves import mark_private_moves
+from agentpro.games.rlcard.reader import EnvView, Reader, has_hook
+from agentpro.games.rlcard.seeding import all_chance_from
+
+_WEIGHING_TRIES = 200
+
+
+class EnvState:
+    """A hand of an RLCard env.
+
+    Args:
+        seed: If given, it also fixes any chance that the env draws from elsewhere than its `np_random`.
+        redeals: Without it no copy of the opening is kept, so the hand starts faster.
+    """
+
+    def __init__(self, env: Any, reader: Reader, seed: int | None = None, *, redeals: bool = True) -> None:
+        self.env, self._reader, self._seed = env, reader, seed
+        self._view: EnvView | None = None
+        self._turns: tuple[tuple[EnvView, str], ...] = ()
+        mark_private_moves(env)
+        env.action_recorder = []  # An env with its own `reset` may not clear it.
+        with self._chance("reset"):
+            self._state = env.reset()[0]
+        self.can_redeal = redeals and has_hook(env, "redeal")
+        self._opening: Any = self.copy() if self.can_redeal else None
+
+    def _chance(self, step: str) -> AbstractContextManager[None]:
+        """Each step has its own seed, so no hand depends on the others that are played beside it."""
+        if self._seed is None:
+            return nullcontext()
+        return all_chance_from(derive(self._seed, step, len(self._turns)))
+
+    @property
+    def actor(self) -> int | None:
+        return None if self.env.is_over() else int(self.env.get_player_id())
+
+    def observe(self) -> EnvView:
+        self._view = self._view or self._reader.view(self.env, self._state)
+        return self._view
+
+    def apply(self, action: str) -> None:
+        check_legal(action, () if self.actor is None else self.observe().legal)
+        self.replay(self.observe(), action)
+
+    def replay(self, view: EnvView, action: str) -> None:
+        """`apply`, without the cost of observing, when this turn's `view` is already known."""
+        self._turns += ((view, action),)
+        with self._chance("step"):
+            self._state, self._view = self.env.step(view.action_ids[action])[0], None
+
+    def payoffs(self) -> tuple[float, ...]:
+        with self._chance("payoffs"):
+            return checked_payoffs(self._reader.payoffs(self.env), self.env.num_players)
+
+    def outcome(self, seat: int | None) -> str:
+        ending = self._reader.outcome(self.env, seat)
+        if seat is not None:
+            return ending
+        first = {view.seat: view.text for view, _ in reversed(self._turns)}
+        return "\n".join([ending, *(f"P{who} first saw:\n{text}" for who, text in sorted(first.items()))])
+
+    def cards(self) -> dict[str, Any]:
+        return {}
+
+    def copy(self) -> Self:
+        return shallow(self, env=deepcopy(self.env))
+
+    def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
+        seat = self.observe().seat
+        while True:
+            tries = (self._replayed(seat, random, strategies) for _ in range(_WEIGHING_TRIES))
+            # Where a matching history is too rare to hit upon, all unseen cards count as equally likely.
+            yield next(filter(None, tries), None) or self._redealt(seat, random)
+
+    def _redealt(self, seat: int, random: Random) -> Self:
+        twin = self.copy()
+        seed = random.getrandbits(32)
+        twin.env.seed(seed)
+        twin._seed = None if self._seed is None else seed
+        with twin._chance("redeal"):
+            twin.env.redeal(seat, random)
+        twin._state, twin._view = twin.env.get_state(twin.env.get_player_id()), None
+        return twin
+
+    def _replayed(self, seat: int, random: Random, strategies: Sequence[Strategy | None]) -> Self | None:
+        """Deal again from the start, and keep the deal as often as it would have led here."""
+        twin = self._opening._redealt(seat, random)
+        for before, action in self._turns:
+            if twin.actor != before.seat or action not in (view := twin.observe()).legal:
+                return None
+            if view.seat == seat:
+                if view.text != before.text:
+                    return None
+            elif strategy := strategies[view.seat]:
+                # Scaling by the likeliest action saves tries, and is exact for the bots there are: each
+                # is either certain of its move or blind to its cards.
+                chances = strategy(view)
+                if random.random() * max(chances.values()) >= chances.get(action, 0):
+                    return None
+            twin.apply(action)
+        twin._opening = self._opening
+        return twin if twin.actor == seat and twin.observe().text == self.observe().text else None
