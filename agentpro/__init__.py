@@ -58,6 +58,8 @@ _HOMES = {
     "read_action": "agents.parser",
     "read_fields": "agents.parser",
     "reproduce": "compat.paper",
+    "resume": "api.resuming",
+    "run_experiment": "api.tables",
     "rlcard_agent": "api.embedding",
     "table": "api.tables",
     "together": "core.sync",
@@ -113,7 +115,9 @@ __all__ = [
     "read_action",
     "read_fields",
     "reproduce",
+    "resume",
     "rlcard_agent",
+    "run_experiment",
     "table",
     "together",
     "train",
@@ -125,8 +129,9 @@ if TYPE_CHECKING:
     from agentpro.agents.prompts import Prompts
     from agentpro.api.embedding import rlcard_agent
     from agentpro.api.exploiting import exploit
+    from agentpro.api.resuming import resume
     from agentpro.api.running import evaluate, learn, load_model
-    from agentpro.api.tables import table
+    from agentpro.api.tables import run_experiment, table
     from agentpro.api.training import train
     from agentpro.compat.agent import LimitTexasHoldemAgent
     from agentpro.compat.env import AgentEnv

@@ -7,14 +7,17 @@ from agentpro.agents.parser import read_action
 from agentpro.core.errors import InputError
 from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
+from agentpro.core.text import plain
 
 
 class Human:
+    """Asks for each move on standard input. It shows an observation's `compact` text, if it has one."""
+
     name = "human"
 
     async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
         legal = observation.legal
-        print(f"\n{observation.text}", file=sys.stderr)
+        print(f"\n{plain(getattr(observation, 'compact', observation.text))}", file=sys.stderr)
         while True:
             print(f"Your move ({', '.join(legal)}): ", end="", file=sys.stderr, flush=True)
             if not (line := sys.stdin.readline()):

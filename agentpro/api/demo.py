@@ -1,6 +1,7 @@
 """The demo: play, learn, play again, and then some Hold'em."""
 
 from pathlib import Path
+from typing import Any
 
 from agentpro.api.running import evaluate, learn
 from agentpro.models import DEFAULT_MODEL
@@ -19,6 +20,11 @@ def tell_story(model: str | None, folder: Path) -> None:
     show_run(learn("blackjack", model=model, hands=_BLACKJACK_HANDS, out=folder / "blackjack", progress=True))
 
     say("\n3. Untaught again, it plays Limit Hold'em against a trained DQN.", "bold cyan")
-    holdem = {"opponents": "dqn", "rotation": "seats", "hands": _HOLDEM_HANDS, "out": folder / "holdem"}
+    holdem: dict[str, Any] = {
+        "opponents": "dqn",
+        "rotation": "seats",
+        "hands": _HOLDEM_HANDS,
+        "out": folder / "holdem",
+    }
     show_run(evaluate("limit-holdem", model=model, progress=True, **holdem))
     say("\nTo teach it Hold'em too: agentpro learn limit-holdem --opponents dqn", "bold cyan")

@@ -11,6 +11,7 @@ from agentpro.core.policy import Policy, tidy
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Learner
+from agentpro.learners.online import REVIEWS
 
 
 class _FunctionLearner:
@@ -35,9 +36,10 @@ def make_learner(spec: Any, given: Mapping[str, Any]) -> Learner:
     if names_a_file(spec):
         spec = load_from_file(spec, "learner")
     elif isinstance(spec, str):
-        if tidy(spec) not in METHODS:
-            raise unknown("method", spec, METHODS, ", or FILE.py:NAME")
-        spec = METHODS[tidy(spec)]
+        known = {**METHODS, **REVIEWS}
+        if tidy(spec) not in known:
+            raise unknown("method", spec, known, ", or FILE.py:NAME")
+        spec = known[tidy(spec)]
     if not is_learner(spec):
         raise InputError(
             f"{spec!r} is not a learner: it must be an async function of (lab, policy) that yields "

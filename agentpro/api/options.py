@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, NonNegativeInt, model_validator
 
 from agentpro.api.models import ModelOptions
 from agentpro.core.errors import unknown
@@ -12,6 +12,10 @@ from agentpro.core.model import Model, Prices
 from agentpro.core.options import MOST_HANDS, OptionGroup, PathOption, Tidied, option, split_names
 from agentpro.learners import METHODS
 from agentpro.runtime.budget import Budget, PriceList
+
+_Listed = BeforeValidator(lambda numbers: split_names(numbers) or None)
+Numbers = Annotated[tuple[int, ...] | None, _Listed]
+Counts = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
 
 
 class TableOptions(OptionGroup):
@@ -26,7 +30,8 @@ class TableOptions(OptionGroup):
     )
     opponents: Any = option(
         None,
-        "Agents with commas between them. NAME@SPEC gives one its own model, weights or policy.",
+        "Agents with commas between them. NAME@SPEC gives one its own model or weights, "
+        "and NAME+FILE.json a learned policy.",
     )
     seats: int | None = option(
         None, "Number of players; the opponents repeat to fill the seats.", ge=1, le=100
@@ -123,13 +128,17 @@ class LearningOptions(OptionGroup):
     )
     before: bool = option(True, "Also test the agent as it was before learning.", free=True)
     reveal: bool = option(False, "Show the reflector cards that the seat never saw, as the paper does.")
-    seeds: Annotated[tuple[int, ...] | None, BeforeValidator(lambda seeds: split_names(seeds) or None)] = (
-        option(
-            None,
-            "Repeat the learning with each of these seeds, as in 1,2,3, and pool the tests.",
-            free=True,
-            max_length=100,
-        )
+    seeds: Numbers = option(
+        None,
+        "Repeat the learning with each of these seeds, as in 1,2,3, and pool the tests.",
+        free=True,
+        max_length=100,
+    )
+    curve: Counts = option(
+        None,
+        "Also test the policy as it was after each of these numbers of calls, as in 100,300,1000.",
+        free=True,
+        max_length=100,
     )
     learn_seed: int | None = option(None, "The seed of learning alone; --seed by default.")
     test_opponents: Any = option(None, "Also test against these opponents, which learning never meets.")

@@ -175,4 +175,5 @@ def _course(learner: Learner, options: LearningOptions, seed: int, players: Play
         reveal=options.reveal,
         test_before=options.before,
         test_opponents=tuple(other.agent for other in others),
+        curve=options.curve or (),
     )

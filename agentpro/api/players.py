@@ -28,7 +28,19 @@ from agentpro.experiments.lineup import Lineup
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
 
 _NEED_A_STYLE = ("self_model", "belief", "analogy", "analogy_bank", "hints")
-_FILE_WITH_MODEL = re.compile(r"(?is)(.*\.py\s*:[^@]*)@(.*)")
+FILE_WITH_MODEL = re.compile(r"(?is)(.*\.py\s*:[^@]*)@(.*)")
+
+
+def split_policy(spec: str) -> tuple[str, str] | None:
+    """The two halves of PLAYER+POLICY.json.
+
+    >>> split_policy("cot@openai:a + mine/policy.json"), split_policy("playbook@c++.json")
+    (('cot@openai:a', 'mine/policy.json'), None)
+    """
+    player, plus, file = (part.strip() for part in spec.partition("+"))
+    if plus and file.lower().endswith(".json") and not tidy(player).startswith("playbook"):
+        return player, file
+    return None
 
 
 class StyleOn(NamedTuple):
@@ -88,7 +100,11 @@ class Players:
             return self._language_model(spec.style, spec.model, own=own)
         if not isinstance(spec, str):
             return self._users_own(spec, None, own=own)
-        if with_model := _FILE_WITH_MODEL.fullmatch(spec):
+        if taught := split_policy(spec):
+            if own:
+                raise InputError("Only an opponent's policy follows a +. Give the agent's as --policy.")
+            return self._taught(self._make(taught[0], own=False), taught[1])
+        if with_model := FILE_WITH_MODEL.fullmatch(spec):
             return self._users_own(load_from_file(with_model[1], "agent"), with_model[2].strip(), own=own)
         if names_a_file(spec):
             return self._users_own(load_from_file(spec, "agent"), None, own=own)
@@ -97,6 +113,11 @@ class Players:
         if name in STYLES:
             return self._language_model(name, detail, own=own)
         return Player(self._bot(name, detail, own=own))
+
+    def _taught(self, opponent: Player, file: str) -> Player:
+        if not opponent.agent_for:
+            raise InputError(f"{opponent.agent.name} cannot use a policy. Use a language-model style.")
+        return replace(opponent, agent=opponent.agent_for(fit_policy(file, self.game, self.notify)))
 
     def _bot(self, name: str, file: str, *, own: bool) -> Agent:
         if name == "human":

@@ -1,37 +1,33 @@
-"""Tables of methods by models. Each row is an ordinary run, in a folder of its own."""
+"""Carry out an experiment. `table` is a short way to write one."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from agentpro.agents.llm import STYLES, LLMAgent
-from agentpro.api.baselines import baseline_candidates, best_baseline, bot_options
-from agentpro.api.jobs import Notify, slug
-from agentpro.api.learners import is_learner, learner_name, make_learner
-from agentpro.api.models import clean_name, refuse_shared_flags
-from agentpro.api.options import PLAY_GROUPS, Options, option_names
-from agentpro.api.players import StyleOn
-from agentpro.api.rows import Row, make_row, run_rows
+from agentpro.api.baselines import baseline_candidates, best_baseline
+from agentpro.api.cells import Cell, make_cells
+from agentpro.api.experiment import Experiment, protocol_options, read_experiment
+from agentpro.api.jobs import slug
+from agentpro.api.models import refuse_shared_flags
+from agentpro.api.options import Options
+from agentpro.api.planning import Plan, plan_rows
+from agentpro.api.recipes import keep_recipe
+from agentpro.api.rows import run_rows
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import SAVE, write_text
-from agentpro.core.game import Game
-from agentpro.core.identity import digest
-from agentpro.core.loading import load_from_file, names_a_file
+from agentpro.core.files import SAVE
+from agentpro.core.loading import names_a_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import tidy
-from agentpro.experiments.examples import sample_hands
-from agentpro.experiments.job import Job
+from agentpro.evaluation.comparison import distinct_names
+from agentpro.experiments.rehearsal import expected_calls
 from agentpro.experiments.running import stored_usage
-from agentpro.games import load_game, seats_for
-from agentpro.games.bots import RandomBot, bot_names, find_bot
-from agentpro.learners import METHODS
-from agentpro.learners.learner import Workload
-from agentpro.models import DEFAULT_MODEL
-from agentpro.report import grids
-from agentpro.report.page import write_page
+from agentpro.experiments.unfinished import as_it_stands
+from agentpro.games import load_game
+from agentpro.report.results_table import Place, ResultsTable, tabulate
+from agentpro.report.table_files import as_markdown, write_table_files
 from agentpro.runtime.monitor import Monitor
-from agentpro.storage.runs import Run, open_run
+from agentpro.storage.runs import Run
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,6 @@ PRESETS = {
         "holdem", "limit-holdem", options={"hands": 480, "rotation": "paper", "opponents": "dqn,dmc,vanilla"}
     ),
 }
-PROTOCOLS: dict[str, dict[str, Any]] = {"default": {}, "paper": grids.PAPER_PROTOCOL}
 
 
 @dataclass(frozen=True)
@@ -64,11 +59,13 @@ class ResultTable(Sequence[Run]):
 
     Attributes:
         rows: The run of each row.
-        files: The Markdown, CSV, LaTeX and page that were written.
+        files: The tables, figures and page that were written.
+        layout: The figures by method and model.
     """
 
     rows: list[Run]
     files: list[Path]
+    layout: ResultsTable | None = None
 
     def __getitem__(self, index: Any) -> Any:
         return self.rows[index]
@@ -77,7 +74,7 @@ class ResultTable(Sequence[Run]):
         return len(self.rows)
 
     def __str__(self) -> str:
-        return grids.as_markdown(grids.results(self.rows)) if self.rows else ""
+        return as_markdown(self.layout, self.rows) if self.layout else ""
 
 
 def table(
@@ -88,9 +85,11 @@ def table(
     runs: Any = None,
     protocol: str = "default",
     baseline: bool = True,
+    score: str | None = None,
+    dry_run: bool = False,
     progress: bool = False,
     **options: Any,
-) -> ResultTable:
+) -> Any:
     """Play a table of methods by models on the same deals: `agentpro table`. Call again to resume.
 
     Args:
@@ -100,42 +99,114 @@ def table(
         runs: Stored runs to add as rows. With no models and no methods, nothing else is played.
         protocol: "paper" sets the paper's sampling, revealed cards and rule of acceptance.
         baseline: In poker, whether to play the trivial bots too, and add the best of them as a row.
+        score: The score in the table and the figure; by default, the most precise measure of payoff.
+        dry_run: Whether to return only a `Plan` of what the table would spend.
         progress: Whether to show progress lines.
         options: Those of `learn`, for every row. `agent` and `method` each add a row.
     """
-    monitor, preset = Monitor(progress), _find_preset(game)
-    if tidy(protocol) not in PROTOCOLS:
-        raise unknown("protocol", protocol, PROTOCOLS)
+    preset = _find_preset(game)
     models = [*split_names(models), *split_names(options.pop("model", None))]
     methods = [
         *split_names(methods),
         *split_names(options.pop("agent", None)),
         *split_names(options.pop("method", None)),
     ]
-    options = {**preset.options, **PROTOCOLS[tidy(protocol)], **options}
-    folder = Options.of(options, learns=True).output.out or SAVE / slug(f"table-{preset.name}")
-    results = _open_stored(runs, preset)
+    stored = _open_stored(runs, preset)
+    if not methods and (models or not stored):
+        methods = preset.methods
+    experiment = Experiment(
+        name=f"table-{preset.name}",
+        game=preset.game,
+        options={**preset.options, **protocol_options(protocol), **options},
+        rows=[{"method": method} for method in methods],
+        grid={"model": models} if models else {},
+        baseline=baseline,
+        score=score,
+    )
+    monitor = Monitor(progress)
+    return plan(experiment, monitor) if dry_run else carry_out(experiment, monitor, stored)
 
-    if models or methods or not results:
-        notices: list[str] = []
-        rows = _make_rows(preset, models, methods or preset.methods, options, folder, notices.append)
-        trivial = baseline_candidates(rows[0].jobs[0].lineup) if baseline else []
-        candidates = _make_rows(preset, models[:1], trivial, bot_options(options), folder, notices.append)
-        extra = [row for row in candidates if all(row.folder != other.folder for other in rows)]
-        jobs = [job for row in [*rows, *extra] for job in row.jobs]
-        refuse_shared_flags(model for job in jobs for model in job.models)
+
+def run_experiment(file: str | Path, *, dry_run: bool = False, progress: bool = False, **options: Any) -> Any:
+    """Carry out the experiment in a TOML file: `agentpro run`. Call again to resume.
+
+    It returns what `table` does. `options` hold for every row, whatever the file says of them.
+    """
+    experiment, monitor = read_experiment(file).overridden(options), Monitor(progress)
+    return plan(experiment, monitor) if dry_run else carry_out(experiment, monitor)
+
+
+def plan(experiment: Experiment, monitor: Monitor) -> Plan:
+    """What the experiment would spend."""
+    cells, candidates = _all_cells(experiment, monitor)
+    rows = {cell.row.folder: cell.row for cell in [*cells, *candidates]}
+    return plan_rows({folder.name: row for folder, row in rows.items()})
+
+
+def carry_out(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = ()) -> ResultTable:
+    """Make or resume each cell's run, and write the table. `stored` are runs to add as rows."""
+    folder = _folder(experiment)
+    runs, places = (
+        list(stored),
+        [Place(name, _column_of(run)) for name, run in zip(distinct_names(stored), stored, strict=True)],
+    )
+    if experiment.rows:
+        cells, candidates = _all_cells(experiment, monitor)
+        rows = {cell.row.folder: cell.row for cell in [*cells, *candidates]}
+        jobs = [job for row in rows.values() for job in row.jobs]
         calls = sum(map(expected_calls, jobs))
-        for notice in dict.fromkeys(notices):
-            monitor.tell(notice)
         monitor.tell(
             f"The table needs about {calls:,} model calls, less those already stored and those that a "
             "greedy model shares."
         )
-        if options.get("max_calls") == 0 and calls and not stored_usage(jobs):
+        if experiment.options.get("max_calls") == 0 and calls and not stored_usage(jobs):
             return ResultTable([], [])  # It has made no call and may make none, so it is only estimated.
-        results += run_rows([*rows, *extra], monitor)[: len(rows)]
-        results += best_baseline([open_run(row.folder) for row in candidates], results)
-    return ResultTable(results, _write(results, folder))
+        keep_recipe("run", experiment, folder)
+        made = dict(zip(rows, run_rows(list(rows.values()), monitor), strict=True))
+        cells += _best_baselines(candidates, cells, made)
+        runs += [made[cell.row.folder] for cell in cells]
+        places += [cell.place for cell in cells]
+    layout = tabulate(runs, places, experiment.score)
+    return ResultTable(runs, write_table_files(layout, runs, places, folder, monitor.tell), layout)
+
+
+def _folder(experiment: Experiment) -> Path:
+    return Options.of(experiment.options, learns=True).output.out or SAVE / slug(experiment.name)
+
+
+def _all_cells(experiment: Experiment, monitor: Monitor) -> tuple[list[Cell], list[Cell]]:
+    """The experiment's cells, and those of the bots that may be its baseline. Bad options are caught here."""
+    notices: list[str] = []
+    cells = make_cells(experiment, _folder(experiment), notices.append)
+    if not cells:
+        raise InputError("Nothing would be played. Name a model or a method.")
+    bots = baseline_candidates(cells[0].row.jobs[0].lineup) if experiment.baseline else []
+    trivial = replace(experiment, rows=[{"method": bot} for bot in bots])
+    candidates = make_cells(trivial, _folder(experiment), notices.append) if bots else []
+    refuse_shared_flags(model for cell in cells for job in cell.row.jobs for model in job.models)
+    for notice in dict.fromkeys(notices):
+        monitor.tell(notice)
+    return cells, candidates
+
+
+def _best_baselines(
+    candidates: Sequence[Cell], cells: Sequence[Cell], made: Mapping[Path, Run]
+) -> list[Cell]:
+    """The best trivial bot at each of the experiment's tables, unless it is a row already."""
+    by_table: dict[str, dict[Path, Cell]] = {}
+    for cell in candidates:
+        by_table.setdefault(repr(cell.place.varied), {})[cell.row.folder] = cell
+    rows = [made[cell.row.folder] for cell in cells]
+    return [
+        bots[run.folder]
+        for bots in by_table.values()
+        for run in best_baseline([made[bot] for bot in bots], rows)
+    ]
+
+
+def _column_of(run: Run) -> str:
+    model = run.summary["model"]
+    return model.partition(" ")[0].rpartition("/")[2] if model else ""
 
 
 def _find_preset(game: Any) -> Preset:
@@ -151,133 +222,9 @@ def _find_preset(game: Any) -> Preset:
 
 
 def _open_stored(runs: Any, preset: Preset) -> list[Run]:
-    opened = [open_run(run) for run in split_names(runs)]
+    opened = [as_it_stands(run) for run in split_names(runs)]
     name = load_game(preset.game).name
     for run in opened:
         if not run.summary["game"].startswith(name):
             raise InputError(f"{run.folder} is a run of {run.summary['game']}, not {name}.")
     return opened
-
-
-def _make_rows(
-    preset: Preset,
-    models: Sequence[Any],
-    methods: Sequence[Any],
-    options: Mapping[str, Any],
-    folder: Path,
-    notify: Notify,
-) -> list[Row]:
-    """A row for each method and model. A method that uses no model has one row, whatever the models."""
-    models = _unique([clean_name(model) if isinstance(model, str) else model for model in models]) or [None]
-    # All rows meet the same opponents, so a language-model opponent runs on the first model.
-    opponents = [_on_model(opponent, models[0]) for opponent in split_names(options.get("opponents"))]
-    named_seats = seats_for(preset.game, len(opponents) + 1) if opponents else None
-    sample = load_game(preset.game, options.get("seats") or named_seats)
-    named = _name_methods(methods, sample)
-    rows: dict[Path, Row] = {}
-    for model, model_name in zip(models, _short_names(models), strict=True):
-        for name, method in named.items():
-            given = {
-                **options,
-                "model": model,
-                "opponents": opponents,
-                "out": folder / f"{name}-{model_name}",
-            }
-            row = make_row(preset.game, _row_options(method, given), notify)
-            if not row.jobs[0].identify().settings["model"] and not row.jobs[0].course:
-                row = make_row(preset.game, _row_options(method, given | {"out": folder / name}), notify)
-            rows.setdefault(row.folder, row)
-    return list(rows.values())
-
-
-def _on_model(opponent: Any, model: Any) -> Any:
-    if isinstance(opponent, str) and tidy(opponent) in STYLES:
-        return StyleOn(tidy(opponent), model or DEFAULT_MODEL)
-    if names_a_file(opponent) and isinstance(model, str) and callable(load_from_file(opponent, "agent")):
-        return f"{opponent}@{model}"
-    return opponent
-
-
-def _name_methods(methods: Sequence[Any], game: Game) -> dict[str, Any]:
-    """Each method as a name or an object, by the name of its row."""
-    named: dict[str, Any] = {}
-    for method in _unique([_load_method(method, game) for method in methods]):
-        name = first_choice = slug(_method_name(method))
-        while name in named:
-            name = f"{first_choice}-{sum(taken.startswith(first_choice) for taken in named) + 1}"
-        named[name] = method
-    return named
-
-
-def _load_method(method: Any, game: Game) -> Any:
-    if names_a_file(method):
-        return load_from_file(method, "method")
-    if not isinstance(method, str):
-        return method
-    name, at, detail = method.partition("@")
-    known = [*STYLES, *METHODS, *bot_names(game), "playbook"]
-    if tidy(name) not in known:
-        raise unknown("method", name, known, ", or FILE.py:NAME")
-    return tidy(name) + at + detail
-
-
-def _method_name(method: Any) -> str:
-    if isinstance(method, str):
-        return method
-    if is_learner(method):
-        return learner_name(make_learner(method, {}))
-    maker = getattr(method, "func", method)
-    name = getattr(maker, "name", None)
-    return name if isinstance(name, str) else tidy(getattr(maker, "__name__", type(maker).__name__))
-
-
-def _row_options(method: Any, given: Mapping[str, Any]) -> Options:
-    if is_learner(method) or (isinstance(method, str) and method in METHODS):
-        return Options.of({"before": False, **given, "method": method}, learns=True)
-    playing = {name: value for name, value in given.items() if name in option_names(PLAY_GROUPS)}
-    return Options.of(playing | {"agent": method})
-
-
-def _short_names(models: Sequence[Any]) -> Iterator[str]:
-    """The last part of each model's name, with a digest if an earlier one ends alike."""
-    taken = set()
-    for model in models:
-        spec = getattr(model, "name", model) or DEFAULT_MODEL
-        name = slug(spec.rpartition("/")[2])
-        yield f"{name}-{digest(spec)}" if name.lower() in taken else name
-        taken.add(name.lower())
-
-
-def _unique(items: Sequence[Any]) -> list[Any]:
-    return [item for place, item in enumerate(items) if item not in items[:place]]
-
-
-def _write(runs: Sequence[Run], folder: Path) -> list[Path]:
-    grid = grids.results(runs)
-    texts = {
-        "table.md": grids.as_markdown(grid),
-        "table.csv": grids.as_csv(runs),
-        "table.tex": grids.as_latex(grid),
-    }
-    for file, text in texts.items():
-        write_text(folder / file, text)
-    write_page(runs, folder / "report.html")
-    return [folder / file for file in (*texts, "report.html")]
-
-
-def expected_calls(job: Job) -> int:
-    """A guide, from the turns that bots take. A user's agent counts as one call for each turn."""
-    game = job.lineup.game
-    hands = sample_hands(game, find_bot(game, "rule") or RandomBot(), 50)
-    turns = sum(len(hand.decisions) for hand in hands) / len(hands) / game.seats
-    speakers = [player for player in job.lineup.players if isinstance(player, LLMAgent)]
-    per_turn = sum(1 + STYLES[speaker.name].checks + bool(speaker.examples) for speaker in speakers)
-    if job.lineup.reflector and not isinstance(job.lineup.agent, LLMAgent):
-        per_turn += 1
-    calls = job.hands * turns * per_turn
-    if course := job.course:
-        work = Workload(turns * per_turn, course.train_deals, job.hands, game.seats)
-        estimate = getattr(course.learner, "expected_calls", lambda _: course.max_calls or 0)
-        learning = estimate(work)
-        calls = calls * (1 + course.test_before) + min(learning, course.max_calls or learning)
-    return round(calls)

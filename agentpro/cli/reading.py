@@ -8,7 +8,7 @@ import typer
 
 from agentpro.cli.options import Json, path_option
 from agentpro.cli.running import show
-from agentpro.core.files import output_path
+from agentpro.core.files import SAVE, output_path, typed_path
 
 Runs = Annotated[
     list[Path], typer.Argument(help="Run folders, or their names under save/.", show_default=False)
@@ -44,11 +44,11 @@ def report(
     out: Annotated[Path | None, path_option("The page; by default in the first run's folder.")] = None,
 ) -> None:
     """Write one HTML page that works offline: results, replays, strategy and learning."""
+    from agentpro.experiments.unfinished import as_it_stands
     from agentpro.report.page import write_page
     from agentpro.report.terminal import say
-    from agentpro.storage.runs import open_run
 
-    opened = [open_run(run) for run in runs]
+    opened = [as_it_stands(run) for run in runs]
     path = (
         output_path(out)
         if out
@@ -61,7 +61,8 @@ def report(
 def export(
     run: Annotated[Path, typer.Argument(help="A run folder, or its name under save/.", show_default=False)],
     kind: Annotated[
-        str | None, typer.Option("--format", help="jsonl, csv or phh; by default as --out ends, or jsonl.")
+        str | None,
+        typer.Option("--format", help="jsonl, csv, chat or phh; by default as --out ends, or jsonl."),
     ] = None,
     out: Annotated[Path | None, path_option("The file; by default in the run's folder.")] = None,
     phase: Annotated[
@@ -70,13 +71,35 @@ def export(
     decisions: Annotated[
         bool, typer.Option("--decisions", help="A row for each decision, not each hand.")
     ] = False,
+    hand: Annotated[int | None, typer.Option(help="Only this hand, counted from 1.")] = None,
+    max_regret: Annotated[
+        float | None, typer.Option(help="Only the decisions that gave up no more than this.")
+    ] = None,
 ) -> None:
-    """Write a run's hands as JSON Lines, CSV or PHH hand histories."""
+    """Write a run's hands or decisions as JSON Lines, CSV, chats for fine-tuning, or PHH hand histories."""
+    from agentpro.experiments.unfinished import as_it_stands
     from agentpro.report import export as exporting
     from agentpro.report.terminal import say
-    from agentpro.storage.runs import open_run
+    from agentpro.runtime.monitor import Monitor
 
-    say(str(exporting.export(open_run(run), kind, out, phase=phase, decisions=decisions)))
+    wanted = exporting.Selection(phase, decisions, hand, max_regret)
+    say(str(exporting.export(as_it_stands(run), kind, out, wanted, Monitor().tell)))
+
+
+def list_runs(
+    folder: Annotated[Path, typer.Argument(help="Where to look.")] = SAVE, json: Json = False
+) -> None:
+    """Show the stored runs: game, agent, model, hands, score, cost, and whether each has finished."""
+    from agentpro.experiments.unfinished import runs_under
+    from agentpro.report import listing, terminal
+
+    runs, problems = runs_under(typed_path(folder))
+    if json:
+        print(jsons.dumps({"runs": list(map(listing.entry, runs)), "warnings": problems}, indent=2))
+    elif runs or problems:
+        terminal.show_grid(listing.grid(runs, problems))
+    else:
+        terminal.say(f"There are no runs under {folder}.")
 
 
 def import_log(

@@ -1,6 +1,8 @@
 """The commands that play hands. Each imports its work when it is run, so that --help stays quick."""
 
 import json as jsons
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +14,8 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 
 if TYPE_CHECKING:
+    from agentpro.api.planning import Plan
+    from agentpro.api.tables import ResultTable
     from agentpro.storage.runs import Run
 
 GameName = Annotated[
@@ -42,13 +46,47 @@ _ONE_TABLE = (
 )
 
 
-def show(run: "Run", json: bool) -> None:
+DryRun = Annotated[
+    bool,
+    typer.Option("--dry-run", help="Only say what it would spend. No call is made, and nothing written."),
+]
+
+
+def show(result: "Run | ResultTable | Plan", json: bool) -> None:
+    """Print what a command came to."""
+    from agentpro.report import terminal
+    from agentpro.storage.runs import Run
+
+    if isinstance(result, Run):
+        _show_run(result, json)
+    elif isinstance(result, Sequence):
+        _show_table(result, json)
+    elif json:
+        print(jsons.dumps(asdict(result), indent=2))
+    else:
+        terminal.show_grid(result.grid())
+
+
+def _show_run(run: "Run", json: bool) -> None:
     from agentpro.report.terminal import show_run
 
     if json:
         print(jsons.dumps(run.summary, indent=2))
     else:
         show_run(run)
+
+
+def _show_table(table: "ResultTable", json: bool) -> None:
+    from agentpro.report import grids, terminal
+    from agentpro.report.results_table import as_grid
+
+    if json:
+        print(jsons.dumps({"rows": [{"run": str(row.folder), **row.summary} for row in table]}, indent=2))
+    elif table.layout:
+        details = grids.results(table)
+        terminal.show_grid(replace(details, notes=details.notes[:1]))
+        terminal.show_grid(as_grid(table.layout))
+        terminal.say(f"Written: {', '.join(map(str, table.files))}")
 
 
 def demo(
@@ -66,18 +104,20 @@ def demo(
 
 
 @with_options(PLAY_GROUPS)
-def play(game: GameName, json: Json = False, **options: Any) -> None:
+def play(game: GameName, json: Json = False, dry_run: DryRun = False, **options: Any) -> None:
     """Play hands and report the result. Rerun the command to resume or extend it."""
     from agentpro.api.running import evaluate
 
+    options["dry_run"] = dry_run
     show(evaluate(game, progress=True, **options), json)
 
 
 @with_options(LEARN_GROUPS, without=("summarize", "reflect"))
-def learn(game: GameName, json: Json = False, **options: Any) -> None:
+def learn(game: GameName, json: Json = False, dry_run: DryRun = False, **options: Any) -> None:
     """Learn a policy, then test it before and after on unseen deals."""
     from agentpro.api import running
 
+    options["dry_run"] = dry_run
     show(running.learn(game, progress=True, **options), json)
 
 
@@ -104,12 +144,13 @@ def table(
     ] = "default",
     runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
     baseline: Annotated[bool, typer.Option(help="In poker, add the best trivial bot as a row.")] = True,
+    score: Annotated[str | None, typer.Option(help="The score in the table and its figure.")] = None,
     json: Json = False,
+    dry_run: DryRun = False,
     **options: Any,
 ) -> None:
-    """Play a table of methods by models, and write it as Markdown, CSV, LaTeX and a page."""
+    """Play a table of methods by models, and write it as Markdown, CSV, LaTeX, a figure and a page."""
     from agentpro.api import tables
-    from agentpro.report import grids, terminal
 
     methods = ",".join([methods, *(added or ())])
     made = tables.table(
@@ -119,15 +160,12 @@ def table(
         runs=runs,
         protocol=procedure,
         baseline=baseline,
+        score=score,
+        dry_run=dry_run,
         progress=True,
         **options,
     )
-    rows, files = made.rows, made.files
-    if json:
-        print(jsons.dumps({"rows": [{"run": str(row.folder), **row.summary} for row in rows]}, indent=2))
-    elif rows:
-        terminal.show_grid(grids.results(rows))
-        terminal.say(f"Written: {', '.join(map(str, files))}")
+    show(made, json)
 
 
 @with_options(PLAY_GROUPS, without=_ONE_TABLE)

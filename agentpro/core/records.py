@@ -23,6 +23,8 @@ class Decision:
         fallback: Whether the move stands in for an answer that could not be read.
         forced: Whether it was the only legal move.
         cost: The expected payoff given up against optimal play, where a scorer knows it.
+        legal: The actions that it could take. A built-in game leaves them out, as a replay gives them.
+        features: The observation's features, which a built-in game also leaves out.
     """
 
     action: str
@@ -35,6 +37,8 @@ class Decision:
     fallback: bool = False
     forced: bool = False
     cost: float | None = None
+    legal: tuple[str, ...] = ()
+    features: dict[str, Feature] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

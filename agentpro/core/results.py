@@ -72,6 +72,14 @@ class Transfer(TypedDict):
     comparison: NotRequired[Comparison]
 
 
+class CurvePoint(TypedDict):
+    """The test of the policy that was ready within a budget of `calls`. Its hands are in `phase`."""
+
+    calls: int
+    phase: str
+    results: Results
+
+
 class Learning(TypedDict):
     """What learning took, and the controls that its result is set against."""
 
@@ -87,6 +95,7 @@ class Learning(TypedDict):
     playbook: NotRequired[Results]
     comparison: NotRequired[Comparison]
     transfer: NotRequired[Transfer]
+    curve: NotRequired[list[CurvePoint]]
 
 
 class Summary(Results):

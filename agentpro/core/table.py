@@ -12,6 +12,7 @@ from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import Scorer, add_scores
 from agentpro.core.seeds import derive
+from agentpro.core.triggers import normalised
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,11 @@ class Table:
             seed = derive(hand.seed, stream, hand.rotation, seat, turns[seat])
             turns[seat] += 1
             describe = seat == hand.seat or not isinstance(players[seat], Bot)
-            decision = await decide(players[seat], state.observe(), decisions, seed, describe=describe)
+            view = state.observe()
+            decision = await decide(players[seat], view, decisions, seed, describe=describe)
+            if describe and not self.game.built_in:
+                decision.legal = tuple(view.legal)
+                decision.features = dict(normalised(view.features))
             state.apply(decision.action)
         hand.payoffs = checked_payoffs(state.payoffs(), len(players))
         hand.cards = state.cards()

@@ -1,13 +1,13 @@
 """Pool the repeats of one learning run, with intervals that include the spread between their seeds."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 
 from agentpro.core import stats
-from agentpro.core.results import Interval, Learning, Summary, as_interval, set_score
+from agentpro.core.results import CurvePoint, Interval, Learning, Results, Summary, as_interval, set_score
 from agentpro.evaluation.comparison import difference
-from agentpro.evaluation.scores import Scores, stored_reader
+from agentpro.evaluation.scores import Reader, Scores, stored_reader
 from agentpro.storage.runs import Run
 
 
@@ -19,21 +19,42 @@ def pool(repeats: Sequence[Run]) -> Summary:
     pooled["warnings"] = [
         f"{warning} ({repeat.name})" for repeat in repeats for warning in repeat.summary["warnings"]
     ]
-    after = Scores("after", pooled, [stored_reader(run, "after", run.summary["hands"]) for run in repeats])
-    for name in after.names:
-        table = after.by_deal(name).table
-        if table.size:
-            set_score(pooled, name, _within_bounds(name, as_interval(stats.pooled(table))))
-    if not pooled["deals"]:
-        pooled["payoff"] = pooled["win_rate"] = None
-        for absent in "regret", "adjusted_payoff", "scores":
-            pooled.pop(absent, None)  # type: ignore[misc]
+    after = _pool_scores(pooled, [stored_reader(run, "after", run.summary["hands"]) for run in repeats])
+    if "curve" in summaries[0]["learning"]:
+        pooled["learning"]["curve"] = list(_pool_curves(repeats))
 
     before = pooled["learning"].get("before")
     if before and before["hands"] and pooled["deals"]:
         untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"])])
         pooled["learning"]["comparison"] = difference(after, untaught)
     return pooled
+
+
+def _pool_scores(results: Results, readers: Sequence[Reader]) -> Scores:
+    """Put the pooled estimates in `results`, whose `deals` are those that every repeat finished."""
+    scores = Scores("after", results, readers)
+    for name in scores.names:
+        table = scores.by_deal(name).table
+        if table.size:
+            set_score(results, name, _within_bounds(name, as_interval(stats.pooled(table))))
+    if not results["deals"]:
+        results["payoff"] = results["win_rate"] = None
+        for absent in "regret", "adjusted_payoff", "scores":
+            results.pop(absent, None)  # type: ignore[misc]
+    return scores
+
+
+def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
+    """Each point has pooled estimates, and the counts of the first repeat."""
+    for points in zip(*(run.summary["learning"]["curve"] for run in repeats), strict=True):
+        pooled = deepcopy(points[0])
+        pooled["results"]["deals"] = min(point["results"]["deals"] for point in points)
+        readers = [
+            stored_reader(run, point["phase"], point["results"]["hands"])
+            for run, point in zip(repeats, points, strict=True)
+        ]
+        _pool_scores(pooled["results"], readers)
+        yield pooled
 
 
 def _add_up(summaries: Sequence[Summary]) -> Summary:

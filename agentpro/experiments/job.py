@@ -27,6 +27,7 @@ class Course:
         reveal: Whether the reflector sees cards that the seat never saw.
         test_before: Whether the untaught agent is tested too.
         test_opponents: Other opponents, for a second test.
+        curve: The budgets, in calls, at which the policy is tested for a learning curve.
     """
 
     learner: Learner
@@ -37,6 +38,7 @@ class Course:
     reveal: bool = False
     test_before: bool = True
     test_opponents: tuple[Agent, ...] = ()
+    curve: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Job:
         workers: The size of a local Dask cluster to start.
         scheduler: The address of a Dask cluster to join.
         watch: Whether each hand is printed.
+        keep_recipe: Writes down how to make the run again. It is called once the folder is claimed.
     """
 
     lineup: Lineup
@@ -64,6 +67,7 @@ class Job:
     workers: int | None = None
     scheduler: str | None = None
     watch: bool = False
+    keep_recipe: Callable[[], None] = lambda: None
 
     @property
     def models(self) -> list[Model]:

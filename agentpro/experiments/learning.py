@@ -15,6 +15,7 @@ from agentpro.core.sync import Workers
 from agentpro.core.table import Table
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
+from agentpro.experiments.curve import CHECKPOINT_PHASE, Checkpoint, measure_curve, save_checkpoints
 from agentpro.experiments.job import Course
 from agentpro.experiments.lineup import label
 from agentpro.experiments.phases import play_phase
@@ -30,7 +31,8 @@ _TEST_PHASES = ("before", "transfer-before", *_TAUGHT_PHASES)
 async def learn_and_test(session: Session, course: Course) -> Summary:
     """Learn, and then play the test deals with the agent as it was before and as it is after."""
     earlier = session.store.get("summary") or {}
-    policy, learning = await _learn(session, course)
+    checkpoints, learning = await _learn(session, course)
+    policy = checkpoints[-1].policy
     withdraw_summary(session)
     if policy != stored_policy(session.store):  # The stored test hands are of some other policy.
         for phase in _TAUGHT_PHASES:
@@ -46,6 +48,9 @@ async def learn_and_test(session: Session, course: Course) -> Summary:
         learning["playbook"] = playbook.summary()
     if course.test_opponents:
         learning["transfer"] = await _test_transfer(session, course, policy)
+    if course.curve:
+        save_checkpoints(session, checkpoints)
+        learning["curve"] = await measure_curve(session, checkpoints, course.curve)
 
     summary = summarise_session(session, after, "after")
     summary["learning"] = learning
@@ -63,14 +68,16 @@ async def learn_and_test(session: Session, course: Course) -> Summary:
     return summary
 
 
-async def _learn(session: Session, course: Course) -> tuple[Policy, Learning]:
-    """The learner's last policy, and the account of what it took."""
+async def _learn(session: Session, course: Course) -> tuple[list[Checkpoint], Learning]:
+    """The first policy and all that the learner yields, and the account of what it took."""
     journal, start = session.journal, session.job.lineup.policy
     lab = _open_lab(session, course)
     policy = start
+    checkpoints = [Checkpoint(0, start)]
     with session.progress("learning", None), journal.learning(course.max_calls):
         async with session.within_budget(), aclosing(_policies(course, lab, start)) as policies:
             async for policy in policies:
+                checkpoints.append(Checkpoint(journal.needed, policy))
                 lab.log("policy", calls=journal.needed, policy=policy.model_dump(exclude_defaults=True))
     session.store.put("events", lab.events())
     learning = Learning(
@@ -86,7 +93,7 @@ async def _learn(session: Session, course: Course) -> tuple[Policy, Learning]:
         learning["simulator"] = lab.simulator_use
     if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
         learning["unchanged"] = True
-    return policy, learning
+    return checkpoints, learning
 
 
 async def _policies(course: Course, lab: Lab, start: Policy) -> AsyncGenerator[Policy, None]:
@@ -136,7 +143,7 @@ class _LabHost:
         return self._session.arena.hands(table, numbers)
 
     def keep(self, phase: str, number: int, hand: Hand) -> None:
-        if phase in _TEST_PHASES:
+        if phase in _TEST_PHASES or phase.startswith(CHECKPOINT_PHASE):
             raise InputError(
                 f"The phase {phase!r} is kept for the test. Store these hands under another name."
             )

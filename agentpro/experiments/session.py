@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, asynccontextmanager, contextmanag
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from agentpro.agents.human import Human
 from agentpro.core import process
 from agentpro.core.errors import BudgetSpent
 from agentpro.core.metering import made_metered, metering
@@ -12,12 +13,14 @@ from agentpro.core.model import Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.sync import Workers, wait
 from agentpro.experiments.job import Job
+from agentpro.experiments.lineup import Lineup
 from agentpro.models.local import LocalModel
 from agentpro.runtime.arena import Arena
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.cluster import ClusterModel, connect
 from agentpro.runtime.journal import Journal
 from agentpro.runtime.monitor import Monitor
+from agentpro.runtime.recap import Recap
 from agentpro.storage.store import Store, writing
 
 T = TypeVar("T")
@@ -35,6 +38,7 @@ class Session:
         self._shows_hands = job.watch or job.lineup.has_human
         self.arena = Arena(self._width, workers)
         self._cluster_models: dict[str, Model] = {}
+        self._recap = _recap(job.lineup, store) if job.lineup.has_human else None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do the work, with every model call that it makes passing through the journal."""
@@ -61,7 +65,10 @@ class Session:
     def show(self, hand: Hand) -> None:
         """Tell the user that a hand has finished."""
         self.monitor.advance()
-        if self._shows_hands:
+        if self._recap:
+            self._recap.count(hand)
+            self.monitor.tell(f"\n{self._recap.describe(hand, whole=self.job.watch)}")
+        elif self._shows_hands:
             self.monitor.show_hand(hand, self.job.lineup.game.unit)
 
     def _width(self) -> int:
@@ -76,6 +83,16 @@ class Session:
         return await self.journal.call(model, request)
 
 
+def _recap(lineup: Lineup, store: Store) -> Recap:
+    """The score of the people at the table, which goes on from the hands that are stored."""
+    seated = [*lineup.opponents, lineup.agent]
+    people = [seat for seat, player in enumerate(seated) if isinstance(player, Human)]
+    recap = Recap(lineup.game, dict.fromkeys(people, 0.0))
+    for hand in store.hands("play"):
+        recap.count(hand)
+    return recap
+
+
 def with_stored_prices(budget: Budget, store: Store) -> Budget:
     """The budget, with the run's earlier prices where it has none. The result is remembered."""
     prices = budget.prices.or_stored(store)
@@ -88,5 +105,7 @@ def open_session(job: Job, monitor: Monitor) -> Iterator[Session]:
     """Claim the job's folder, and start its workers."""
     with process.tuned(), connect(job.workers, job.scheduler) as workers, writing(job.folder) as store:
         store.claim(job.identify())
+        job.keep_recipe()
+        store.put("unit", job.lineup.game.unit)
         yield Session(job, store, workers, monitor)
         store.claim(job.identify())  # A model that has just been downloaded now has a fingerprint.

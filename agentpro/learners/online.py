@@ -1,10 +1,13 @@
 """Learning in passing: a summary or a new guideline after each hand, with no test of whether it helps."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
 from agentpro.learners.agent_pro import reflect_and_rewrite
+from agentpro.learners.lab import Lab
+from agentpro.learners.learner import Workload
 from agentpro.learners.reflector import Reflector
 
 KEPT_SUMMARIES = 8
@@ -20,6 +23,20 @@ class Review:
     def __bool__(self) -> bool:
         return self.summarize or self.reflect
 
+    @property
+    def name(self) -> str:
+        return "-and-".join(step for step in ("summarize", "reflect") if getattr(self, step))
+
+    async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
+        """As a learner: review each training deal in turn, so that its policy can then be tested."""
+        for deal in range(lab.train_deals):
+            [hand] = await lab.play(policy, [deal], phase="reviewed")
+            policy = await self.after(hand, policy, lab.reflector)
+            yield policy
+
+    def expected_calls(self, work: Workload) -> float:
+        return work.train_deals * (work.calls_per_hand + self.summarize + 2 * self.reflect)
+
     async def after(self, hand: Hand, policy: Policy, reflector: Reflector) -> Policy:
         """The policy to go on with after that hand."""
         if not hand.own_decisions:
@@ -30,6 +47,9 @@ class Review:
             _, guideline = await reflect_and_rewrite(reflector, policy, hand, occasion=(hand.id,))
             policy = policy.changed(guideline=guideline or policy.guideline)
         return policy
+
+
+REVIEWS = {review.name: review for review in (Review(True, False), Review(False, True), Review(True, True))}
 
 
 async def _summarize(hand: Hand, reflector: Reflector) -> Memory | None:

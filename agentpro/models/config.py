@@ -37,7 +37,8 @@ def read_config(path: str | Path) -> dict[str, NamedModel]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"The config file {path} is not valid TOML: {error}.") from None
     sections = {name.lower(): section for name, section in document.items()}
-    if extra := next((name for name in sections if name != "models"), None):
+    is_an_experiment = "game" in sections  # Its other sections are for `agentpro run`.
+    if not is_an_experiment and (extra := next((name for name in sections if name != "models"), None)):
         raise InputError(f"In {path}: {unknown('section', extra, ['models'])}")
     tables = sections.get("models")
     if not tables or not isinstance(tables, dict):

@@ -1,8 +1,9 @@
-"""Results as rows of text, and those rows as Markdown, CSV and LaTeX."""
+"""Results as rows of text, and those rows as Markdown and CSV."""
 
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,16 +20,16 @@ _PROTOCOL_MEANINGS = {
     "paper": "the paper's (temperature 1, top-p 0.95, all cards shown to the reflector, any gain accepted)",
     "default": "default, not the paper's",
 }
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
-_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
 @dataclass(frozen=True)
 class Grid:
+    """Rows of text under a header, with notes. `bold` has the row and column of each cell to stress."""
+
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
+    bold: tuple[tuple[int, int], ...] = ()
 
 
 def _scores(summary: Summary) -> dict[str, tuple[Interval | None, str]]:
@@ -44,7 +45,7 @@ def _scores(summary: Summary) -> dict[str, tuple[Interval | None, str]]:
 def results(runs: Sequence[Run]) -> Grid:
     """One row for each run. A run's warnings mark its row and follow the table."""
     titles = list(dict.fromkeys(title for run in runs for title in _scores(run.summary)))
-    rows, notes, priced = [], [], any(run.summary["cost"] is not None for run in runs)
+    rows, priced = [], any(run.summary["cost"] is not None for run in runs)
     for name, run in zip(distinct_names(runs), runs, strict=True):
         summary, scores = run.summary, _scores(run.summary)
         figures = [words.figure(*scores.get(title, (None, "payoff"))) for title in titles]
@@ -53,14 +54,27 @@ def results(runs: Sequence[Run]) -> Grid:
             "unknown" if summary["cost"] is None and summary["total_calls"] else f"{summary['cost'] or 0:.4f}"
         )
         rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts, *[cost] * priced])
-        notes += [f"(!) {name}: {warning}" for warning in summary["warnings"]]
-    if any(mismatch(runs[0], run, deals=False) for run in runs):
-        notes.append(
-            "(!) These runs differ in game, seats, opponents or rotation, so their rows are not comparable."
-        )
     units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
     header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *["Cost"] * priced]
-    return Grid(header, rows, [f"Payoffs are {units} per hand, with 95% intervals.", *notes, *_methods(runs)])
+    first_note = f"Payoffs are {units} per hand, with 95% intervals."
+    return Grid(header, rows, [first_note, *notes(runs, distinct_names(runs))])
+
+
+def notes(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
+    """All that must stand under a table of the runs, which go by those names."""
+    warned: dict[str, list[str]] = defaultdict(list)
+    for name, run in zip(names, runs, strict=True):
+        for warning in run.summary["warnings"]:
+            warned[warning].append(name)
+    lines = [
+        f"(!) {'Every row' if len(rows) == len(runs) > 1 else '; '.join(rows)}: {warning}"
+        for warning, rows in warned.items()
+    ]
+    if any(mismatch(runs[0], run, deals=False) for run in runs):
+        lines.append(
+            "(!) These runs differ in game, seats, opponents or rotation, so their rows are not comparable."
+        )
+    return lines + _methods(runs, names)
 
 
 def protocol_of(run: Run) -> str:
@@ -72,9 +86,8 @@ def protocol_of(run: Run) -> str:
     return "paper" if kept else "default"
 
 
-def _methods(runs: Sequence[Run]) -> list[str]:
+def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
     """Notes on how the rows were made: their protocol, their seeds, and any help from a simulator."""
-    names = distinct_names(runs)
     notes = []
     for protocol, meaning in _PROTOCOL_MEANINGS.items():
         rows = [name for name, run in zip(names, runs, strict=True) if protocol_of(run) == protocol]
@@ -85,6 +98,10 @@ def _methods(runs: Sequence[Run]) -> list[str]:
         if run.repeats:
             notes.append(
                 f"{name} pools {len(run.repeats)} learning seeds; its intervals include their spread."
+            )
+        if run.settings.get("split") == "train":
+            notes.append(
+                f"(!) {name} learned as it played, on training deals, so it is not paired with other rows."
             )
         learning = run.summary.get("learning")
         if learning and "simulator" in learning:
@@ -128,21 +145,12 @@ def as_markdown(grid: Grid) -> str:
     def escaped(text: str) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~]", r"\\\g<0>", _line(text))
 
-    rows = [grid.header, ["---"] * len(grid.header), *grid.rows]
-    table = "\n".join(f"| {' | '.join(map(escaped, row))} |" for row in rows)
+    body = [list(map(escaped, row)) for row in grid.rows]
+    for row, column in grid.bold:
+        body[row][column] = f"**{body[row][column]}**"
+    rows = [list(map(escaped, grid.header)), ["---"] * len(grid.header), *body]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     return "\n\n".join([table, *map(escaped, grid.notes)]) + "\n"
-
-
-def as_latex(grid: Grid) -> str:
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(sign, sign) for sign in _line(text))
-
-    header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in [grid.header, *grid.rows])
-    opening = rf"\begin{{tabular}}{{l{'r' * (len(grid.header) - 1)}}}"
-    notes = (rf"\par {escaped(note)}" for note in grid.notes)
-    return (
-        "\n".join([opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", *notes]) + "\n"
-    )
 
 
 def cell(value: Any) -> Any:
@@ -167,22 +175,3 @@ def csv_lines(header: Sequence[str], rows: Iterable[dict[str, Any]]) -> Iterable
         buffer.truncate()
         writer.writerow(cell(row.get(name)) for name in header)
         yield buffer.getvalue()
-
-
-def as_csv(runs: Sequence[Run]) -> str:
-    """The figures of `results` as numbers, each end of an interval in its own column."""
-    rows = []
-    for name, run in zip(distinct_names(runs), runs, strict=True):
-        summary = run.summary
-        row: dict[str, Any] = {
-            "run": name,
-            "method": run.settings.get("method") or summary["agent"],
-            "model": summary["model"],
-            "protocol": protocol_of(run),
-        }
-        row |= {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
-        seats = {f"seat_{seat}_payoff": payoff for seat, payoff in enumerate(summary["opponent_payoffs"])}
-        for metric, estimate in (all_scores(summary) | seats).items():
-            row |= {f"{metric}_{end}": value for end, value in (estimate or {}).items()}
-        rows.append(row | {"warnings": " ".join(summary["warnings"])})
-    return "".join(csv_lines(list(dict.fromkeys(name for row in rows for name in row)), rows))

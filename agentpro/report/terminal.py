@@ -22,8 +22,9 @@ def say(text: str, style: str = "") -> None:
 def show_grid(grid: Grid) -> None:
     columns = (Column(Text(plain(title)), overflow="fold") for title in grid.header)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_header=any(grid.header))
-    for row in grid.rows:
-        table.add_row(*(Text(plain(cell)) for cell in row))
+    for number, row in enumerate(grid.rows):
+        styles = ("bold" if (number, column) in grid.bold else "" for column in range(len(row)))
+        table.add_row(*map(Text, map(plain, row), styles))
     console = Console(highlight=False)
     if not console.is_terminal:  # A file or a pipe has no edge to wrap at.
         console.width = 240
@@ -44,12 +45,14 @@ def show_run(run: Run) -> None:
             for made in mistakes
         ]
         show_grid(Grid(["Costliest mistakes", "Played", "Cost", "Times"], rows, []))
+    if "learning" in summary and "curve" in summary["learning"]:
+        show_grid(_curve(summary))
     for name, fact in words.facts(summary).items():
         say(f"{name}: {fact}")
     for warning in summary["warnings"]:
         say(warning, "bold red" if warning.startswith("FALLBACKS") else "yellow")
     say(words.headline(summary), "bold")
-    for name, file in ("Policy", "policy.json"), ("Report", "report.html"):
+    for name, file in ("Policy", "policy.json"), ("Curve", "curve.png"), ("Report", "report.html"):
         if (run.folder / file).exists():
             say(f"{name}: {run.folder / file}")
     say(f"Run: {run.folder}")
@@ -68,6 +71,15 @@ def _estimates(summary: Summary) -> Grid:
     for count in "fallbacks", "hands":
         rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])
     return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows, [])
+
+
+def _curve(summary: Summary) -> Grid:
+    metric = words.best_metric(summary)
+    rows = [
+        [f"{point['calls']:,}", words.figure(all_scores(point["results"]).get(metric), metric)]
+        for point in summary["learning"]["curve"]
+    ]
+    return Grid(["Calls allowed for learning", f"{words.score_title(metric)} on unseen deals"], rows, [])
 
 
 def _lessons(lessons: Sequence[Lesson]) -> Grid:

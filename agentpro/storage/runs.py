@@ -41,6 +41,11 @@ class Run:
         """Digests of the weights, prompts and code that the settings only name."""
         return self._documents["fingerprints"] or {}
 
+    @property
+    def finished(self) -> bool:
+        """Whether it wrote its summary. A run that was interrupted did not."""
+        return self._documents["summary"] is not None
+
     @cached_property
     def summary(self) -> Summary:
         """What summary.json holds."""
@@ -52,8 +57,8 @@ class Run:
             )
         if (summary := self._documents["summary"]) is None:
             raise StoreError(
-                f"The run in {self.folder} has not finished. Rerun its command to resume it; "
-                "with --max-calls 0, that sums up the hands so far."
+                f"The run in {self.folder} has not finished. Go on with agentpro resume, "
+                "or see its hands so far with agentpro report."
             )
         return summary
 
@@ -76,16 +81,35 @@ class Run:
     def hands(self, phase: str | None = None) -> Iterator[Hand]:
         """The hands that the summary describes, or those of a phase such as "before" or "train-1"."""
         if self.repeats:
-            # The untaught agent is the same for every seed, so only the first repeat tests it.
-            for repeat in self.repeats[: 1 if tidy(phase) == "before" else None]:
+            for repeat in self._holding(phase):
                 yield from repeat.hands(phase)
             return
-        summary = self._documents["summary"] or {"phase": "play", "hands": None}
+        summary = self._documents["summary"] or vars(self).get("summary") or {"phase": "play", "hands": None}
         phase = tidy(phase or summary["phase"])
         with reading(self.folder) as store:
             if phase != summary["phase"] and phase not in (phases := store.phases()):
                 raise unknown("phase", phase, phases)
             yield from islice(store.hands(phase), summary["hands"] if phase == summary["phase"] else None)
+
+    def decisions(self, phase: str | None = None, *, everyone: bool = False) -> list[dict[str, Any]]:
+        """A row for each of the agent's decisions, ready for `pandas.json_normalize`.
+
+        A row has the fields of a `Decision`, and `hand`, `turn`, `payoff`, `best_action`, `regret`, `prompt`,
+        `reply` and `messages`. With `everyone`, there is a row for every move of every seat.
+        """
+        return list(self.iter_decisions(phase, everyone=everyone))
+
+    def iter_decisions(self, phase: str | None = None, *, everyone: bool = False) -> Iterator[dict[str, Any]]:
+        """The rows of `decisions`, one at a time."""
+        from agentpro.storage.decisions import DecisionRows  # It loads the games.
+
+        for run in self._holding(phase):
+            with reading(run.folder) as store:
+                yield from DecisionRows(store, run.settings).of(run.hands(phase), everyone=everyone)
+
+    def _holding(self, phase: str | None) -> list["Run"]:
+        """The runs that hold a phase's hands. The untaught agent is tested by the first repeat alone."""
+        return self.repeats[: 1 if tidy(phase) == "before" else None] or [self]
 
     def call(self, key: str) -> dict[str, Any] | None:
         """The messages, reply and token counts for one of a decision's `calls`."""

@@ -7,7 +7,7 @@ import pytest
 from helpers import refusal
 from loopback import completion
 
-from agentpro import AgentProError, ScriptedModel, compare, evaluate, open_run
+from agentpro import AgentProError, Bot, ScriptedModel, compare, evaluate, open_run
 
 
 def run(agent, hands=400, **options):
@@ -33,6 +33,22 @@ def test_an_open_question_says_how_many_hands_would_settle_it():
     assert early["verdict"] == "cannot tell yet"
     assert early["more_hands"] > 0
     assert verdict(5000)["verdict"] == "worse"
+
+
+def test_the_adjusted_payoff_is_used_only_where_it_is_the_steadier():
+    def metric(first, second, hands):
+        options = {"opponents": "always-raise", "hands": hands, "report": False}
+        runs = [evaluate("limit-holdem", agent=agent, **options) for agent in (first, second)]
+        return compare(*runs)[0]["metric"]
+
+    class Timid(Bot):
+        name = "timid"
+
+        def strategy(self, seen):
+            return {"call" if seen.features["to_call"] == 1 else "fold": 1}
+
+    assert metric("always-call", "always-fold", 30) == "adjusted_payoff"
+    assert metric(Timid(), "always-fold", 30) == metric(Timid(), "always-fold", 60) == "payoff"
 
 
 def test_only_shared_deals_count():
@@ -61,8 +77,8 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     assert 0.6 < len(server.bodies) / expected < 1.4
     frame = pandas.read_csv("t/table.csv")
     assert frame["regret_mean"].tolist() == pytest.approx([row["regret"]["mean"] for row in rows])
-    assert r"vanilla-openai-b\_1 &" in Path("t/table.tex").read_text(encoding="utf-8")
-    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 8
+    assert r"b\_\allowbreak{}1" in Path("t/table.tex").read_text(encoding="utf-8")
+    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 5 + 9
 
 
 def test_the_holdem_table_is_the_papers(server, cli):
@@ -81,7 +97,11 @@ def test_many_fallbacks_are_loud_in_every_table(server, cli):
     shown = [cli("compare mute rule").out, cli("compare mute rule --json").out]
     shown.append(cli("table blackjack --run mute --run rule --out t").out)
     shown.append(cli(f"chart --model openai:m --base-url {server.url}").out)
-    shown += [file.read_text(encoding="utf-8") for file in Path("t").iterdir()]
+    shown += [
+        file.read_text(encoding="utf-8")
+        for file in Path("t").iterdir()
+        if file.suffix not in (".pdf", ".png")
+    ]
     assert ["FALLBACKS" in text for text in shown] == [True] * 8
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pandas
 import pytest
-from helpers import refusal
+from helpers import KUHN, fill, refusal
 from pokerkit import HandHistory
 
 from agentpro import ScriptedModel, evaluate
@@ -57,3 +57,49 @@ def test_the_files_name_picks_the_format_but_may_not_be_the_runs_own(cli):
     assert len(pandas.read_csv("hands.CSV")["payoff"]) == 3
     for command in "export", "report":
         assert "belongs to a run" in refusal(cli(f"{command} run --out run/summary.json"))
+
+
+def test_decisions_are_ready_for_pandas(cli):
+    run = evaluate("blackjack", agent="self-check", model=ScriptedModel(fill), hands=30, out="run")
+    frame = pandas.json_normalize(run.decisions())
+    assert frame["regret"].sum() / 30 == pytest.approx(run.summary["regret"]["mean"])
+    assert ((frame["action"] == frame["best_action"]) == (frame["regret"] == 0)).all()
+    for row in run.decisions():
+        assert row["legal"] == ["hit", "stand"]
+        assert f" {row['features']['total']}, from" in row["situation"] in row["prompt"]
+        assert row["reply"].endswith(row["action"])
+    exported = pandas.read_csv(cli("export run --decisions --format csv").out.strip())
+    for column in "features.total", "best_action", "reply":
+        assert exported[column].tolist() == frame[column].tolist()
+
+
+@pytest.mark.parametrize("game", ["limit-holdem", KUHN])
+def test_decisions_have_their_features_in_any_game(game):
+    run = evaluate(game, agent="random", rotation="paper", hands=8, adjust=False)
+    rows = run.decisions()
+    assert len(rows) == sum(run.summary["actions"].values())
+    assert all(row["features"] and row["action"] in row["legal"] for row in rows)
+
+
+def test_chats_for_fine_tuning_can_be_filtered_by_regret(cli):
+    run = evaluate("blackjack", model=ScriptedModel(fill), hands=30, out="run")
+
+    def chats(flags=""):
+        return pandas.read_json(cli(f"export run --format chat {flags}").out.strip(), lines=True)["messages"]
+
+    good = [row for row in run.decisions() if row["regret"] == 0]
+    assert [chat[-1]["content"] for chat in chats("--max-regret 0")] == [row["reply"] for row in good]
+    assert len(chats()) == len(run.decisions()) > len(good)
+    assert [message["role"] for message in chats()[0]] == ["system", "user", "assistant"]
+    evaluate("leduc-holdem", model=ScriptedModel(fill), hands=1, out="ungraded")
+    assert "graded" in refusal(cli("export ungraded --format chat --max-regret 0"))
+
+
+def test_a_phh_file_holds_one_hand(cli):
+    run = evaluate("limit-holdem-standard", agent="random", hands=3, adjust=False, out="run")
+    assert "holds one hand" in cli("export run --out first.phh").err
+    cli("export run --out third.phh --hand 3")
+    for name, hand in zip(["first.phh", "third.phh"], list(run.hands())[::2], strict=True):
+        history = HandHistory.loads(Path(name).read_text(encoding="utf-8"))
+        assert "".join(hand.cards["holes"][0]) in " ".join(history.actions)
+    assert "no hand 4" in refusal(cli("export run --hand 4"))

@@ -97,6 +97,22 @@ class HoldemView:
         return "\n".join(lines)
 
     @property
+    def compact(self) -> str:
+        """The table for a person at a terminal: the board, then a line for each seat."""
+        lines = [
+            f"{STREETS[self.street].capitalize()}  {spoken(self.board)}".strip()
+            + f"  |  pot {self.pot} chips"
+        ]
+        for seat, chips in enumerate(self.chips):
+            name = "You" if seat == self.seat else f"P{seat}"
+            place = position(seat, self.small_blind, len(self.chips))
+            moves = [move.action for move in self.moves if (move.seat, move.street) == (seat, self.street)]
+            status = ", ".join(moves) if seat in self.live else "folded"
+            lines.append(f"  {name:<4}{place:<12}in {chips:<4}{status}".rstrip())
+        made = f" ({strength.category(self.hole + self.board)})" if self.board else ""
+        return "\n".join([*lines, f"Your cards: {spoken(self.hole)}{made}. To call: {self.to_call}."])
+
+    @property
     def features(self) -> Features:
         raises = [move.street for move in self.moves if move.action == "raise" and move.seat != self.seat]
         return {

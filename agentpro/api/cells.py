@@ -1,0 +1,190 @@
+"""From an experiment to its cells: for each, the run to be made and its place in the table."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, count, product
+from pathlib import Path
+from typing import Any
+
+from agentpro.agents.llm import STYLES
+from agentpro.api.baselines import bot_options
+from agentpro.api.experiment import Experiment
+from agentpro.api.jobs import Notify, slug
+from agentpro.api.labels import as_value, folder_part, method_name, model_names, row_title
+from agentpro.api.learners import is_learner
+from agentpro.api.options import PLAY_GROUPS, Options, TableOptions, option_names
+from agentpro.api.players import StyleOn, split_policy
+from agentpro.api.rows import Row, make_row
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.game import Game
+from agentpro.core.loading import load_from_file, names_a_file
+from agentpro.core.options import split_names
+from agentpro.core.policy import tidy
+from agentpro.games import load_game, seats_for
+from agentpro.games.bots import bot_names
+from agentpro.learners import METHODS
+from agentpro.learners.online import Review
+from agentpro.models import DEFAULT_MODEL
+from agentpro.report.results_table import Place
+
+MOST_CELLS = 1000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One result of an experiment."""
+
+    row: Row
+    place: Place
+
+
+def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[Cell]:
+    """A cell for each row and each point of the grid. Points that make no difference to a row are one."""
+    sizes = [len(experiment.rows), *map(len, experiment.grid.values())]
+    if math.prod(sizes) > MOST_CELLS:
+        raise InputError(f"The experiment has {math.prod(sizes):,} cells; the limit is {MOST_CELLS:,}.")
+    if not experiment.rows:
+        return []
+    maker = _CellMaker(experiment, folder, notify)
+    cells: dict[Path, Cell] = {}
+    for varied in _points(experiment):
+        cell = maker.make(varied)
+        if cell.row.folder not in cells:
+            cells[cell.row.folder] = _told_apart(cell, [other.place for other in cells.values()])
+    return list(cells.values())
+
+
+def _told_apart(cell: Cell, earlier: Sequence[Place]) -> Cell:
+    """The cell, with a number after its row's name if an earlier one of its column has that name."""
+    taken = {place.row for place in earlier if place.column == cell.place.column}
+    names = chain([cell.place.row], (f"{cell.place.row} ({number})" for number in count(2)))
+    return replace(cell, place=replace(cell.place, row=next(name for name in names if name not in taken)))
+
+
+def _points(experiment: Experiment) -> Iterator[dict[str, Any]]:
+    """The options of each cell that are not common to all: model by model, and within that, row by row."""
+    grid = dict(experiment.grid)
+    models = grid.pop("model", None) or [experiment.options.get("model")]
+    for model, row, values in product(models, experiment.rows, product(*grid.values())):
+        yield {"model": model, **dict(zip(grid, values, strict=True)), **row}
+
+
+class _CellMaker:
+    def __init__(self, experiment: Experiment, folder: Path, notify: Notify) -> None:
+        self._experiment, self._folder, self._notify = experiment, folder, notify
+        self._models = [point["model"] for point in _points(experiment)]
+        self._named: dict[str, Any] = {}
+        common = experiment.options
+        opponents = split_names(common.get("opponents"))
+        seats = common.get("seats") or (seats_for(experiment.game, len(opponents) + 1) if opponents else None)
+        self._game = load_game(experiment.game, seats)
+
+    def make(self, varied: dict[str, Any]) -> Cell:
+        title, model = varied.pop("name", ""), varied.pop("model")
+        common = dict(self._experiment.options)
+        spec = _pop_method(varied, common)
+        method = _load_method(spec, self._game)
+        if _is_bot(method):
+            common = common if method == "playbook" else bot_options(common)
+            varied = {name: value for name, value in varied.items() if name in _for_a_bot(method)}
+        varied = {name: value for name, value in varied.items() if _applies(name, method, common | varied)}
+        given = {**common, **varied, "model": model}
+        # All rows meet the same opponents, so a language-model opponent runs on the first model.
+        given["opponents"] = [_on_model(one, self._models[0]) for one in split_names(given.get("opponents"))]
+
+        name = self._folder_name(method, varied)
+        folder_model, column = model_names(model, self._models)
+        row = self._row(spec, method, given | {"out": self._folder / f"{name}-{folder_model}"})
+        if not row.jobs[0].identify().settings["model"] and not row.jobs[0].course:
+            row, column = self._row(spec, method, given | {"out": self._folder / name}), ""
+        # A row's name stands for its own options, so only the grid's are added to it.
+        shown = {name: value for name, value in varied.items() if not title or name in self._experiment.grid}
+        values = {name: as_value(name, value) for name, value in varied.items()}
+        return Cell(row, Place(row_title(title or method_name(method), shown), column, values))
+
+    def _row(self, spec: Any, method: Any, given: Mapping[str, Any]) -> Row:
+        return make_row(self._experiment.game, _options(spec, method, given), self._notify)
+
+    def _folder_name(self, method: Any, varied: Mapping[str, Any]) -> str:
+        """Different rows that would have one name are numbered."""
+        usual = "-".join([slug(method_name(method)), *filter(None, map(folder_part, sorted(varied.items())))])
+        name, number = usual, 1
+        which = method, {option: value for option, value in varied.items() if folder_part((option, value))}
+        while self._named.setdefault(name, which) != which:
+            number += 1
+            name = f"{usual}-{number}"
+        return name
+
+
+def _pop_method(varied: dict[str, Any], common: dict[str, Any]) -> Any:
+    """What the row tests: its learner if it has one, and otherwise its agent."""
+    method = varied.pop("method", None) or common.get("method")
+    common.pop("method", None)
+    if method is not None:
+        return method
+    agent = varied.pop("agent", None) or common.get("agent") or "vanilla"
+    common.pop("agent", None)
+    return agent
+
+
+def _load_method(method: Any, game: Game) -> Any:
+    if names_a_file(method):
+        return load_from_file(method, "method")
+    if not isinstance(method, str):
+        return method
+    name, at, detail = method.partition("@")
+    known = [*STYLES, *METHODS, *bot_names(game), "playbook"]
+    if tidy(name) not in known:
+        raise unknown("method", name, known, ", or FILE.py:NAME")
+    return tidy(name) + at + detail
+
+
+def _learns(method: Any) -> bool:
+    return is_learner(method) or (isinstance(method, str) and method in METHODS)
+
+
+def _is_bot(method: Any) -> bool:
+    return isinstance(method, str) and method.partition("@")[0] not in (*STYLES, *METHODS)
+
+
+def _for_a_bot(name: str) -> set[str]:
+    return {*TableOptions.model_fields, *(["policy"] if name == "playbook" else [])}
+
+
+def _applies(option: str, method: Any, given: Mapping[str, Any]) -> bool:
+    """Whether an option can change the row. One learner's options mean nothing to another."""
+    if owner := next((name for name, kind in METHODS.items() if option in kind.model_fields), None):
+        return method == owner or (_learns(method) and not isinstance(method, str))
+    if option == "agent":
+        return _learns(method)
+    reviews = given.get("summarize") or given.get("reflect")
+    return option in option_names(PLAY_GROUPS) or _learns(method) or bool(reviews)
+
+
+def _on_model(opponent: Any, model: Any) -> Any:
+    if isinstance(opponent, str) and (taught := split_policy(opponent)) and not _is_object(model):
+        return f"{_on_model(taught[0], model)}+{taught[1]}"
+    if isinstance(opponent, str) and tidy(opponent) in STYLES:
+        if _is_object(model):
+            return StyleOn(tidy(opponent), model)
+        return f"{tidy(opponent)}@{model or DEFAULT_MODEL}"
+    if names_a_file(opponent) and isinstance(model, str) and "@" not in opponent.rpartition(".py")[2]:
+        return f"{opponent}@{model}" if callable(load_from_file(opponent, "agent")) else opponent
+    return opponent
+
+
+def _is_object(model: Any) -> bool:
+    return not isinstance(model, str | None)
+
+
+def _options(spec: Any, method: Any, given: Mapping[str, Any]) -> Options:
+    if _learns(method):
+        return Options.of({"before": False, **given, "method": spec}, learns=True)
+    if given.get("summarize") or given.get("reflect"):
+        # It would otherwise learn as it is scored, and on other deals than the rest of the table.
+        review = Review(bool(given.get("summarize")), bool(given.get("reflect")))
+        learning = {"agent": spec, "method": review.name, "summarize": False, "reflect": False}
+        return Options.of({"before": False, **given, **learning}, learns=True)
+    playing = {name: value for name, value in given.items() if name in option_names(PLAY_GROUPS)}
+    return Options.of(playing | {"agent": spec})

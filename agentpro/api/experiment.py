@@ -1,0 +1,163 @@
+"""An experiment: one game, and the rows of options to be set against each other on the same deals."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from agentpro.api.options import LEARN_GROUPS, option_names
+from agentpro.api.paths import relocate
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.files import MEGABYTE, read_text, typed_path
+from agentpro.core.options import split_names
+from agentpro.core.policy import tidy
+from agentpro.report.grids import PAPER_PROTOCOL
+
+PROTOCOLS: dict[str, dict[str, Any]] = {"default": {}, "paper": PAPER_PROTOCOL}
+
+_PLURALS = {"models": "model", "methods": "method", "agents": "agent"}
+_SHARED = ("out", "config", "max_calls", "max_cost", "workers", "scheduler")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Every row is played with every combination of the grid's values.
+
+    Attributes:
+        name: What its default folder is called.
+        options: Those of `learn`, for every row.
+        rows: The options of each row, which may also have a `name`. `method` may be any agent or learner.
+        grid: For some options, the values to try. The values of `model` are the table's columns.
+        baseline: In poker, whether the best trivial bot is added as a row.
+        score: The score in the table and the figure; by default, the most precise measure of payoff.
+    """
+
+    name: str
+    game: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+    rows: Sequence[Mapping[str, Any]] = ({},)
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    baseline: bool = True
+    score: str | None = None
+
+    def overridden(self, options: Mapping[str, Any]) -> Self:
+        """A copy in which those options hold for every row, whatever it said of them."""
+
+        def without(given: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: value for name, value in given.items() if name not in options}
+
+        options = dict(options)
+        changed = replace(self, rows=list(map(without, self.rows)), grid=without(self.grid))
+        if "model" in options:
+            changed = replace(changed, grid={**changed.grid, "model": split_names(options.pop("model"))})
+        return replace(changed, options={**self.options, **options})
+
+
+def protocol_options(name: Any) -> dict[str, Any]:
+    """The options that a protocol sets."""
+    if not isinstance(name, str) or tidy(name) not in PROTOCOLS:
+        raise unknown("protocol", str(name), PROTOCOLS)
+    return PROTOCOLS[tidy(name)]
+
+
+def read_experiment(path: str | Path) -> Experiment:
+    """The experiment in a TOML file. Its paths are taken from where the file is."""
+    file = typed_path(path)
+    try:
+        document = tomllib.loads(read_text(file, "experiment file", MEGABYTE))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"The experiment file {file} is not valid TOML: {error}.") from None
+    try:
+        experiment = _from_document(_tidy_keys(document), file)
+    except InputError as error:
+        raise InputError(f"In {file}: {error}") from None
+    return with_paths(experiment, lambda given, _: str(file.parent / typed_path(given)))
+
+
+def with_paths(experiment: Experiment, move: Any) -> Experiment:
+    """A copy with each file that it names put through `move`, as `relocate` does."""
+    return replace(
+        experiment,
+        game=relocate({"game": experiment.game}, move)["game"],
+        options=relocate(experiment.options, move),
+        rows=[relocate(row, move) for row in experiment.rows],
+        grid={
+            name: [relocate({name: value}, move)[name] for value in values]
+            for name, values in experiment.grid.items()
+        },
+    )
+
+
+def _from_document(document: dict[str, Any], file: Path) -> Experiment:
+    game = document.pop("game", None)
+    if not isinstance(game, str):
+        raise InputError('It must name its game, as in game = "blackjack".')
+    baseline, score = document.pop("baseline", True), document.pop("score", None)
+    if not isinstance(baseline, bool) or not isinstance(score, str | None):
+        raise InputError("baseline must be true or false, and score must be a name in quotes.")
+    rows = _read_rows(document.pop("rows", [{}]))
+    grid = _table(document.pop("grid", {}), "[grid]")
+    options = protocol_options(document.pop("protocol", "default")) | _table(
+        document.pop("options", {}), "[options]"
+    )
+
+    named_models = document.pop("models") if isinstance(document.get("models"), dict) else {}
+    if named_models:
+        options["config"] = file.name
+    options |= document
+    for plural in _PLURALS.keys() & options.keys():
+        grid[plural] = list(split_names(options.pop(plural)))
+    if "seeds" in grid:  # Seeds are pooled into one row, where other values each get their own.
+        options["seeds"] = grid.pop("seeds")
+    grid = {_PLURALS.get(name, name): values for name, values in grid.items()}
+    if named_models and not any("model" in given for given in (options, grid, *rows)):
+        grid["model"] = list(named_models)
+
+    _check_names(options)
+    _check_grid(grid, rows)
+    return Experiment(file.stem, game, options, rows, grid, baseline, score)
+
+
+def _read_rows(rows: Any) -> list[dict[str, Any]]:
+    if not isinstance(rows, list) or not rows:
+        raise InputError("Write each row as a [[rows]] table.")
+    tables = [_table(row, "[[rows]]") for row in rows]
+    for row in tables:
+        if "protocol" in row:
+            row |= protocol_options(row.pop("protocol")) | row
+        if not isinstance(row.get("name", ""), str):
+            raise InputError("A row's name must be text in quotes.")
+        _check_names({name: value for name, value in row.items() if name != "name"}, varied=True)
+    return tables
+
+
+def _check_grid(grid: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> None:
+    _check_names(grid, varied=True)
+    for name, values in grid.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"In [grid], {name} needs a list of the values to try, in square brackets.")
+        if all(name in row for row in rows):
+            raise InputError(f"{name} is in [grid], but every row sets it. Keep one of the two.")
+
+
+def _check_names(options: Mapping[str, Any], *, varied: bool = False) -> None:
+    known = option_names(LEARN_GROUPS)
+    for name in options:
+        if name not in known:
+            raise unknown("option", name, known)
+        if varied and name in _SHARED:
+            raise InputError(f"{name} covers the whole experiment. Put it at the top of the file.")
+
+
+def _table(value: Any, header: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"Write {header.strip('[]')} as a table, under the line {header}.")
+    return _tidy_keys(value)
+
+
+def _tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    tidied = {tidy(name).replace("-", "_"): value for name, value in table.items()}
+    if len(tidied) < len(table):
+        raise InputError("An option is given twice, in two spellings.")
+    return tidied

@@ -1,0 +1,96 @@
+"""A dry run: what each row would spend, with no call made and nothing written."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentpro.api.rows import Row
+from agentpro.core.errors import StoreError
+from agentpro.experiments.rehearsal import Load, Range, rehearse, total
+from agentpro.report import grids
+from agentpro.storage.store import reading
+
+_TITLES = {"calls": "Calls", "prompt_tokens": "Prompt tokens", "reply_tokens": "Reply tokens", "cost": "Cost"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The answer to a dry run, which prints as Markdown.
+
+    Attributes:
+        rows: For each run, its folder as `run`, and the `calls`, `prompt_tokens`, `reply_tokens` and `cost`
+            that it is expected to take. Each is a dict of `low` and `high`, which are None if unknown.
+        total: The same for all the runs together.
+        stored_calls: How many of those calls are stored already, and will not be paid for again.
+    """
+
+    rows: list[dict[str, Any]]
+    total: dict[str, Any]
+    stored_calls: int
+
+    def grid(self) -> grids.Grid:
+        """The plan as rows of text."""
+        shown = self.rows + [{"run": "Total", **self.total}] * (len(self.rows) > 1)
+        rows = [[row["run"], *(_span(row[name], name) for name in _TITLES)] for row in shown]
+        notes = [
+            "A dry run: no call was made. The ranges are for replies that can be read. They leave out a "
+            "model's hidden reasoning."
+        ]
+        if self.stored_calls:
+            notes.append(f"{self.stored_calls:,} of these calls are stored already.")
+        if self.total["calls"]["high"] is None:
+            notes.append("A learner of your own has no upper bound until you give --learn-calls.")
+        if self.total["cost"]["low"] is None:
+            notes.append("For the cost, give --input-price and --output-price.")
+        return grids.Grid(["Run", *_TITLES.values()], rows, notes)
+
+    def __str__(self) -> str:
+        return grids.as_markdown(self.grid())
+
+
+def plan_rows(rows: Mapping[str, Row]) -> Plan:
+    """The plan for rows that share one budget, each under the name that it is shown by."""
+    limit = next(iter(rows.values())).jobs[0].budget.calls if rows else None
+    ranges = {name: total(map(rehearse, row.jobs)).within(limit) for name, row in rows.items()}
+    stored = [job.folder for row in rows.values() for job in row.jobs if (job.folder / "run.db").is_file()]
+    return Plan(
+        rows=[{"run": name, **_ends(spending)} for name, spending in ranges.items()],
+        total=_ends(total(ranges.values()).within(limit)),
+        stored_calls=sum(map(_stored_calls, stored)),
+    )
+
+
+def _stored_calls(folder: Path) -> int:
+    with suppress(StoreError), reading(folder) as store:
+        return sum(part.calls for part in store.calls.by_model())
+    return 0
+
+
+def _ends(spending: Range) -> dict[str, Any]:
+    def end(load: Load, name: str, rounded: Callable[[float], int]) -> float | None:
+        value = getattr(load, name)
+        if math.isnan(value):
+            return None
+        return value if name == "cost" else rounded(round(value, 6))
+
+    return {
+        name: {
+            "low": end(spending.low, name, math.floor),
+            "high": None if spending.unbounded else end(spending.high, name, math.ceil),
+        }
+        for name in _TITLES
+    }
+
+
+def _span(ends: Mapping[str, float | None], name: str) -> str:
+    low, high = (
+        None if end is None else format(end, ",.4f" if name == "cost" else ",") for end in ends.values()
+    )
+    if low is None:
+        return "unknown"
+    if high is None:
+        return f"{low} or more"
+    return low if low == high else f"{low} to {high}"

@@ -1,0 +1,165 @@
+"""recipe.json: the options of a run or an experiment, with copies of the files that they name."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Literal
+from urllib.parse import parse_qsl, urlsplit
+
+import tomlkit
+
+from agentpro.agents.prompts import Prompts
+from agentpro.api.experiment import Experiment, with_paths
+from agentpro.api.paths import CODE
+from agentpro.core.errors import StoreError
+from agentpro.core.files import saved_path, write_json
+from agentpro.core.policy import Plain, Policy
+from agentpro.models.config import read_config
+from agentpro.models.secrets import body_secrets, url_secrets
+from agentpro.models.settings import json_object
+
+FILE = "recipe.json"
+INPUTS = "inputs"
+
+Command = Literal["play", "learn", "run"]
+
+_OF_THIS_MACHINE = ("out", "scheduler", "workers", "device")
+_SHORTEST_KEY = 8
+
+
+class Recipe(Plain):
+    """How a folder's contents were made. Its paths are relative to that folder.
+
+    Attributes:
+        experiment: For `play` and `learn`, only its game and options count.
+        withheld: The options that held a key, and so must be given again.
+        objects: The options that were Python objects, which cannot be kept.
+    """
+
+    format: Literal[1] = 1
+    command: Command
+    experiment: Experiment
+    withheld: tuple[str, ...] = ()
+    objects: tuple[str, ...] = ()
+
+
+def keep_recipe(command: Command, experiment: Experiment, folder: Path) -> None:
+    """Write the recipe in the folder, and copy the files that it names to inputs/."""
+    keeper = _Keeper(folder)
+    try:
+        experiment = with_paths(experiment, keeper.copy)
+        kept = {
+            **vars(experiment),
+            "game": keeper.plain({"game": experiment.game}).get("game"),
+            "options": keeper.plain(experiment.options),
+            "rows": list(map(keeper.plain, experiment.rows)),
+            "grid": {
+                name: [keeper.plain({name: value}).get(name) for value in values]
+                for name, values in experiment.grid.items()
+            },
+        }
+    except OSError as error:
+        raise StoreError(f"Cannot copy {error.filename} to {folder / INPUTS}: {error.strerror}.") from None
+    unkept = {"withheld": sorted(keeper.withheld), "objects": sorted(keeper.objects)}
+    write_json(folder / FILE, {"format": 1, "command": command, "experiment": kept, **unkept})
+
+
+@dataclass
+class _Keeper:
+    """Copies files into a folder, and notes what cannot be kept there."""
+
+    folder: Path
+    withheld: set[str] = field(default_factory=set)
+    objects: set[str] = field(default_factory=set)
+
+    def copy(self, given: str, kind: str) -> str:
+        """Copy a file, and return its new path within the folder."""
+        source = saved_path(given).resolve()
+        if kind == "config":
+            return self._copy_config(source)
+        if kind == CODE:
+            root, files = _code_tree(source)
+            return self._store(
+                {file.relative_to(root): file.read_bytes() for file in files}, source.relative_to(root)
+            )
+        if source.is_dir():  # A run's folder, which stands for its policy.
+            return self._store(
+                {Path(source.name, "policy.json"): (source / "policy.json").read_bytes()}, Path(source.name)
+            )
+        return self._store({Path(source.name): source.read_bytes()}, Path(source.name))
+
+    def plain(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the options that can be kept, as JSON."""
+        kept = {}
+        for name, value in options.items():
+            if name in _OF_THIS_MACHINE or value is None or (name == "config" and name in self.withheld):
+                continue
+            if _holds_a_key(name, value):
+                self.withheld.add(name)
+            elif isinstance(value, Policy):
+                kept[name] = self._store_text("policy.json", value.model_dump_json(indent=2))
+            elif isinstance(value, Prompts):
+                kept[name] = self._store_text("prompts.toml", value.as_toml())
+            else:
+                kept[name] = json.loads(json.dumps(value, default=partial(self._refuse, name)))
+        return kept
+
+    def _refuse(self, name: str, part: object) -> object:
+        if isinstance(part, range):
+            return list(part)
+        self.objects.add(name)
+        return None
+
+    def _copy_config(self, source: Path) -> str:
+        """Only the models' settings are copied, as a comment might hold a key."""
+        models = {
+            name: {"model": model.spec, **model.settings} for name, model in read_config(source).items()
+        }
+        if any(_holds_a_key(*setting) for model in models.values() for setting in model.items()):
+            self.withheld.add("config")
+            return str(source)
+        return self._store_text("models.toml", tomlkit.dumps({"models": models}))
+
+    def _store_text(self, name: str, text: str) -> str:
+        return self._store({Path(name): text.encode()}, Path(name))
+
+    def _store(self, files: Mapping[Path, bytes], main: Path) -> str:
+        """Files go in a folder named for their contents, so that no copy replaces another."""
+        home = Path(INPUTS, sha256(b"".join(files[name] for name in sorted(files))).hexdigest()[:8])
+        for name, content in files.items():
+            target = self.folder / home / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if not target.is_file() or target.read_bytes() != content:
+                target.write_bytes(content)
+        return (home / main).as_posix()
+
+
+def _holds_a_key(name: str, value: Any) -> bool:
+    if name == "extra_body":
+        return bool(body_secrets(json_object(value)))
+    if name != "base_url":
+        return False
+    secrets = url_secrets(value, parse_qsl(urlsplit(value).query), "")
+    return "@" in value or any(len(secret) >= _SHORTEST_KEY for secret in secrets)
+
+
+def _code_tree(file: Path) -> tuple[Path, set[Path]]:
+    """The folder that a file imports its neighbours from, and the file with those that have been imported."""
+    root = file.parent
+    while (root / "__init__.py").is_file():
+        root = root.parent
+    return root, {file, *_imported_from(root), *_imported_from(file.parent)}
+
+
+def _imported_from(folder: Path) -> Iterator[Path]:
+    for name, module in list(sys.modules.items()):
+        place = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        if place and str(place).startswith(str(folder)) and name.partition(".")[0] != "agentpro":
+            stem = folder.joinpath(*name.split("."))
+            if Path(place) in (stem.with_suffix(".py"), stem / "__init__.py"):
+                yield Path(place)

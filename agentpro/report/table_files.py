@@ -1,0 +1,115 @@
+"""Write all that an experiment gives: its table, its tidy data, its figures and its page."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from agentpro.core.errors import StoreError
+from agentpro.core.files import write_text
+from agentpro.core.results import Results, all_scores
+from agentpro.evaluation.comparison import distinct_names
+from agentpro.report import figures, grids, latex
+from agentpro.report.page import write_page
+from agentpro.report.results_table import Place, ResultsTable, as_grid
+from agentpro.storage.runs import Run
+
+Record = dict[str, Any]
+
+
+def write_table_files(
+    table: ResultsTable,
+    runs: Sequence[Run],
+    places: Sequence[Place],
+    folder: Path,
+    tell: Callable[[str], None],
+) -> list[Path]:
+    """Write the files, and return their paths."""
+    texts = {
+        "table.md": as_markdown(table, runs),
+        "table.csv": _csv(list(_result_records(runs, places))),
+        "table.tex": latex.as_latex(table),
+    }
+    if curves := list(_curve_records(runs, places)):
+        texts["curve.csv"] = _csv(curves)
+    for stale in "table.pdf", "curve.csv", "curve.pdf", "curve.png":
+        (folder / stale).unlink(missing_ok=True)
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    write_page(runs, folder / "report.html")
+    files = [folder / name for name in (*texts, "report.html")]
+
+    files += figures.draw_table(table, figures.axis_title(runs[0], table.score), folder / "figure")
+    if curves:
+        named = {
+            ", ".join(filter(None, [place.row, place.column * (len(table.columns) > 1)])): run
+            for run, place in zip(runs, places, strict=True)
+            if _has_curve(run)
+        }
+        files += figures.draw_curves(named, table.score, folder / "curve")
+    try:
+        files += [folder / "table.pdf"] * latex.compile_table(folder / "table.tex", folder / "table.pdf")
+    except StoreError as problem:
+        tell(str(problem))
+    return files
+
+
+def as_markdown(table: ResultsTable, runs: Sequence[Run]) -> str:
+    """The table, and under it every score of every run."""
+    details = grids.results(runs)
+    details = grids.Grid(details.header, details.rows, details.notes[:1])
+    return f"{grids.as_markdown(as_grid(table))}\n{grids.as_markdown(details)}"
+
+
+def _has_curve(run: Run) -> bool:
+    return "curve" in run.summary.get("learning", {})
+
+
+def _observations(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[tuple[Run, Record]]:
+    """Each run, or each seed of a pooled one, with the columns that say which it is."""
+    varied = list(dict.fromkeys(name for place in places for name in place.varied))
+    for name, pooled, place in zip(distinct_names(runs), runs, places, strict=True):
+        for run in pooled.repeats or [pooled]:
+            settings = run.settings
+            record = {
+                "run": f"{name}/{run.name}" if pooled.repeats else name,
+                "method": settings.get("method") or run.summary["agent"],
+                "model": run.summary["model"],
+                "row": place.row,
+                **{option: place.varied.get(option) for option in varied},
+                "seed": settings.get("learn_seed", settings.get("seed")),
+                "protocol": grids.protocol_of(run),
+            }
+            yield run, record
+
+
+def _result_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:
+    for run, record in _observations(runs, places):
+        summary: Any = run.summary
+        counts = {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
+        yield record | counts | _figures(summary) | {"warnings": " ".join(summary["warnings"])}
+
+
+def _curve_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:
+    for run, record in _observations(runs, places):
+        for point in run.summary["learning"]["curve"] if _has_curve(run) else ():
+            yield (
+                record
+                | {"calls": point["calls"], "hands": point["results"]["hands"]}
+                | _figures(point["results"])
+            )
+
+
+def _figures(results: Results) -> Record:
+    """The mean and each end of every interval, in a column of its own."""
+    seats = {f"seat_{seat}_payoff": payoff for seat, payoff in enumerate(results["opponent_payoffs"])}
+    estimates: Mapping[str, Any] = all_scores(results) | seats
+    return {
+        f"{score}_{end}": value
+        for score, estimate in estimates.items()
+        for end, value in (estimate or {}).items()
+    }
+
+
+def _csv(records: Sequence[Record]) -> str:
+    header = list(dict.fromkeys(name for record in records for name in record))
+    return "".join(grids.csv_lines(header, records))
