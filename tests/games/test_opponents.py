@@ -19,6 +19,13 @@ def test_the_shipped_opponents_beat_random(agent, seats):
     assert run.summary["payoff"]["low"] > 0
 
 
+@pytest.mark.parametrize("agent", ["dqn-strong", "dmc-strong"])
+def test_raising_blindly_loses_to_the_strong_networks(agent):
+    options = {"rotation": "seats", "adjust": False, "report": False}
+    run = evaluate("limit-holdem", agent=agent, opponents="always-raise", hands=600, **options)
+    assert run.summary["payoff"]["low"] > 0
+
+
 def test_the_blackjack_dqn_plays_well():
     assert evaluate("blackjack", agent="dqn", hands=500, report=False).summary["regret"]["high"] < 0.03
 

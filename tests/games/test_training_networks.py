@@ -20,9 +20,10 @@ def test_a_network_learns_a_custom_game_and_then_takes_a_seat(cli, kind):
     assert not Path("net.checkpoint").exists()
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(monkeypatch):
+@pytest.mark.parametrize("kind", ["dqn", "dmc"])
+def test_a_stopped_run_resumes_to_the_same_weights(monkeypatch, kind):
     options = {"hands": 64, "test_hands": 0}
-    agentpro.train("dqn", "limit-holdem", out="whole", **options)
+    agentpro.train(kind, "limit-holdem", out="whole", **options)
     monkeypatch.setattr(run, "CHECKPOINT_SECONDS", 0)
     rounds, train_round = [], trainer.Trainer.train_round
 
@@ -34,10 +35,10 @@ def test_a_stopped_run_resumes_to_the_same_weights(monkeypatch):
 
     monkeypatch.setattr(trainer.Trainer, "train_round", stop_in_the_third)
     with pytest.raises(KeyboardInterrupt):
-        agentpro.train("dqn", "limit-holdem", out="resumed", **options)
+        agentpro.train(kind, "limit-holdem", out="resumed", **options)
     with pytest.raises(agentpro.AgentProError, match="other options"):
-        agentpro.train("dqn", "limit-holdem", out="resumed", seed=1, **options)
-    agentpro.train("dqn", "limit-holdem", out="resumed", **options)
+        agentpro.train(kind, "limit-holdem", out="resumed", seed=1, **options)
+    agentpro.train(kind, "limit-holdem", out="resumed", **options)
     assert rounds == [0, 1, 2, 2, 3]
     assert Path("resumed").read_bytes() == Path("whole").read_bytes()
 
