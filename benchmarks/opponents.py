@@ -42,7 +42,7 @@ def print_table(
 
 
 def heads_up() -> None:
-    bots = ["cfr", *STRONG, "rule", *TRIVIAL, "dqn", "dmc"]
+    bots = ["cfr", *STRONG, "rule", *TRIVIAL]
 
     def cell(opponent: str, agent: str) -> str:
         return play("limit-holdem", agent, [opponent]) if bots.index(agent) < bots.index(opponent) else ""
@@ -51,7 +51,7 @@ def heads_up() -> None:
 
 
 def four_seats() -> None:
-    agents = ["always-raise", "always-call", "rule", *STRONG]
+    agents = ["always-raise", "always-call", "always-fold", "rule"]
     tables = ["dqn-strong,dmc-strong,rule"]
     print_table("Agent", agents, tables, lambda agent, table: play("limit-holdem", agent, table.split(",")))
 
@@ -71,6 +71,7 @@ def leduc() -> None:
         return f"{sum(payoffs) / 2:+.3f}".replace("-", "−")
 
     print_table("Against", bots[1:], bots[:3], cell)
+    print_table("Bot", bots, ["exploitability"], lambda bot, _: f"{tree.exploitability(behaviours[bot]):.4f}")
 
 
 def first() -> None:
