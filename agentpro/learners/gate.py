@@ -17,6 +17,7 @@ from agentpro.core import stats
 from agentpro.core.errors import InputError
 from agentpro.core.policy import Estimate, Policy
 from agentpro.core.records import Hand
+from agentpro.core.sync import together
 from agentpro.learners.imitation import Imitator
 from agentpro.learners.lab import Lab
 from agentpro.learners.simulator import Follower, Simulator, can_simulate, require_simulator
@@ -110,9 +111,11 @@ class Gate:
         """The candidate's gain on each deal, over that deal's K x K games."""
         played = {hand.deal for hand in self._parent_hands}
         new_deals = [deal for deal in deals if deal not in played]
-        self._parent_hands += await self._play(self.parent, new_deals, f"dev-{self.parent_name}-parent")
+        parent_plays = self._play(self.parent, new_deals, f"dev-{self.parent_name}-parent")
+        candidate_plays = self._play(policy, deals, f"dev-{name}-candidate")
+        new_parents, candidates = await together([parent_plays, candidate_plays])
+        self._parent_hands += new_parents
         parents = [hand for hand in self._parent_hands if hand.deal in deals]
-        candidates = await self._play(policy, deals, f"dev-{name}-candidate")
         by_game = [self._gain(ours, theirs) for ours, theirs in zip(candidates, parents, strict=True)]
         return np.reshape(by_game, (len(deals), -1)).mean(1)
 
