@@ -8,6 +8,7 @@ from agentpro.api.planning import Plan, plan_rows
 from agentpro.api.rows import make_row, run_rows
 from agentpro.core.errors import unknown
 from agentpro.core.model import Model
+from agentpro.models.endpoint import keys_optional
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
@@ -39,7 +40,8 @@ def learn(game: Any, *, dry_run: bool = False, progress: bool = False, **options
 
 def plan_options(game: Any, options: Options, monitor: Monitor) -> Plan:
     """What the run that the options describe would spend."""
-    row = make_row(game, options, monitor.tell)
+    with keys_optional():
+        row = make_row(game, options, monitor.tell)
     return plan_rows({row.folder.name: row})
 
 

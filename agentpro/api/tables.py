@@ -24,6 +24,7 @@ from agentpro.experiments.rehearsal import expected_calls
 from agentpro.experiments.running import stored_usage
 from agentpro.experiments.unfinished import as_it_stands
 from agentpro.games import load_game
+from agentpro.models.endpoint import keys_optional
 from agentpro.report.results_table import Place, ResultsTable, tabulate
 from agentpro.report.table_files import as_markdown, write_table_files
 from agentpro.runtime.monitor import Monitor
@@ -138,7 +139,8 @@ def run_experiment(file: str | Path, *, dry_run: bool = False, progress: bool = 
 
 def plan(experiment: Experiment, monitor: Monitor) -> Plan:
     """What the experiment would spend."""
-    cells, candidates = _all_cells(experiment, monitor)
+    with keys_optional():
+        cells, candidates = _all_cells(experiment, monitor)
     rows = {cell.row.folder: cell.row for cell in [*cells, *candidates]}
     return plan_rows({folder.name: row for folder, row in rows.items()})
 

@@ -1,6 +1,9 @@
 """Work out where a served model's requests go, and with which key."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
@@ -9,6 +12,8 @@ from agentpro.models.providers import AZURE, DEFAULT_MODEL, OPENAI, PROVIDERS, P
 from agentpro.models.settings import Backend
 
 _OPENAI_HOST = "api.openai.com"
+
+_keys_needed = ContextVar("keys_needed", default=True)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,16 @@ class Endpoint:
     def token_limit_name(self) -> str:
         # OpenAI has retired the older name, which is the only one that some other servers know.
         return "max_completion_tokens" if self.is_azure or self.host == _OPENAI_HOST else "max_tokens"
+
+
+@contextmanager
+def keys_optional() -> Iterator[None]:
+    """Within the block a served model may lack its key, so that a run can be priced before there is one."""
+    token = _keys_needed.set(False)
+    try:
+        yield
+    finally:
+        _keys_needed.reset(token)
 
 
 def find_endpoint(spec: str, backend: Backend) -> Endpoint:
@@ -79,7 +94,7 @@ def _split(url: str, provider: Provider) -> SplitResult:
 def _check_key(key: str, spec: str, provider: Provider, variable: str | None, on_usual_server: bool) -> None:
     if not (key.isascii() and key.isprintable()):
         raise InputError("The API key holds a line break or another odd character. Copy it again.")
-    if key:
+    if key or not _keys_needed.get():
         return
     if variable:
         if not re.fullmatch(

@@ -68,6 +68,7 @@ def test_the_papers_tables_can_be_priced(name, cli):
         sum(row["calls"]["high"] for row in plan["rows"]), abs=9
     )
     assert list(Path().iterdir()) == []
+    assert "needs a key" in refusal(cli("play blackjack --model openai:a"))
 
 
 def test_models_seeds_and_one_budget_from_a_file_as_people_type_it(server, cli):
@@ -157,7 +158,7 @@ def test_the_best_is_marked_only_where_it_is_shown_to_be_best():
         return [row for (row, _), entry in table.entries.items() if entry.best]
 
     assert marked(21, 16) == ["m16"]
-    assert marked(21, 16, 15) == []
+    assert marked(21, 16, 17) == []
 
 
 def test_a_table_says_that_a_summarizing_run_is_not_paired():
