@@ -11,35 +11,12 @@ from agentpro.models import Backend, templates, weights
 from agentpro.models.chances import ChancesDraft
 from agentpro.models.forms import Draft
 from agentpro.models.free_text import FreeDraft, writes_freely
+from agentpro.models.padded_batch import PaddedBatch
 from agentpro.models.token_tree import TokenTree
 
 Ticket = TypeVar("Ticket", bound=Hashable)
 
 _MOST_DRAFTS = 128
-
-
-class OneByOne:
-    """The plain path: each draft has its own transformers cache. Right for every architecture."""
-
-    def __init__(self, network: Any, capacity: int) -> None:
-        self.capacity = capacity
-        self._network = network
-        self._seen: dict[Draft, tuple[int, Any]] = {}
-
-    def advance(self, drafts: Sequence[Draft]) -> dict[Draft, torch.Tensor]:
-        draft = drafts[0]
-        done, cache = self._seen.get(draft, (0, None))
-        # Recurrent layers can only be trusted to extend a cache by one token at a time.
-        for chunk in [[token] for token in draft.tokens[done:]] if done else [draft.tokens]:
-            tokens = torch.tensor([chunk], device=self._network.device)
-            output = self._network(tokens, cache=cache, use_cache=True, logits_to_keep=1)
-            cache = output.cache
-        self._seen = {draft: (len(draft.tokens), cache)}
-        return {draft: output.logits[0, -1].float().cpu()}
-
-    def forget(self, draft: Draft) -> None:
-        """Call when a draft has taken tokens back."""
-        self._seen.pop(draft, None)
 
 
 class Engine:
@@ -56,11 +33,11 @@ class Engine:
         ends = network.generation_config.eos_token_id
         self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", 8192)
-        self.runner: TokenTree | OneByOne
+        self.runner: TokenTree | PaddedBatch
         if TokenTree.supports(network) and not plain:
             self.runner = TokenTree(network, backend.batch_tokens)
         else:
-            self.runner = OneByOne(network, self._context)
+            self.runner = PaddedBatch(network, self._context)
         self._drafts: dict[Any, Draft] = {}
 
     @torch.inference_mode()

@@ -15,8 +15,13 @@ from transformers import AttentionInterface
 from agentpro.models import tuning
 from agentpro.models.forms import Draft
 
-# Architectures that mix tokens through plain causal attention and nothing else.
-ARCHITECTURES = ("llama", "mistral", "qwen2", "qwen3", "smollm3", "olmo2", "granite")
+# Architectures that mix tokens through causal attention, whole or in a sliding window, and nothing else.
+ARCHITECTURES = (
+    *("llama", "mistral", "qwen2", "qwen3", "smollm3", "olmo2", "olmo3", "granite"),
+    *("gemma", "gemma2", "gemma3_text", "phi", "phi3"),
+)
+# These encode a position differently as the longest sequence in a pass grows.
+_LENGTH_DEPENDENT_POSITIONS = ("dynamic", "longrope")
 
 _POOL_BYTES = 2 << 30
 _POOL_TOKENS = range(8192, 1 << 18)
@@ -29,11 +34,22 @@ _ROOT = -1
 
 @dataclass
 class _Group:
-    """Neighbouring drafts that attend in one call, to the pool slots that any of them can see."""
+    """Neighbouring drafts that attend in one call, to the pool slots that any of them can see.
+
+    `distances` says how far behind each token each visible slot is.
+    """
 
     tokens: slice
     visible: torch.Tensor
     mask: torch.Tensor
+    distances: torch.Tensor
+
+    def mask_within(self, window: int | None) -> torch.Tensor:
+        """The mask for a layer that sees only the last `window` tokens."""
+        if window is None:
+            return self.mask
+        too_far = (self.distances >= window).repeat(len(self.mask) // len(self.distances), 1)
+        return self.mask.masked_fill(too_far, -torch.inf)
 
 
 @dataclass
@@ -56,12 +72,16 @@ def _attend(
         seen = pool.index_select(0, group.visible).permute(1, 2, 0, 3)
         # Heads that share keys are stacked as extra queries, which saves copying the keys for each.
         queries = query[:, :, group.tokens].reshape(1, key.shape[1], -1, width)
-        if plan.unfused:  # In bfloat16 on a CPU, plain products are twice as fast as the fused kernel.
-            scores = torch.baddbmm(group.mask, queries[0], seen[0].mT, alpha=options["scaling"])
+        mask = group.mask_within(options.get("sliding_window"))
+        if cap := options.get("softcap"):
+            scores = torch.tanh(queries[0] @ seen[0].mT * (options["scaling"] / cap)) * cap + mask
+            mixed = torch.bmm(scores.softmax(-1), seen[1])
+        elif plan.unfused:  # In bfloat16 on a CPU, plain products are twice as fast as the fused kernel.
+            scores = torch.baddbmm(mask, queries[0], seen[0].mT, alpha=options["scaling"])
             mixed = torch.bmm(scores.softmax(-1), seen[1])
         else:
             mixed = torch.nn.functional.scaled_dot_product_attention(
-                queries, seen[:1], seen[1:], group.mask, scale=options["scaling"]
+                queries, seen[:1], seen[1:], mask, scale=options["scaling"]
             )
         output[0, group.tokens] = mixed.reshape(heads, -1, width).transpose(0, 1)
     return output, None
@@ -76,8 +96,9 @@ class TokenTree:
     @staticmethod
     def supports(network: Any) -> bool:
         config = network.config
-        windowed = getattr(config, "sliding_window", None) is not None
-        return config.model_type in ARCHITECTURES and not windowed
+        causal = not getattr(config, "use_bidirectional_attention", False)
+        positions = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
+        return config.model_type in ARCHITECTURES and causal and positions not in _LENGTH_DEPENDENT_POSITIONS
 
     def __init__(self, network: Any, capacity: int | None) -> None:
         config = network.config
@@ -182,9 +203,10 @@ class TokenTree:
         for row, path in zip(on_path, paths, strict=True):
             row[np.searchsorted(visible, path)] = True
         allowed = np.repeat(on_path, [fresh[draft] for draft in members], axis=0)
-        allowed &= self._depth[visible] <= self._depth[slots[tokens], None]
+        distances = self._depth[slots[tokens], None] - self._depth[visible]
+        allowed &= distances >= 0
         mask = self._tensor(np.where(allowed, np.float32(0), np.float32("-inf"))).to(self._network.dtype)
-        return _Group(tokens, self._tensor(visible), mask.repeat(self._sharing, 1))
+        return _Group(tokens, self._tensor(visible), mask.repeat(self._sharing, 1), self._tensor(distances))
 
     def _tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, device=self._network.device)

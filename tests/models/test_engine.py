@@ -13,6 +13,7 @@ from speed_engine import Plain, distinct_requests
 from agentpro import AgentProError
 from agentpro.models import Backend, tuning
 from agentpro.models.engine import Engine
+from agentpro.models.padded_batch import PaddedBatch
 from agentpro.models.token_tree import ARCHITECTURES, TokenTree
 
 NAME = SMALL_MODEL.removeprefix("hf:")
@@ -22,27 +23,26 @@ class Tokens(SimpleNamespace):
     __hash__, __eq__ = object.__hash__, object.__eq__
 
 
+def tiny_network(architecture, dtype=torch.float32, **more):
+    """Random weights. Where an architecture has a sliding window, it is shorter than the test's drafts."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4, "vocab_size": 50}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16, "initializer_range": 0.1}
+    ends = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id"], 0)
+    config = transformers.AutoConfig.for_model(architecture, **sizes | heads | ends | more)
+    if getattr(config, "sliding_window", None):
+        config.sliding_window = 6
+    if getattr(config, "attn_logit_softcapping", None):
+        config.attn_logit_softcapping = 0.2
+    network = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype, attn_implementation="eager")
+    return network.eval()
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @torch.inference_mode()
 def test_the_token_tree_gives_each_architectures_own_logits(architecture, dtype):
-    torch.manual_seed(0)
-    sizes = {
-        "hidden_size": 64,
-        "intermediate_size": 96,
-        "num_hidden_layers": 4,
-        "vocab_size": 50,
-        "head_dim": 16,
-    }
-    heads = {
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "sliding_window": None,
-        "initializer_range": 0.1,
-    }
-    ends = dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id"], 0)
-    config = transformers.AutoConfig.for_model(architecture, **sizes, **heads, **ends)
-    network = transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+    network = tiny_network(architecture, dtype)
     assert TokenTree.supports(network)
     tree, random = TokenTree(deepcopy(network), 160), Random(0)
     for _ in range(4):  # More tokens than the pool holds, so that it is swept.
@@ -52,6 +52,34 @@ def test_the_token_tree_gives_each_architectures_own_logits(architecture, dtype)
                 expected = network(torch.tensor([draft.tokens])).logits[0, -1].float()
                 assert (logits - expected).abs().max() < (1e-4 if dtype == torch.float32 else 0.15)
                 draft.tokens.append(random.randrange(50))
+
+
+@pytest.mark.parametrize(
+    ("architecture", "more", "rows"),
+    [
+        ("gpt2", {"head_dim": None}, 4),
+        ("gemma2", {}, 4),
+        ("lfm2", {"full_attn_idxs": [1, 3]}, 4),
+        ("mamba", {}, 1),
+    ],
+)
+@torch.inference_mode()
+def test_a_padded_batch_gives_each_draft_its_own_logits(architecture, more, rows):
+    network, random = tiny_network(architecture, **more), Random(0)
+    batch = PaddedBatch(network, 64, most_rows=4)
+    drafts = [Tokens(tokens=random.choices(range(50), k=random.randrange(3, 9))) for _ in range(6)]
+    widest = 0
+    while drafts:
+        ready = batch.advance(drafts)
+        widest = max(widest, len(ready))
+        for draft, logits in ready.items():
+            assert (logits - network(torch.tensor([draft.tokens])).logits[0, -1]).abs().max() < 1e-4
+            if random.random() < 0.1:
+                draft.tokens.pop()
+                batch.forget(draft)
+            draft.tokens += random.choices(range(50), k=random.randrange(1, 4))
+        drafts = [draft for draft in drafts if len(draft.tokens) < 14]
+    assert widest == rows
 
 
 def test_tuning_leaves_other_hardware_alone():
