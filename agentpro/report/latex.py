@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from agentpro.report import words
 from agentpro.report.results_table import Entry, ResultsTable, marks
 
 _COLUMNS_PER_TABLE = 3
-_ROWS_PER_TABLE = 16
+_LINES_PER_TABLE = 36
+_LETTERS_PER_LINE = 70  # Across the whole width of an article, with room for a ragged edge.
+_TEXT_WIDTH = 0.86  # The share of that width which is left after the gaps between columns.
 _SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _SIGNS |= {
     "<": r"\textless{}",
@@ -45,31 +48,46 @@ def escaped(text: str) -> str:
 
 def as_latex(table: ResultsTable) -> str:
     """One float for each block of rows and columns, and then the notes."""
-    floats = [
-        "\n".join(
-            _float(
-                table,
-                table.rows[top : top + _ROWS_PER_TABLE],
-                table.columns[left : left + _COLUMNS_PER_TABLE],
-            )
-        )
-        for left in range(0, len(table.columns), _COLUMNS_PER_TABLE)
-        for top in range(0, len(table.rows), _ROWS_PER_TABLE)
-    ]
+    floats = []
+    for left in range(0, len(table.columns), _COLUMNS_PER_TABLE):
+        columns = table.columns[left : left + _COLUMNS_PER_TABLE]
+        floats += ["\n".join(_float(table, rows, columns)) for rows in _pages(table.rows, len(columns))]
     notes = [rf"{{\footnotesize\raggedright\noindent {_breakable(note)}\par}}" for note in table.notes]
     return "\n\n".join([r"% Needs \usepackage{booktabs}.", *floats, "\n".join(notes)]) + "\n"
 
 
+def _widths(columns: int) -> tuple[float, float]:
+    """The shares of the line that go to the rows' names, and to each column of figures."""
+    figures = 0.2 if columns > 1 else 0.36
+    return _TEXT_WIDTH - figures * columns, figures
+
+
+def _pages(rows: Sequence[str], columns: int) -> Iterator[list[str]]:
+    """The rows, in blocks that each fit a page once their names are wrapped."""
+    letters = round(_widths(columns)[0] * _LETTERS_PER_LINE)
+    lines_of_a_figure = 3 if columns > 1 else 1
+    page: list[str] = []
+    used = 0
+    for row in rows:
+        lines = max(lines_of_a_figure, len(textwrap.wrap(row, letters)))
+        if page and used + lines > _LINES_PER_TABLE:
+            yield page
+            page, used = [], 0
+        page.append(row)
+        used += lines
+    yield page
+
+
 def _float(table: ResultsTable, rows: Sequence[str], columns: Sequence[str]) -> Iterator[str]:
     stacked = len(columns) > 1  # With several columns, an interval goes under its mean.
-    width = 0.2 if stacked else 0.4
+    names_width, figures_width = _widths(len(columns))
     yield from (
         r"\begin{table}[htbp]",
         r"\centering\small",
         rf"\caption{{{escaped(table.caption)}}}",
         r"\smallskip",
     )
-    layout = f"p{{{0.86 - width * len(columns):.2f}\\linewidth}}" + f"p{{{width}\\linewidth}}" * len(columns)
+    layout = f"p{{{names_width:.2f}\\linewidth}}" + f"p{{{figures_width}\\linewidth}}" * len(columns)
     yield from (rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}", r"\toprule")
     yield _line(["Method", *(_breakable(table.title(column)) for column in columns)])
     for row in rows:
