@@ -8,10 +8,12 @@ from agentpro.api.options import Options
 from agentpro.api.parts import make_parts
 from agentpro.core import stats
 from agentpro.core.policy import Estimate
+from agentpro.core.results import as_interval
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
+from agentpro.evaluation.stopping import Stopping
 
 SEED, PAYOFF, ADJUSTED, REGRET = range(4)
 
@@ -64,6 +66,32 @@ def pooled_coverage(seed_spread: float, seeds: int, deals: int, runs: int) -> fl
     return covered / runs
 
 
+def stopped_coverage(values: np.ndarray, score: str, hands: int, runs: int) -> float:
+    """How often the interval holds the mean, for a --precision that takes about that many hands."""
+    random, truth, covered = np.random.default_rng(0), values.mean(), 0
+    stopping = Stopping(precision=1.96 * values.std() / np.sqrt(hands))
+    estimator = stats.cost if score == "regret" else stats.estimate
+    for _ in range(runs):
+        sample = random.choice(values, 10 * hands)
+        for deals in stopping.looks(len(sample)):
+            estimate = estimator(sample[:deals])
+            if stopping.is_precise({score: as_interval(estimate)}):
+                break
+        covered += estimate.low <= truth <= estimate.high
+    return covered / runs
+
+
+def sequential_false_alarms(gaps: np.ndarray, hands: int, runs: int) -> float:
+    """How often --versus gives a verdict at any look up to that many hands, where the true gap is 0."""
+    random, alarms, centred = np.random.default_rng(0), 0, gaps - gaps.mean()
+    looks = list(Stopping(precision=1).looks(hands))
+    for _ in range(runs):
+        sample = random.choice(centred, hands)
+        estimates = (stats.estimate(sample[:deals], level=stats.anytime_level(deals)) for deals in looks)
+        alarms += any(not estimate.low <= 0 <= estimate.high for estimate in estimates)
+    return alarms / runs
+
+
 def main(runs: int = 4000) -> None:
     blackjack = population("blackjack", "rule", "", 100_000)
     holdem = population("limit-holdem", "rule", "dqn,dmc,random", 12_000)
@@ -83,6 +111,11 @@ def main(runs: int = 4000) -> None:
         copies = [population(game, "random", opponents, 6000, attempt) for attempt in (0, 1)]
         shares = (f"{false_alarms(*copies, hands, runs):.1%}" for hands in (200, 2000))
         print(f"| Two copies of random at {game} are told apart | {' | '.join(shares)} |", flush=True)
+    for score, values in ("regret", blackjack[:, REGRET]), ("adjusted_payoff", holdem[:, ADJUSTED]):
+        shares = (f"{stopped_coverage(values, score, hands, runs):.1%}" for hands in (200, 2000))
+        print(f"| {score} is covered after --precision | {' | '.join(shares)} |", flush=True)
+        shares = (f"{sequential_false_alarms(values, hands, runs):.1%}" for hands in (200, 2000))
+        print(f"| --versus gives a false verdict by {score} | {' | '.join(shares)} |", flush=True)
     for spread in 0, 0.1, 1:
         shares = (f"{pooled_coverage(spread, 3, hands, runs):.1%}" for hands in (200, 2000))
         print(f"| Three seeds with a spread of {spread} are covered | {' | '.join(shares)} |", flush=True)

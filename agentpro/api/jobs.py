@@ -12,6 +12,7 @@ from typing import Any
 from agentpro.api.identity import code_fingerprints, model_fingerprints, naming_settings, settings_of
 from agentpro.api.options import Options
 from agentpro.api.parts import Parts, make_parts
+from agentpro.api.stopping import with_stopping
 from agentpro.core.files import SAVE
 from agentpro.experiments.job import Job
 from agentpro.storage.identity import RunIdentity, is_unset
@@ -81,6 +82,7 @@ def job_of(parts: Parts, settings: dict[str, Any], folder: Path) -> Job:
         scheduler=limits.scheduler,
         watch=parts.options.output.watch,
     )
+    job = with_stopping(job, parts.options)
     models = job.models
     return replace(job, budget=limits.budget_for(models), concurrency=parts.options.models.width_for(models))
 

@@ -73,6 +73,17 @@ class LimitOptions(OptionGroup):
         None, "Most model calls for the whole run, across reruns.", free=True, ge=0
     )
     max_cost: float | None = option(None, "Send no more calls once this much is spent.", free=True, ge=0)
+    precision: float | None = option(
+        None,
+        "Stop once the interval is this narrow on either side; --hands is then the most to play.",
+        free=True,
+        gt=0,
+    )
+    versus: PathOption = option(
+        None,
+        "Stop once there is a verdict against this stored run; --hands is then the most to play.",
+        free=True,
+    )
     input_price: float | None = option(None, "Price of a million prompt tokens.", free=True, ge=0)
     output_price: float | None = option(None, "Price of a million reply tokens.", free=True, ge=0)
     cached_price: float | None = option(

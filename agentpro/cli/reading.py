@@ -23,6 +23,9 @@ def compare(
     score: Annotated[
         str | None, typer.Option(help="The score to compare by, such as payoff or one of yours.")
     ] = None,
+    sequential: Annotated[
+        bool, typer.Option("--sequential", help="Wider intervals, which allow looking as the runs grow.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Say which run is better, by paired differences on the deals they share."""
@@ -31,7 +34,7 @@ def compare(
     from agentpro.storage.runs import open_run
 
     opened = [open_run(run) for run in runs]
-    found = comparison.compare(*opened, unpaired=unpaired, score=score)
+    found = comparison.compare(*opened, unpaired=unpaired, score=score, sequential=sequential)
     grid = grids.comparisons(found, opened)
     if json:
         print(jsons.dumps({"comparisons": found, "warnings": grid.notes[1:]}, indent=2))

@@ -38,6 +38,8 @@ _ONE_TABLE = (
     "rotation",
     "adjust",
     "scorer",
+    "precision",
+    "versus",
     "summarize",
     "reflect",
     "reflector",

@@ -26,7 +26,10 @@ class Mistake(TypedDict):
 
 
 class Comparison(TypedDict):
-    """How much better one agent did than another. `problem` says why no verdict can be given."""
+    """How much better one agent did than another. `problem` says why no verdict can be given.
+
+    A `sequential` interval holds however often the runs were compared as they grew.
+    """
 
     first: str
     second: str
@@ -38,6 +41,7 @@ class Comparison(TypedDict):
     verdict: Literal["better", "worse", "cannot tell yet"]
     more_hands: int | None
     problem: NotRequired[str]
+    sequential: NotRequired[bool]
 
 
 class Results(TypedDict):
@@ -122,6 +126,7 @@ class Summary(Results):
     skipped: NotRequired[int]
     unseeded: NotRequired[bool]
     repeats: NotRequired[list[str]]
+    versus: NotRequired[Comparison]
 
 
 def as_interval(estimate: Estimate) -> Interval:
@@ -133,6 +138,11 @@ def all_scores(results: Results) -> dict[str, Interval | None]:
     """Every score of the results by name: the usual ones, then those of other scorers."""
     stored = cast(dict[str, Interval | None], results)
     return {**{name: stored[name] for name in USUAL_SCORES if name in stored}, **results.get("scores", {})}
+
+
+def best_metric(results: Results) -> str:
+    """The most precise measure of payoff that the results have."""
+    return next(metric for metric in ("regret", "adjusted_payoff", "payoff") if metric in results)
 
 
 def set_score(results: Results, name: str, interval: Interval) -> None:

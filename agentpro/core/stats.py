@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from agentpro.core.policy import Estimate
 
 FEWEST_DEALS = 30
+_TIGHTEST_AT_DEALS = 500
 
 
 def spread(values: ArrayLike, deals: ArrayLike | None = None) -> tuple[float, np.ndarray]:
@@ -34,6 +35,21 @@ def standard_error(deviations: np.ndarray) -> float:
 def around(mean: float, error: float, deals: int, level: float) -> Estimate:
     margin = float(stdtrit(deals - 1, (1 + level) / 2)) * error
     return Estimate(mean=mean, low=mean - margin, high=mean + margin)
+
+
+def anytime_level(deals: int, level: float = 0.95) -> float:
+    """The level at which to take an interval now, for all such intervals, at every length, to hold together.
+
+    This is the asymptotic confidence sequence of Waudby-Smith et al. (2024).
+
+    >>> round(anytime_level(500), 4)
+    0.9976
+    """
+    risk = 1 - level
+    tuning = (-2 * np.log(risk) + np.log(1 - 2 * np.log(risk))) / _TIGHTEST_AT_DEALS
+    growth = deals * tuning + 1
+    standard_errors = np.sqrt(2 * growth / (growth - 1) * np.log(np.sqrt(growth) / risk))
+    return float(2 * ndtr(standard_errors) - 1)
 
 
 def rate(successes: ArrayLike, deals: ArrayLike | None = None) -> Estimate:

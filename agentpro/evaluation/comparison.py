@@ -15,6 +15,7 @@ from agentpro.core.identity import differ
 from agentpro.core.policy import Estimate, tidy
 from agentpro.core.results import Comparison, as_interval
 from agentpro.evaluation.scores import Scores
+from agentpro.storage.identity import RunIdentity
 from agentpro.storage.runs import Run, open_run
 
 _POWER = 0.8
@@ -25,13 +26,16 @@ _SAME_DEALS = ("source", "seed", "split")
 _DEFAULT_SCORES = ("regret", "adjusted_payoff", "payoff")
 
 
-def compare(*runs: str | Path | Run, unpaired: bool = False, score: str | None = None) -> list[Comparison]:
+def compare(
+    *runs: str | Path | Run, unpaired: bool = False, score: str | None = None, sequential: bool = False
+) -> list[Comparison]:
     """Compare every pair of runs. The intervals hold together at 95% (Bonferroni).
 
     Args:
         runs: Runs, their folders, or their names under save/.
         unpaired: Allow runs at the same table that met different deals.
         score: The score to compare by; by default, the most precise measure of payoff that both have.
+        sequential: Give wider intervals, which hold even if you extend the runs until there is a verdict.
     """
     opened = [open_run(run) for run in runs]
     if len(opened) < 2:
@@ -42,11 +46,20 @@ def compare(*runs: str | Path | Run, unpaired: bool = False, score: str | None =
             raise InputError(f"{names[first]} and {names[second]} are not comparable: {problem}")
     pairs = list(combinations([Scores.of_run(run, name) for run, name in zip(opened, names, strict=True)], 2))
     level = 1 - 0.05 / len(pairs)
-    return [difference(*pair, score=score, level=level, paired=not unpaired) for pair in pairs]
+    return [
+        difference(*pair, score=score, level=level, paired=not unpaired, sequential=sequential)
+        for pair in pairs
+    ]
 
 
 def difference(
-    first: Scores, second: Scores, *, score: str | None = None, level: float = 0.95, paired: bool = True
+    first: Scores,
+    second: Scores,
+    *,
+    score: str | None = None,
+    level: float = 0.95,
+    paired: bool = True,
+    sequential: bool = False,
 ) -> Comparison:
     """How much better `first` does per hand than `second`."""
     paired = paired and not any(side.results.get("unseeded") for side in (first, second))
@@ -59,7 +72,9 @@ def difference(
         raise InputError(f"{first.name} and {second.name} share no finished deal.")
     if score == "regret" or score in first.results.get("lower_is_better", ()):
         tables = [-table for table in tables]
-    gap = stats.pooled(tables[0], tables[1], level) if paired else _unpaired_gap(tables[0], tables[1], level)
+    estimate_gap = stats.pooled if paired else _unpaired_gap
+    level_now = stats.anytime_level(deals, level) if sequential else level
+    gap = estimate_gap(tables[0], tables[1], level_now)
 
     found = Comparison(
         first=first.name,
@@ -72,6 +87,8 @@ def difference(
         verdict="cannot tell yet",
         more_hands=None,
     )
+    if sequential:
+        found["sequential"] = True
     if mute := next((side for side in (first, second) if _mostly_fallbacks(side)), None):
         found["problem"] = f"most of the moves of {mute.name} were fallbacks"
     elif (gap.low or 0) > _NO_GAP:
@@ -79,7 +96,9 @@ def difference(
     elif (gap.high or 0) < -_NO_GAP:
         found["verdict"] = "worse"
     elif len(first.readers) == len(second.readers) == 1:  # More hands do not narrow the spread of seeds.
-        found["more_hands"] = _more_hands(gap, level, deals * first.results["hands"] / first.results["deals"])
+        found["more_hands"] = _more_hands(
+            gap, level_now, deals * first.results["hands"] / first.results["deals"]
+        )
     return found
 
 
@@ -146,12 +165,20 @@ def _more_hands(gap: Estimate, level: float, hands: float) -> int | None:
 
 def mismatch(first: Run, second: Run, *, deals: bool) -> str | None:
     """In words, why two runs were not at one table or, with `deals`, did not meet the same cards."""
+    identities = [RunIdentity(run.settings, run.fingerprints) for run in (first, second)]
+    rotations = [run.summary["rotation"] or "none" for run in (first, second)]
+    return table_mismatch(identities[0], identities[1], rotations, deals=deals)
+
+
+def table_mismatch(
+    first: RunIdentity, second: RunIdentity, rotations: Sequence[str], *, deals: bool
+) -> str | None:
+    """The same as `mismatch`, for runs that need not have been played yet."""
     for setting in _SAME_TABLE + _SAME_DEALS * deals:
         values = [run.settings.get(setting) for run in (first, second)]
         if values[0] != values[1] and (setting != "game_behaviour" or all(values)):
             way_out = " Add --unpaired to compare them less precisely." if setting in _SAME_DEALS else ""
             return _differ_in(setting, values) + way_out
-    rotations = [run.summary["rotation"] or "none" for run in (first, second)]
     # Seats need not be alike, so an average over all of them is not an estimate for the last one.
     if first.settings["seats"] > 1 and rotations[0] != rotations[1] and (deals or "none" in rotations):
         return _differ_in("rotation", rotations)

@@ -8,6 +8,7 @@ from agentpro.core.agent import Agent
 from agentpro.core.identity import models_held_by
 from agentpro.core.model import Model
 from agentpro.core.table import Table
+from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.lineup import Lineup
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
@@ -48,6 +49,7 @@ class Job:
     Attributes:
         identify: Gives the run's identity. Part of that is known only once a model has been downloaded.
         review: What the agent does after each hand, where it learns in passing.
+        stopping: When its test may end before `hands`.
         workers: The size of a local Dask cluster to start.
         scheduler: The address of a Dask cluster to join.
         watch: Whether each hand is printed.
@@ -62,6 +64,7 @@ class Job:
     rotation: str = "none"
     course: Course | None = None
     review: Review = field(default_factory=Review)
+    stopping: Stopping = field(default_factory=Stopping)
     budget: Budget = field(default_factory=Budget)
     concurrency: int = 128
     workers: int | None = None

@@ -8,6 +8,7 @@ from agentpro.core.identity import fingerprint
 from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.table import Table, known_strategies
+from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import Session
 
@@ -17,21 +18,30 @@ async def play_phase(session: Session, table: Table, phase: str) -> Tally:
 
     Were hands counted as they finish, a spent budget would leave a sample of short ones.
     """
-    numbers = table.games(session.job.hands)
-    tally = _resume(session, table, phase, len(numbers))
-    deal: list[Hand] = []
-    with session.progress(phase, len(numbers), len(tally)):
-        async with (
-            session.within_budget(),
-            aclosing(session.arena.hands(table, numbers[len(tally) :])) as hands,
-        ):
-            async for hand in hands:
-                deal.append(hand)
-                session.show(hand)
-                if len(deal) == table.games_per_deal:
-                    keep_deal(session, deal, phase, tally)
-                    deal = []
+    numbers, stopping = table.games(session.job.hands), session.job.stopping
+    done = _resume(session, table, phase, len(numbers))
+    stored = islice(session.store.hands(phase), done)
+    tally = Tally(session.job.lineup.lower_is_better)
+    with session.progress(phase, len(numbers), done):
+        async with session.within_budget():
+            for deals in stopping.looks(len(numbers) // table.games_per_deal):
+                end = deals * table.games_per_deal
+                tally.extend(islice(stored, end - len(tally)))
+                await _play(session, table, numbers[len(tally) : end], phase, tally)
+                if stopping and stopping.is_reached(Scores.of_phase(session.store, phase, tally.summary())):
+                    break
     return tally
+
+
+async def _play(session: Session, table: Table, numbers: Sequence[int], phase: str, tally: Tally) -> None:
+    deal: list[Hand] = []
+    async with aclosing(session.arena.hands(table, numbers)) as hands:
+        async for hand in hands:
+            deal.append(hand)
+            session.show(hand)
+            if len(deal) == table.games_per_deal:
+                keep_deal(session, deal, phase, tally)
+                deal = []
 
 
 def keep_deal(session: Session, hands: Sequence[Hand], phase: str, tally: Tally) -> None:
@@ -41,8 +51,8 @@ def keep_deal(session: Session, hands: Sequence[Hand], phase: str, tally: Tally)
         tally.add(hand)
 
 
-def _resume(session: Session, table: Table, phase: str, wanted: int) -> Tally:
-    """The tally of the whole deals that are stored, up to the number of hands wanted."""
+def _resume(session: Session, table: Table, phase: str, wanted: int) -> int:
+    """How many of the hands that are wanted are stored, in whole deals."""
     stored = session.store.phases().get(phase, 0)
     done = min(stored, wanted) // table.games_per_deal * table.games_per_deal
     _rescore(session, table, phase, stored)
@@ -55,7 +65,7 @@ def _resume(session: Session, table: Table, phase: str, wanted: int) -> Tally:
         session.monitor.remark(
             "These hands are already stored. For new ones, raise --hands or change --seed."
         )
-    return Tally(session.job.lineup.lower_is_better).extend(islice(session.store.hands(phase), done))
+    return done
 
 
 def _rescore(session: Session, table: Table, phase: str, stored: int) -> None:

@@ -85,7 +85,8 @@ def rehearse(job: Job) -> Range:
     """The range of a job's spending, as if none of it were stored yet. No model is called."""
     hands = len(job.table.games(job.hands))
     terse, wordy = _sample(job, wordy=False), _sample(job, wordy=True)
-    least = _extreme(min, (sample.separate * (hands / sample.hands) + sample.shared for sample in terse))
+    first_look = next(job.stopping.looks(hands // job.table.games_per_deal)) * job.table.games_per_deal
+    least = _extreme(min, (sample.separate * (first_look / sample.hands) + sample.shared for sample in terse))
     most_per_hand = _extreme(max, (sample.everything * (1 / sample.hands) for sample in wordy))
     low, high = least * (1 / _MARGIN), most_per_hand * (hands * _MARGIN)
     if not (job.course or job.review):

@@ -11,6 +11,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import write_json
 from agentpro.core.policy import Policy
 from agentpro.core.results import Summary
+from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import Session
 from agentpro.games.sampling import UNSEEDED, seed_fault
@@ -63,6 +64,12 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     warnings = summary["warnings"]
     if session.stopped:
         warnings.append(f"Stopped early: {session.stopped}. Rerun with a larger budget to go on.")
+    elif not job.stopping.is_precise(summary):
+        warnings.append(
+            f"The interval is still wider than ±{job.stopping.precision:g}. Raise --hands to go on."
+        )
+    if versus := job.stopping.against_rival(Scores.of_phase(session.store, phase, summary)):
+        summary["versus"] = versus
     if job.rotation == "paper" and game.seats > 1 and not game.rotates_cards:
         summary["rotation"] = "seats"
         warnings.append(

@@ -127,6 +127,8 @@ def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
     together = (
         f" The {len(found)} intervals hold together at 95%." if len(found) > 1 else " The interval is 95%."
     )
+    if found[0].get("sequential"):
+        together += " That holds however often you look."
     note = f"The gap is how many more {runs[0].summary['unit']} per hand the first wins, {pairing}.{together}"
     if found[0]["metric"] not in ("payoff", "adjusted_payoff", "regret"):
         note = f"The gap is how much better the first scores per hand, {pairing}.{together}"

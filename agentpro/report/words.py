@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from agentpro.core.results import Comparison, Interval, Results, Summary, all_scores
+from agentpro.core.results import best_metric as best_metric
 
 _TITLES = {
     "payoff": "Payoff",
@@ -34,11 +35,6 @@ def figure(estimate: Interval | None, metric: str = "payoff") -> str:
     '41.0% (37.8% to 44.2%)'
     """
     return f"{number(estimate['mean'], metric)} ({interval(estimate, metric)})" if estimate else "none"
-
-
-def best_metric(results: Results) -> str:
-    """The most precise measure of payoff that the results have."""
-    return next(metric for metric in ("regret", "adjusted_payoff", "payoff") if metric in results)
 
 
 def title(summary: Summary) -> str:
@@ -127,6 +123,8 @@ def facts(summary: Summary) -> dict[str, str]:
         lines["Heuristics picked"] = f"{counts(summary['selections'])}; {ranking:,} ranker calls"
     if "reflections" in summary:
         lines["Reflections"] = _reflections(summary["reflections"], summary["unusable_reflections"])
+    if versus := summary.get("versus"):
+        lines[f"Against {versus['second']}"] = f"{verdict(versus)}; the gap is {figure(versus['difference'])}"
     return lines | _learning_facts(summary)
 
 
