@@ -46,6 +46,11 @@ _HOMES = {
     "ServedModel": "models.served",
     "State": "core.game",
     "View": "core.observation",
+    "MatchMemory": "core.memory",
+    "Question": "core.quiz",
+    "Quiz": "core.quiz",
+    "Truth": "core.records",
+    "read_chance": "agents.parser",
     "compare": "evaluation.comparison",
     "derive": "core.seeds",
     "evaluate": "api.running",
@@ -63,6 +68,7 @@ _HOMES = {
     "rlcard_agent": "api.embedding",
     "table": "api.tables",
     "together": "core.sync",
+    "tournament": "api.tournaments",
     "train": "api.training",
 }
 
@@ -88,11 +94,14 @@ __all__ = [
     "Lesson",
     "LimitTexasHoldemAgent",
     "LocalModel",
+    "MatchMemory",
     "Memory",
     "Model",
     "Observation",
     "Policy",
     "Prompts",
+    "Question",
+    "Quiz",
     "Reflexion",
     "ReflexionStrategy",
     "Reply",
@@ -102,6 +111,7 @@ __all__ = [
     "ScriptedModel",
     "ServedModel",
     "State",
+    "Truth",
     "View",
     "compare",
     "derive",
@@ -113,6 +123,7 @@ __all__ = [
     "open_run",
     "play",
     "read_action",
+    "read_chance",
     "read_fields",
     "reproduce",
     "resume",
@@ -120,18 +131,20 @@ __all__ = [
     "run_experiment",
     "table",
     "together",
+    "tournament",
     "train",
 ]
 
 if TYPE_CHECKING:
     from agentpro.agents.llm import LLMAgent
-    from agentpro.agents.parser import read_action, read_fields
+    from agentpro.agents.parser import read_action, read_chance, read_fields
     from agentpro.agents.prompts import Prompts
     from agentpro.api.embedding import rlcard_agent
     from agentpro.api.exploiting import exploit
     from agentpro.api.resuming import resume
     from agentpro.api.running import evaluate, learn, load_model
     from agentpro.api.tables import run_experiment, table
+    from agentpro.api.tournaments import tournament
     from agentpro.api.training import train
     from agentpro.compat.agent import LimitTexasHoldemAgent
     from agentpro.compat.env import AgentEnv
@@ -139,10 +152,12 @@ if TYPE_CHECKING:
     from agentpro.core.agent import Agent, Bot
     from agentpro.core.errors import AgentProError
     from agentpro.core.game import Game, State
+    from agentpro.core.memory import MatchMemory
     from agentpro.core.model import Field, Model, Reply, Request
     from agentpro.core.observation import Observation, View
     from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Policy
-    from agentpro.core.records import Decision, Hand
+    from agentpro.core.quiz import Question, Quiz
+    from agentpro.core.records import Decision, Hand, Truth
     from agentpro.core.scorer import Scorer
     from agentpro.core.seeds import derive
     from agentpro.core.sync import together

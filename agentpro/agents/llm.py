@@ -7,14 +7,17 @@ from typing import Self
 from agentpro.agents.advice import write_advice
 from agentpro.agents.analogy import Example, pick_example
 from agentpro.agents.conversation import Conversation, Messages, chat, follow_up, max_part_chars
+from agentpro.agents.forecasts import forecast_fields, read_forecasts
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import BELIEFS, reply_lines
+from agentpro.agents.remembering import memory_text, rewrite_notes
 from agentpro.agents.retrieval import note_selection, select_heuristics
 from agentpro.core.agent import fallback
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
+from agentpro.core.memory import MatchMemory
 from agentpro.core.model import Field, Model, context_of
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy, tidy
@@ -63,6 +66,8 @@ class LLMAgent:
         ranker: The model that picks a policy's heuristics for each hand; by default, `model`.
         context_tokens: The context that prompts are cut to fit, unless the model has its own.
         varied: Whether to sample even from a greedy model, so that two seeds can give two answers.
+        forecast: Whether it states the chances that the game's questions ask for, before its action.
+        memory: What it remembers of the match in play, which the table gives it through `with_memory`.
     """
 
     game: Game
@@ -78,6 +83,8 @@ class LLMAgent:
     ranker: Model | None = None
     context_tokens: int = DEFAULT_CONTEXT_TOKENS
     varied: bool = False
+    forecast: bool = False
+    memory: MatchMemory | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.game, Game) or not isinstance(self.model, Model):
@@ -108,6 +115,15 @@ class LLMAgent:
         """The same agent, playing by `policy`."""
         return replace(self, policy=policy)
 
+    def with_memory(self, memory: MatchMemory) -> Self:
+        """The same agent, for the next hand of a match."""
+        return replace(self, memory=memory)
+
+    async def write_notes(self, memory: MatchMemory, seed: int) -> str:
+        """Its new notes on the match."""
+        conversation = Conversation(seed, self.game.rules, self.prompts, self._max_part_chars)
+        return await rewrite_notes(memory, self.game.unit, conversation, self.model)
+
     async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
         """Ask the model for a move. If no reply gives a legal one, play a counted fallback."""
         conversation = Conversation(seed, self.game.rules, self.prompts, self._max_part_chars)
@@ -120,14 +136,21 @@ class LLMAgent:
         example = await pick_example(self.examples, observation, conversation, self.model)
         lesson = policy.lesson_for(observation.features, observation.legal) if policy.lessons else None
 
-        form = self._form(observation.legal)
+        quiz = self.game.quiz() if self.forecast else None
+        questions = quiz.asked(observation) if quiz else []
+        reasoning = self._reasoning_form()
+        form = (
+            *reasoning,
+            *forecast_fields(questions, self.prompts),
+            self.prompts.field("action", observation.legal),
+        )
         system, user = chat(
             self._system_prompt(form, advice.text), self._turn_prompt(observation, earlier, example, lesson)
         )
         messages = (system, *self._earlier_turns(earlier, form), user)
         action, reply = await self._ask(conversation, messages, form)
         if action:
-            conversation.note_unread(form[:-1])
+            conversation.note_unread(reasoning)
         if action and STYLES[self.name].checks:
             action = await self._check(conversation, messages, reply, observation.legal) or action
 
@@ -138,6 +161,7 @@ class LLMAgent:
             advised=lesson.action if lesson else "",
             calls=tuple(conversation.calls),
             fallback=action is None,
+            forecasts=read_forecasts(questions, conversation.notes),
         )
 
     @property
@@ -155,17 +179,18 @@ class LLMAgent:
             "examples": tuple(self.examples),
             "ranker": self.ranker and self.ranker.name,
             "varied": self.varied,
+            "forecast": self.forecast,
         }
         return {name: value for name, value in extras.items() if value}
 
-    def _form(self, legal: Sequence[str]) -> tuple[Field, ...]:
-        """The labelled parts that a reply must have."""
+    def _reasoning_form(self) -> tuple[Field, ...]:
+        """The beliefs and thoughts that a reply must start with."""
         style, names = STYLES[self.name], []
         if style.believes or self.belief:
             names += ["self_belief", "world_belief"]
         if style.thinks:
             names.append("thought")
-        return (*self.prompts.form(*names), self.prompts.field("action", legal))
+        return self.prompts.form(*names)
 
     def _system_prompt(self, form: Sequence[Field], advice: str) -> str:
         prompts, own_prompt = self.prompts, STYLES[self.name].self_model
@@ -189,10 +214,13 @@ class LLMAgent:
             else [observation.text, hints, legal]
         )
         beliefs = reply_lines(earlier[-1], BELIEFS) if earlier else ""
+        situation = "\n".join(filter(None, lines))
+        remembered = memory_text(self.memory, self.game.unit, prompts, limit) if self.memory else ""
         parts = [
+            remembered,
             prompts.section("play.example", clip(example, limit)),
             prompts.section("play.beliefs", clip(beliefs, limit // 4)),
-            "\n".join(filter(None, lines)),
+            prompts.section("match.now", situation) if remembered else situation,
         ]
         if lesson:
             reason = clip(lesson.reason or lesson.trigger, limit // 4)

@@ -44,7 +44,7 @@ def rlcard_agent(env: Env, **options: Any) -> Any:
     Nothing is stored. `eval_step` returns the action id and `{"decision": Decision}`.
     """
     checked = Options.of(options)
-    for name in "summarize", "reflect", "out":
+    for name in "summarize", "reflect", "out", "match", "notes", "forecast", "show_forecast_errors":
         if options.get(name):
             raise InputError(f"{name} needs a stored run. Use evaluate or AgentEnv.")
     return Embedded(env, checked)

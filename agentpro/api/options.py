@@ -41,6 +41,14 @@ class TableOptions(OptionGroup):
     rotation: Annotated[Literal["none", "seats", "paper"], Tidied] = option(
         "none", "Play each deal once (none), from every seat (seats), or K x K times (paper)."
     )
+    match: int | None = option(
+        None,
+        "Play in matches of this many hands, in which players remember the earlier ones.",
+        ge=2,
+        le=10_000,
+    )
+    memory: bool = option(True, "In a match, let the agent remember.")
+    control: bool = option(True, "Also play the matches without the agent's memory.", free=True)
     rules: PathOption = option(None, "A text file to use as the game's rules.")
     adjust: bool = option(True, "Also give Hold'em payoffs with the luck taken out.")
     scorer: Any = option(None, "Scorers of your own, as FILE.py:NAME, with commas between them.", free=True)
@@ -59,6 +67,11 @@ class AgentOptions(OptionGroup):
     summarize: bool = option(False, "Sum up each hand, and read the summaries in later ones.")
     reflect: bool = option(False, "Rewrite the guideline after each lost hand, on training deals.")
     hints: bool = option(False, "Show supporting context: bust chance, hand strength, pot odds.")
+    forecast: bool = option(False, "State chances that are graded, such as that of holding the best hand.")
+    show_forecast_errors: bool = option(
+        False, "Show the reflector each forecast beside the truth; implies --forecast."
+    )
+    notes: int | None = option(None, "In a match, keep notes and rewrite them every this many hands.", ge=1)
     prompts: Any = option(
         None, "The wording: full, brief (for tiny models), or a TOML file that changes any prompt."
     )

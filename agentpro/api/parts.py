@@ -6,6 +6,7 @@ from typing import Any
 
 from agentpro.agents.llm import LLMAgent
 from agentpro.agents.prompts import Prompts
+from agentpro.api.forecasts_and_matches import forecast_scorers, match_rules
 from agentpro.api.learners import learner_name, make_learner
 from agentpro.api.models import Models
 from agentpro.api.options import LearningOptions, Options
@@ -91,7 +92,9 @@ def make_parts(
         reflector=reflector,
         prompts=prompts,
         context_tokens=options.models.context_tokens,
-        scorers=_scorers(game, options),
+        scorers=(*_scorers(game, options), *forecast_scorers(game, agent.agent, options)),
+        match=match_rules(agent.agent, [other.agent for other in opponents], options, notices.append),
+        shows_forecast_errors=options.agent.show_forecast_errors,
     )
     if options.table.rotation != "none" and lineup.has_human:
         raise InputError("--rotation repeats each deal, whose cards a human would remember. Leave it out.")

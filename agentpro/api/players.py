@@ -147,6 +147,7 @@ class Players:
                 self_model=options.self_model or "",
                 belief=options.belief,
                 hints=options.hints,
+                forecast=options.forecast or options.show_forecast_errors,
                 examples=self._examples(),
                 ranker=self.models.get(ranker) if ranker else None,
             )

@@ -26,7 +26,7 @@ from agentpro.models.settings import json_object
 FILE = "recipe.json"
 INPUTS = "inputs"
 
-Command = Literal["play", "learn", "run"]
+Command = Literal["play", "learn", "run", "tournament"]
 
 _OF_THIS_MACHINE = ("out", "scheduler", "workers", "device")
 _SHORTEST_KEY = 8

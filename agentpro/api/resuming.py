@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,10 +14,12 @@ from agentpro.api.paths import CODE
 from agentpro.api.recipes import Recipe
 from agentpro.api.running import run_options
 from agentpro.api.tables import ResultTable, carry_out
+from agentpro.api.tournaments import hold_tournament
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json, saved_path
 from agentpro.core.text import plain
 from agentpro.models.config import read_config
+from agentpro.report.tournament import Tournament
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
@@ -29,7 +32,7 @@ def resume(
     trust: bool | Callable[[str], bool] = False,
     progress: bool = False,
     **options: Any,
-) -> Run | ResultTable:
+) -> Run | ResultTable | Tournament:
     """Go on with the run or experiment in a folder, which may have been copied: `agentpro resume`.
 
     Args:
@@ -53,6 +56,8 @@ def resume(
     monitor = Monitor(progress)
     if recipe.command == "run":
         return carry_out(experiment.overridden(overrides), monitor)
+    if recipe.command == "tournament":
+        return hold_tournament(replace(experiment, options={**experiment.options, **overrides}), monitor)
     checked = Options.of({**experiment.options, **overrides}, learns=recipe.command == "learn")
     return run_options(experiment.game, checked, monitor)
 

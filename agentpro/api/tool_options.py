@@ -1,7 +1,8 @@
-"""The options of `train` and `exploit`."""
+"""The options of `train`, `exploit` and `tournament`."""
 
 from typing import ClassVar
 
+from agentpro.api.options import AgentOptions
 from agentpro.core.options import MOST_HANDS, OptionGroup, PathOption, option
 
 
@@ -31,6 +32,13 @@ class ExploitOptions(OptionGroup):
 
 NOT_FOR_EXPLOIT = (
     *("opponents", "seats", "rotation", "adjust", "scorer"),
+    *("match", "memory", "control", "notes", "forecast", "show_forecast_errors"),
     *("summarize", "reflect", "reflector", "report", "watch"),
 )
 """The options of `play` that mean nothing against a best response."""
+
+NOT_FOR_TOURNAMENTS = (
+    *("agent", "opponents", "memory", "control", "reflector", "ranker"),
+    *(name for name in AgentOptions.model_fields if name != "prompts"),
+)
+"""The options of `play` that concern only one side of a pair."""

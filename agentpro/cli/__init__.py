@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from agentpro import __version__
-from agentpro.cli import checking, checking_games, experiments, reading, running, yardsticks
+from agentpro.cli import checking, checking_games, experiments, reading, running, tournaments, yardsticks
 from agentpro.core.errors import AgentProError
 from agentpro.core.text import plain
 
@@ -23,7 +23,7 @@ for command in running.demo, running.play, running.learn, running.table, running
     app.command()(command)
 for command in yardsticks.train, yardsticks.exploit:
     app.command()(command)
-for command in experiments.run, experiments.resume:
+for command in tournaments.tournament, experiments.run, experiments.resume:
     app.command()(command)
 for command in reading.compare, reading.report, reading.export, reading.prompts:
     app.command()(command)

@@ -16,6 +16,7 @@ from agentpro.core.files import typed_path
 if TYPE_CHECKING:
     from agentpro.api.planning import Plan
     from agentpro.api.tables import ResultTable
+    from agentpro.report.tournament import Tournament
     from agentpro.storage.runs import Run
 
 GameName = Annotated[
@@ -36,6 +37,12 @@ _ONE_TABLE = (
     "seats",
     "hands",
     "rotation",
+    "match",
+    "memory",
+    "control",
+    "notes",
+    "forecast",
+    "show_forecast_errors",
     "adjust",
     "scorer",
     "precision",
@@ -54,13 +61,16 @@ DryRun = Annotated[
 ]
 
 
-def show(result: "Run | ResultTable | Plan", json: bool) -> None:
+def show(result: "Run | ResultTable | Tournament | Plan", json: bool) -> None:
     """Print what a command came to."""
     from agentpro.report import terminal
+    from agentpro.report.tournament import Tournament
     from agentpro.storage.runs import Run
 
     if isinstance(result, Run):
         _show_run(result, json)
+    elif isinstance(result, Tournament):
+        _show_tournament(result, json)
     elif isinstance(result, Sequence):
         _show_table(result, json)
     elif json:
@@ -89,6 +99,17 @@ def _show_table(table: "ResultTable", json: bool) -> None:
         terminal.show_grid(replace(details, notes=details.notes[:1]))
         terminal.show_grid(as_grid(table.layout))
         terminal.say(f"Written: {', '.join(map(str, table.files))}")
+
+
+def _show_tournament(tournament: "Tournament", json: bool) -> None:
+    from agentpro.report import terminal
+
+    if json:
+        print(jsons.dumps(tournament.as_json(), indent=2))
+        return
+    for grid in tournament.grids():
+        terminal.show_grid(grid)
+    terminal.say(f"Written: {', '.join(map(str, tournament.files))}")
 
 
 def demo(

@@ -1,6 +1,7 @@
 """The contract of an agent: anything that turns an observation into a decision."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Protocol, runtime_checkable
 
 from agentpro.core.errors import AgentProError, PartError, describe_exception
@@ -76,7 +77,12 @@ async def _ask(agent: Agent, observation: Observation, earlier: Sequence[Decisio
         fallback=given.fallback,
         forced=given.forced,
         cost=given.cost,
+        forecasts={name: float(chance) for name, chance in given.forecasts.items() if _is_a_chance(chance)},
     )
+
+
+def _is_a_chance(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= 1
 
 
 def draw(chances: Mapping[str, float], point: float) -> str:

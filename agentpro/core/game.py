@@ -12,6 +12,7 @@ from agentpro.core.dice import Dice
 from agentpro.core.encoding import Encoding
 from agentpro.core.errors import GameError, InputError
 from agentpro.core.observation import Observation, Strategy
+from agentpro.core.quiz import Quiz
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import Scorer
 
@@ -137,6 +138,14 @@ class Game:
 
     def caveats(self) -> Sequence[str]:
         """Warnings that belong with any result of the game."""
+        return ()
+
+    def quiz(self) -> Quiz | None:
+        """The questions that `--forecast` asks, if the game has any."""
+        return None
+
+    def moves_seen(self, state: Any, seat: int) -> Sequence[tuple[int, str]]:
+        """The seat and action of each move that `seat` saw in a finished hand, for a match's counts."""
         return ()
 
     # Training networks for the game, and solving it.

@@ -8,6 +8,24 @@ Feature = int | float | bool | str
 Features = Mapping[str, Feature]
 
 
+@dataclass(frozen=True, slots=True)
+class Truth:
+    """The true chance of an event, given what a seat knew.
+
+    Attributes:
+        cards_only: The chance if all unseen cards are equally likely, whatever has been bet.
+        informed: The chance for one who also knows how the bots at the table play. None without bots.
+    """
+
+    cards_only: float
+    informed: float | None = None
+
+    @property
+    def chance(self) -> float:
+        """The better informed of the two, which forecasts are graded against."""
+        return self.cards_only if self.informed is None else self.informed
+
+
 @dataclass(slots=True)
 class Decision:
     """One move and what led to it. An agent need only give `action`.
@@ -25,6 +43,8 @@ class Decision:
         cost: The expected payoff given up against optimal play, where a scorer knows it.
         legal: The actions that it could take. A built-in game leaves them out, as a replay gives them.
         features: The observation's features, which a built-in game also leaves out.
+        forecasts: The chance, from 0 to 1, that the agent gave for each of the game's questions, by name.
+        truths: With `--forecast`, the truth of each question that was asked, or None where it is unknown.
     """
 
     action: str
@@ -39,6 +59,8 @@ class Decision:
     cost: float | None = None
     legal: tuple[str, ...] = ()
     features: dict[str, Feature] = field(default_factory=dict)
+    forecasts: dict[str, float] = field(default_factory=dict)
+    truths: dict[str, Truth | None] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -48,6 +70,9 @@ class Hand:
     Games of one `deal` share their cards, and `rotation` tells them apart. `outcome` holds only what
     that seat saw at the end; `revealed` and `cards` hold everything. Scorers fill in `adjusted_payoff`,
     `regret` and, for any other name, `scores`.
+
+    In a match, `match` is that match's number, `place` counts its hands from 1, and `match_notes` has any
+    notes that the agent wrote after this hand.
     """
 
     deal: int
@@ -63,6 +88,14 @@ class Hand:
     regret: float | None = None
     id: str = ""
     scores: dict[str, float] = field(default_factory=dict)
+    match: int | None = None
+    place: int = 0
+    match_notes: str = ""
+
+    @property
+    def sample(self) -> int:
+        """Equal for hands that are one observation to an interval: those of a deal, or of a match."""
+        return self.seed if self.match is None else self.match
 
     @property
     def payoff(self) -> float:

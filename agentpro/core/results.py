@@ -44,6 +44,41 @@ class Comparison(TypedDict):
     sequential: NotRequired[bool]
 
 
+class Winnings(TypedDict):
+    """What the agent has won in a match by the end of its hand number `hand`, counted from 1."""
+
+    hand: int
+    total: Interval
+
+
+class CalibrationBin(TypedDict):
+    """Forecasts of about one size: how many, their mean, and the mean of their true chances."""
+
+    forecasts: int
+    stated: float
+    truth: Interval
+
+
+class ForecastResults(TypedDict):
+    """How one question was answered.
+
+    Attributes:
+        graded: The forecasts that could be read, and whose truth is known. The figures are of these.
+        informed: Those of them whose truth used a bot's strategy.
+        means: The mean chance: as `stated`, by the `truth`, and by the `cards_only`.
+        errors: The mean squared distance from the truth of the `stated` chances, of the `base_rate`,
+            and of the `cards_only` chances.
+    """
+
+    asked: int
+    unreadable: int
+    graded: int
+    informed: int
+    means: dict[str, float]
+    errors: dict[str, Interval]
+    calibration: list[CalibrationBin]
+
+
 class Results(TypedDict):
     """What a series of hands came to. `scores` has those that are not among the usual four."""
 
@@ -56,6 +91,8 @@ class Results(TypedDict):
     mistakes: NotRequired[list[Mistake]]
     scores: NotRequired[dict[str, Interval]]
     lower_is_better: NotRequired[list[str]]
+    forecasts: NotRequired[dict[str, ForecastResults]]
+    winnings: NotRequired[list[Winnings]]
     opponent_payoffs: list[Interval]
     actions: dict[str, int]
     fallbacks: int
@@ -102,6 +139,15 @@ class Learning(TypedDict):
     curve: NotRequired[list[CurvePoint]]
 
 
+class Match(TypedDict):
+    """How a run's matches were played. `control` is the same matches without memory."""
+
+    length: int
+    memory: bool
+    control: NotRequired[Results]
+    comparison: NotRequired[Comparison]
+
+
 class Summary(Results):
     """What summary.json holds. docs/formats.md explains each key."""
 
@@ -121,6 +167,7 @@ class Summary(Results):
     served_models: NotRequired[dict[str, dict[str, int]]]
     stopped: str | None
     learning: NotRequired[Learning]
+    match: NotRequired[Match]
     reflections: NotRequired[int]
     unusable_reflections: NotRequired[int]
     skipped: NotRequired[int]

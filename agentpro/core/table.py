@@ -1,7 +1,7 @@
 """A table: a game, who sits at it, and the numbered series of hands that they play."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,6 +34,16 @@ class Table:
 
     @property
     def games_per_deal(self) -> int:
+        """The games that make one observation."""
+        return self.rotations
+
+    @property
+    def games_in_a_row(self) -> int:
+        """How many games must be played in order, since each depends on those before it."""
+        return 1
+
+    @property
+    def rotations(self) -> int:
         if self.rotation == "none":
             return 1
         if self.rotation == "paper" and self.game.rotates_cards:
@@ -46,6 +56,10 @@ class Table:
 
     def changed(self, **parts: Any) -> "Table":
         return replace(self, **parts)
+
+    def single_hands(self) -> "Table":
+        """The same table, with no matches."""
+        return self
 
     def games(self, hands: int) -> range:
         """At least that many games, in whole deals."""
@@ -68,7 +82,20 @@ class Table:
 
     async def play(self, number: int) -> Hand:
         """Play game `number` to its end, and score it."""
-        state, players, hand = self.start(number)
+        return await self.finish(*self.start(number))
+
+    async def play_in_turn(self, numbers: Sequence[int]) -> AsyncIterator[Hand]:
+        """Play those games, one after another."""
+        for number in numbers:
+            yield await self.play(number)
+
+    def seatings(self, hands: Iterable[Hand]) -> Iterator[tuple[Hand, list[Agent]]]:
+        """Each of the table's first hands, with its players by seat."""
+        for number, hand in enumerate(hands):
+            yield hand, self.start(number)[1]
+
+    async def finish(self, state: State, players: list[Agent], hand: Hand) -> Hand:
+        """Play a game from `start` to its end, and score it."""
         try:
             await self._play_out(state, players, hand)
         except Exception as error:

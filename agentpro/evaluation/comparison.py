@@ -20,7 +20,7 @@ from agentpro.storage.runs import Run, open_run
 
 _POWER = 0.8
 _NO_GAP = 1e-12
-_SAME_TABLE = ("game", "game_behaviour", "seats", "opponents")
+_SAME_TABLE = ("game", "game_behaviour", "seats", "opponents", "match")
 _SAME_DEALS = ("source", "seed", "split")
 # Most precise first. Choosing by the gap that each shows would make the intervals too narrow.
 _DEFAULT_SCORES = ("regret", "adjusted_payoff", "payoff")

@@ -18,7 +18,7 @@ def has_model_chances(agent: Agent) -> bool:
     if not isinstance(agent, LLMAgent) or not getattr(agent.model, "gives_chances", False):
         return False
     style = STYLES[agent.name]
-    writes = style.thinks or style.believes or style.checks or agent.belief
+    writes = style.thinks or style.believes or style.checks or agent.belief or agent.forecast
     picks = agent.examples or (agent.policy and agent.policy.heuristics)
     return not (writes or picks)
 

@@ -8,6 +8,7 @@ from agentpro.core import stats
 from agentpro.core.results import CurvePoint, Interval, Learning, Results, Summary, as_interval, set_score
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Reader, Scores, stored_reader
+from agentpro.evaluation.summary import COSTS
 from agentpro.storage.runs import Run
 
 
@@ -59,7 +60,8 @@ def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
 
 def _add_up(summaries: Sequence[Summary]) -> Summary:
     total = deepcopy(summaries[0])
-    total.pop("mistakes", None)
+    for of_one_seed in "mistakes", "forecasts", "winnings":
+        total.pop(of_one_seed, None)  # type: ignore[misc]
     total["opponent_payoffs"] = []
     total["deals"] = min(summary["deals"] for summary in summaries)
     for name in (
@@ -118,7 +120,7 @@ def _added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 def _within_bounds(name: str, interval: Interval) -> Interval:
     """A regret is never negative, and a rate lies between 0 and 1."""
-    if name in ("regret", "win_rate") and interval["low"] is not None:
+    if name in (*COSTS, "win_rate") and interval["low"] is not None:
         interval["low"] = max(0.0, interval["low"])
     if name == "win_rate" and interval["high"] is not None:
         interval["high"] = min(1.0, interval["high"])

@@ -12,8 +12,11 @@ from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
 from agentpro.core.records import Decision, Hand
 from agentpro.core.results import Mistake, Results, as_interval, set_score
+from agentpro.evaluation.calibration import ForecastTally
+from agentpro.evaluation.winnings import WinningsTally
 
 MANY_FALLBACKS = 0.05
+COSTS = ("regret", "forecast_error", "belief_loss", "action_loss")
 _MISTAKES_SHOWN = 5
 _MISTAKES_KEPT = 5000
 
@@ -34,6 +37,8 @@ class Tally:
         self._left_out = ""
         self._own_unread: Counter[str] = Counter()
         self._opponents_unread: Counter[str] = Counter()
+        self._forecasts = ForecastTally()
+        self._winnings = WinningsTally()
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -44,10 +49,12 @@ class Tally:
         return self
 
     def add(self, hand: Hand) -> None:
-        self.seeds.append(hand.seed)
+        self.seeds.append(hand.sample)
+        self._forecasts.add(hand)
+        self._winnings.add(hand)
         for name, score in hand.all_scores.items():
             self._scores[name].append(score)
-            self._scored_seeds[name].append(hand.seed)
+            self._scored_seeds[name].append(hand.sample)
         others = hand.payoffs[hand.seat + 1 :] + hand.payoffs[: hand.seat]
         self._opponents = self._opponents or [array("d") for _ in others]
         for payoffs, payoff in zip(self._opponents, others, strict=True):
@@ -105,7 +112,7 @@ class Tally:
         )
         for name, scores in self._scores.items():
             # A regret is mostly zero and never negative, which a plain t interval covers badly.
-            estimate = stats.cost if name == "regret" else stats.estimate
+            estimate = stats.cost if name in COSTS else stats.estimate
             set_score(results, name, as_interval(estimate(scores, self._scored_seeds[name])))
         if len(deals):
             results["win_rate"] = as_interval(stats.rate(np.array(self._scores["payoff"]) > 0, deals))
@@ -114,7 +121,11 @@ class Tally:
             results["mistakes"] = [mistake.copy() for mistake in worst[:_MISTAKES_SHOWN]]
         if lower := [name for name in results.get("scores", {}) if name in self._lower_is_better]:
             results["lower_is_better"] = lower
-        results["warnings"] = self._warnings(results["deals"])
+        if self._forecasts:
+            results["forecasts"] = self._forecasts.summary()
+        if self._winnings:
+            results["winnings"] = self._winnings.summary()
+        results["warnings"] = self._warnings(results["deals"]) + self._forecasts.warnings()
         return results
 
     def _warnings(self, deals: int) -> list[str]:
@@ -148,5 +159,8 @@ class Tally:
                 "Raise --context-tokens."
             )
         if deals < stats.FEWEST_DEALS:
-            warnings.append(f"Too few deals for an interval: {deals}, where {stats.FEWEST_DEALS} are needed.")
+            units = "matches" if self._winnings else "deals"
+            warnings.append(
+                f"Too few {units} for an interval: {deals}, where {stats.FEWEST_DEALS} are needed."
+            )
         return warnings

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agentpro.core.agent import Agent
 from agentpro.core.identity import models_held_by
+from agentpro.core.match import MatchTable
 from agentpro.core.model import Model
 from agentpro.core.table import Table
 from agentpro.evaluation.stopping import Stopping
@@ -82,6 +83,5 @@ class Job:
     def table(self) -> Table:
         """The table whose hands are the result. An agent that learns in passing keeps off the test deals."""
         lineup, split = self.lineup, "train" if self.review else "test"
-        return Table(
-            lineup.game, lineup.agent, lineup.opponents, self.seed, split, self.rotation, lineup.scorers
-        )
+        parts = lineup.game, lineup.agent, lineup.opponents, self.seed, split, self.rotation, lineup.scorers
+        return MatchTable(*parts, rules=lineup.match) if lineup.match else Table(*parts)

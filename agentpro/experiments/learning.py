@@ -89,8 +89,9 @@ async def _learn(session: Session, course: Course) -> tuple[list[Checkpoint], Le
         lessons_by_author=dict(Counter(lesson.author for lesson in policy.lessons)),
     )
     session.stopped = None  # The end of learning's budget is not the end of the test's.
-    if lab.simulator_use:
-        learning["simulator"] = lab.simulator_use
+    graded = "to show the reflector the true chances" if lab.reflector.sees_forecast_errors else ""
+    if uses := "; ".join(filter(None, [lab.simulator_use, graded])):
+        learning["simulator"] = uses
     if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
         learning["unchanged"] = True
     return checkpoints, learning
@@ -119,7 +120,7 @@ def _open_lab(session: Session, course: Course) -> Lab:
     if policy != Policy(game=policy.game):  # Going on from a policy takes new deals, not those it came from.
         seed = derive(seed, policy.model_dump_json(exclude_defaults=True))
     visible = tuple(scorer for scorer in lineup.scorers if not scorer.oracle)
-    table = session.job.table.changed(seed=seed, scorers=visible)
+    table = session.job.table.single_hands().changed(seed=seed, scorers=visible)
     reflector = lineup.new_reflector(course.seed, reveal=course.reveal)
     return Lab(table, lineup.playing_by, reflector, course.train_deals, _LabHost(session))
 

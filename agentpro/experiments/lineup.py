@@ -8,6 +8,7 @@ from agentpro.agents.human import Human
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
 from agentpro.core.game import Game
+from agentpro.core.match import MatchRules
 from agentpro.core.model import Model, context_of
 from agentpro.core.policy import Policy
 from agentpro.core.scorer import Scorer
@@ -24,6 +25,8 @@ class Lineup:
         agent_for: Gives the agent playing by another policy. None if it cannot use one.
         reflector: The model that reflects on the agent's hands, if there is one.
         scorers: The game's scorers, then the user's.
+        match: The rules of its matches, if its hands are played in matches.
+        shows_forecast_errors: Whether the reflector sees the agent's forecasts beside the truth.
     """
 
     game: Game
@@ -35,6 +38,8 @@ class Lineup:
     prompts: Prompts
     context_tokens: int
     scorers: tuple[Scorer, ...]
+    match: MatchRules | None = None
+    shows_forecast_errors: bool = False
 
     @property
     def players(self) -> tuple[Agent, ...]:
@@ -58,7 +63,9 @@ class Lineup:
         """A reflector with its counts at zero. `reveal` shows it cards that the seat never saw."""
         assert self.reflector, "The edge gives a reflector to every agent that learns."
         part_chars = max_part_chars(context_of(self.reflector, self.context_tokens))
-        return Reflector(self.reflector, self.game, self.prompts, part_chars, seed, reveal)
+        return Reflector(
+            self.reflector, self.game, self.prompts, part_chars, seed, reveal, self.shows_forecast_errors
+        )
 
 
 def label(agent: Agent) -> str:

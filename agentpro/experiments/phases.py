@@ -75,10 +75,8 @@ def _rescore(session: Session, table: Table, phase: str, stored: int) -> None:
     if scorers == (store.get(document) or []):
         return
     store.put(document, ["unfinished"])
-    for number in range(stored):
-        hand = store.hand(f"{phase}/{number}")
-        assert hand
-        _, players, _ = table.start(number)
+    hands = filter(None, (store.hand(f"{phase}/{number}") for number in range(stored)))
+    for number, (hand, players) in enumerate(table.seatings(hands)):
         hand.scores = {}
         hand.regret = hand.adjusted_payoff = None
         add_scores(hand, table.scorers, known_strategies(players, hand.seat))

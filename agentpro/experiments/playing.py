@@ -2,8 +2,11 @@
 
 from contextlib import aclosing
 
+from agentpro.core.match import MatchTable
 from agentpro.core.policy import Policy
 from agentpro.core.results import Summary
+from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.phases import keep_deal, play_phase
 from agentpro.experiments.results import keep_policy, summarise_session
@@ -12,11 +15,29 @@ from agentpro.experiments.session import Session
 
 async def play(session: Session) -> Summary:
     """Play the job's hands by a fixed policy."""
-    policy = session.job.lineup.policy
-    tally = await play_phase(session, session.job.table, "play")
+    policy, table = session.job.lineup.policy, session.job.table
+    tally = await play_phase(session, table, "play")
     if policy != Policy(game=policy.game):
         session.store.put("policy", policy.model_dump())
+    if isinstance(table, MatchTable) and table.rules.control:
+        return await _beside_a_control(session, table, tally)
     return summarise_session(session, tally, "play")
+
+
+async def _beside_a_control(session: Session, table: MatchTable, tally: Tally) -> Summary:
+    """Play the same matches without memory, and sum up both."""
+    control = (await play_phase(session, table.without_memory(), "no-memory")).summary()
+    summary = summarise_session(session, tally, "play")
+    summary["match"]["control"] = control
+    summary["warnings"] += [
+        f"{text} (no memory)" for text in control["warnings"] if text.startswith("FALLBACKS")
+    ]
+    if summary["hands"] and control["hands"]:
+        summary["match"]["comparison"] = difference(
+            Scores.of_phase(session.store, "play", summary),
+            Scores.of_phase(session.store, "no-memory", control),
+        )
+    return summary
 
 
 async def play_and_review(session: Session) -> Summary:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 from agentpro.agents.conversation import max_part_chars
 from agentpro.agents.human import Human
 from agentpro.agents.llm import STYLES, LLMAgent
+from agentpro.core.match import MatchRules
 from agentpro.core.metering import made_metered, metering
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.sync import wait
@@ -73,6 +74,8 @@ def expected_calls(job: Job) -> int:
     if job.lineup.reflector and not isinstance(job.lineup.agent, LLMAgent):
         per_turn += 1
     calls = job.hands * turns * per_turn
+    if match := job.lineup.match:
+        calls *= 1 + match.control
     if course := job.course:
         work = Workload(turns * per_turn, course.train_deals, job.hands, game.seats)
         estimate = getattr(course.learner, "expected_calls", lambda _: course.max_calls or 0)
@@ -89,6 +92,8 @@ def rehearse(job: Job) -> Range:
     least = _extreme(min, (sample.separate * (first_look / sample.hands) + sample.shared for sample in terse))
     most_per_hand = _extreme(max, (sample.everything * (1 / sample.hands) for sample in wordy))
     low, high = least * (1 / _MARGIN), most_per_hand * (hands * _MARGIN)
+    if job.lineup.match:
+        high = _with_memory(job, job.lineup.match, high, hands)
     if not (job.course or job.review):
         return Range(low, high).within(job.budget.calls)
 
@@ -100,6 +105,12 @@ def rehearse(job: Job) -> Range:
     return _with_learning(job, job.course, Range(low, high), fewest_per_hand, taught_per_hand).within(
         job.budget.calls
     )
+
+
+def _with_memory(job: Job, match: MatchRules, playing: Load, hands: int) -> Load:
+    """The most that matches take: their hands, those of the control, and notes that a short sample misses."""
+    notes = hands // match.notes_every if match.notes_every else 0
+    return playing * (1 + match.control) + _reflection(job) * notes
 
 
 def _with_learning(
@@ -182,9 +193,10 @@ class _StandIn:
 
     async def play(self, table: Table) -> None:
         with made_metered(self.job.models), metering(self._answer):
-            while self.hands < min(_HANDS, self.job.hands) and self.everything.calls < _ENOUGH_CALLS:
-                await table.play(self.hands)
+            async for _ in table.play_in_turn(range(min(_HANDS, max(self.job.hands, table.games_in_a_row)))):
                 self.hands += 1
+                if self.everything.calls >= _ENOUGH_CALLS:
+                    break
 
     async def _answer(self, model: Model, request: Request) -> Reply:
         lines, reply_tokens = [], 0 if request.form or not self.wordy else _UNFORMED_REPLY_TOKENS

@@ -10,7 +10,7 @@ from agentpro import __version__
 from agentpro.core.errors import InputError
 from agentpro.core.files import write_json
 from agentpro.core.policy import Policy
-from agentpro.core.results import Summary
+from agentpro.core.results import Match, Summary
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import Session
@@ -61,6 +61,8 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     summary = summarise(session.store, tally, phase, game.unit, session.journal.budget)
     summary["model_calls"] = session.journal.sent
     summary["stopped"] = session.stopped
+    if match := job.lineup.match:
+        summary["match"] = Match(length=match.length, memory=match.memory)
     warnings = summary["warnings"]
     if session.stopped:
         warnings.append(f"Stopped early: {session.stopped}. Rerun with a larger budget to go on.")

@@ -36,7 +36,7 @@ class Session:
         self.stopped: str | None = None
         self.journal = Journal(store, with_stored_prices(job.budget, store))
         self._shows_hands = job.watch or job.lineup.has_human
-        self.arena = Arena(self._width, workers)
+        self.arena = Arena(self._width, workers, one_by_one=job.lineup.has_human and bool(job.lineup.match))
         self._cluster_models: dict[str, Model] = {}
         self._recap = _recap(job.lineup, store) if job.lineup.has_human else None
 

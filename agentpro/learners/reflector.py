@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentpro.agents.conversation import Messages, chat, follow_up
+from agentpro.agents.forecasts import forecast_errors
 from agentpro.agents.parser import read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import hand_record
@@ -39,12 +40,15 @@ class Reflector:
     max_part_chars: int
     seed: int
     reveal: bool = False
+    sees_forecast_errors: bool = False
     asked: int = 0
     unusable: int = 0
 
     def record(self, hand: Hand, *, reward: bool = True) -> str:
         """A finished hand in words, cut to fit."""
         text = hand_record(hand, self.game.unit, self.prompts, reveal=self.reveal, reward=reward)
+        if self.sees_forecast_errors and (quiz := self.game.quiz()):
+            text = paragraphs(text, forecast_errors(hand, quiz.questions, self.prompts))
         return clip(text, self.max_part_chars)
 
     async def reflect(

@@ -11,6 +11,7 @@ from agentpro.core.policy import Lesson
 from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
 from agentpro.report import words
+from agentpro.report.forecasts import forecast_grid
 from agentpro.report.grids import Grid
 from agentpro.storage.runs import Run
 
@@ -39,6 +40,8 @@ def show_run(run: Run) -> None:
     if "learning" in summary and run.policy and run.policy.lessons:
         show_grid(_lessons(run.policy.lessons))
     show_grid(_estimates(summary))
+    if "forecasts" in summary:
+        show_grid(forecast_grid(summary["forecasts"]))
     if mistakes := summary.get("mistakes"):
         rows = [
             [" ".join(made["situation"].split()), made["action"], f"{made['cost']:.3f}", str(made["times"])]

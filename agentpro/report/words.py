@@ -4,12 +4,16 @@ from collections.abc import Mapping
 
 from agentpro.core.results import Comparison, Interval, Results, Summary, all_scores
 from agentpro.core.results import best_metric as best_metric
+from agentpro.evaluation.summary import COSTS
 
 _TITLES = {
     "payoff": "Payoff",
     "adjusted_payoff": "Luck-adjusted payoff",
     "win_rate": "Win rate",
     "regret": "Regret",
+    "forecast_error": "Forecast error",
+    "belief_loss": "Loss from wrong beliefs",
+    "action_loss": "Loss from acting against beliefs",
 }
 
 
@@ -19,7 +23,7 @@ def score_title(name: str) -> str:
 
 
 def number(value: float, metric: str = "payoff") -> str:
-    return format(value, {"win_rate": "z.1%", "regret": "z.4f"}.get(metric, "+z.3f"))
+    return format(value, {"win_rate": "z.1%", **dict.fromkeys(COSTS, "z.4f")}.get(metric, "+z.3f"))
 
 
 def interval(estimate: Interval | None, metric: str = "payoff") -> str:
@@ -72,6 +76,12 @@ def headline(summary: Summary) -> str:
             f"After learning, on {count:,} unseen {hands}: {verdict(comparison)}. "
             f"The change is {gap} {unit} per hand, by {by}."
         )
+    if "match" in summary and (comparison := summary["match"].get("comparison")):
+        gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
+        return (
+            f"With memory, over {comparison['deals']:,} matches of {summary['match']['length']:,} hands: "
+            f"{verdict(comparison)}. The change is {gap} {unit} per hand, by {by}."
+        )
     metric = best_metric(summary)
     estimate = all_scores(summary)[metric]
     if not estimate:
@@ -92,6 +102,8 @@ def _outcome(estimate: Interval) -> str:
 
 def columns(summary: Summary) -> dict[str, Results]:
     """The run's results, with a learning run's controls beside them."""
+    if "match" in summary and "control" in summary["match"]:
+        return {"Without memory": summary["match"]["control"], "With memory": summary}
     if not (learning := summary.get("learning")):
         return {"Result": summary}
     named = {

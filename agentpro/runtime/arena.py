@@ -1,9 +1,11 @@
 """Plays a table's hands, many at once, and yields them in order."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agentpro.core.records import Hand
@@ -16,22 +18,28 @@ _SHIPMENT = 200  # Hands sent to a worker at a time.
 
 @dataclass(frozen=True)
 class Arena:
-    """Plays many hands at once. `width` says how many may be in play right now."""
+    """Plays many hands at once, or many matches.
+
+    Attributes:
+        width: Says how many hands may be in play right now.
+        one_by_one: Whether each hand is yielded before the next starts, as a person needs.
+    """
 
     width: Callable[[], int] = lambda: 64
     workers: Workers | None = None
+    one_by_one: bool = False
 
     async def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
-        if not table.model_free:
-            source = _in_order(lambda number: _play_all(table, [number]), numbers, self.width)
-        elif workers := self.workers:
-            shipments = [numbers[start : start + _SHIPMENT] for start in range(0, len(numbers), _SHIPMENT)]
-            source = _in_order(
-                lambda some: workers.run(_play_all, table, some), shipments, lambda: 2 * workers.count
+        if not table.model_free and not self.one_by_one:
+            source = _in_batches(partial(_play_all, table), numbers, table.games_in_a_row, self.width)
+        elif table.model_free and (workers := self.workers):
+            size = math.ceil(_SHIPMENT / table.games_in_a_row) * table.games_in_a_row
+            source = _in_batches(
+                partial(workers.run, _play_all, table), numbers, size, lambda: 2 * workers.count
             )
         else:
-            for number in numbers:
-                yield await table.play(number)
+            async for hand in table.play_in_turn(numbers):
+                yield hand
             return
         try:
             async for hands in source:
@@ -42,7 +50,14 @@ class Arena:
 
 
 async def _play_all(table: Table, numbers: Sequence[int]) -> list[Hand]:
-    return [await table.play(number) for number in numbers]
+    return [hand async for hand in table.play_in_turn(numbers)]
+
+
+def _in_batches(
+    play: Callable[[Sequence[int]], Any], numbers: Sequence[int], size: int, width: Callable[[], int]
+) -> AsyncGenerator[list[Hand], None]:
+    """Play the games in batches of `size`, with up to `width()` batches at once."""
+    return _in_order(lambda first: play(numbers[first : first + size]), range(0, len(numbers), size), width)
 
 
 async def _in_order(

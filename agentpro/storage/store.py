@@ -80,7 +80,7 @@ class Store:
         """Also gives the hand its id. Hands are committed in batches; a rerun replays any that are lost."""
         hand.id = f"{phase}/{number}"
         record = _HAND.dump_json(hand, exclude_defaults=True).decode()
-        row = phase, number, hand.seed, hand.payoff, hand.adjusted_payoff, hand.regret, record
+        row = phase, number, hand.sample, hand.payoff, hand.adjusted_payoff, hand.regret, record
         self._db.execute("REPLACE INTO hands VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         if monotonic() - self._committed > _COMMIT_SECONDS:
             self._commit()

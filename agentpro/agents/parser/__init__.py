@@ -7,11 +7,12 @@ answer (`answers`), and check that the answer names one legal move (`moves`).
 import re
 
 from agentpro.agents.parser.answers import read_action
+from agentpro.agents.parser.chances import read_chance
 from agentpro.core.fields import read_fields, unwrap
 from agentpro.core.model import Field
 from agentpro.core.reasoning import visible
 
-__all__ = ["read_action", "read_fields", "read_numbers", "visible"]
+__all__ = ["read_action", "read_chance", "read_fields", "read_numbers", "visible"]
 
 
 def read_numbers(text: str, field: Field, most: int) -> list[int]:

@@ -16,6 +16,7 @@ from agentpro.core.records import Decision
 from agentpro.core.scorer import Scorer
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.chart import Chart
+from agentpro.games.blackjack.quiz import BlackjackQuiz
 from agentpro.games.blackjack.solver import OptimalBot, RegretScorer
 from agentpro.games.blackjack.state import BlackjackState
 from agentpro.games.blackjack.view import ACTIONS, BlackjackView, describe_end
@@ -94,6 +95,10 @@ class Blackjack(Game):
 
     def scorers(self) -> Sequence[Scorer]:
         return [RegretScorer(self.dealer_stands)] if self._solved else []
+
+    def quiz(self) -> BlackjackQuiz | None:
+        """A subclass may have changed the rules that the truth is worked out from."""
+        return BlackjackQuiz(self.dealer_stands, solved=self._solved) if type(self) is Blackjack else None
 
     def caveats(self) -> Sequence[str]:
         return [] if self._solved else [NO_REGRET]

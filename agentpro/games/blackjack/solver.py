@@ -140,10 +140,16 @@ def _optimal(stands: int) -> dict[Counts, np.ndarray]:
     return solve(best_payoff, stands)[2]
 
 
-def costs(cards: Sequence[int], up_card: int, stands: int = 17) -> dict[str, float]:
-    """The expected payoff that each action gives up against optimal play."""
+def hit_and_stand(cards: Sequence[int], up_card: int, stands: int = 17) -> tuple[float, float]:
+    """The expected payoff of hitting and then playing optimally, and that of standing."""
     hand = _with(_NO_CARDS, *map(value_index, cards))
     hit, stand = _optimal(stands)[hand][:, value_index(up_card)].tolist()
+    return hit, stand
+
+
+def costs(cards: Sequence[int], up_card: int, stands: int = 17) -> dict[str, float]:
+    """The expected payoff that each action gives up against optimal play."""
+    hit, stand = hit_and_stand(cards, up_card, stands)
     return {"hit": max(0.0, stand - hit), "stand": max(0.0, hit - stand)}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
@@ -23,8 +24,10 @@ from agentpro.games.holdem.habits import Habits
 from agentpro.games.holdem.histories import hand_histories
 from agentpro.games.holdem.local_best_response import LocalBestResponse
 from agentpro.games.holdem.luck import LuckRemover
+from agentpro.games.holdem.quiz import HoldemQuiz
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
+from agentpro.games.leaky import match_bots
 from agentpro.games.networks import NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
 
 _RULES = """\
@@ -97,7 +100,13 @@ class Holdem(Game):
             name: partial(NetworkBot, kind, shipped_weights(name, self.seats), self, name)
             for name, kind in STRONG_NETWORKS.items()
         }
-        return {"rule": RuleBot, **networks, **strong, "cfr": self.cfr_bot}
+        return {
+            "rule": RuleBot,
+            **networks,
+            **strong,
+            "cfr": self.cfr_bot,
+            **match_bots(RuleBot, attrgetter("strength")),
+        }
 
     def cfr_bot(self, file: Path | None = None) -> CFRBot:
         """The shipped `cfr` opponent, or one from a file that train_examples/train_cfr.py wrote."""
@@ -121,6 +130,12 @@ class Holdem(Game):
 
     def scorers(self) -> Sequence[Scorer]:
         return [LuckRemover(self.standard)]
+
+    def moves_seen(self, state: HoldemState, seat: int) -> Sequence[tuple[int, str]]:
+        return [(move.seat, move.action) for move in state.moves]
+
+    def quiz(self) -> HoldemQuiz:
+        return HoldemQuiz()
 
     def frames(self, hand: Hand) -> list[dict[str, Any]]:
         state, frames = HoldemState.from_cards(hand.cards, standard=self.standard), []

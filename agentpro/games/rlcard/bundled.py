@@ -17,13 +17,16 @@ from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, rules_text
 from agentpro.games.blackjack.view import BlackjackView, count, describe_end
 from agentpro.games.cards import from_rlcard
 from agentpro.games.holdem import strength
+from agentpro.games.leaky import match_bots
 from agentpro.games.networks import STRONG_NETWORKS, NetworkBot
 from agentpro.games.rlcard.encoding import LEDUC_ENCODING
 from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.moves import Move
+from agentpro.games.rlcard.quiz import LeducQuiz
 from agentpro.games.rlcard.reader import Reader
 from agentpro.games.rlcard.side_pots import pay_pots
 from agentpro.games.rlcard.words import readable
+from agentpro.games.solving.equilibrium import EquilibriumBot
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
@@ -101,15 +104,19 @@ two raises a round. An opening bet is also called a raise.
 If nobody folds, a card that pairs the public card wins the pot, or else the higher card."""
 
     def bots(self, game: Game) -> Mapping[str, Any]:
-        return {
+        networks = {
             name: partial(NetworkBot, kind, DATA / f"{name}-leduc-holdem.safetensors", game, name)
             for name, kind in STRONG_NETWORKS.items()
         }
+        return {**networks, **match_bots(partial(EquilibriumBot, game), _leduc_strength)}
 
     def encoding(self, env: Any) -> Encoding | None:
         """A subclass may have other cards or longer rounds than the encoding has room for."""
         stock = type(env) in (Leduc, LeducholdemEnv) and env.game.allowed_raise_num == 2
         return LEDUC_ENCODING if stock else None
+
+    def quiz(self, env: Any) -> LeducQuiz | None:
+        return LeducQuiz() if type(env) is Leduc else None
 
     def board(self, game: Any) -> Any:
         return game.public_card
@@ -124,6 +131,15 @@ If nobody folds, a card that pairs the public card wins the pot, or else the hig
             "to_call": max(raw["all_chips"]) - raw["my_chips"],
             "pot": sum(raw["all_chips"]),
         }
+
+
+def _leduc_strength(observation: Any) -> float:
+    """The share of the unseen cards that the seat's card is ahead of now, with ties as half."""
+    card, board = observation.features["card"], observation.features["board"]
+    ranks = list(_RANKS.values())
+    unseen = [rank for rank in ranks for _ in range(2 - (card, board).count(rank))]
+    own, *others = ((rank == board, ranks.index(rank)) for rank in (card, *unseen))
+    return sum((own > other) + (own == other) / 2 for other in others) / len(others)
 
 
 class NoLimitReader(PokerReader):

@@ -8,11 +8,13 @@ from typing import Any
 from agentpro.core.dice import Dice
 from agentpro.core.encoding import Encoding
 from agentpro.core.game import Ending, Game
+from agentpro.core.quiz import Quiz
 from agentpro.core.records import Decision
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
 from agentpro.games.rlcard.audit import Fault, face_down_move, only_numbers
 from agentpro.games.rlcard.encoding import env_encoding
+from agentpro.games.rlcard.quiz import EnvQuiz
 from agentpro.games.rlcard.reader import EnvView, Reader
 from agentpro.games.rlcard.seeding import all_chance_from
 from agentpro.games.rlcard.state import EnvState
@@ -87,6 +89,22 @@ class EnvGame(Game):
 
     def scorers(self) -> Sequence[Scorer]:
         return [as_scorer(scorer) for scorer in self._from_env("scorers", ())]
+
+    def moves_seen(self, state: EnvState, seat: int) -> Sequence[tuple[int, str]]:
+        newest_first = [
+            move for move in self.reader.moves(state.env) if move.seat == seat or not move.private
+        ]
+        return [
+            (int(move.seat), self.reader.action_name(state.env, move.action)) for move in newest_first[::-1]
+        ]
+
+    def quiz(self) -> Quiz | None:
+        return self._quiz
+
+    @cached_property
+    def _quiz(self) -> Quiz | None:
+        questions = self._from_env("questions", ())
+        return EnvQuiz(questions) if questions else self.reader.quiz(self._make(0))
 
     def caveats(self) -> Sequence[str]:
         return [*self.reader.caveats, *(" ".join(fault) for fault in self._faults)]

@@ -1,6 +1,6 @@
 """One hand of an RLCard env."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from random import Random
@@ -76,6 +76,23 @@ class EnvState:
 
     def copy(self) -> Self:
         return shallow(self, env=deepcopy(self.env))
+
+    def replayed_after(self, change: Callable[[Any], None]) -> Self:
+        """The same moves from the start, with the cards of a copy of the env changed before the first."""
+        twin = self._opening.copy()
+        change(twin.env)
+        twin._state, twin._view = twin.env.get_state(twin.env.get_player_id()), None
+        for _, action in self._turns:
+            twin.apply(action)
+        return twin
+
+    def likelihood(self, strategies: Sequence[Strategy | None]) -> float:
+        """The chance that the seats whose strategies are given would have made their moves so far."""
+        chance = 1.0
+        for view, action in self._turns:
+            if len(view.legal) > 1 and (strategy := strategies[view.seat]):
+                chance *= strategy(view).get(action, 0.0)
+        return chance
 
     def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
         seat = self.observe().seat

@@ -1,14 +1,15 @@
 """Words and hooks for an env whose code cannot be edited."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from random import Random
 from types import MethodType
 from typing import Any
 
 from agentpro.core.errors import InputError
+from agentpro.core.quiz import Question
 
-_VALUES = ("rules", "unit", "most_turns")
+_VALUES = ("rules", "unit", "most_turns", "questions")
 _HOOKS = ("describe_state", "name_action", "private_move", "describe_end", "features", "redeal")
 
 
@@ -31,6 +32,7 @@ class EnvWrapper:
         describe_end: What the end of the hand showed to a seat.
         features: Named facts that lessons can test.
         redeal: Shuffles the cards that a seat cannot see.
+        questions: What `--forecast` asks.
     """
 
     env: Any
@@ -46,6 +48,7 @@ class EnvWrapper:
     describe_end: Callable[[Any, int | None], str] | None = None
     features: Callable[[Any, dict[str, Any]], Mapping[str, Any]] | None = None
     redeal: Callable[[Any, int, Random], None] | None = None
+    questions: Sequence[Question] | None = None
 
     def __post_init__(self) -> None:
         for name in _HOOKS:

@@ -1,0 +1,147 @@
+"""Matches: series of hands against the same opponents, in which a player may remember the earlier ones."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from agentpro.core.agent import Agent
+from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.game import State
+from agentpro.core.memory import MatchMemory, SeenHand
+from agentpro.core.records import Hand
+from agentpro.core.seeds import derive
+from agentpro.core.table import Table
+
+Memories = dict[int, MatchMemory]
+"""By seat, the memory of each player that keeps one."""
+
+
+@dataclass(frozen=True)
+class MatchRules:
+    """How a run's matches are played.
+
+    Attributes:
+        length: The hands in each match.
+        memory: Whether the agent under study remembers. Its opponents always do, if they can.
+        notes_every: The number of hands after which it rewrites its notes, if it keeps any.
+        control: Whether the same matches are also played without its memory.
+    """
+
+    length: int
+    memory: bool = True
+    notes_every: int | None = None
+    control: bool = False
+
+
+def can_remember(agent: Agent) -> bool:
+    return hasattr(agent, "with_memory")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchTable(Table):
+    """A table whose games come in matches. It deals what a plain table does, `rules.length` deals to a match.
+
+    A rotation replays a whole match, with an empty memory, so nobody meets a deal that they remember.
+    """
+
+    rules: MatchRules
+
+    @property
+    def games_per_deal(self) -> int:
+        """The games that make one observation, which here is a match in all its rotations."""
+        return self.rotations * self.rules.length
+
+    @property
+    def games_in_a_row(self) -> int:
+        return self.rules.length
+
+    def single_hands(self) -> Table:
+        return Table(**{part.name: getattr(self, part.name) for part in fields(Table)})
+
+    def without_memory(self) -> "MatchTable":
+        return replace(self, rules=replace(self.rules, memory=False, notes_every=None))
+
+    def start(self, number: int) -> tuple[State, list[Agent], Hand]:
+        match, game = divmod(number, self.games_per_deal)
+        rotation, earlier_hands = divmod(game, self.rules.length)
+        deal = match * self.rules.length + earlier_hands
+        state, players, hand = self.single_hands().start(deal * self.rotations + rotation)
+        hand.match, hand.place = match, earlier_hands + 1
+        return state, players, hand
+
+    async def play_in_turn(self, numbers: Sequence[int]) -> AsyncIterator[Hand]:
+        """Play whole matches, one hand after another."""
+        memories: Memories = {}
+        for number in numbers:
+            state, players, hand = self.start(number)
+            if hand.place == 1:
+                memories = self._empty_memories(players, hand)
+            await self.finish(state, _reminded(players, memories), hand)
+            memories = self._remember(memories, state, hand)
+            if self._notes_are_due(hand):
+                hand.match_notes = await self._write_notes(memories[hand.seat], hand)
+                memories[hand.seat] = replace(memories[hand.seat], notes=hand.match_notes)
+            yield hand
+
+    def seatings(self, hands: Iterable[Hand]) -> Iterator[tuple[Hand, list[Agent]]]:
+        memories: Memories = {}
+        for number, hand in enumerate(hands):
+            state, players, _ = self.start(number)
+            if hand.place == 1:
+                memories = self._empty_memories(players, hand)
+                memories.pop(hand.seat, None)  # Scorers are never told the agent's own strategy.
+            yield hand, _reminded(players, memories)
+            for decision in hand.decisions if memories else ():
+                state.apply(decision.action)
+            memories = self._remember(memories, state, hand)
+
+    def _empty_memories(self, players: Sequence[Agent], hand: Hand) -> Memories:
+        return {
+            seat: MatchMemory(seat, self.rules.length)
+            for seat, player in enumerate(players)
+            if can_remember(player) and (self.rules.memory or seat != hand.seat)
+        }
+
+    def _remember(self, memories: Memories, state: State, hand: Hand) -> Memories:
+        """Add the finished hand to each memory. Nothing is taken from the record, which holds every card."""
+        try:
+            seen = {
+                seat: SeenHand(
+                    tuple(self.game.moves_seen(state, seat)), state.outcome(seat), hand.payoffs[seat]
+                )
+                for seat in memories
+            }
+        except Exception as error:
+            raise self.failure(error, hand.seed) from error
+        return {seat: memory.after(seen[seat]) for seat, memory in memories.items()}
+
+    def _notes_are_due(self, hand: Hand) -> bool:
+        every = self.rules.notes_every
+        return every is not None and hand.place % every == 0 and hand.place < self.rules.length
+
+    async def _write_notes(self, memory: MatchMemory, hand: Hand) -> str:
+        agent: Any = self.agent
+        with _failures_explained(agent):
+            return str(await agent.write_notes(memory, derive(hand.seed, "notes", hand.rotation)))
+
+
+def _reminded(players: Sequence[Any], memories: Memories) -> list[Agent]:
+    """The players, each playing by its own memory."""
+    reminded = list(players)
+    for seat, memory in memories.items():
+        with _failures_explained(players[seat]):
+            reminded[seat] = players[seat].with_memory(memory)
+        if not isinstance(reminded[seat], Agent):
+            raise PartError(f"The `with_memory` of {players[seat].name} must return an agent.")
+    return reminded
+
+
+@contextmanager
+def _failures_explained(agent: Agent) -> Iterator[None]:
+    try:
+        yield
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise PartError(f"The agent {agent.name} failed: {describe_exception(error)}") from error

@@ -1,0 +1,85 @@
+"""Scorers that grade an agent's forecasts, and split its losses between its beliefs and its actions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
+from statistics import fmean
+
+from agentpro.core.errors import GameError
+from agentpro.core.game import Game, State
+from agentpro.core.observation import Strategy
+from agentpro.core.quiz import Quiz
+from agentpro.core.records import Decision, Hand
+from agentpro.core.scorer import Scorer
+from agentpro.core.seeds import derive
+from agentpro.games.sampling import failures_explained
+
+_TIE = 1e-9
+
+
+class ForecastGrader(Scorer):
+    """Gives each decision the truth of its questions, and the hand its mean squared error."""
+
+    lower_is_better = ("forecast_error",)
+
+    def __init__(self, game: Game, quiz: Quiz) -> None:
+        self._game, self._quiz = game, quiz
+
+    def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
+        errors = []
+        with failures_explained(self._game):
+            for turn, (state, decision) in enumerate(_own_turns(self._game, hand)):
+                asked = [question.name for question in self._quiz.asked(state.observe())]
+                random = Random(derive(hand.seed, "truth", hand.rotation, turn))
+                answered = decision.forecasts or decision.calls  # A bot's turns are not worth the work.
+                truths = self._quiz.truths(state, strategies, random) if asked and answered else {}
+                decision.truths = {name: truths.get(name) for name in asked}
+                for name, truth in decision.truths.items():
+                    if truth and name in decision.forecasts:
+                        errors.append((decision.forecasts[name] - truth.chance) ** 2)
+        return {"forecast_error": fmean(errors)} if errors else {}
+
+
+class LossSplitter(Scorer):
+    """Puts the cost of each mistake down to the agent's beliefs, or to its acting against them.
+
+    If the action was the best one by the chances that the agent stated, those chances are to blame.
+    Otherwise the action is. It runs after `ForecastGrader`.
+    """
+
+    lower_is_better = ("belief_loss", "action_loss")
+    oracle = True
+
+    def __init__(self, game: Game, quiz: Quiz) -> None:
+        self._game, self._quiz = game, quiz
+
+    def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
+        losses, judged = {"belief_loss": 0.0, "action_loss": 0.0}, False
+        for state, decision in _own_turns(self._game, hand):
+            truths = {name: truth.chance for name, truth in decision.truths.items() if truth}
+            if not truths or decision.truths.keys() - (truths.keys() & decision.forecasts.keys()):
+                continue
+            true_values = self._quiz.action_values(state.observe(), truths)
+            believed_values = self._quiz.action_values(state.observe(), decision.forecasts)
+            if true_values and believed_values:
+                followed_belief = _cost(decision.action, believed_values) <= _TIE
+                losses["belief_loss" if followed_belief else "action_loss"] += _cost(
+                    decision.action, true_values
+                )
+                judged = True
+        return losses if judged else {}
+
+
+def _cost(action: str, values: Mapping[str, float]) -> float:
+    return max(values.values()) - values[action]
+
+
+def _own_turns(game: Game, hand: Hand) -> Iterator[tuple[State, Decision]]:
+    """Replay the hand, stopping before each of the agent's choices."""
+    shift = hand.rotation // game.seats
+    state = game.deal_rotated(hand.seed, shift) if shift else game.deal(hand.seed)
+    for decision in hand.decisions:
+        if decision.seat == hand.seat and not decision.forced:
+            if state.observe().text != decision.situation:
+                raise GameError("its forecasts cannot be graded, since its seed does not give it again")
+            yield state, decision
+        state.apply(decision.action)

@@ -1,0 +1,87 @@
+"""The truth of forecasts in RLCard envs: simulated for a user's questions, and exact in Leduc."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import islice
+from random import Random
+from statistics import fmean
+from typing import Any
+
+from agentpro.core.errors import GameError
+from agentpro.core.observation import Strategy
+from agentpro.core.quiz import REDEALS, Quiz
+from agentpro.core.records import Truth
+from agentpro.games.poker_quiz import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
+from agentpro.games.rlcard.state import EnvState
+
+_LEDUC_BIG_BLIND = 2
+
+
+class EnvQuiz(Quiz):
+    """An env's own questions, whose events are given a copy of the env."""
+
+    def truths(
+        self, state: EnvState, strategies: Sequence[Strategy | None], random: Random
+    ) -> Mapping[str, Truth]:
+        if not state.can_redeal:
+            raise GameError("to grade forecasts, its env needs a `redeal` method")
+        view = state.observe()
+        deals = list(islice(state.redeals(random, [None] * len(strategies)), REDEALS))
+        weights = [deal.likelihood(strategies) for deal in deals] if any(strategies) else []
+        return {
+            question.name: _truth([question.happens(deal.copy().env, view.seat) for deal in deals], weights)
+            for question in self.asked(view)
+        }
+
+
+class LeducQuiz(Quiz):
+    """Goes through each card that the opponent may hold."""
+
+    def __init__(self) -> None:
+        super().__init__(POKER_QUESTIONS)
+
+    def truths(
+        self, state: EnvState, strategies: Sequence[Strategy | None], random: Random
+    ) -> Mapping[str, Truth]:
+        view, game = state.observe(), state.env.game
+        rival = 1 - view.seat
+        unseen = [game.players[rival].hand, *game.dealer.deck]
+        deals = [state.replayed_after(partial(_deal, rival, card, game.public_card)) for card in unseen]
+        strategy = strategies[rival]
+        weights = [deal.likelihood(strategies) for deal in deals] if strategy else []
+
+        own = _rank(game.players[view.seat].hand, game.public_card)
+        rivals = [_rank(card, game.public_card) for card in unseen]
+        truths = {BEST_HAND.name: _truth([(own > rank) + (own == rank) / 2 for rank in rivals], weights)}
+        if strategy and "raise" in view.legal:
+            for deal in deals:
+                deal.apply("raise")
+            folds = [strategy(deal.observe()).get("fold", 0.0) for deal in deals]
+            truths[OPPONENT_FOLD.name] = _truth(folds, weights)
+        return truths
+
+    def action_values(self, observation: Any, chances: Mapping[str, float]) -> Mapping[str, float]:
+        features = observation.features
+        return pot_odds_values(
+            observation.legal,
+            chances,
+            pot=features["pot"] / _LEDUC_BIG_BLIND,
+            to_call=features["to_call"] / _LEDUC_BIG_BLIND,
+            raise_size=1 if features["board"] == "none" else 2,
+        )
+
+
+def _deal(seat: int, card: Any, public_card: Any, env: Any) -> None:
+    """Give the seat that card, and leave the public card, if it is known, as the next to be dealt."""
+    env.game.players[seat].hand = card
+    if public_card:
+        env.game.dealer.deck.append(public_card)
+
+
+def _rank(card: Any, public_card: Any) -> tuple[bool, int]:
+    return bool(public_card) and card.rank == public_card.rank, "JQK".index(card.rank)
+
+
+def _truth(outcomes: Sequence[float], weights: Sequence[float]) -> Truth:
+    """From an event's outcome in equally likely deals, and how well each deal fits the bots' moves."""
+    return Truth(fmean(outcomes), fmean(outcomes, weights) if any(weights) else None)
