@@ -38,7 +38,7 @@ NOT_FOR_EXPLOIT = (
 """The options of `play` that mean nothing against a best response."""
 
 NOT_FOR_TOURNAMENTS = (
-    *("agent", "opponents", "memory", "control", "reflector", "ranker"),
+    *("agent", "opponents", "memory", "control", "reflector", "ranker", "versus"),
     *(name for name in AgentOptions.model_fields if name != "prompts"),
 )
 """The options of `play` that concern only one side of a pair."""
