@@ -43,6 +43,7 @@ def test_a_pages_links_and_flags_exist(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
     own = {
         "json",
+        "agents",
         "models",
         "methods",
         "run",

@@ -85,7 +85,10 @@ def test_a_released_run_opens_whole(folder, cli):
     stored = [json.loads(line) for line in Path("run/hands.jsonl").read_text(encoding="utf-8").splitlines()]
     cli("export run --out now.jsonl")
     for line, hand in zip(Path("now.jsonl").read_text(encoding="utf-8").splitlines(), stored, strict=True):
-        assert json.loads(line).items() >= hand.items()
+        now = json.loads(line)
+        for decision, as_stored in zip(now.pop("decisions"), hand.pop("decisions"), strict=True):
+            assert decision.items() >= as_stored.items()
+        assert now.items() >= hand.items()
     assert all(
         run.call(key)["reply"] for hand in run.hands() for made in hand.decisions for key in made.calls
     )

@@ -58,10 +58,10 @@ def one_match(game, agent, opponent, length, seed=0):
     return wait(hands())
 
 
-def remembered(game, length=40):
+def remembered(game, length=40, opponent="random"):
     """Each hand of a match but the last, with all that the next hand's memory holds of it, as text."""
     witness = Witness([])
-    hands = one_match(game, witness, RandomBot(), length)
+    hands = one_match(game, witness, find_bot(game, opponent), length)
     return [
         (hand, repr(replace(memory, hands=memory.hands[-1:])))
         for hand, memory in zip(hands, witness.given[1:], strict=False)
@@ -74,7 +74,7 @@ def play(name="limit-holdem", **options):
 
 def test_memory_holds_no_holdem_card_that_the_seat_did_not_see():
     showdowns = 0
-    for hand, memory in remembered(load_game("limit-holdem", 3), 80):
+    for hand, memory in remembered(load_game("limit-holdem", 3), 80, "rule"):
         live = {0, 1, 2} - {made.seat for made in hand.decisions if made.action == "fold"}
         shown = {hand.seat} | (live if len(live) > 1 else set())
         codes = [*hand.cards["board"], *(code for seat in shown for code in hand.cards["holes"][seat])]
