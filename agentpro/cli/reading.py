@@ -46,17 +46,19 @@ def report(
     runs: Runs,
     out: Annotated[Path | None, path_option("The page; by default in the first run's folder.")] = None,
 ) -> None:
-    """Write one HTML page that works offline: results, replays, strategy and learning."""
-    from agentpro.experiments.unfinished import as_it_stands
+    """Write one HTML page that works offline: results, replays, strategy and learning.
+
+    A folder of runs, such as a table's, stands for all the runs in it.
+    """
+    from agentpro.experiments.unfinished import runs_at
     from agentpro.report.page import write_page
     from agentpro.report.terminal import say
 
-    opened = [as_it_stands(run) for run in runs]
-    path = (
-        output_path(out)
-        if out
-        else opened[0].folder / ("report.html" if len(runs) == 1 else "comparison.html")
-    )
+    found = [runs_at(run) for run in runs]
+    opened = [run for _, some in found for run in some]
+    home = found[0][0]
+    is_own_page = [run.folder for run in opened] == [home]
+    path = output_path(out) if out else home / ("report.html" if is_own_page else "comparison.html")
     write_page(opened, path)
     say(str(path))
 

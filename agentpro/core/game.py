@@ -14,6 +14,7 @@ from agentpro.core.errors import GameError, InputError
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.quiz import Quiz
 from agentpro.core.records import Decision, Hand
+from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 
 MOST_TURNS = 10_000
@@ -37,7 +38,7 @@ class State(Protocol):
         """How the hand ended, as `seat` saw it, or with every card shown for None."""
 
     def cards(self) -> dict[str, Any]:
-        """What a replay needs to draw the finished table. Empty gives a text replay."""
+        """The finished hand's cards as data, for scorers and for `Game.scenes`. It may be empty."""
 
 
 @runtime_checkable
@@ -167,8 +168,8 @@ class Game:
 
     # How the game is shown.
 
-    def frames(self, hand: Hand) -> list[dict[str, Any]] | None:
-        """The table before each decision and at the end, where a replay needs more than `hand.cards`."""
+    def scenes(self, hand: Hand) -> list[Scene] | None:
+        """The table before each decision and at the end. Without them, a replay shows it in words."""
         return None
 
     def play_style(self) -> PlayStyle | None:

@@ -115,7 +115,8 @@ class Table:
             stream = f"agent {self.attempt}" if seat == hand.seat else "opponent"
             seed = derive(hand.seed, stream, hand.rotation, seat, turns[seat])
             turns[seat] += 1
-            describe = seat == hand.seat or not isinstance(players[seat], Bot)
+            # A report can deal a vetted game again, to see what its bots saw.
+            describe = seat == hand.seat or not isinstance(players[seat], Bot) or not self.game.vetted
             view = state.observe()
             decision = await decide(players[seat], view, decisions, seed, describe=describe)
             if describe and not self.game.built_in:

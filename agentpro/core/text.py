@@ -37,6 +37,15 @@ def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def counted(number: int, noun: str) -> str:
+    """A number of things.
+
+    >>> counted(1, "lesson"), counted(1200, "hand")
+    ('1 lesson', '1,200 hands')
+    """
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def numbered(items: Sequence[str]) -> str:
     """The items as lines, numbered from 1."""
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))

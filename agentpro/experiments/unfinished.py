@@ -4,6 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 from agentpro.core.errors import StoreError
+from agentpro.core.files import saved_path
 from agentpro.core.results import Learning, Summary
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.results import summarise
@@ -57,6 +58,18 @@ def _whole_deals(store: Store, phase: str) -> Tally:
         if len(hands) == games_per_deal:
             tally.extend(hands)
     return tally
+
+
+def runs_at(source: Path) -> tuple[Path, list[Run]]:
+    """The folder that a path or name means, and its run or, if it has none itself, the runs inside it."""
+    folder = saved_path(source)
+    if folder.is_dir() and not (folder / "run.db").exists():
+        runs, _ = runs_under(folder)
+        seeds = {seed.folder for run in runs for seed in run.repeats}
+        if runs:
+            return folder, [run for run in runs if run.folder not in seeds]
+    run = as_it_stands(source)
+    return run.folder, [run]
 
 
 def runs_under(folder: Path) -> tuple[list[Run], list[str]]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from agentpro.core.results import Comparison, Interval, Results, Summary, all_scores
+from agentpro.core.results import Comparison, Interval, Learning, Results, Summary, all_scores
 from agentpro.core.results import best_metric as best_metric
+from agentpro.core.text import counted
 from agentpro.evaluation.summary import COSTS
 
 _TITLES = {
@@ -68,6 +69,8 @@ def headline(summary: Summary) -> str:
     count = summary["hands"] // repeats
     hands = ("hand" if count == 1 else "hands") + (f" for each of {repeats} seeds" if repeats > 1 else "")
     learning = summary.get("learning")
+    if learning and not summary["deals"]:
+        return _untested(summary, learning)
     if learning and learning.get("unchanged"):
         return "Learning changed nothing: the policy is the one that it started from."
     if learning and (comparison := learning.get("comparison")):
@@ -85,13 +88,26 @@ def headline(summary: Summary) -> str:
     metric = best_metric(summary)
     estimate = all_scores(summary)[metric]
     if not estimate:
-        return "No hand was finished."
+        return (
+            f"No hand was finished: {summary['stopped']}." if summary["stopped"] else "No hand was finished."
+        )
     if metric == "regret":
         regret = figure(estimate, metric)
         return f"Over {count:,} {hands} the agent gave up {regret} {unit} per hand against optimal play."
     adjusted = ", with the luck taken out" if metric == "adjusted_payoff" else ""
     result = f"{_outcome(estimate)}: {figure(estimate)} {unit} per hand{adjusted}"
     return f"Over {count:,} {hands} the agent {result}."
+
+
+def _untested(summary: Summary, learning: Learning) -> str:
+    """What a learning run did before it stopped, and why it stopped."""
+    done = f"Learning took {counted(learning['calls'], 'model call')}"
+    if hands := "before" in learning and learning["before"]["hands"]:
+        done += f", and the untaught agent played {counted(hands, 'test hand')}"
+    if seeds_hands := summary["hands"]:
+        done += f". Some seeds were tested, on {counted(seeds_hands, 'hand')} in all"
+    reason = summary["stopped"] or "no hand was finished"
+    return f"Stopped before the learned policy was tested: {reason}. {done}."
 
 
 def _outcome(estimate: Interval) -> str:
@@ -119,7 +135,9 @@ def facts(summary: Summary) -> dict[str, str]:
     if "skipped" in summary:
         return {"Skipped records": str(summary["skipped"])}
     tokens = summary["tokens"]
-    unknown = f"; {tokens['uncounted_calls']:,} calls gave no count" if tokens["uncounted_calls"] else ""
+    unknown = (
+        f"; {counted(tokens['uncounted_calls'], 'call')} gave no count" if tokens["uncounted_calls"] else ""
+    )
     lines = {
         "Model calls": f"{summary['model_calls']:,} sent now, {summary['total_calls']:,} in the run",
         "Tokens": f"{tokens['prompt']:,} in prompts, {tokens['completion']:,} in replies{unknown}",
@@ -127,12 +145,12 @@ def facts(summary: Summary) -> dict[str, str]:
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
     if missing := summary.get("missing_fields"):
-        lines["Missing fields"] = f"in {missing:,} of {sum(summary['actions'].values()):,} moves"
+        lines["Missing fields"] = f"in {missing:,} of {counted(sum(summary['actions'].values()), 'move')}"
     if shown := summary["lessons_shown"]:
-        lines["Lessons followed"] = f"{summary['lessons_followed']:,} of {shown:,} times"
+        lines["Lessons followed"] = f"{summary['lessons_followed']:,} of {counted(shown, 'time')}"
     if summary["selections"]:
         ranking = summary["usage"].get("rank", {"calls": 0})["calls"]
-        lines["Heuristics picked"] = f"{counts(summary['selections'])}; {ranking:,} ranker calls"
+        lines["Heuristics picked"] = f"{counts(summary['selections'])}; {counted(ranking, 'ranker call')}"
     if "reflections" in summary:
         lines["Reflections"] = _reflections(summary["reflections"], summary["unusable_reflections"])
     if versus := summary.get("versus"):
@@ -145,7 +163,7 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
         return {}
     stopped = f"; stopped as {learning['stopped']}" if learning["stopped"] else ""
     lines = {
-        "Learning": f"{learning['method']}, {learning['calls']:,} calls{stopped}",
+        "Learning": f"{learning['method']}, {counted(learning['calls'], 'call')}{stopped}",
         "Reflections": _reflections(learning["reflections"], learning["unusable_reflections"]),
     }
     if authors := learning["lessons_by_author"]:
@@ -162,7 +180,7 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
 
 
 def _reflections(asked: int, unusable: int) -> str:
-    return f"{asked:,}, of which {unusable:,} were unusable"
+    return f"{asked:,}, of which {unusable:,} {'was' if unusable == 1 else 'were'} unusable"
 
 
 def counts(tally: Mapping[str, int], most: int = 6) -> str:

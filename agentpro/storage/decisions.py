@@ -1,11 +1,13 @@
 """A run's decisions as flat rows, with what the agent saw, what was best, and what its model said."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from agentpro.agents.parser import read_action
 from agentpro.core.agent import Bot
+from agentpro.core.errors import InputError
 from agentpro.core.observation import Observation
 from agentpro.core.records import Decision, Hand
 from agentpro.games import stored_game
@@ -27,7 +29,9 @@ class DecisionRows:
         self._game = stored_game(settings["game"], settings["seats"])
         dealt_by_us = settings.get("source") == "agentpro" and not settings.get("game_code")
         self._replays = dealt_by_us and self._game.built_in
-        optimal = find_bot(self._game, "optimal") if self._replays else None
+        optimal = None
+        with suppress(InputError):  # Blackjack is solved for one seat only.
+            optimal = find_bot(self._game, "optimal") if self._replays else None
         self._optimal = optimal if isinstance(optimal, Bot) else None
 
     def of(self, hands: Iterable[Hand], *, everyone: bool) -> Iterator[Row]:

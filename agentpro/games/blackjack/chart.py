@@ -26,10 +26,14 @@ class Cell:
 
 
 class Chart:
-    """How often an agent hit, and what that cost, at each total and up card."""
+    """How often an agent hit, and what that cost, at each total and up card.
 
-    def __init__(self, dealer_stands: int) -> None:
+    Only the game that is solved can be `graded` against an optimal chart.
+    """
+
+    def __init__(self, dealer_stands: int, *, graded: bool = True) -> None:
         self._dealer_stands = dealer_stands
+        self._graded = graded
         self.cells: dict[Place, Cell] = defaultdict(Cell)
 
     def questions(self) -> list[BlackjackView]:
@@ -42,6 +46,8 @@ class Chart:
 
     def describe(self) -> dict[str, Any]:
         """The agent's chart and the optimal one."""
+        if not self._graded:
+            return {"chart": self.rows()}
         optimal, bot = Chart(self._dealer_stands), solver.OptimalBot(self._dealer_stands)
         for view in self.questions():
             optimal.answer(view, next(iter(bot.strategy(view))))
@@ -54,9 +60,9 @@ class Chart:
         cell.cost += cost
 
     def add_hand(self, hand: Hand) -> None:
-        """The decisions of a graded hand."""
-        cards = tuple(FROM_CODE[code] for code in hand.cards["hands"][0])
-        for held, decision in enumerate(hand.decisions, 2):
+        """The agent's decisions in a hand."""
+        cards = tuple(FROM_CODE[code] for code in hand.cards["hands"][hand.seat])
+        for held, decision in enumerate(hand.own_decisions, 2):
             view = BlackjackView(0, (cards[:held],), FROM_CODE[hand.cards["dealer"][1]])
             self._add(view, decision.action, decision.cost or 0.0)
 

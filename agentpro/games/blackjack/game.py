@@ -12,11 +12,13 @@ from agentpro.core.encoding import Encoding
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Hand
+from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.chart import Chart
 from agentpro.games.blackjack.quiz import BlackjackQuiz
+from agentpro.games.blackjack.scenes import blackjack_scenes
 from agentpro.games.blackjack.solver import OptimalBot, RegretScorer
 from agentpro.games.blackjack.state import BlackjackState
 from agentpro.games.blackjack.view import ACTIONS, BlackjackView, describe_end
@@ -103,8 +105,11 @@ class Blackjack(Game):
     def caveats(self) -> Sequence[str]:
         return [] if self._solved else [NO_REGRET]
 
-    def play_style(self) -> Chart | None:
-        return self.strategy_chart()
+    def scenes(self, hand: Hand) -> list[Scene] | None:
+        return blackjack_scenes(hand) if "dealer" in hand.cards else None
+
+    def play_style(self) -> Chart:
+        return Chart(self.dealer_stands, graded=self._solved)
 
     def strategy_chart(self) -> Chart | None:
         return Chart(self.dealer_stands) if self._solved else None

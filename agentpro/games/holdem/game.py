@@ -15,6 +15,7 @@ from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand
+from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.games.cards import DECK, from_rlcard
 from agentpro.games.holdem.bots import RuleBot, shipped_weights
@@ -25,6 +26,7 @@ from agentpro.games.holdem.histories import hand_histories
 from agentpro.games.holdem.local_best_response import LocalBestResponse
 from agentpro.games.holdem.luck import LuckRemover
 from agentpro.games.holdem.quiz import HoldemQuiz
+from agentpro.games.holdem.scenes import holdem_scenes
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
 from agentpro.games.leaky import match_bots
@@ -137,13 +139,8 @@ class Holdem(Game):
     def quiz(self) -> HoldemQuiz:
         return HoldemQuiz()
 
-    def frames(self, hand: Hand) -> list[dict[str, Any]]:
-        state, frames = HoldemState.from_cards(hand.cards, standard=self.standard), []
-        for decision in [*hand.decisions, None]:
-            frames.append({"board": len(state.shown_board), "chips": state.chips, "live": state.live})
-            if decision:
-                state.apply(decision.action)
-        return frames
+    def scenes(self, hand: Hand) -> list[Scene] | None:
+        return holdem_scenes(hand, standard=self.standard) if "holes" in hand.cards else None
 
     def play_style(self) -> Habits:
         return Habits(standard=self.standard)

@@ -1,40 +1,79 @@
-let shortcuts = new Map();
+// Draws the view that the address names, whenever the address changes.
+
+let drawn = { hash: null, page: null };
+
+function heading(run, view) {
+  if (view.whole) return h("h1", {}, counted(data.comparison.results.rows.length, "run"));
+  const names = data.runs.map((one, number) => [String(number), one.listing.name]);
+  const picker = choice("run", "Run", names, String(data.runs.indexOf(run)), { ...LEAVE_LIST, view: view.name });
+  return [
+    h("h1", {}, data.runs.length > 1 ? picker : run.listing.name),
+    h("p", { class: "faint subtitle" }, `${run.title} · ${run.listing.folder}`),
+  ];
+}
+
+function tabs(views, current) {
+  const tab = (view) => h("a", {
+    id: `tab-${view.name}`,
+    href: link({ view: view.name, entry: "" }),
+    "aria-current": view === current && "page",
+  }, view.title);
+  return h("nav", {}, views.map(tab));
+}
+
+// The Overview spells them out. Elsewhere they take one line until they are unfolded.
+function notices(run, view) {
+  const all = [run.origin, ...run.warnings].filter(Boolean);
+  const paragraphs = all.map((text) => h("p", {}, text));
+  if (view.whole || !all.length) return null;
+  if (view.name === "overview") return h("div", { class: "notices" }, paragraphs);
+  const more = all.length > 1 ? `(1 of ${all.length}) ` : "";
+  return h("div", { class: "notices" }, disclosure("notices", more + all[0], paragraphs));
+}
+
+// Drawing replaces every element. This notes the focus and the list's scroll, and returns what restores them.
+function keepPlace() {
+  const focused = document.activeElement.dataset.focus || document.activeElement.id;
+  const scrolled = document.querySelector(".hands")?.scrollTop || 0;
+  return () => {
+    const current = document.getElementById("current-hand");
+    if (current) {
+      const list = current.parentNode;
+      const lowest = current.offsetTop + current.offsetHeight - list.clientHeight;
+      list.scrollTop = Math.max(lowest, Math.min(scrolled, current.offsetTop));
+    }
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  };
+}
 
 function render() {
-  const here = place(), run = data.runs[Number(here.run)] || data.runs[0], several = data.runs.length > 1;
-  const learned = run.curve || run.policy || run.too_long;
-  const views = [
-    several && ["comparison", comparison],
-    ["overview", overview],
-    ["hands", replay],
-    (run.phases[0]?.chart || run.phases[0]?.starts) && ["strategy", strategy],
-    learned && ["learning", learning],
-  ].filter(Boolean);
-  const [shown, view] = views.find(([name]) => name === here.view) || views[0], together = shown === "comparison";
-  const focused = document.activeElement.id, scrolled = document.querySelector(".hands")?.scrollTop || 0;
-  const names = data.runs.map((one, number) => [String(number || ""), one.name]);
+  if (location.hash === drawn.hash) return;
+  const here = place();
+  const run = data.runs[Number(here.run)] || data.runs[0];
+  const views = VIEWS.filter((view) => data.runs.some(view.suits));
+  const view = views.find(({ name }) => name === here.view) || views[0];
+  const restorePlace = keepPlace();
 
-  shortcuts = new Map();
-  document.querySelector("header").replaceChildren(h("div", {},
-    h("h1", {}, together ? `${data.runs.length} runs` : several ? choice("run", "Run", names, { hand: "", step: "", phase: "" }) : run.name),
-    !together && faint(run.title),
-    h("nav", {}, views.map(([name]) =>
-      h("a", { href: link({ view: name }), "aria-current": name === shown && "page" }, name[0].toUpperCase() + name.slice(1))))));
-  document.querySelector("main").replaceChildren(h("div", {},
-    !together && run.summary.warnings.map((warning) => h("p", { class: "warning" }, warning)), view(run)));
+  shortcuts.clear();
+  document.querySelector("header").replaceChildren(h("div", {}, heading(run, view), tabs(views, view)));
+  document.querySelector("main").replaceChildren(h("div", {}, notices(run, view), view.draw(run)));
+  restorePlace();
 
-  const list = document.querySelector(".hands"), current = list?.querySelector("[aria-current]");
-  if (current) list.scrollTop = Math.max(Math.min(scrolled, current.offsetTop), current.offsetTop + current.offsetHeight - list.clientHeight);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  const page = `${view.name} of ${run.listing.name}`;
+  if (page !== drawn.page) scrollTo(0, 0);
+  document.querySelector(".wanted")?.scrollIntoView({ block: "center" });
+  drawn = { hash: location.hash, page };
+}
+
+function onKey(event) {
+  const isLetter = event.key.length === 1;
+  const act = shortcuts.get(isLetter ? event.key.toLowerCase() : event.key);
+  const isTyping = isLetter && event.target.tagName === "SELECT";
+  if (!act || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  act();
 }
 
 addEventListener("hashchange", render);
-addEventListener("keydown", (event) => {
-  const act = shortcuts.get(event.key.length === 1 ? event.key.toLowerCase() : event.key);
-  const choosing = event.target.tagName === "SELECT" && !["ArrowLeft", "ArrowRight"].includes(event.key);
-  if (!act || choosing || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  act();
-  render(); // At once, so that a key held down never acts on the view before.
-});
+addEventListener("keydown", onKey);
 render();

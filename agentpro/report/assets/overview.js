@@ -1,29 +1,52 @@
-const CURVES = [["raw", "Raw"], ["adjusted", "Luck-adjusted"], ["graded", "Against optimal play"]];
+// The Overview: the verdict, the estimates of each test, and what the run cost.
 
-function overview(run) {
-  const unit = run.summary.unit, mistakes = run.summary.mistakes || [];
-  const estimates = Object.entries(run.columns).map(([title, rows]) =>
-    panel(title, h("div", { class: "figures" }, rows.map(([name, value, range]) =>
-      h("div", {}, h("h3", {}, name.replace(/ payoff$/, "")), h("b", {}, value), h("span", { class: "faint" }, range))))));
-  const winnings = run.phases.filter((phase) => phase.phase !== "playbook").map((phase) => {
-    const series = CURVES.filter(([key]) => phase[key]).map(([key, name]) =>
-      ({ name, points: phase.marks.map((x, i) => ({ x, y: phase[key][i] })) }));
-    return panel(`Running winnings, in ${unit}` + (run.curve ? `: ${phase.title.toLowerCase()}` : ""), plot(series, "hands"));
-  });
-  return [
-    h("p", { class: "headline" }, run.headline),
-    h("div", { class: "across" }, estimates),
-    h("p", { class: "faint", style: "margin:-8px 0 14px" }, `Payoffs are ${unit} a hand, over ${run.summary.hands.toLocaleString("en")} hands, with 95% intervals.`),
-    h("div", { class: "across wide" },
-      winnings,
-      panel("Calls and tokens", pairs(Object.entries(run.facts))),
-      mistakes.length > 0 && panel("Costliest mistakes", grid(["Situation", "Played", "Cost", "Times", "Hand"],
-        mistakes.map((made) => [made.situation, made.action, made.cost.toFixed(3), made.times, handLinks(run, [made.hand])])))),
-  ];
+addView({ name: "overview", title: "Overview", draw: overviewView });
+
+function estimatesPanel({ title, extent, figures, details }) {
+  const figure = ({ title, value, interval }) =>
+    h("div", {}, h("h3", {}, title), h("b", {}, value), h("span", { class: "faint" }, interval));
+  return panel(title,
+    faint(extent),
+    h("div", { class: "figures" }, figures.map(figure)),
+    pairs(Object.entries(details)));
 }
 
-function comparison() {
-  const shown = (title, { header, rows, notes }) => panel(title, rows.length > 0 && grid(header, rows),
-    notes.map((note) => h("p", { class: note.startsWith("(!)") ? "bad" : "faint" }, note)));
-  return [shown("Results", data.results), shown("Which is better", data.comparisons)];
+function winningsPanel(run, { title, winnings }) {
+  const series = Object.entries(winnings.sums).map(([name, sums]) => ({
+    name,
+    points: winnings.hands.map((x, index) => ({ x, y: sums[index] })),
+  }));
+  const heading = run.overview.cards.length > 1 ? `Running winnings: ${title.toLowerCase()}` : "Running winnings";
+  return panel(heading, plot(series, "Hands played", `Total, ${run.unit}`));
+}
+
+function mistakesPanel(run, mistakes) {
+  const row = ({ situation, action, cost, times, hand }) => {
+    const isIt = (move) => move.action === action && run.pool[move.situation] === situation;
+    const step = findHand(run, hand)?.moves.findIndex(isIt);
+    return [lines(situation), action, costText(cost), withCommas(times), handLink(run, { hand, step })];
+  };
+  return panel("Costliest mistakes", grid(["Situation", "Played", "Cost", "Times", "Hand"], mistakes.map(row)));
+}
+
+function seedsPanel(seeds) {
+  const row = (seed) => [runLink(seed, "overview"), seed.overview.headline];
+  return panel("Seeds", grid(["Seed", "Result"], seeds.map(row)));
+}
+
+function overviewView(run) {
+  const { headline, cards, facts, mistakes } = run.overview;
+  const seeds = seedsOf(run);
+  const pooled = runNamed(run.listing.pooled_in);
+  return [
+    h("p", { class: "headline" }, headline),
+    pooled && h("p", {}, "This is one learning seed. The pooled result is ", runLink(pooled, "overview"), "."),
+    faint(`Payoffs and regret are in ${run.unit} per hand, with 95% intervals.`),
+    h("div", { class: "across" }, cards.map(estimatesPanel)),
+    seeds.length > 0 && seedsPanel(seeds),
+    h("div", { class: "across wide" },
+      cards.filter((card) => card.winnings).map((card) => winningsPanel(run, card)),
+      panel(run.imported ? "The log" : "Calls and tokens", pairs(Object.entries(facts)))),
+    mistakes.length > 0 && mistakesPanel(run, mistakes),
+  ];
 }

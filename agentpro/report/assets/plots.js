@@ -1,36 +1,69 @@
-const COLOURS = ["var(--accent)", "var(--second)", "var(--third)"];
+// Line plots.
 
-function axis(values, from, to) {
-  const least = Math.min(0, ...values), most = Math.max(0, ...values);
-  const rough = (most - least || 1) / 5, power = 10 ** Math.floor(Math.log10(rough));
-  const step = [1, 2, 5, 10].find((size) => size * power >= rough) * power;
-  const first = Math.floor(least / step), last = Math.max(first + 1, Math.ceil(most / step));
-  const ticks = Array.from({ length: last - first + 1 }, (_, i) => Number(((first + i) * step).toPrecision(6)));
+const SERIES_COLOURS = ["var(--accent)", "var(--second)", "var(--third)"];
+const PLOT = { height: 270, left: 72, right: 26, top: 22, bottom: 226 };
+
+// An axis that spans zero and the values, with round ticks. `at` gives a value's place on it.
+function axis(values, from, to, smallestStep = 0) {
+  const least = Math.min(0, ...values);
+  const most = Math.max(0, ...values);
+  const roughStep = Math.max(smallestStep, (most - least || 1) / 5);
+  const power = 10 ** Math.floor(Math.log10(roughStep));
+  const step = power * [1, 2, 5, 10].find((size) => size * power >= roughStep);
+  const first = Math.floor(least / step);
+  const last = Math.max(first + 1, Math.ceil(most / step));
+  const ticks = Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
   return { ticks, at: (value) => from + ((value / step - first) / (last - first)) * (to - from) };
 }
 
-// Each series has a name, and points of x and y, with low and high where there is an interval.
-function plot(series, xTitle, { dots = false } = {}) {
-  const width = Math.min(560, Math.max(320, innerWidth - 66)), points = series.flatMap((one) => one.points);
-  const x = axis(points.map((point) => point.x), 58, width - 26);
-  const y = axis(points.flatMap((point) => [point.y, point.low ?? 0, point.high ?? 0]), 215, 10);
-  const rules = y.ticks.map((tick) => [
-    svg("line", { x1: 58, x2: width - 26, y1: y.at(tick), y2: y.at(tick), stroke: tick ? "var(--line)" : "var(--faint)" }),
-    svg("text", { x: 50, y: y.at(tick) + 4, "text-anchor": "end" }, tick.toLocaleString("en")),
-  ]);
-  const marks = x.ticks.map((tick) => svg("text", { x: x.at(tick), y: 234, "text-anchor": "middle" }, tick.toLocaleString("en")));
-  const drawn = series.map((one, number) => {
-    const stroke = COLOURS[number], path = one.points.map((point) => `${x.at(point.x)},${y.at(point.y)}`).join(" ");
-    const dot = (point) => [
-      point.low != null && svg("line", { x1: x.at(point.x), x2: x.at(point.x), y1: y.at(point.low), y2: y.at(point.high), stroke }),
-      svg("circle", { cx: x.at(point.x), cy: y.at(point.y), r: 4, fill: stroke }),
-    ];
-    return [!one.apart && svg("polyline", { points: path, fill: "none", stroke, "stroke-width": 2 }), dots && one.points.map(dot)];
-  });
-  const label = series.map((one) => one.name).join(" and ") + " by " + xTitle;
+function tickText(tick) {
+  const notation = Math.abs(tick) >= 10000 ? "compact" : "standard";
+  return (tick || 0).toLocaleString("en", { notation, maximumSignificantDigits: 4 });
+}
+
+function plotAxes(x, y, width, xTitle, yTitle) {
+  const right = width - PLOT.right;
+  const rule = (tick) => [
+    svg("line", { class: tick ? "rule" : "zero", x1: PLOT.left, x2: right, y1: y.at(tick), y2: y.at(tick) }),
+    svg("text", { x: PLOT.left - 8, y: y.at(tick) + 4, "text-anchor": "end" }, tickText(tick)),
+  ];
+  const centred = (attributes, text) => svg("text", { ...attributes, "text-anchor": "middle" }, text);
   return [
-    h("div", { class: "key" }, series.map((one, number) => h("span", {}, h("i", { style: `background:${COLOURS[number]}` }), one.name))),
-    svg("svg", { class: "plot", viewBox: `0 0 ${width} 256`, role: "img", "aria-label": label }, rules, marks, drawn,
-      svg("text", { x: (width + 32) / 2, y: 252, "text-anchor": "middle" }, xTitle)),
+    y.ticks.map(rule),
+    x.ticks.map((tick) => centred({ x: x.at(tick), y: PLOT.bottom + 19 }, tickText(tick))),
+    centred({ x: (PLOT.left + right) / 2, y: PLOT.height - 5 }, xTitle),
+    centred({ transform: `translate(13 ${PLOT.height / 2}) rotate(-90)` }, yTitle),
+  ];
+}
+
+function plotSeries({ points, joined = true, dots = false }, stroke, x, y) {
+  const path = points.map((point) => `${x.at(point.x)},${y.at(point.y)}`).join(" ");
+  const dot = (point) => {
+    const [cx, cy] = [x.at(point.x), y.at(point.y)];
+    const label = { x: cx + (point.x ? -7 : 7), y: cy - 7, "text-anchor": point.x ? "end" : "start" };
+    return [
+      point.low != null && svg("line", { x1: cx, x2: cx, y1: y.at(point.low), y2: y.at(point.high), stroke }),
+      svg("circle", { cx, cy, r: 4, fill: stroke }),
+      point.label && svg("text", label, point.label),
+    ];
+  };
+  return [joined && svg("polyline", { points: path, fill: "none", stroke, "stroke-width": 2 }), dots && points.map(dot)];
+}
+
+// Each series has a name and points, and may be drawn with `dots` and without being `joined`.
+// A point has x and y, and may have a label and an interval from low to high.
+function plot(series, xTitle, yTitle) {
+  const width = Math.min(560, Math.max(320, innerWidth - 50));
+  const points = series.flatMap((one) => one.points);
+  const xValues = points.map((point) => point.x);
+  const x = axis(xValues, PLOT.left, width - PLOT.right, xValues.every(Number.isInteger) ? 1 : 0);
+  const y = axis(points.flatMap((point) => [point.y, point.low ?? 0, point.high ?? 0]), PLOT.bottom, PLOT.top);
+  const key = (one, index) => h("span", {}, h("i", { style: `background: ${SERIES_COLOURS[index]}` }), one.name);
+  const frame = { class: "plot", viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", "aria-label": `${yTitle} by ${xTitle}` };
+  return [
+    h("div", { class: "key" }, series.map(key)),
+    svg("svg", frame,
+      plotAxes(x, y, width, xTitle, yTitle),
+      series.map((one, index) => plotSeries(one, SERIES_COLOURS[index], x, y))),
   ];
 }

@@ -1,48 +1,108 @@
-const wash = (colour, strength) => `background: color-mix(in srgb, var(${colour}) ${Math.round(strength)}%, transparent)`;
-const span = (first, last) => Array.from({ length: last - first + 1 }, (_, i) => first + i);
+// The Strategy view: a Blackjack chart, Hold'em's starting hands, or else the counts of the moves.
 
-function blackjackChart(title, cells) {
-  const row = (soft) => (sum) => h("tr", {}, h("th", {}, `${soft ? "soft" : "hard"} ${sum}`), span(2, 11).map((up) => {
-    const cell = cells.find((one) => one.total === sum && one.soft === soft && one.up_card === up);
-    if (!cell) return h("td", { class: "faint" }, "·");
-    return h("td", {
-      class: cell.hit >= 0.5 ? "hit" : "stand",
-      style: cell.cost > 0 && wash("--bad", 22 + 55 * Math.min(1, cell.cost / 0.5)),
-      title: `Hit ${Math.round(100 * cell.hit)}% of ${cell.asked}; mean cost ${cell.cost.toFixed(3)}`,
-    }, cell.hit >= 0.5 ? "H" : "S");
-  }));
-  return panel(title, h("table", { class: "chart" },
-    h("tr", {}, h("th"), span(2, 11).map((up) => h("th", {}, up === 11 ? "A" : up))),
-    span(4, 21).map(row(false)), span(12, 21).map(row(true))));
+addView({ name: "strategy", title: "Strategy", draw: strategyView });
+
+const RANKS = [..."AKQJT98765432"];
+const DARKEST_COST = 0.5;
+
+const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
+const wash = (colour, share) => `background: color-mix(in srgb, var(${colour}) ${Math.round(100 * share)}%, transparent)`;
+const compact = (count) => count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 0 });
+
+function findCell(cells, { total, soft, up_card }) {
+  return cells?.find((cell) => cell.total === total && cell.soft === soft && cell.up_card === up_card);
 }
 
-function startingHands(phase) {
-  const ranks = [..."AKQJT98765432"];
-  const cell = (y, x) => {
-    const name = ranks[Math.min(x, y)] + ranks[Math.max(x, y)] + (x === y ? "" : x > y ? "s" : "o");
-    const [dealt, played, raised] = phase.starts[name] || [0, 0, 0];
-    return h("td", {
-      style: dealt ? wash(raised * 2 > played ? "--second" : "--accent", 6 + (58 * played) / dealt) : "opacity:.3",
-      title: `Dealt ${dealt}, played ${played}, raised ${raised}`,
-    }, name);
+// Each move that was made there, with its count. A move is red if it left the optimal chart, at a cost.
+function playedCell(cell, optimal) {
+  const hits = Math.round(cell.hit * cell.asked);
+  const best = findCell(optimal, cell);
+  const move = (action, count) => {
+    const wrong = Boolean(best) && action !== (best.hit ? "hit" : "stand") && cell.cost > 0;
+    const costPerMove = (cell.cost * cell.asked) / count;
+    const style = wrong && wash("--bad", 0.2 + 0.35 * Math.min(1, costPerMove / DARKEST_COST));
+    const letter = action[0].toUpperCase();
+    return count > 0 && h("div", { class: classes({ [action]: true, wrong }), style }, letter, h("small", {}, compact(count)));
   };
-  return panel(phase.title,
-    h("table", { class: "chart starts" }, ranks.map((_, y) => h("tr", {}, ranks.map((_, x) => cell(y, x))))),
-    grid(["Statistic", "Share (95%)"], phase.rates.map(([name, meaning, value]) =>
-      [[name, h("div", { class: "faint" }, meaning)], value])));
+  return h("td", {}, move("hit", hits), move("stand", cell.asked - hits));
 }
 
-function strategy(run) {
-  const phases = run.phases.filter((phase) => phase.phase !== "playbook");
-  if (phases[0].chart) {
-    return [
-      faint("The usual move at each total and dealer's up card: H hits, S stands. The redder, the more it cost. A dot was never met."),
-      h("div", { class: "across" }, phases.map((phase) => blackjackChart(run.curve ? phase.title : "Agent", phase.chart)),
-        blackjackChart("Optimal, for a typical hand", phases[0].optimal)),
-    ];
-  }
+function optimalCell(cell) {
+  return h("td", {}, h("div", { class: cell.hit ? "hit" : "stand" }, cell.hit ? "H" : "S"));
+}
+
+function blackjackChart(title, cells, drawCell) {
+  const upCards = range(2, 11);
+  const row = (total, soft) => h("tr", {},
+    h("th", {}, `${soft ? "soft" : "hard"} ${total}`),
+    upCards.map((up_card) => {
+      const cell = findCell(cells, { total, soft, up_card });
+      return cell ? drawCell(cell) : h("td", { class: "faint" }, "·");
+    }));
+  return panel(title, h("table", { class: "chart blackjack" },
+    h("tr", {}, h("th"), upCards.map((card) => h("th", {}, card === 11 ? "A" : card))),
+    range(4, 21).map((total) => row(total, false)),
+    range(12, 21).map((total) => row(total, true))));
+}
+
+function blackjackCharts(strategies) {
+  const { optimal } = strategies[0].style;
+  const grading = optimal
+    ? "A red move differs from the optimal chart, and is redder the more it cost."
+    : "The moves are not graded: optimal play is known only for one seat, since other players' cards change it.";
   return [
-    faint("Starting hands: the deeper the colour, the more often played; orange was mostly raised, blue mostly called. Faded ones were never dealt."),
-    h("div", { class: "across wide" }, phases.map(startingHands)),
+    faint(`How often the agent hit (H) and stood (S), by its total and the dealer's up card. A dot was never met. ${grading}`),
+    h("div", { class: "across charts" },
+      strategies.map(({ title, style }) => blackjackChart(title, style.chart, (cell) => playedCell(cell, optimal))),
+      optimal && blackjackChart("Optimal, for a typical hand", optimal, optimalCell)),
+  ];
+}
+
+// Pairs are on the diagonal, suited hands above it, and offsuit ones below.
+function startingHand(row, column) {
+  const ranks = RANKS[Math.min(row, column)] + RANKS[Math.max(row, column)];
+  if (row === column) return ranks;
+  return ranks + (column > row ? "s" : "o");
+}
+
+function startingHands(run, { title, style: { starts, rates } }) {
+  const names = RANKS.map((_, row) => RANKS.map((_, column) => startingHand(row, column)));
+  const cell = (name) => {
+    if (!starts[name]) return h("td", { class: "undealt" }, name, h("small", {}, "·"));
+    const [dealt, played, raised] = starts[name];
+    const style = wash(raised * 2 > played ? "--second" : "--accent", 0.06 + (0.44 * played) / dealt);
+    return h("td", { style }, name, h("small", {}, Math.round((100 * played) / dealt)));
+  };
+  const counts = names.flat().filter((name) => starts[name]).map((name) => [name, starts[name].join(" / ")]);
+  const unknown = run.imported ? "not in the log" : "never arose";
+  const rate = ([name, meaning, share]) => [[name, h("div", { class: "faint" }, meaning)], share ?? unknown];
+  return panel(title,
+    h("table", { class: "chart starts" }, names.map((row) => h("tr", {}, row.map(cell)))),
+    disclosure(`counts-${title}`, "Counts for each hand", grid(["Hand", "Dealt / played / raised"], counts)),
+    grid(["Statistic", "Share (95%)"], rates.map(rate)));
+}
+
+function holdemCharts(run) {
+  return [
+    faint("Starting hands, with the percentage of each that the agent played. Orange was mostly raised, and blue mostly called. A dot was never dealt."),
+    h("div", { class: "across wide" }, run.strategies.map((strategy) => startingHands(run, strategy))),
+  ];
+}
+
+function moveCounts({ title, actions }) {
+  const total = Object.values(actions).reduce((sum, count) => sum + count, 0);
+  const row = ([action, count]) => [action, withCommas(count), percent(count, total)];
+  return panel(title, grid(["Move", "Times", "Share"], Object.entries(actions).map(row)));
+}
+
+function strategyView(run) {
+  if (seedsOf(run).length) return seedLinks(run, "strategy", "Each seed learned its own strategy.");
+  if (!run.strategies.length) return panel("Strategy", "This run has finished no hand.");
+  const { style } = run.strategies[0];
+  if (style?.chart) return blackjackCharts(run.strategies);
+  if (style?.starts) return holdemCharts(run);
+  return [
+    faint("Only the built-in Blackjack and Limit Hold'em have a chart. These are the agent's moves, less the forced ones."),
+    h("div", { class: "across" }, run.strategies.map(moveCounts)),
   ];
 }

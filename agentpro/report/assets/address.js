@@ -1,0 +1,32 @@
+// The address holds all that is on show, so that any view can be linked to and Back returns to it.
+
+const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+// The address with those changes. An empty value takes its name out.
+function link(changes) {
+  const entries = Object.entries({ ...place(), ...changes });
+  return "#" + new URLSearchParams(entries.filter(([, value]) => value !== "" && value != null));
+}
+
+// Changes that leave a hand, a list of hands, and a run.
+const LEAVE_HAND = { hand: "", step: "", mark: "" };
+const LEAVE_LIST = { ...LEAVE_HAND, group: "", only: "", sort: "", entry: "" };
+
+// Both draw at once, so that a key held down never acts on the view before.
+function visit(changes) {
+  location.hash = link(changes);
+  render();
+}
+
+// A change too small for Back to stop at, such as a step within a hand.
+function adjust(changes) {
+  location.replace(link(changes));
+  render();
+}
+
+// A drop-down list for one name in the address. `also` has the changes that go with any choice.
+function choice(name, label, options, chosen, also) {
+  const onchange = (event) => visit({ ...also, [name]: event.target.value });
+  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
+  return h("select", { id: name, "aria-label": label, onchange }, options.map(option));
+}

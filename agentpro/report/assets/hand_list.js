@@ -1,0 +1,51 @@
+// The list of hands beside a replay.
+
+// Only the current item of a long list is a Tab stop, and it takes over the focus from the others.
+function roving(name, isCurrent, kind) {
+  return { id: isCurrent && name, "data-focus": name, tabindex: isCurrent ? 0 : -1, "aria-current": isCurrent && kind };
+}
+
+function handRemark(hand) {
+  if (ownFallbacks(hand).length) return "fallback";
+  if (opponentFallbacks(hand).length) return "opponent's fallback";
+  return hand.regret ? `cost ${costText(hand.regret)}` : "";
+}
+
+function handRow(hand, isCurrent) {
+  const href = link({ ...LEAVE_HAND, hand: hand.id });
+  const onclick = () => scrollTo(0, 0); // On a narrow screen the list is below the replay.
+  return h("a", { href, onclick, ...roving("current-hand", isCurrent, "true") },
+    h("span", {}, hand.id),
+    h("span", { class: "faint" }, handRemark(hand)),
+    h("span", { class: `whole ${tone(payoff(hand))}` }, signed(payoff(hand))));
+}
+
+// Only what can match is offered.
+function listChoices(run, group) {
+  const { only = "", sort = "" } = place();
+  const hands = run.hands.filter((hand) => groupOf(run, hand) === group);
+  const useful = [...FILTERS].filter(([, filter]) => hands.some((hand) => filter.size(hand) > 0));
+  const filters = new Map([["", { title: "All hands" }], ...useful]);
+  if (filterNamed(run, only)) filters.set(only, filterNamed(run, only));
+
+  const groups = run.groups.filter((one) => run.hands.some((hand) => groupOf(run, hand) === one));
+  const inGroup = { ...LEAVE_HAND, group: group.key };
+  return h("div", { class: "choices" },
+    groups.length > 1 && choice("group", "Phase", groups.map((one) => [one.key, one.title]), group.key, LEAVE_HAND),
+    choice("only", "Filter", [...filters].map(([name, filter]) => [name, filter.title]), only, inGroup),
+    choice("sort", "Sort", [["", "In order"], ...useful.map(([name, filter]) => [name, filter.order])], sort, inGroup));
+}
+
+function handList(run, group, listed, current) {
+  const onkeydown = (event) => {
+    const key = { ArrowDown: "j", ArrowUp: "k" }[event.key];
+    if (!key) return;
+    event.preventDefault();
+    shortcuts.get(key)?.();
+  };
+  return h("section", { class: "list" },
+    listChoices(run, group),
+    h("div", { class: "hands", onkeydown }, listed.map((hand) => handRow(hand, hand === current))),
+    faint(`${withCommas(listed.length)} of ${counted(group.hands, "hand")}, in ${run.unit}.`),
+    disclosure("which-hands", "Which hands are here?", faint(data.which_hands)));
+}

@@ -1,0 +1,68 @@
+// A policy's entries: what each says, where it came from, and where it was used.
+
+const POLICY_PARTS = {
+  instructions: { title: "Instructions", note: "They are in every prompt of the test." },
+  guideline: { title: "Guideline and world model", note: "It is in every prompt of the test." },
+  lessons: { title: "Lessons", each: "Lesson", note: "The first lesson that applies is shown to the model, which still chooses." },
+  memory: { title: "Memory", note: "It is in every prompt of the test, as far as it fits." },
+  summaries: { title: "Summaries", note: "They are in every prompt of the test, as far as they fit." },
+  heuristics: { title: "Pool of heuristics", each: "Heuristic", note: "Some are picked for each hand, and shown to the model." },
+};
+
+// The lessons and heuristics, each with a name for the address, such as "lessons-3", and a title.
+function namedEntries(run) {
+  run.namedEntries ??= ["lessons", "heuristics"].flatMap((part) =>
+    (run.learning?.policy?.[part] || []).map((entry, index) => ({
+      entry,
+      name: `${part}-${index + 1}`,
+      title: `${POLICY_PARTS[part].each} ${index + 1}`,
+    })));
+  return run.namedEntries;
+}
+
+const entryNamed = (run, name) => namedEntries(run).find((named) => named.name === name);
+
+// A link to the entry with that headline, if the final policy has it.
+function entryLink(run, headline) {
+  const named = namedEntries(run).find(({ entry }) => entry.headline === headline);
+  return named ? h("a", { href: link({ view: "learning", entry: named.name }) }, headline) : headline;
+}
+
+function entrySources(run, { sources, inherited }) {
+  const origin = inherited && [tag("inherited"), " from the policy that this run was given. "];
+  return (inherited || sources.length > 0) && ["From", [origin, handLinks(run, sources)]];
+}
+
+function entryUse(run, { use }, name) {
+  if (!use) return [["Used", "In no hand of the test."]];
+  const followed = use.followed == null ? "" : `, and followed in ${withCommas(use.followed)}`;
+  const href = link({ ...LEAVE_LIST, view: "hands", group: run.result_group, only: name });
+  return [
+    ["Used", [
+      `Shown in ${counted(use.decisions, "decision")} of ${counted(use.hands, "hand")}${followed}. `,
+      h("a", { href }, "List these hands"),
+    ]],
+    ["Examples", handLinks(run, use.examples)],
+    [`${run.learning.score} in them`, use.result],
+    use.change && ["Gain over before", use.change],
+  ];
+}
+
+function entryView(run, entry) {
+  const named = namedEntries(run).find((one) => one.entry === entry);
+  const texts = Object.entries(entry.parts).filter(([, text]) => text).map(([label, text]) => [label, lines(text)]);
+  const facts = [entrySources(run, entry), ...(named ? entryUse(run, entry, named.name) : [])].filter(Boolean);
+  const isWanted = Boolean(named) && named.name === place().entry;
+  return h("article", { class: classes({ entry: true, wanted: isWanted, split: named }) },
+    named && h("h3", {}, named.title),
+    named ? [pairs(texts), pairs(facts)] : pairs([...texts, ...facts]));
+}
+
+function policyPanel(run, part, entries) {
+  const { title, note } = POLICY_PARTS[part];
+  const caveat = "“Gain over before” sets the hands in which an entry was shown against the same deals before learning. "
+    + "All of the policy was at work in them, so it hints at an entry's worth and does not prove it.";
+  return panel(title,
+    faint(note, " ", entries.some((entry) => entry.use?.change) && caveat),
+    entries.map((entry) => entryView(run, entry)));
+}

@@ -1,0 +1,100 @@
+"""The Comparison view: each run's results, and a verdict on every pair that can have one."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import combinations
+
+from agentpro.core.errors import InputError
+from agentpro.core.results import Comparison
+from agentpro.evaluation.comparison import difference, mismatch
+from agentpro.evaluation.scores import Scores
+from agentpro.report import grids, words
+from agentpro.report.page.overview import is_imported
+from agentpro.storage.runs import Run
+
+_NOT_IN_A_LOG = ("Calls", "Fallbacks", "Cost")
+
+
+@dataclass
+class Verdict:
+    """How the first of two runs did against the second."""
+
+    first: str
+    second: str
+    gap: str
+    by: str
+    deals: str
+    verdict: str
+
+
+@dataclass
+class Comparisons:
+    """What the Comparison view shows. Each row of `results` starts with the name of its run."""
+
+    results: grids.Grid
+    verdicts: list[Verdict]
+    notes: list[str]
+    left_out: list[str]
+
+
+def compare_all(runs: Sequence[Run], names: Sequence[str]) -> Comparisons:
+    """Compare the runs in pairs. One that cannot be compared takes no other pair with it."""
+    played = [(run, name) for run, name in zip(runs, names, strict=True) if run.summary["deals"]]
+    left_out = [
+        f"{name} is left out, as it has no test hands."
+        for run, name in zip(runs, names, strict=True)
+        if not run.summary["deals"]
+    ]
+    pairs = []
+    for (first, first_name), (second, second_name) in combinations(played, 2):
+        if problem := mismatch(first, second, deals=False):
+            left_out.append(f"{first_name} and {second_name} are not compared: {problem}")
+        else:
+            pairs.append((first, first_name, second, second_name))
+    found = [_compare(*pair, level=1 - 0.05 / len(pairs)) for pair in pairs]
+    return Comparisons(_results(runs, names), list(map(_verdict, found)), _method(found), left_out)
+
+
+def _compare(first: Run, first_name: str, second: Run, second_name: str, *, level: float) -> Comparison:
+    """Paired if the runs met the same deals, and otherwise unpaired."""
+    scores = Scores.of_run(first, first_name), Scores.of_run(second, second_name)
+    if not mismatch(first, second, deals=True):
+        with suppress(InputError):  # Two logs may share no deal.
+            return difference(*scores, level=level)
+    return difference(*scores, level=level, paired=False)
+
+
+def _verdict(found: Comparison) -> Verdict:
+    return Verdict(
+        first=found["first"],
+        second=found["second"],
+        gap=words.figure(found["difference"]),
+        by=words.score_title(found["metric"]).lower(),
+        deals=f"{found['deals']:,} {'paired' if found['paired'] else 'unpaired'}",
+        verdict=words.verdict(found),
+    )
+
+
+def _method(found: Sequence[Comparison]) -> list[str]:
+    if not found:
+        return []
+    level = f"The {len(found)} intervals hold together at 95%." if len(found) > 1 else "The interval is 95%."
+    notes = [f"The gap is how much more the first wins per hand. {level}"]
+    if not all(one["paired"] for one in found):
+        notes.append("Unpaired runs met different deals, so their gap is less precise.")
+    return notes
+
+
+def _results(runs: Sequence[Run], names: Sequence[str]) -> grids.Grid:
+    grid = grids.results(runs)
+    rows = []
+    for run, name, row in zip(runs, names, grid.rows, strict=True):
+        cells = {title: "–" if cell == "none" else cell for title, cell in zip(grid.header, row, strict=True)}
+        if is_imported(run):
+            cells |= {title: "unknown" for title in _NOT_IN_A_LOG if title in cells}
+        rows.append(list((cells | {"Run": name}).values()))
+    imports = [
+        f"{name} is imported from a log." for run, name in zip(runs, names, strict=True) if is_imported(run)
+    ]
+    return grids.Grid(grid.header, rows, [grid.notes[0], *imports, *grids.notes(runs, names)])

@@ -1,0 +1,78 @@
+"""The learning curve: the score against the model calls that learning had spent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from agentpro.core import stats
+from agentpro.core.results import Interval, Results, Summary, all_scores, as_interval
+from agentpro.report import words
+from agentpro.storage.runs import Run
+from agentpro.storage.store import Store
+
+_PRECISE_FIRST = ("regret", "adjusted_payoff", "payoff")
+_ALL_HANDS = 2**62
+
+
+@dataclass
+class Point:
+    """One estimate on the curve. `figure` is the same estimate in words."""
+
+    label: str
+    calls: int
+    hands: int
+    estimate: Interval
+    figure: str
+
+
+@dataclass
+class Curve:
+    """The points on test deals and on training deals. `score` and `calls` are the titles of the axes."""
+
+    score: str
+    calls: str
+    lower_is_better: bool
+    test: list[Point]
+    training: list[Point]
+
+
+def learning_curve(run: Run, store: Store) -> Curve | None:
+    """None if nothing was measured."""
+    batches = [event for event in run.events if event["kind"] == "training"]
+    tests = [(label, calls, results) for label, calls, results in _tests(run.summary) if results["deals"]]
+    if tests:
+        score = words.best_metric(tests[0][2])
+    elif batches:
+        score = next(
+            (name for name in _PRECISE_FIRST if store.score(batches[0]["phase"], name, _ALL_HANDS)), "payoff"
+        )
+    else:
+        return None
+
+    test = [
+        Point(label, calls, results["hands"], estimate, words.figure(estimate, score))
+        for label, calls, results in tests
+        if (estimate := all_scores(results).get(score))
+    ]
+    training = []
+    for batch in batches:
+        if values := [value for _, value in store.score(batch["phase"], score, _ALL_HANDS)]:
+            estimate = as_interval((stats.cost if score == "regret" else stats.estimate)(np.array(values)))
+            figure = words.figure(estimate, score)
+            training.append(Point(batch["phase"], batch["calls"], len(values), estimate, figure))
+    axis = f"{words.score_title(score)}, {run.summary['unit']} per hand"
+    calls = "Model calls for learning" + (", per seed" if run.repeats else "")
+    return Curve(axis, calls, score == "regret", test, training)
+
+
+def _tests(summary: Summary) -> Iterator[tuple[str, int, Results]]:
+    """The label, calls and results of each test that belongs on the curve."""
+    learning = summary["learning"]
+    if "before" in learning:
+        yield "before", 0, learning["before"]
+    for point in learning.get("curve", ()):
+        if point["calls"] or "before" not in learning:
+            yield f"within {point['calls']:,}", point["calls"], point["results"]
+    seeds = len(summary.get("repeats", ())) or 1
+    yield "after", learning["calls"] // seeds, summary

@@ -1,0 +1,104 @@
+"""Names for runs: the method, the model, and whatever else tells one run from the others."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from agentpro.core.identity import digest
+from agentpro.core.policy import tidy
+from agentpro.storage.identity import is_unset
+from agentpro.storage.runs import Run
+
+_ALWAYS_NAMED = ("belief", "analogy", "hints", "summarize", "reflect", "self_model", "policy")
+_OF_THE_TABLE = ("game", "opponents", "rotation", "seed")
+_NEVER_NAMED = ("source", "split", "method", "pooled", "log", "players", "game_behaviour", "seats")
+_MODELS = ("model", "reflector", "ranker")
+_LONGEST_VALUE = 30
+
+
+def run_names(runs: Sequence[Run]) -> list[str]:
+    """A different name for each run. Runs that differ in no setting are told apart by their folders."""
+    names = [", ".join([_player(run), *_differences(run, runs)]) for run in runs]
+    folders = _distinct_folders(runs)
+    return [
+        name if names.count(name) == 1 else f"{name} ({folder})"
+        for name, folder in zip(names, folders, strict=True)
+    ]
+
+
+def _method(run: Run) -> str:
+    return run.settings.get("method") or run.summary["agent"].partition("@")[0]
+
+
+def _model(run: Run) -> str:
+    """The model without its provider and owner: "hf:HuggingFaceTB/SmolLM3-3B" gives "SmolLM3-3B"."""
+    model = run.summary["model"] or ""
+    return model.rpartition("/")[2] or model
+
+
+def _player(run: Run) -> str:
+    return " · ".join(filter(None, [_method(run), _model(run)]))
+
+
+def _table(run: Run) -> tuple[str, int, str]:
+    return run.settings["game"], run.settings["seats"], run.settings["source"]
+
+
+def _differences(run: Run, runs: Sequence[Run]) -> Iterator[str]:
+    """The run's flags, and the settings in which it differs from the runs that it could be taken for."""
+    same_method = [other for other in runs if _method(other) == _method(run)]
+    same_player = [other for other in runs if _player(other) == _player(run)]
+    for name in run.settings:
+        value = _setting(run, name)
+        if value is None or name in _NEVER_NAMED:
+            continue
+        if name in _OF_THE_TABLE:
+            rivals = [other for other in runs if name in other.settings]
+        elif name in _MODELS:
+            rivals = same_player
+        elif name == "rules":  # They follow from the table, unless the user gave others.
+            rivals = [other for other in runs if _table(other) == _table(run)]
+        else:
+            rivals = same_method
+        if name in _ALWAYS_NAMED or any(_setting(other, name) != value for other in rivals):
+            yield _in_words(name, value)
+
+
+def _setting(run: Run, name: str) -> Any:
+    """A setting, or None if it is off, empty, or follows from another one."""
+    value = run.settings.get(name)
+    is_empty_policy = name == "policy" and set(value or ()) <= {"game"}
+    is_the_model = name in ("reflector", "ranker") and value == run.settings.get("model")
+    if is_unset(value) or value in ("", []) or is_empty_policy or is_the_model:
+        return None
+    return value
+
+
+def _in_words(name: str, value: Any) -> str:
+    """
+    >>> _in_words("hints", True), _in_words("top_p", 0.9), _in_words("opponents", ["dqn", "rule"])
+    ('hints', 'top-p 0.9', 'against dqn + rule')
+    """
+    if value is True:
+        return tidy(name)
+    if name == "opponents":
+        return f"against {' + '.join(value)}"
+    if name == "seed":
+        return f"deal seed {value}"
+    if name == "game":
+        return f"at {value}"
+    text = value if isinstance(value, str) else json.dumps(value)
+    is_readable = len(text) <= _LONGEST_VALUE or name in (*_MODELS, "agent")
+    return f"{tidy(name)} {text if is_readable else '#' + digest(text)[:4]}"
+
+
+def _distinct_folders(runs: Sequence[Run]) -> list[str]:
+    """As much of the end of each folder's path as tells them apart. A folder given twice is numbered."""
+    paths = [run.folder.resolve().parts for run in runs]
+    depth = 1
+    while len({path[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return [
+        "/".join(path[-depth:]) + (f", #{number}" if paths.count(path) > 1 else "")
+        for number, path in enumerate(paths, 1)
+    ]

@@ -1,0 +1,83 @@
+"""Fit things into the page: their size there, and one copy of each value that repeats."""
+
+import json
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+from typing import Any
+
+from agentpro.core.text import clip
+from agentpro.learners.events import as_json
+
+LONGEST_TEXT = 20_000
+
+
+@dataclass
+class HandLink:
+    """A hand that the page should be able to replay and, if one is meant, the decision in it."""
+
+    hand: str
+    step: int | None = None
+
+
+class Pool:
+    """Values that repeat, such as prompts. Each is kept once, and referred to by its number."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self._numbers: dict[Hashable, int] = {}
+
+    def number(self, value: Hashable, stored_as: Any = None) -> int:
+        if value not in self._numbers:
+            self._numbers[value] = len(self.values)
+            self.values.append(value if stored_as is None else stored_as)
+        return self._numbers[value]
+
+    def keep_first(self, count: int) -> None:
+        """Forget the values that came after those."""
+        while len(self.values) > count:
+            self.values.pop()
+            self._numbers.popitem()
+
+
+def packed(record: Any) -> Any:
+    """A record as JSON, with any endless text cut short."""
+    return _clipped(as_json(record))
+
+
+def _clipped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _clipped(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_clipped(part) for part in value]
+    return clip(value, LONGEST_TEXT) if isinstance(value, str) else value
+
+
+def page_size(value: Any) -> int:
+    """Bytes in the page, where each character that HTML could misread takes six."""
+    text = json.dumps(value)
+    return len(text) + 5 * sum(map(text.count, "<>&'"))
+
+
+def cited(value: Any, key: str) -> Iterator[str]:
+    """Every text in some JSON that stands under that key.
+
+    >>> list(cited([{"hand": "after/3"}, {"sources": [{"hand": "pool/1"}]}], "hand"))
+    ['after/3', 'pool/1']
+    """
+    if isinstance(value, dict):
+        if isinstance(value.get(key), str):
+            yield value[key]
+        value = list(value.values())
+    if isinstance(value, list):
+        for part in value:
+            yield from cited(part, key)
+
+
+def interleaved(lists: Sequence[Sequence[str]]) -> list[str]:
+    """Items from each list in turn, so that all are served alike when room runs out.
+
+    >>> interleaved([["a", "b", "c"], ["x", "a"]])
+    ['a', 'x', 'b', 'c']
+    """
+    return list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*lists)))))

@@ -1,0 +1,209 @@
+"""Agent-Pro's search tree: what each candidate changed, how it was judged, and why one was kept."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any, Literal
+
+from agentpro.core.policy import Guideline
+from agentpro.core.records import Hand
+from agentpro.core.text import counted
+from agentpro.report import words
+from agentpro.report.page.packing import HandLink
+from agentpro.report.page.policy import guideline_parts, starting_policy
+from agentpro.storage.runs import Run
+from agentpro.storage.store import Store
+
+Event = Mapping[str, Any]
+Piece = tuple[Literal["same", "removed", "added"], str]
+
+_ROOT = "root"
+_EXAMPLES = 3
+_MOST_WORDS = 1000  # Longer texts take too long to match.
+_LEAST_LIKENESS = 0.5  # Below this, a text is easier read as written anew.
+_GUIDELINE_PARTS = Guideline.model_fields.keys() - {"sources"}
+_REASONS = {
+    "accepted": "It beat its parent by {gain} per hand on {deals}, {rule}.",
+    "rejected": "Its gain over its parent, {gain} per hand on {deals}, was not shown to be above zero.",
+    "dropped early": "It was not ahead of its parent after {deals}: its gain was {gain} per hand.",
+    "unverified": "No rewrite did better in the lost hand, so it was not tried on dev deals.",
+    "unfinished": "Learning stopped before it was judged.",
+}
+
+
+@dataclass
+class Rewrite:
+    """One try at a guideline: all that the reflector wrote, and how the lost deal then went."""
+
+    parts: dict[str, str]
+    result: str
+    replay: HandLink | None
+    call: str
+
+
+@dataclass
+class Parting:
+    """The first decision of a dev hand at which a candidate played otherwise than its parent."""
+
+    situation: str
+    parent_action: str
+    action: str
+    parent_hand: HandLink
+    own_hand: HandLink
+
+
+@dataclass
+class Candidate:
+    """A node of the tree. `changes` has each part of its guideline, as pieces against its parent's."""
+
+    name: str
+    parent: str
+    verdict: str
+    reason: str
+    source: HandLink
+    changes: dict[str, list[Piece]]
+    rewrites: list[Rewrite]
+    disagreement: str | None
+    partings: list[Parting]
+
+
+@dataclass
+class Search:
+    """The whole tree, with the name of the node that was kept and the reason."""
+
+    kept: str
+    reason: str
+    candidates: list[Candidate]
+
+
+def search_tree(run: Run, store: Store) -> Search | None:
+    events = [event for event in run.events if event["kind"] == "candidate" and "attempts" in event]
+    if not events:
+        return None
+    guidelines = {_ROOT: guideline_parts(starting_policy(run).guideline)}
+    guidelines |= {event["node"]: _last_guideline(event) for event in events}
+    kept = next((event["node"] for event in reversed(run.events) if event["kind"] == "best"), _ROOT)
+    candidates = [_candidate(run, store, event, guidelines) for event in events]
+    return Search(kept, _why_kept(kept, events, run.summary["unit"]), candidates)
+
+
+def _last_guideline(event: Event) -> dict[str, str]:
+    written = (
+        {
+            label.capitalize(): text
+            for label, text in tried["reflection"].items()
+            if label.lower() in _GUIDELINE_PARTS
+        }
+        for tried in reversed(event["attempts"])
+    )
+    return next(filter(None, written), {})
+
+
+def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:
+    if kept == _ROOT:
+        return f"The starting policy was kept: no candidate was accepted, of {len(events):,} tried."
+    totals = {_ROOT: 0.0}
+    for event in events:
+        if event["verdict"] == "accepted":
+            totals[event["node"]] = totals[event["parent"]] + event["gain"]["mean"]
+    gain = f"{words.number(totals[kept])} {unit} per hand over the starting policy"
+    if rivals := totals.keys() - {_ROOT, kept}:
+        second = max(sorted(rivals), key=totals.__getitem__)
+        reason = (
+            f"of the {len(rivals) + 1} that were accepted, the gains along its branch add up to the most, "
+            f"{gain}. Next came candidate {second}, with {words.number(totals[second])}."
+        )
+    else:
+        reason = f"it alone was accepted, with {gain}."
+    return (
+        f"Candidate {kept} was kept: {reason} "
+        "A gain that was picked for being high tends to flatter, so go by the test in the Overview."
+    )
+
+
+def _candidate(
+    run: Run, store: Store, event: Event, guidelines: Mapping[str, Mapping[str, str]]
+) -> Candidate:
+    name, parent = event["node"], event["parent"]
+    changes = {
+        label: differences(guidelines[parent].get(label, ""), text)
+        for label, text in guidelines[name].items()
+    }
+    pairs = _dev_hands(store, event)
+    partings = [parting for pair in pairs if (parting := _parting(*pair))]
+    disagreement = (
+        f"It played otherwise than its parent in {len(partings):,} of {counted(len(pairs), 'dev hand')}."
+    )
+    distinct = {(parting.situation, parting.action): parting for parting in partings}
+    return Candidate(
+        name=name,
+        parent=parent,
+        verdict=event["verdict"],
+        reason=_reason(run, event),
+        source=HandLink(event["source"]),
+        changes=changes,
+        rewrites=list(map(_rewrite, event["attempts"])),
+        disagreement=disagreement if pairs else None,
+        partings=list(distinct.values())[:_EXAMPLES],
+    )
+
+
+def _reason(run: Run, event: Event) -> str:
+    takes_any_gain = run.settings.get("accept") == "any"
+    return _REASONS.get(event["verdict"], "").format(
+        gain=f"{words.figure(event.get('gain'))} {run.summary['unit']}",
+        deals=counted(event.get("deals", 0), "dev deal"),
+        rule="and any gain counts"
+        if takes_any_gain
+        else "which is more than noise by a one-sided test at 5%",
+    )
+
+
+def _rewrite(tried: Event) -> Rewrite:
+    if "replay" in tried:
+        result = f"The lost deal paid {tried['lost']:+g}, and {tried['payoff']:+g} when played again."
+        return Rewrite(tried["reflection"], result, HandLink(tried["replay"]), tried["call"])
+    has_guideline = any(label.lower() in _GUIDELINE_PARTS for label in tried["reflection"])
+    result = "Learning stopped before its replay." if has_guideline else "The reply held no usable guideline."
+    return Rewrite(tried["reflection"], result, None, tried["call"])
+
+
+def _dev_hands(store: Store, event: Event) -> list[tuple[Hand, Hand]]:
+    """The hands that judged a candidate, each with its parent's hand on the same cards."""
+    own = list(store.hands(f"dev-{event['node']}-candidate"))
+    judged = set(sorted({hand.deal for hand in own})[: event.get("deals", 0)])
+    parents = {(hand.deal, hand.rotation): hand for hand in store.hands(f"dev-{event['parent']}-parent")}
+    return [
+        (hand, parents[hand.deal, hand.rotation])
+        for hand in own
+        if hand.deal in judged and (hand.deal, hand.rotation) in parents
+    ]
+
+
+def _parting(own: Hand, parent: Hand) -> Parting | None:
+    for step, (ours, theirs) in enumerate(zip(own.decisions, parent.decisions, strict=False)):
+        if ours.action != theirs.action:
+            links = HandLink(parent.id, step), HandLink(own.id, step)
+            return Parting(ours.situation, theirs.action, ours.action, *links)
+    return None
+
+
+def differences(old: str, new: str) -> list[Piece]:
+    """The new text against the old one, word by word.
+
+    >>> differences("Hit below 15 always.", "Hit below 17 always.")
+    [('same', 'Hit below '), ('removed', '15 '), ('added', '17 '), ('same', 'always.')]
+    """
+    before, after = (re.findall(r"\S+\s*", text) for text in (old, new))
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    pieces: list[Piece] = []
+    if old == new:
+        pieces = [("same", new)]
+    elif max(len(before), len(after)) > _MOST_WORDS or matcher.ratio() < _LEAST_LIKENESS:
+        pieces = [("removed", old and f"{old}\n"), ("added", new)]
+    else:
+        for change, start, end, new_start, new_end in matcher.get_opcodes():
+            was, now = "".join(before[start:end]), "".join(after[new_start:new_end])
+            pieces += [("same", now)] if change == "equal" else [("removed", was), ("added", now)]
+    return [piece for piece in pieces if piece[1]]

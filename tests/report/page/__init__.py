@@ -1,0 +1,1 @@
+"""The report page, driven in headless Chromium. These tests share one browser and a few runs."""
