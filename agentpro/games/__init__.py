@@ -68,8 +68,9 @@ def source_code(spec: Any) -> str | None:
         return " ".join(file_text(spec, "game").split()) if names_a_file(spec) else None
     if isinstance(spec, EnvWrapper):
         is_id = isinstance(spec.env, str)
-        # The questions change no hand, and are left out so that adding some moves no run.
-        parts = {name: part for name, part in vars(replace(spec, env=None)).items() if name != "questions"}
+        parts = vars(replace(spec, env=None))
+        if spec.questions is None:  # So that a wrapper without any keeps the runs that it had.
+            del parts["questions"]
         return f"{spec.env if is_id else source_code(spec.env)} {fingerprint(parts)}"
     kind = spec if isinstance(spec, type) else type(spec)
     if kind.__module__.partition(".")[0] in ("agentpro", "rlcard"):

@@ -34,6 +34,7 @@ function reasoning(moment) {
   const { run, hand, move } = moment;
   return [
     move.cost != null && grade(moment),
+    move.beliefs && titled("Forecasts", beliefsGrid(move.beliefs)),
     Object.entries(move.notes || {}).map(([label, text]) => titled(label, lines(text))),
     move.lessons && lessonsShown(moment),
     hand.scenes && move.situation != null && titled("What it saw", lines(run.pool[move.situation])),
@@ -61,7 +62,8 @@ function endingPanel(moment) {
   return panel("The end",
     hasWinner && h("p", {}, h("b", {}, `${winnerNames} won.`)),
     pairs([...seats.map((seat) => [playerName(moment, seat), amount(hand.payoffs[seat], run.unit)]), ...scores]),
-    hand.scenes && titled("What happened", lines(allCards ? hand.revealed : hand.outcome)));
+    hand.scenes && titled("What happened", lines(allCards ? hand.revealed : hand.outcome)),
+    hand.match_notes && titled("Its notes after this hand", lines(hand.match_notes)));
 }
 
 function showPrompt() {

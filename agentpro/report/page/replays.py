@@ -11,6 +11,7 @@ from agentpro.core.text import clip
 from agentpro.games.scenes import SceneMaker
 from agentpro.learners.events import as_json
 from agentpro.report import words
+from agentpro.report.page.forecasts import Belief, beliefs_of
 from agentpro.report.page.packing import LONGEST_TEXT, Pool, interleaved, packed, page_size
 from agentpro.storage.store import Store
 
@@ -56,6 +57,7 @@ class Move:
     fallback: bool | None
     forced: bool | None
     cost: float | None
+    beliefs: list[Belief] | None
 
 
 @dataclass
@@ -81,6 +83,7 @@ class Replay:
     revealed: str
     moves: list[Move]
     scenes: list[Picture] | None
+    match_notes: str | None
 
 
 @dataclass
@@ -150,6 +153,7 @@ class Replays:
             hand.revealed,
             moves,
             pictures,
+            hand.match_notes or None,
         )
 
     def _move(self, decision: Decision) -> Move:
@@ -165,6 +169,7 @@ class Replays:
             fallback=decision.fallback or None,
             forced=decision.forced or None,
             cost=decision.cost,
+            beliefs=beliefs_of(decision),
         )
 
     def _picture(self, scene: Scene) -> Picture:

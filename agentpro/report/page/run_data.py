@@ -8,7 +8,9 @@ from typing import Any, Protocol
 from agentpro.core.records import Hand
 from agentpro.games.scenes import scene_maker
 from agentpro.report import words
+from agentpro.report.page.forecasts import Forecasts, forecasts_of
 from agentpro.report.page.learning import learned
+from agentpro.report.page.matches import MatchLine, match_lines
 from agentpro.report.page.overview import Overview, is_imported, origin, overview
 from agentpro.report.page.packing import cited, interleaved, packed, page_size
 from agentpro.report.page.phases import PLAYBOOK, Group, Test, stages_of, tests_of
@@ -48,6 +50,8 @@ class RunData:
     groups: list[Group]
     overview: Overview
     strategies: list[Strategy]
+    forecasts: list[Forecasts]
+    matches: list[MatchLine]
 
 
 class _Tally(Protocol):
@@ -72,6 +76,8 @@ def describe(run: Run, listing: Listing, untaught: Run, room: int) -> dict[str, 
             groups=[*(test.group for test in tests), *stages],
             overview=overview(run, store, tests),
             strategies=[tally.strategy() for tally in reader.strategies],
+            forecasts=forecasts_of(tests),
+            matches=match_lines(tests),
         )
         learning = learned(run, store, reader.usage.uses(run, untaught))
         data = packed(about) | {"learning": _within(packed(learning), room // 2)}
