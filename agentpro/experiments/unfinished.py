@@ -67,7 +67,9 @@ def runs_at(source: Path) -> tuple[Path, list[Run]]:
         runs, _ = runs_under(folder)
         seeds = {seed.folder for run in runs for seed in run.repeats}
         if runs:
-            return folder, [run for run in runs if run.folder not in seeds]
+            return folder, sorted(
+                (run for run in runs if run.folder not in seeds), key=lambda run: run.folder
+            )
     run = as_it_stands(source)
     return run.folder, [run]
 

@@ -35,7 +35,7 @@ def write_table_files(
         (folder / stale).unlink(missing_ok=True)
     for name, text in texts.items():
         write_text(folder / name, text)
-    write_page(runs, folder / "report.html")
+    write_page(runs, folder / "report.html", list(map(_page_name, runs, places)))
     files = [folder / name for name in (*texts, "report.html")]
 
     files += figures.draw_table(table, figures.axis_title(runs[0], table.score), folder / "figure")
@@ -58,6 +58,11 @@ def as_markdown(table: ResultsTable, runs: Sequence[Run]) -> str:
     details = grids.results(runs)
     details = grids.Grid(details.header, details.rows, details.notes[:1])
     return f"{grids.as_markdown(as_grid(table))}\n{grids.as_markdown(details)}"
+
+
+def _page_name(run: Run, place: Place) -> str:
+    """A row's name in the page. One that is only a folder's is left for the page to name."""
+    return "" if place.row.endswith(run.name) else " · ".join(filter(None, [place.row, place.column]))
 
 
 def _has_curve(run: Run) -> bool:

@@ -20,7 +20,10 @@ function cardFace(code) {
 }
 
 function cardRow({ cards = [], hidden = 0, empty = 0 }, seesAll) {
-  const card = (code, index) => (code && (seesAll || index >= hidden) ? cardFace(code) : h("div", { class: "card back" }));
+  const card = (code, index) => {
+    const isFaceUp = code && (seesAll || index >= hidden); // An empty code is a card that nobody knows.
+    return isFaceUp ? cardFace(code) : h("div", { class: "card back" });
+  };
   const slots = Array.from({ length: empty }, () => h("div", { class: "card slot" }));
   return h("div", { class: classes({ cards: true, small: cards.length > FEW_CARDS }) }, cards.map(card), slots);
 }

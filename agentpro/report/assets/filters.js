@@ -3,10 +3,13 @@
 const payoff = (hand) => hand.payoffs[hand.seat];
 const phaseOf = (hand) => hand.id.slice(0, hand.id.lastIndexOf("/"));
 const groupOf = (run, hand) => run.groups.find((group) => group.phases.includes(phaseOf(hand)));
+const handsOf = (run, group) => run.hands.filter((hand) => group.phases.includes(phaseOf(hand)));
+const groupsWithHands = (run) => run.groups.filter((group) => handsOf(run, group).length > 0);
 
 // The steps of a hand at which the agent's move, or an opponent's, passes a test.
 function stepsWhere(hand, test, own = true) {
-  return [...hand.moves.keys()].filter((step) => (hand.moves[step].seat === hand.seat) === own && test(hand.moves[step]));
+  const passes = (move) => (move.seat === hand.seat) === own && test(move);
+  return [...hand.moves.keys()].filter((step) => passes(hand.moves[step]));
 }
 
 const ownFallbacks = (hand) => stepsWhere(hand, (move) => move.fallback);
@@ -41,8 +44,8 @@ function listedHands(run, group) {
   const { only, sort } = place();
   const filter = filterNamed(run, only);
   const size = FILTERS.get(sort)?.size || (() => 0);
-  return run.hands
-    .filter((hand) => groupOf(run, hand) === group && (!filter || filter.size(hand) > 0))
+  return handsOf(run, group)
+    .filter((hand) => !filter || filter.size(hand) > 0)
     .sort((a, b) => size(b) - size(a) || a.id.localeCompare(b.id, "en", { numeric: true }));
 }
 

@@ -2,7 +2,8 @@
 
 // Only the current item of a long list is a Tab stop, and it takes over the focus from the others.
 function roving(name, isCurrent, kind) {
-  return { id: isCurrent && name, "data-focus": name, tabindex: isCurrent ? 0 : -1, "aria-current": isCurrent && kind };
+  if (isCurrent) return { id: name, "aria-current": kind };
+  return { "data-focus": name, tabindex: -1 };
 }
 
 function handRemark(hand) {
@@ -23,17 +24,19 @@ function handRow(hand, isCurrent) {
 // Only what can match is offered.
 function listChoices(run, group) {
   const { only = "", sort = "" } = place();
-  const hands = run.hands.filter((hand) => groupOf(run, hand) === group);
+  const hands = handsOf(run, group);
   const useful = [...FILTERS].filter(([, filter]) => hands.some((hand) => filter.size(hand) > 0));
-  const filters = new Map([["", { title: "All hands" }], ...useful]);
-  if (filterNamed(run, only)) filters.set(only, filterNamed(run, only));
+  const offered = new Map(useful);
+  if (filterNamed(run, only)) offered.set(only, filterNamed(run, only));
 
-  const groups = run.groups.filter((one) => run.hands.some((hand) => groupOf(run, hand) === one));
+  const groups = groupsWithHands(run).map((one) => [one.key, one.title]);
+  const filters = [["", "All hands"], ...[...offered].map(([name, filter]) => [name, filter.title])];
+  const orders = [["", "In order"], ...useful.map(([name, filter]) => [name, filter.order])];
   const inGroup = { ...LEAVE_HAND, group: group.key };
   return h("div", { class: "choices" },
-    groups.length > 1 && choice("group", "Phase", groups.map((one) => [one.key, one.title]), group.key, LEAVE_HAND),
-    choice("only", "Filter", [...filters].map(([name, filter]) => [name, filter.title]), only, inGroup),
-    choice("sort", "Sort", [["", "In order"], ...useful.map(([name, filter]) => [name, filter.order])], sort, inGroup));
+    groups.length > 1 && choice("group", "Phase", groups, group.key, LEAVE_HAND),
+    choice("only", "Filter", filters, only, inGroup),
+    choice("sort", "Sort", orders, sort, inGroup));
 }
 
 function handList(run, group, listed, current) {

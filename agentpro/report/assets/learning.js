@@ -10,8 +10,11 @@ function curvePanel({ score, calls, lower_is_better, test, training }) {
     { name: "Unseen test deals", points: test.map(labelled).sort(byCalls), dots: true, joined: test.length > 2 },
     { name: "Training deals", points: training.map(point), dots: true },
   ];
-  const row = (deals) => (one) => [`${deals}: ${one.label}`, withCommas(one.calls), withCommas(one.hands), one.figure];
-  const rows = [...test.map(row("Test")), ...training.map(row("Training"))];
+  const row = (title, one) => [title, withCommas(one.calls), withCommas(one.hands), one.figure];
+  const rows = [
+    ...test.map((one) => row(`Test, ${one.label}`, one)),
+    ...training.map((one, index) => row(`Training batch ${index + 1}`, one)),
+  ];
   return panel("Learning curve",
     h("div", { class: "across wide" },
       h("div", {},

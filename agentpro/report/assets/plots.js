@@ -47,7 +47,10 @@ function plotSeries({ points, joined = true, dots = false }, stroke, x, y) {
       point.label && svg("text", label, point.label),
     ];
   };
-  return [joined && svg("polyline", { points: path, fill: "none", stroke, "stroke-width": 2 }), dots && points.map(dot)];
+  return [
+    joined && svg("polyline", { points: path, fill: "none", stroke, "stroke-width": 2 }),
+    dots && points.map(dot),
+  ];
 }
 
 // Each series has a name and points, and may be drawn with `dots` and without being `joined`.
@@ -57,12 +60,13 @@ function plot(series, xTitle, yTitle) {
   const points = series.flatMap((one) => one.points);
   const xValues = points.map((point) => point.x);
   const x = axis(xValues, PLOT.left, width - PLOT.right, xValues.every(Number.isInteger) ? 1 : 0);
-  const y = axis(points.flatMap((point) => [point.y, point.low ?? 0, point.high ?? 0]), PLOT.bottom, PLOT.top);
+  const yValues = points.flatMap((point) => [point.y, point.low ?? 0, point.high ?? 0]);
+  const y = axis(yValues, PLOT.bottom, PLOT.top);
   const key = (one, index) => h("span", {}, h("i", { style: `background: ${SERIES_COLOURS[index]}` }), one.name);
-  const frame = { class: "plot", viewBox: `0 0 ${width} ${PLOT.height}`, role: "img", "aria-label": `${yTitle} by ${xTitle}` };
+  const viewBox = `0 0 ${width} ${PLOT.height}`;
   return [
     h("div", { class: "key" }, series.map(key)),
-    svg("svg", frame,
+    svg("svg", { class: "plot", viewBox, role: "img", "aria-label": `${yTitle} by ${xTitle}` },
       plotAxes(x, y, width, xTitle, yTitle),
       series.map((one, index) => plotSeries(one, SERIES_COLOURS[index], x, y))),
   ];

@@ -3,11 +3,14 @@
 const POLICY_PARTS = {
   instructions: { title: "Instructions", note: "They are in every prompt of the test." },
   guideline: { title: "Guideline and world model", note: "It is in every prompt of the test." },
-  lessons: { title: "Lessons", each: "Lesson", note: "The first lesson that applies is shown to the model, which still chooses." },
   memory: { title: "Memory", note: "It is in every prompt of the test, as far as it fits." },
   summaries: { title: "Summaries", note: "They are in every prompt of the test, as far as they fit." },
-  heuristics: { title: "Pool of heuristics", each: "Heuristic", note: "Some are picked for each hand, and shown to the model." },
+  lessons: { title: "Lessons", each: "Lesson", note: "At each decision, the first that applies is shown." },
+  heuristics: { title: "Pool of heuristics", each: "Heuristic", note: "Some are picked for each hand." },
 };
+const GAIN_CAVEAT =
+  "“Gain over before” sets the hands in which an entry was shown against the same deals before learning. " +
+  "All of the policy was at work in them, so it hints at an entry's worth and does not prove it.";
 
 // The lessons and heuristics, each with a name for the address, such as "lessons-3", and a title.
 function namedEntries(run) {
@@ -60,9 +63,7 @@ function entryView(run, entry) {
 
 function policyPanel(run, part, entries) {
   const { title, note } = POLICY_PARTS[part];
-  const caveat = "“Gain over before” sets the hands in which an entry was shown against the same deals before learning. "
-    + "All of the policy was at work in them, so it hints at an entry's worth and does not prove it.";
   return panel(title,
-    faint(note, " ", entries.some((entry) => entry.use?.change) && caveat),
+    faint(note, " ", entries.some((entry) => entry.use?.change) && GAIN_CAVEAT),
     entries.map((entry) => entryView(run, entry)));
 }

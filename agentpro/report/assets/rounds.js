@@ -6,8 +6,9 @@ function changesTable(title, changes) {
 }
 
 function proposalView(run, { trigger, action, outcome, source, call }) {
+  const lesson = Boolean(trigger) && [h("code", {}, trigger), `: ${action}. `];
   return h("article", { class: "entry" },
-    h("p", {}, Boolean(trigger) && [h("code", {}, trigger), `: ${action}. `], "From ", handLink(run, source), `; ${outcome}.`),
+    h("p", {}, lesson, "From ", handLink(run, source), `; ${outcome}.`),
     callDisclosure(run, call));
 }
 
@@ -29,8 +30,9 @@ function trialsPanel(run, trials) {
   const written = ({ number, reflections }) => reflections.length > 0 &&
     disclosure(`trial-${number}`, `${counted(reflections.length, "reflection")} after trial ${number}`,
       reflections.map((entry) => entryView(run, entry)));
+  const row = ({ number, solved, unsolved }) => [number, solved, unsolved];
   return panel("Trials",
-    grid(["Trial", "Deals won so far", "Not yet won"], trials.map((trial) => [trial.number, trial.solved, trial.unsolved])),
+    grid(["Trial", "Deals won so far", "Not yet won"], trials.map(row)),
     faint("A retried deal has shown its cards, so these counts are not a measure of skill."),
     trials.map(written));
 }

@@ -47,7 +47,8 @@ function candidateView(run, search, candidate) {
 
 function branch(run, search, parent) {
   const children = search.candidates.filter((candidate) => candidate.parent === parent);
-  return children.length > 0 && h("ul", { class: "tree" }, children.map((child) => candidateView(run, search, child)));
+  const items = children.map((child) => candidateView(run, search, child));
+  return items.length > 0 && h("ul", { class: "tree" }, items);
 }
 
 function searchPanel(run, search) {

@@ -6,7 +6,7 @@ const RANKS = [..."AKQJT98765432"];
 const DARKEST_COST = 0.5;
 
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
-const wash = (colour, share) => `background: color-mix(in srgb, var(${colour}) ${Math.round(100 * share)}%, transparent)`;
+const wash = (colour, share) => `background: color-mix(in srgb, var(${colour}) ${percent(share, 1)}, transparent)`;
 const compact = (count) => count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 0 });
 
 function findCell(cells, { total, soft, up_card }) {
@@ -21,8 +21,8 @@ function playedCell(cell, optimal) {
     const wrong = Boolean(best) && action !== (best.hit ? "hit" : "stand") && cell.cost > 0;
     const costPerMove = (cell.cost * cell.asked) / count;
     const style = wrong && wash("--bad", 0.2 + 0.35 * Math.min(1, costPerMove / DARKEST_COST));
-    const letter = action[0].toUpperCase();
-    return count > 0 && h("div", { class: classes({ [action]: true, wrong }), style }, letter, h("small", {}, compact(count)));
+    const text = [action[0].toUpperCase(), h("small", {}, compact(count))];
+    return count > 0 && h("div", { class: classes({ [action]: true, wrong }), style }, text);
   };
   return h("td", {}, move("hit", hits), move("stand", cell.asked - hits));
 }
@@ -51,7 +51,9 @@ function blackjackCharts(strategies) {
     ? "A red move differs from the optimal chart, and is redder the more it cost."
     : "The moves are not graded: optimal play is known only for one seat, since other players' cards change it.";
   return [
-    faint(`How often the agent hit (H) and stood (S), by its total and the dealer's up card. A dot was never met. ${grading}`),
+    faint(
+      "How often the agent hit (H) and stood (S), by its total and the dealer's up card. A dot was never met. ",
+      grading),
     h("div", { class: "across charts" },
       strategies.map(({ title, style }) => blackjackChart(title, style.chart, (cell) => playedCell(cell, optimal))),
       optimal && blackjackChart("Optimal, for a typical hand", optimal, optimalCell)),
@@ -84,7 +86,9 @@ function startingHands(run, { title, style: { starts, rates } }) {
 
 function holdemCharts(run) {
   return [
-    faint("Starting hands, with the percentage of each that the agent played. Orange was mostly raised, and blue mostly called. A dot was never dealt."),
+    faint(
+      "Starting hands, with the percentage of each that the agent played. ",
+      "Orange was mostly raised, and blue mostly called. A dot was never dealt."),
     h("div", { class: "across wide" }, run.strategies.map((strategy) => startingHands(run, strategy))),
   ];
 }
@@ -102,7 +106,9 @@ function strategyView(run) {
   if (style?.chart) return blackjackCharts(run.strategies);
   if (style?.starts) return holdemCharts(run);
   return [
-    faint("Only the built-in Blackjack and Limit Hold'em have a chart. These are the agent's moves, less the forced ones."),
+    faint(
+      "Only the built-in Blackjack and Limit Hold'em have a chart. ",
+      "These are the agent's moves, less the forced ones."),
     h("div", { class: "across" }, run.strategies.map(moveCounts)),
   ];
 }

@@ -29,9 +29,12 @@ _WHICH_HANDS = (
 )
 
 
-def write_page(runs: Sequence[Run], path: Path) -> None:
-    """Write the page. A pooled run is one row of its tables, and is followed by each of its seeds."""
-    names = run_names(runs)
+def write_page(runs: Sequence[Run], path: Path, names: Sequence[str] = ()) -> None:
+    """Write the page. A pooled run is one row of its tables, and is followed by each of its seeds.
+
+    A run that has no name in `names` is named by its method, its model, and what sets it apart.
+    """
+    names = run_names(runs, names)
     room = _ROOM // sum(len(run.repeats) or 1 for run in runs)
     data = {
         "runs": [

@@ -1,7 +1,9 @@
 """Names for runs: the method, the model, and whatever else tells one run from the others."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from agentpro.core.identity import digest
@@ -9,16 +11,18 @@ from agentpro.core.policy import tidy
 from agentpro.storage.identity import is_unset
 from agentpro.storage.runs import Run
 
-_ALWAYS_NAMED = ("belief", "analogy", "hints", "summarize", "reflect", "self_model", "policy")
+_ALWAYS_NAMED = ("belief", "analogy", "hints", "summarize", "reflect", "self_model", "policy", "lessons")
 _OF_THE_TABLE = ("game", "opponents", "rotation", "seed")
 _NEVER_NAMED = ("source", "split", "method", "pooled", "log", "players", "game_behaviour", "seats")
 _MODELS = ("model", "reflector", "ranker")
 _LONGEST_VALUE = 30
 
 
-def run_names(runs: Sequence[Run]) -> list[str]:
-    """A different name for each run. Runs that differ in no setting are told apart by their folders."""
-    names = [", ".join([_player(run), *_differences(run, runs)]) for run in runs]
+def run_names(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
+    """A different name for each run, unless it is `given` one. Folders tell apart runs that are alike."""
+    names = [
+        name or ", ".join([_player(run), *_differences(run, runs)]) for run, name in zip_longest(runs, given)
+    ]
     folders = _distinct_folders(runs)
     return [
         name if names.count(name) == 1 else f"{name} ({folder})"
@@ -31,9 +35,14 @@ def _method(run: Run) -> str:
 
 
 def _model(run: Run) -> str:
-    """The model without its provider and owner: "hf:HuggingFaceTB/SmolLM3-3B" gives "SmolLM3-3B"."""
-    model = run.summary["model"] or ""
+    """The model without its owner and settings: "hf:HuggingFaceTB/SmolLM3-3B dtype=int8" is "SmolLM3-3B"."""
+    model = _spec(run.summary["model"] or "")
     return model.rpartition("/")[2] or model
+
+
+def _spec(model: str) -> str:
+    """A model's name without the settings after it, which the run also keeps by themselves."""
+    return re.split(r" \w+=", model)[0]
 
 
 def _player(run: Run) -> str:
@@ -67,8 +76,10 @@ def _differences(run: Run, runs: Sequence[Run]) -> Iterator[str]:
 def _setting(run: Run, name: str) -> Any:
     """A setting, or None if it is off, empty, or follows from another one."""
     value = run.settings.get(name)
+    if name in _MODELS and value:
+        value = _spec(value)
     is_empty_policy = name == "policy" and set(value or ()) <= {"game"}
-    is_the_model = name in ("reflector", "ranker") and value == run.settings.get("model")
+    is_the_model = name in ("reflector", "ranker") and value == _setting(run, "model")
     if is_unset(value) or value in ("", []) or is_empty_policy or is_the_model:
         return None
     return value
@@ -84,7 +95,7 @@ def _in_words(name: str, value: Any) -> str:
     if name == "opponents":
         return f"against {' + '.join(value)}"
     if name == "seed":
-        return f"deal seed {value}"
+        return f"deal seed {value}" if isinstance(value, int) else "dealt by its own env"
     if name == "game":
         return f"at {value}"
     text = value if isinstance(value, str) else json.dumps(value)

@@ -72,6 +72,14 @@ def origin(run: Run) -> str | None:
     return None if run.settings["source"] == "agentpro" else _OWN_LOOP
 
 
+def warnings(summary: Summary) -> list[str]:
+    """Why the run stopped comes first. With no test hand, there is no interval to warn about."""
+    relevant = [
+        text for text in summary["warnings"] if summary["hands"] or not text.startswith("Too few deals")
+    ]
+    return sorted(relevant, key=lambda text: not text.startswith("Stopped early"))
+
+
 def overview(run: Run, store: Store, tests: Sequence[Test]) -> Overview:
     summary = run.summary
     cards = [_card(run, store, test) for test in tests if not test.is_checkpoint]

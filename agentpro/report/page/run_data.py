@@ -11,7 +11,7 @@ from agentpro.report import words
 from agentpro.report.page.forecasts import Forecasts, forecasts_of
 from agentpro.report.page.learning import learned
 from agentpro.report.page.matches import MatchLine, match_lines
-from agentpro.report.page.overview import Overview, is_imported, origin, overview
+from agentpro.report.page.overview import Overview, is_imported, origin, overview, warnings
 from agentpro.report.page.packing import cited, interleaved, packed, page_size
 from agentpro.report.page.phases import PLAYBOOK, Group, Test, stages_of, tests_of
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
@@ -71,7 +71,7 @@ def describe(run: Run, listing: Listing, untaught: Run, room: int) -> dict[str, 
             unit=summary["unit"],
             origin=origin(run),
             imported=is_imported(run),
-            warnings=summary["warnings"],
+            warnings=warnings(summary),
             result_group=summary["phase"],
             groups=[*(test.group for test in tests), *stages],
             overview=overview(run, store, tests),
