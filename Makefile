@@ -2,10 +2,14 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo results test lint docs
 
 demo: .venv/installed
 	$(BIN)/agentpro demo
+
+results: .venv/installed
+	$(BIN)/python -m tarfile --extract data_examples/smollm3.tar.xz save
+	$(BIN)/agentpro run data_examples/smollm3-blackjack.toml --max-calls 0
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
@@ -14,6 +18,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

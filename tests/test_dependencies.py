@@ -11,7 +11,7 @@ from helpers import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-FOLDERS = ("agentpro", "games", "train_examples", "benchmarks", "tests")
+FOLDERS = ("agentpro", "games", "train_examples", "benchmarks", "docs", "tests")
 
 
 def names(requirements):

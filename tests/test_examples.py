@@ -6,10 +6,12 @@ import sys
 
 import pytest
 from helpers import ROOT, fill
+from references import commands
+from typer.main import get_command
 
 from agentpro import Policy, ScriptedModel, evaluate, open_run
 from agentpro.api import demo, models
-from agentpro.api.options import LEARN_GROUPS, option_names
+from agentpro.cli import app
 from agentpro.learners import Grounded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data_examples/README.md"]
@@ -41,25 +43,20 @@ def test_a_pages_links_and_flags_exist(page):
     text = page.read_text(encoding="utf-8")
     links = re.findall(r"\]\((?!http)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
-    own = {
-        "json",
-        "agents",
-        "models",
-        "methods",
-        "run",
-        "format",
-        "phase",
-        "unpaired",
-        "score",
-        "protocol",
-        "image",
-        "help",
-        "test_hands",
-        "baseline",
-    }
-    commands = " ".join(re.findall(r"agentpro [^\n`]*", text.replace("\\\n", "")))
-    flags = {flag.removeprefix("no-").replace("-", "_") for flag in re.findall(r" --([a-z-]+)", commands)}
-    assert flags <= own | set(option_names(LEARN_GROUPS))
+    for words, command in commands(get_command(app)):
+        known = {
+            "--help",
+            *(flag for option in command.params for flag in option.opts + option.secondary_opts),
+        }
+        for line in re.findall(rf"{words} [^\n`]*", text.replace("\\\n", "")):
+            assert set(re.findall(r" (--[a-z-]+)", line)) <= known, line
+
+
+def test_the_tutorials_commands_end_in_a_verdict(scripted, cli):
+    with_any_model = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8").partition("## With a capable")[0]
+    results = {line.split()[0]: cli(line) for line in re.findall(r"(?m)^agentpro (.*)", with_any_model)}
+    assert [result.err for result in results.values() if result.status] == []
+    assert re.search(r"taught +untaught .* better", results["compare"].out)
 
 
 @pytest.mark.parametrize(
@@ -79,7 +76,8 @@ def test_a_script_runs(script, says, scripted, monkeypatch, capsys):
 def test_the_demo_tells_its_story(scripted, cli):
     shown = cli("demo").out
     places = [
-        shown.index(part) for part in ("only the rules", "Lesson: when", "Before learning", "against dqn")
+        shown.index(part)
+        for part in ("only the rules", "Lesson: when", "Before learning", "against dqn", "make results")
     ]
     assert places == sorted(places)
     assert open_run("demo/blackjack").summary["hands"] == demo._BLACKJACK_HANDS

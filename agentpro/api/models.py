@@ -31,7 +31,9 @@ class ModelOptions(OptionGroup):
     config: PathOption = option(None, "A TOML file that names models and gives each its settings.", free=True)
     temperature: float | None = option(None, "Unset, local models are greedy and servers choose.", ge=0, le=2)
     top_p: float | None = option(None, "Nucleus sampling.", gt=0, le=1)
-    max_tokens: int | None = option(None, "Longest served reply; longest line of a local one.", ge=1)
+    max_tokens: int | None = option(
+        None, "Longest reply; with the brief prompts, a local model's longest line.", ge=1
+    )
     context_tokens: int = option(8192, "The context that prompts are cut to fit.", ge=1024)
     extra_body: Any = option(None, "A JSON object of more fields for each served request.")
     think: bool = option(False, "Let a local reasoning model think before it answers.")

@@ -120,7 +120,7 @@ def demo(
         "save/demo"
     ),
 ) -> None:
-    """Watch a small local model play Blackjack, learn, and play again; then Hold'em against a DQN."""
+    """Watch a tiny local model play Blackjack, follow a simulator's lessons, and then play Hold'em."""
     from agentpro.api.demo import tell_story
 
     tell_story(model, typed_path(out))
