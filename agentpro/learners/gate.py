@@ -25,6 +25,10 @@ from agentpro.learners.simulator import Follower, Simulator, can_simulate, requi
 _EVIDENCE_REDEALS = 200
 _GATE_REDEALS = 64
 _NO_GAIN = 1e-12
+# The low end of an interval at this level must be above zero: a one-sided test at 5%, or at 2.5%.
+# Re-dealing has the power to spare, and it keeps false acceptances well under 5% where gains are skewed.
+_PAIRED_LEVEL = 0.9
+_REDEAL_LEVEL = 0.95
 
 
 class Judgement(NamedTuple):
@@ -103,8 +107,8 @@ class Gate:
             gains = np.append(gains, await self._gains(name, policy, self.deals[len(gains) : stage]))
             if stage < total and _trails(gains, halfway=stage == total // 2):
                 return Judgement("dropped early", stats.estimate(gains), stage)
-        # The paper's rule takes any gain. Ours is a one-sided test at 5%.
-        sure_gain = gains.mean() if self.any_gain else stats.estimate(gains, level=0.9).low or 0
+        level = _REDEAL_LEVEL if self.simulator else _PAIRED_LEVEL
+        sure_gain = gains.mean() if self.any_gain else stats.estimate(gains, level=level).low or 0
         return Judgement("accepted" if sure_gain > _NO_GAIN else "rejected", stats.estimate(gains), total)
 
     async def _gains(self, name: str, policy: Policy, deals: range) -> np.ndarray:
