@@ -45,7 +45,7 @@ def test_the_adjusted_payoff_is_used_only_where_it_is_the_steadier():
         name = "timid"
 
         def strategy(self, seen):
-            return {"call" if seen.features["to_call"] == 1 else "fold": 1}
+            return {"call" if seen.features["street"] == "preflop" and "call" in seen.legal else "fold": 1}
 
     assert metric("always-call", "always-fold", 30) == "adjusted_payoff"
     assert metric(Timid(), "always-fold", 30) == metric(Timid(), "always-fold", 60) == "payoff"

@@ -149,7 +149,9 @@ def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
 
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])
 def test_a_plugged_in_game_can_be_learned(method):
-    run = learn(KUHN, method=method, model=ScriptedModel(fill), train_deals=8, depth=1, hands=30)
+    run = learn(
+        KUHN, method=method, model=ScriptedModel(fill), train_deals=8, depth=1, candidates=1, hands=30
+    )
     assert run.policy.game == "kuhn-poker"
     assert run.summary["learning"]["reflections"] > 0
     assert run.summary["learning"]["comparison"]["deals"] == 30

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from copy import deepcopy
 from random import Random
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from agentpro.core.game import checked_payoffs
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.core.seeds import derive
 from agentpro.games.engines import shallow
+from agentpro.games.rlcard.copying import copy_env, seed_env
 from agentpro.games.rlcard.moves import mark_private_moves
 from agentpro.games.rlcard.reader import EnvView, Reader, has_hook
 from agentpro.games.rlcard.seeding import all_chance_from
@@ -75,7 +75,7 @@ class EnvState:
         return {}
 
     def copy(self) -> Self:
-        return shallow(self, env=deepcopy(self.env))
+        return shallow(self, env=copy_env(self.env))
 
     def replayed_after(self, change: Callable[[Any], None]) -> Self:
         """The same moves from the start, with the cards of a copy of the env changed before the first."""
@@ -104,7 +104,7 @@ class EnvState:
     def _redealt(self, seat: int, random: Random) -> Self:
         twin = self.copy()
         seed = random.getrandbits(32)
-        twin.env.seed(seed)
+        seed_env(twin.env, seed)
         twin._seed = None if self._seed is None else seed
         with twin._chance("redeal"):
             twin.env.redeal(seat, random)

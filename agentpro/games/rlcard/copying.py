@@ -1,0 +1,66 @@
+"""Copy an env for a rollout. Most of the cost would be its random generator, which few rollouts use."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from rlcard.envs import Env
+from rlcard.utils import seeding
+
+
+class LazyGenerator:
+    """Stands in for a NumPy `RandomState`, which is made only when something is drawn from it."""
+
+    def __init__(self, make: Callable[[], np.random.RandomState]) -> None:
+        self._make = make
+
+    @classmethod
+    def like(cls, generator: np.random.RandomState) -> "LazyGenerator":
+        """One that will draw what the generator would draw next."""
+        return cls(partial(_from_state, generator.get_state(legacy=False)))
+
+    @cached_property
+    def _generator(self) -> np.random.RandomState:
+        return self._make()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Libraries such as SciPy check a generator's type before they draw from it."""
+        return np.random.RandomState
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self._generator, name)
+
+    def __deepcopy__(self, _copies: dict[int, Any]) -> "LazyGenerator":
+        has_drawn = "_generator" in vars(self)
+        return self.like(self._generator) if has_drawn else LazyGenerator(self._make)
+
+
+def _from_state(state: Any) -> np.random.RandomState:
+    generator = np.random.RandomState(getattr(np.random, state["bit_generator"])(0))
+    generator.set_state(state)
+    return generator
+
+
+def _from_seed(seed: int) -> np.random.RandomState:
+    return seeding.np_random(seed)[0]
+
+
+def copy_env(env: Any) -> Any:
+    """A copy that goes on exactly as the env would."""
+    generator = getattr(env, "np_random", None)
+    if type(generator) is np.random.RandomState:
+        return deepcopy(env, {id(generator): LazyGenerator.like(generator)})
+    return deepcopy(env)
+
+
+def seed_env(env: Any, seed: int) -> None:
+    """Do what `env.seed(seed)` does."""
+    if type(env).seed is Env.seed:
+        env.np_random = env.game.np_random = LazyGenerator(partial(_from_seed, seed))
+    else:
+        env.seed(seed)
