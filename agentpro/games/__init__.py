@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from rlcard import make as make_env
@@ -91,7 +91,13 @@ def _find(spec: str, seats: int | None) -> Game:
         raise unknown(
             "game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name"
         )
-    return _made_by(Leduc if name == "leduc-holdem" else partial(make_env, name), seats, name)
+    return _leduc() if name == "leduc-holdem" else _made_by(partial(make_env, name), seats, name)
+
+
+@cache
+def _leduc() -> Game:
+    """One object for every run of a process, since listing its tree for `equilibrium` takes seconds."""
+    return _made_by(Leduc, None, "leduc-holdem")
 
 
 def _wrap(source: Any, seats: int | None) -> Game:
