@@ -59,7 +59,9 @@ def learned(run: Run, store: Store, uses: Mapping[str, Use]) -> Learned | None:
     entries = PolicyReader(run, store, uses).entries(policy) if policy else {}
     score = words.score_title(words.best_metric(summary))
     if learning:
-        history = History(search_tree(run, store), list(_trials(run)), list(rounds(run)), list(_events(run)))
+        history = History(
+            search_tree(run, store), list(_trials(run)), list(rounds(run, store)), list(_events(run))
+        )
         account = list(_account(run, learning, history))
         return Learned(account, score, learning_curve(run, store), entries, history)
     if "reflections" in summary:

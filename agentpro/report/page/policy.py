@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-from agentpro.core import triggers
 from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Policy
 from agentpro.core.results import as_interval
 from agentpro.report import words
 from agentpro.report.page.packing import HandLink
+from agentpro.report.page.sources import Sources
 from agentpro.report.page.usage import Use
-from agentpro.storage.decisions import DecisionRows
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
 
@@ -49,8 +47,7 @@ class PolicyReader:
     """
 
     def __init__(self, run: Run, store: Store, uses: Mapping[str, Use]) -> None:
-        self._run = run
-        self._store = store
+        self._sources = Sources(run, store)
         self._uses = uses
         self._start = starting_policy(run)
 
@@ -92,7 +89,9 @@ class PolicyReader:
             old_sources = {source for old in ancestors for source in old.sources}
             inherited = bool(ancestors)
             sources = [
-                self._decision(source, lesson) for source in lesson.sources if source not in old_sources
+                self._sources.link(source, lesson.trigger, lesson.action)
+                for source in lesson.sources
+                if source not in old_sources
             ]
         parts = {
             "When": lesson.trigger,
@@ -102,23 +101,6 @@ class PolicyReader:
             "Gain in re-deals": words.figure(as_interval(lesson.gain)) if lesson.gain else "",
         }
         return Entry(parts, sources, inherited, lesson.headline, self._uses.get(lesson.headline))
-
-    def _decision(self, hand_id: str, lesson: Lesson) -> HandLink:
-        """The decision in a hand that the lesson speaks of: if it can be, one that it would have changed."""
-        hand = self._store.hand(hand_id)
-        trigger = triggers.parse(lesson.trigger)
-        covered = [
-            row
-            for row in self._rows.of([hand] if hand else [], everyone=False)
-            if all(condition.name in row["features"] for condition in trigger)
-            and triggers.matches(trigger, row["features"])
-        ]
-        changed = [row for row in covered if row["action"] != lesson.action]
-        return HandLink(hand_id, next((row["turn"] for row in changed + covered), None))
-
-    @cached_property
-    def _rows(self) -> DecisionRows:
-        return DecisionRows(self._store, self._run.settings)
 
 
 def _memory(memory: Memory, first: Sequence[Memory]) -> Entry:

@@ -6,7 +6,9 @@ from typing import Any
 
 from agentpro.report.page.packing import HandLink
 from agentpro.report.page.policy import starting_policy
+from agentpro.report.page.sources import Sources
 from agentpro.storage.runs import Run
+from agentpro.storage.store import Store
 
 
 @dataclass
@@ -43,7 +45,8 @@ class Round:
     dropped: list[Change]
 
 
-def rounds(run: Run) -> Iterator[Round]:
+def rounds(run: Run, store: Store) -> Iterator[Round]:
+    sources = Sources(run, store)
     in_use = _by_rule([lesson.model_dump() for lesson in starting_policy(run).lessons])
     for event in run.events:
         if event["kind"] != "round" or "proposals" not in event:  # A user's learner may log its own rounds.
@@ -61,7 +64,7 @@ def rounds(run: Run) -> Iterator[Round]:
             for rule, draft in dropped.items()
             if rule not in in_use and rule not in playbook
         ]
-        proposals = list(map(_proposal, event["proposals"]))
+        proposals = [_proposal(written, sources) for written in event["proposals"]]
         kept = len(playbook) - len(added)
         yield Round(event["round"], event["adopted"], kept, added, retired, proposals, drafts)
         if event["adopted"]:
@@ -82,11 +85,12 @@ def _why_gone(lesson: Mapping[str, Any]) -> str:
     return "its trigger was reshaped to fit the new evidence"
 
 
-def _proposal(written: Mapping[str, str]) -> Proposal:
+def _proposal(written: Mapping[str, str], sources: Sources) -> Proposal:
+    trigger, action = written.get("Trigger", ""), written.get("Action", "")
     return Proposal(
-        trigger=written.get("Trigger", ""),
-        action=written.get("Action", ""),
+        trigger=trigger,
+        action=action,
         outcome=written.get("problem", "tested against the simulator"),
-        source=HandLink(written["source"]),
+        source=sources.link(written["source"], trigger, action),
         call=written["call"],
     )
