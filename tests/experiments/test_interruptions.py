@@ -21,7 +21,7 @@ IN_FLIGHT = 4
 JOBS = {
     "play": "play limit-holdem --agent belief --opponents dqn,vanilla --hands 60",
     "learn": "learn blackjack --method agent-pro --accept any --dev-deals 12 "
-    "--train-deals 16 --depth 1 --hands 60 --seed 1",
+    "--train-deals 16 --depth 1 --hands 60 --seed 6",
     "table": "table blackjack --methods vanilla,react,erl --train-deals 12 --hands 40",
 }
 
@@ -100,6 +100,6 @@ def test_a_kill_between_stored_hands_changes_nothing():
             time.sleep(0.01)
         process.kill()
     assert not Path("broken/summary.json").exists()
-    assert "has not finished" in refusal(command("report broken"))
+    assert "has not finished" in refusal(command("compare broken broken"))
     assert command(line, "broken").returncode == command(line, "whole").returncode == 0
     assert results("broken") == results("whole")
