@@ -135,10 +135,16 @@ def _pruned(rules: list[Rule], evidence: Evidence, most: int, verdict: Verdict) 
         place = min(
             idle or range(len(rules)), key=lambda p: (bool(idle) and rules[p].author != "mined", losses[p][0])
         )
-        verdict(
-            rules.pop(place), "merged: other lessons cover it" if idle else "pruned: the playbook is full"
-        )
+        removed = rules.pop(place)
+        verdict(removed, _why_idle(removed, rules, evidence) if idle else "pruned: the playbook is full")
     return rules
+
+
+def _why_idle(rule: Rule, others: Sequence[Rule], evidence: Evidence) -> str:
+    uncovered = evidence.governed(others)[-1]
+    if (evidence.applies(rule) & ~uncovered).any():
+        return "merged: other lessons cover it"
+    return "retired: it gains no more than noise"
 
 
 def _lesson(
