@@ -121,8 +121,8 @@ class EnvState:
                 if view.text != before.text:
                     return None
             elif strategy := strategies[view.seat]:
-                # Scaling by the likeliest action saves tries, and is exact for the bots there are: each
-                # is either certain of its move or blind to its cards.
+                # Scaling by the likeliest action saves tries, and is exact for a bot that is certain of its
+                # move or blind to its cards. It overweighs the cards with which another bot mixes its play.
                 chances = strategy(view)
                 if random.random() * max(chances.values()) >= chances.get(action, 0):
                     return None
