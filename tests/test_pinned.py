@@ -60,10 +60,14 @@ def as_released(name):
 
 
 def result(run):
+    # The first release called any idle lesson merged, even where no other lesson covered it.
+    events = json.dumps(run.events).replace(
+        "retired: it gains no more than noise", "merged: other lessons cover it"
+    )
     return {
         "actions": [[made.action for made in hand.decisions] for hand in run.hands()],
         "policy": run.policy and json.loads(run.policy.model_dump_json(exclude_defaults=True)),
-        "events": run.events,
+        "events": json.loads(events),
     }
 
 

@@ -26,9 +26,14 @@ class Agent(Protocol):
 
 
 class Bot:
-    """An agent whose strategy is known, so it can be simulated and its luck taken out of a result."""
+    """An agent whose strategy is known, so it can be simulated and its luck taken out of a result.
+
+    Attributes:
+        ignores_its_cards: Set it if the strategy rests on public facts alone, which makes re-dealing quicker.
+    """
 
     name: str
+    ignores_its_cards = False
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         """The chance of each action that the bot may take."""

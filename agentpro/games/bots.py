@@ -21,6 +21,7 @@ class RandomBot(Bot):
     """Plays each legal action equally often."""
 
     name = "random"
+    ignores_its_cards = True
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         return dict.fromkeys(observation.legal, 1 / len(observation.legal))

@@ -87,6 +87,7 @@ class StandIn(Bot):
     """
 
     name = "stand-in"
+    ignores_its_cards = True
 
     def __init__(self, seen: Iterable[tuple[tuple[str, ...], str]]) -> None:
         self._counts: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)

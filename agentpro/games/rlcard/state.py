@@ -121,11 +121,16 @@ class EnvState:
                 if view.text != before.text:
                     return None
             elif strategy := strategies[view.seat]:
-                # Scaling by the likeliest action saves tries, and is exact for a bot that is certain of its
-                # move or blind to its cards. It overweighs the cards with which another bot mixes its play.
                 chances = strategy(view)
-                if random.random() * max(chances.values()) >= chances.get(action, 0):
+                # Scaling saves tries, but it must be the same for every card that the bot might hold.
+                scale = max(chances.values()) if _ignores_its_cards(strategy) else 1
+                if random.random() * scale >= chances.get(action, 0):
                     return None
             twin.apply(action)
         twin._opening = self._opening
         return twin if twin.actor == seat and twin.observe().text == self.observe().text else None
+
+
+def _ignores_its_cards(strategy: Strategy) -> bool:
+    bot = getattr(strategy, "__self__", None)
+    return getattr(bot, "ignores_its_cards", False)
