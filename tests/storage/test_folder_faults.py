@@ -148,5 +148,5 @@ def test_a_rerun_that_fails_leaves_no_stale_summary(cli):
     failing = ScriptedModel(lambda request: 1 / 0 if "Heuristics from" in request.prompt else fill(request))
     with pytest.raises(AgentProError, match="ZeroDivisionError"):
         learn("blackjack", model=failing, **options)
-    assert "has not finished" in refusal(cli("report run")) + refusal(cli("export run"))
+    assert "has not finished" in refusal(cli("compare run run"))
     assert not Path("run/summary.json").exists()

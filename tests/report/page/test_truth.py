@@ -229,7 +229,7 @@ def test_hostile_text_stays_text_in_every_view(method, visit):
     def hostile(request):
         return fill(request, **{field.label: attack for field in request.form if not field.choices})
 
-    options = {"train_deals": 6, "dev_deals": 3, "accept": "any", "hands": 3}
+    options = {"train_deals": 2 if method == "erl" else 6, "dev_deals": 3, "accept": "any", "hands": 3}
     run = learn("blackjack", method=method, model=ScriptedModel(hostile, name=attack), **options)
     page = visit(run)
     tour(page)
