@@ -10,6 +10,7 @@ demo: .venv/installed
 results: .venv/installed
 	$(BIN)/python -m tarfile --extract data_examples/smollm3.tar.xz save
 	$(BIN)/agentpro run data_examples/smollm3-blackjack.toml --max-calls 0
+	$(BIN)/agentpro run data_examples/smollm3-leduc.toml --max-calls 0
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
