@@ -39,13 +39,14 @@ _LABELS = {
 class Prompts:
     """The wording of every prompt. Make one with `Prompts.load`.
 
-    >>> prompts = Prompts.load().changed({"play.legal": "You may {legal}."})
-    >>> prompts.text("play.legal", legal="hit, stand")
-    'You may hit, stand.'
+    Examples:
+        >>> prompts = Prompts.load().changed({"play.legal": "You may {legal}."})
+        >>> prompts.text("play.legal", legal="hit, stand")
+        'You may hit, stand.'
 
-    Attributes:
-        base: The named wording that it started from.
-        entries: Every template and setting, by a dotted name such as "play.system".
+        Attributes:
+            base: The named wording that it started from.
+            entries: Every template and setting, by a dotted name such as "play.system".
     """
 
     base: str

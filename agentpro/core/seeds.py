@@ -8,8 +8,9 @@ _BITS = 53  # Exact as a JSON number, a float and an SQLite integer.
 def derive(*parts: int | str) -> int:
     """A non-negative seed that depends on all the parts and on nothing else.
 
-    >>> derive(0, "test", 7) == derive(0, "test", 7) != derive(0, "train", 7)
-    True
+    Examples:
+        >>> derive(0, "test", 7) == derive(0, "test", 7) != derive(0, "train", 7)
+        True
     """
     digest = blake2b("\0".join(map(str, parts)).encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> (64 - _BITS)

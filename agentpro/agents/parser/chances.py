@@ -27,10 +27,11 @@ def read_chance(text: str) -> float | None:
 
     A bare number above 1 is a percentage, a range stands for its middle, and a sum for its result.
 
-    >>> [read_chance(text) for text in ("About 25%", "1 in 4", "0.25", "25", "20-30%", "1 - 0.75 = 0.25")]
-    [0.25, 0.25, 0.25, 0.25, 0.25, 0.25]
-    >>> read_chance("high"), read_chance("either 10% or 90%")
-    (None, None)
+    Examples:
+        >>> [read_chance(text) for text in ("About 25%", "1 in 4", "0.25", "25", "20-30%", "1 - 0.75 = 0.25")]
+        [0.25, 0.25, 0.25, 0.25, 0.25, 0.25]
+        >>> read_chance("high"), read_chance("either 10% or 90%")
+        (None, None)
     """
     text = _FRACTION.sub(r"\1/\2", text[:_LONGEST])
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SPELLINGS).lower().split())
