@@ -12,8 +12,9 @@ results: .venv/installed
 	$(BIN)/agentpro run data_examples/smollm3-blackjack.toml --max-calls 0
 	$(BIN)/agentpro run data_examples/smollm3-leduc.toml --max-calls 0
 
+# Many tests wait on a server or a browser, so three workers keep even two cores busy.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
