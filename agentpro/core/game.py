@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
-from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.dice import Dice
@@ -16,6 +16,8 @@ from agentpro.core.quiz import Quiz
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
+
+T = TypeVar("T")
 
 MOST_TURNS = 10_000
 
@@ -120,6 +122,10 @@ class Game:
     def deal_rotated(self, seed: int, shift: int) -> State:
         """The same hand, with everyone's cards passed `shift` seats along."""
         raise NotImplementedError
+
+    def roll_out(self, rollouts: Callable[[], T]) -> T:
+        """Run a batch of simulated hands. A game may try a quicker way first, and so call it twice."""
+        return rollouts()
 
     def action_names(self) -> Sequence[str] | None:
         """Every action that can ever be legal, or None if they cannot be listed."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 from random import Random
 from typing import Self, cast
@@ -248,8 +249,9 @@ class Simulator:
         for turn, decision in enumerate(hand.decisions):
             if turn >= first_turn and decision.seat == hand.seat and not decision.forced:
                 view = state.observe()
+                rollouts = partial(self._try_all, state, known, derive(hand.seed, "redeal", turn))
                 try:
-                    payoffs = self._try_all(state, known, Random(derive(hand.seed, "redeal", turn)))
+                    payoffs = self._table.game.roll_out(rollouts)
                 except Exception as error:
                     raise self._table.failure(error, hand.seed) from error
                 errors = payoffs.std(0, ddof=1) / np.sqrt(self._redeals)
@@ -263,9 +265,9 @@ class Simulator:
                 )
             state.apply(decision.action)
 
-    def _try_all(self, state: Simulation, known: Sequence[Strategy | None], random: Random) -> np.ndarray:
+    def _try_all(self, state: Simulation, known: Sequence[Strategy | None], seed: int) -> np.ndarray:
         """The payoffs, by re-deal and action. Within a re-deal, all actions meet the same luck."""
-        view = state.observe()
+        view, random = state.observe(), Random(seed)
         strategies = [strategy or self.player.strategy for strategy in known]
         payoffs = []
         for world in islice(state.redeals(random, known), self._redeals):

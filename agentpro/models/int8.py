@@ -17,7 +17,9 @@ from torch import nn
 from agentpro.core.errors import InputError
 
 _ROTATED_TOGETHER = 64
-_LARGEST = 127
+_LARGEST_INPUT = 127
+# Without VNNI instructions, pairs of products are added in 16 bits, which leaves 7 for a weight.
+_LARGEST_WEIGHTS = (127, 63)
 _ZERO = 128  # The kernel takes unsigned inputs, so they are shifted by this much.
 _USUAL_ROWS = 32
 _ROWS_AT_ONCE = 256  # Weights are converted in pieces that fit the CPU's cache.
@@ -28,12 +30,39 @@ def _rotation(size: int) -> torch.Tensor:
     return torch.tensor(hadamard(size) / math.sqrt(size), dtype=torch.float32)
 
 
-def _quantised(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The rows, rotated and rounded to whole numbers from -127 to 127, and the scale of each."""
+def _quantised(rows: torch.Tensor, largest: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rows, rotated and rounded to whole numbers within `largest` of zero, and the scale of each."""
     size = math.gcd(rows.shape[1], _ROTATED_TOGETHER)
     rotated = (rows.float().reshape(-1, size) @ _rotation(size)).view(rows.shape)
-    scales = rotated.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(_LARGEST)
+    scales = rotated.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(largest)
     return rotated.div_(scales).round_(), scales
+
+
+def _packed(weight: torch.Tensor) -> torch.Tensor:
+    return torch.ops.onednn.qlinear_prepack(weight, [_USUAL_ROWS, weight.shape[1]])
+
+
+def _product(rows: torch.Tensor, packed: torch.Tensor, scales: torch.Tensor) -> torch.Tensor:
+    """Rows of whole numbers times a packed weight matrix, with each of its rows at its own scale."""
+    inputs = (rows.add_(_ZERO).to(torch.uint8), 1.0, _ZERO)
+    weights = (packed, scales, torch.zeros(len(scales), dtype=torch.long), None)
+    return torch.ops.onednn.qlinear_pointwise(*inputs, *weights, 1.0, 0, torch.float32, "none", [], "")
+
+
+@cache
+def largest_weight() -> int:
+    """The largest weight with which this CPU's sums do not overflow. 0 if torch lacks the kernels."""
+    size = _ROTATED_TOGETHER
+    for largest in _LARGEST_WEIGHTS:
+        rows = torch.full((_USUAL_ROWS, size), float(_LARGEST_INPUT))
+        weight = torch.full((size, size), largest, dtype=torch.int8)
+        try:
+            sums = _product(rows, _packed(weight), torch.ones(size))
+        except (AttributeError, RuntimeError, TypeError):
+            return 0
+        if (sums == size * largest * _LARGEST_INPUT).all():
+            return largest
+    return 0
 
 
 class Int8Linear(nn.Module):
@@ -45,41 +74,43 @@ class Int8Linear(nn.Module):
         self._scales = torch.empty(len(weight))
         for first in range(0, len(weight), _ROWS_AT_ONCE):
             piece = slice(first, first + _ROWS_AT_ONCE)
-            weight[piece], self._scales[piece, None] = _quantised(layer.weight.detach()[piece])
-        self._weight = torch.ops.onednn.qlinear_prepack(weight, [_USUAL_ROWS, layer.in_features])
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
+            rows = layer.weight.detach()[piece]
+            weight[piece], self._scales[piece, None] = _quantised(rows, largest_weight())
+        self._weight = _packed(weight)
         self.bias = layer.bias
 
     def forward(self, signal: torch.Tensor) -> torch.Tensor:
-        rows, scales = _quantised(signal.reshape(-1, signal.shape[-1]))
-        inputs = (rows.add_(_ZERO).to(torch.uint8), 1.0, _ZERO)
-        weights = (self._weight, self._scales, self._zeros, None)
-        output = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, 1.0, 0, torch.float32, "none", [], "")
-        output = output.mul_(scales).view(*signal.shape[:-1], -1)
+        rows, scales = _quantised(signal.reshape(-1, signal.shape[-1]), _LARGEST_INPUT)
+        output = _product(rows, self._weight, self._scales).mul_(scales).view(*signal.shape[:-1], -1)
         return output if self.bias is None else output + self.bias
 
 
+class _NarrowEmbedding(nn.Module):
+    """Keeps the token table as it was stored, and widens only the rows that are looked up."""
+
+    def __init__(self, layer: nn.Embedding) -> None:
+        super().__init__()
+        self.weight = layer.weight.detach()
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.weight[tokens].float()
+
+
 def check_support(device: torch.device) -> None:
-    """Refuse hardware, or a version of torch, on which the kernels are missing or their sums overflow."""
-    generator = torch.Generator().manual_seed(0)
-    layer = nn.utils.skip_init(nn.Linear, 256, 64, bias=False).requires_grad_(False)
-    nn.init.normal_(layer.weight, generator=generator)
-    signal = torch.randn(32, 256, generator=generator)
-    try:
-        error = (Int8Linear(layer)(signal) - layer(signal)).norm() / layer(signal).norm()
-    except (AttributeError, RuntimeError, TypeError):
-        error = math.inf
-    if device.type != "cpu" or not error < 0.012:
+    """Refuse hardware, or a version of torch, on which the kernels are missing."""
+    if device.type != "cpu" or not largest_weight():
         raise InputError(
-            "--dtype int8 needs --device cpu, and an x86 CPU with VNNI instructions. "
+            "--dtype int8 needs --device cpu, and an x86 CPU. "
             "Use another --dtype, or a quantised model on a server such as llama-server."
         )
 
 
 def quantise(network: Any) -> Any:
-    """The network, changed in place, with 8-bit linear layers and all else in float32."""
+    """The network, changed in place, with 8-bit linear layers. All else computes in float32."""
     for parent in [module for module in network.modules() if type(module) is not nn.Linear]:
         for name, layer in parent.named_children():
             if type(layer) is nn.Linear:
                 setattr(parent, name, Int8Linear(layer))
+            elif type(layer) is nn.Embedding:
+                setattr(parent, name, _NarrowEmbedding(layer))
     return network.float()

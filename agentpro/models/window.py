@@ -52,7 +52,8 @@ class Window:
         else:
             # Even a server that takes one request at a time would answer this many within the target.
             safe_width = self._target / self._slowest
-            width = max(self.width + 1, safe_width)
+            # One quick reply says little where their lengths vary, so each may only double the width.
+            width = max(self.width + 1, min(safe_width, 2 * self.width))
         self.width = max(1, min(width, self._widest))
 
     def overloaded(self, sent_at: float) -> None:

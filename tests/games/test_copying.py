@@ -1,9 +1,14 @@
 """Copies and re-deals of an env, as rollouts make them."""
 
+import pickle
+import random as global_random
+from collections import OrderedDict
 from copy import deepcopy
+from enum import Enum
 from itertools import islice
 from random import Random
 
+import numpy as np
 import pytest
 import rlcard
 import scipy.stats
@@ -11,6 +16,8 @@ from helpers import KUHN
 
 from agentpro import load_game
 from agentpro.games.rlcard.copying import copy_env, seed_env
+from agentpro.games.rlcard.deep_copy import deep_copy
+from agentpro.games.rlcard.seeding import step_chance
 
 
 def draws(env):
@@ -47,3 +54,89 @@ def test_a_redeal_weighs_the_cards_of_a_bot_that_mixes_its_play_by_bayes_rule():
     worlds = islice(state.redeals(Random(0), [bluffer, bluffer]), 400)
     jacks = sum(world.env.game.cards[bettor] == "jack" for world in worlds)
     assert jacks / 400 == pytest.approx(1 / 3, abs=0.06)
+
+
+class Plain:
+    def method(self):
+        return self
+
+
+class Slotted(Plain):
+    __slots__ = ("slot",)
+
+
+class Shared:
+    def __deepcopy__(self, copies):
+        return self
+
+
+class Forgetful:
+    def __getstate__(self):
+        return {"forgot": True}
+
+
+class Pile(list):
+    pass
+
+
+class Suit(Enum):
+    HEARTS = 1
+
+
+def tangle(random):
+    """Containers and objects of many kinds that hold one another, some in circles."""
+    holders = [
+        kind() for kind in random.choices([list, dict, Plain, Slotted, Forgetful, Pile, OrderedDict], k=8)
+    ]
+    parts = [*holders, 1, "ace", None, Suit.HEARTS, np.arange(3), {2}, Plain, len]
+    parts += [tuple(random.choices(parts, k=2)) for _ in range(3)]
+    for holder in holders:
+        for name in "slot", "other":
+            part = random.choice(parts)
+            if isinstance(holder, list):
+                holder.append(part)
+            elif isinstance(holder, dict):
+                holder[random.choice([name, Plain()])] = part
+            else:
+                setattr(holder, name, part)
+    return parts
+
+
+def test_the_quick_deep_copy_builds_the_same_graph_as_the_usual_one():
+    for seed in range(200):
+        original = tangle(Random(seed))
+        # A pickle tells which parts are one object, also between the original and its copy.
+        assert pickle.dumps([original, deep_copy(original, {})]) == pickle.dumps(
+            [original, deepcopy(original)]
+        )
+
+
+def test_the_quick_deep_copy_obeys_an_objects_own_way_and_rebinds_methods():
+    shared, plain = Shared(), Plain()
+    kept, twin, method = deep_copy([shared, plain, plain.method], {})
+    assert kept is shared
+    assert method() is twin is not plain
+
+
+@pytest.mark.parametrize(
+    ("draw", "tries"),
+    [
+        (lambda: 0.5, 1),
+        (global_random.random, 2),
+        (np.random.random, 2),
+        (lambda: Random().random(), 2),
+        (lambda: np.random.default_rng().random(), 2),
+    ],
+)
+def test_rollouts_are_seeded_step_by_step_only_if_something_draws_on_stray_chance(draw, tries):
+    game, draws = load_game(KUHN), []
+
+    def rollouts():
+        with step_chance(7, "step"):
+            draws.append(draw())
+        return draws[-1]
+
+    first = game.roll_out(rollouts)
+    assert len(draws) == tries
+    assert first == game.roll_out(rollouts) == rollouts()
+    assert len(draws) == tries + 2

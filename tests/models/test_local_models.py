@@ -141,12 +141,12 @@ def test_eight_bit_weights_give_nearly_the_same_outputs_despite_an_outlying_chan
     try:
         int8.check_support(torch.device("cpu"))
     except AgentProError:
-        pytest.skip("needs an x86 CPU with VNNI")
+        pytest.skip("needs an x86 CPU")
     torch.manual_seed(0)
     layer, signal = torch.nn.Linear(192, 300).requires_grad_(False), torch.randn(2, 5, 192)
     signal[..., 7] *= 50
     error = int8.Int8Linear(layer)(signal) - layer(signal)
-    assert 0 < error.norm() / layer(signal).norm() < 0.01
+    assert 0 < error.norm() / layer(signal).norm() < {127: 0.01, 63: 0.015}[int8.largest_weight()]
     run = evaluate("blackjack", model=f"hf:{save_checkpoint()}", dtype="int8", hands=2, report=False)
     assert (run.summary["hands"], run.summary["fallbacks"]) == (2, 0)
 

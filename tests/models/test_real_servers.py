@@ -168,6 +168,16 @@ def test_the_window_fills_a_server_and_stays_within_the_timeout(monkeypatch, slo
     assert 1000 * seconds / now > min(slots, 128) / 2
 
 
+def test_one_quick_reply_does_not_open_the_window_wide(monkeypatch):
+    monkeypatch.setattr(window, "monotonic", lambda: 0.1)
+    gate = window.Window(128, 300)
+    gate.answered(0)
+    assert gate.width == 4
+    for _ in range(5):
+        gate.answered(0)
+    assert gate.width == 128
+
+
 def test_a_cancelled_request_gives_up_its_place():
     async def scenario():
         gate = window.Window(1, 300)

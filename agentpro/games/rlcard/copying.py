@@ -1,13 +1,14 @@
 """Copy an env for a rollout. Most of the cost would be its random generator, which few rollouts use."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from rlcard.envs import Env
 from rlcard.utils import seeding
+
+from agentpro.games.rlcard.deep_copy import deep_copy
 
 
 class LazyGenerator:
@@ -54,8 +55,8 @@ def copy_env(env: Any) -> Any:
     """A copy that goes on exactly as the env would."""
     generator = getattr(env, "np_random", None)
     if type(generator) is np.random.RandomState:
-        return deepcopy(env, {id(generator): LazyGenerator.like(generator)})
-    return deepcopy(env)
+        return deep_copy(env, {id(generator): LazyGenerator.like(generator)})
+    return deep_copy(env, {})
 
 
 def seed_env(env: Any, seed: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 from agentpro.core.dice import Dice
 from agentpro.core.encoding import Encoding
@@ -16,9 +16,11 @@ from agentpro.games.rlcard.audit import Fault, face_down_move, only_numbers
 from agentpro.games.rlcard.encoding import env_encoding
 from agentpro.games.rlcard.quiz import EnvQuiz
 from agentpro.games.rlcard.reader import EnvView, Reader
-from agentpro.games.rlcard.seeding import all_chance_from
+from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
 from agentpro.games.sampling import failures_explained, sample_views
+
+T = TypeVar("T")
 
 _SAMPLED_HANDS = 50
 _SAMPLED_TURNS = 2000  # Of each hand.
@@ -26,6 +28,8 @@ _SAMPLED_TURNS = 2000  # Of each hand.
 
 class EnvGame(Game):
     """The game that `sample` plays. `make` builds a fresh env like it from a seed."""
+
+    _has_stray_chance = False
 
     def __init__(self, name: str, sample: Any, make: Callable[[int], Any], reader: Reader) -> None:
         self._make, self.reader = make, reader
@@ -44,6 +48,14 @@ class EnvGame(Game):
         with all_chance_from(derive(seed, "make")):
             env = self._make(seed)
         return EnvState(env, self.reader, seed)
+
+    def roll_out(self, rollouts: Callable[[], T]) -> T:
+        if not self.vetted and not self._has_stray_chance:
+            result, stands = without_seeding_steps(rollouts)
+            if stands:
+                return result
+            self._has_stray_chance = True
+        return rollouts()
 
     def action_names(self) -> Sequence[str] | None:
         """Known only if random play meets every action id, each under a single name."""

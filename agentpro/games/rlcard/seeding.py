@@ -2,22 +2,28 @@
 
 import random
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.random import bit_generator
 
 from agentpro.core.seeds import derive
 
+T = TypeVar("T")
+
+_seeds_steps = ContextVar("seeds_steps", default=True)
+
 
 @contextmanager
-def all_chance_from(seed: int) -> Iterator[None]:
+def all_chance_from(seed: int) -> Iterator[Iterator[int]]:
     """Within the block, `seed` fixes the global generators and any that is made without a seed.
 
     Afterwards the global generators are as they were, so the user's own draws are not disturbed.
+    It gives the counter that numbers the generators which are made.
 
     >>> def draws():
     ...     with all_chance_from(7):
@@ -29,15 +35,43 @@ def all_chance_from(seed: int) -> Iterator[None]:
     random.seed(derive(seed, "random"))
     np.random.seed(derive(seed, "numpy") % 2**32)
     try:
-        with _entropy_from(seed):
-            yield
+        with _entropy_from(seed) as numbers:
+            yield numbers
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
 
 
+def step_chance(seed: int | None, *step: int | str) -> AbstractContextManager[Any]:
+    """The block for one step of a hand, whose seed is None if its env is known to need no seeding."""
+    if seed is None or not _seeds_steps.get():
+        return nullcontext()
+    return all_chance_from(derive(seed, *step))
+
+
+def without_seeding_steps(work: Callable[[], T]) -> tuple[T, bool]:
+    """The work's result, and whether it stands: it does if nothing drew on the chance that steps seed.
+
+    Seeding costs more than a small game's step, and most envs draw from their own `np_random` alone.
+    """
+    with all_chance_from(0) as numbers:
+        before = _global_states()
+        token = _seeds_steps.set(False)
+        try:
+            result = work()
+        finally:
+            _seeds_steps.reset(token)
+        made_no_generator = next(numbers) == 0
+        return result, made_no_generator and _global_states() == before
+
+
+def _global_states() -> tuple[Any, ...]:
+    _, keys, *position = cast(Any, np.random.get_state())
+    return random.getstate(), keys.tobytes(), position
+
+
 @contextmanager
-def _entropy_from(seed: int) -> Iterator[None]:
+def _entropy_from(seed: int) -> Iterator[Iterator[int]]:
     """Give this thread derived seeds, where Python and NumPy would ask the system for one."""
     numpy_module: Any = bit_generator
     python_module: Any = random
@@ -53,7 +87,7 @@ def _entropy_from(seed: int) -> Iterator[None]:
     python_module.seed = lambda a=None, version=2: seed_global(derived(a), version)
     numpy_module.randbits = lambda bits: derived() or system_bits(bits)
     try:
-        yield
+        yield numbers
     finally:
         python_module.Random.seed, python_module.seed = seed_generator, seed_global
         numpy_module.randbits = system_bits

@@ -1,18 +1,17 @@
 """One hand of an RLCard env."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from random import Random
 from typing import Any, Self
 
 from agentpro.core.game import checked_payoffs
 from agentpro.core.observation import Strategy, check_legal
-from agentpro.core.seeds import derive
 from agentpro.games.engines import shallow
 from agentpro.games.rlcard.copying import copy_env, seed_env
 from agentpro.games.rlcard.moves import mark_private_moves
 from agentpro.games.rlcard.reader import EnvView, Reader, has_hook
-from agentpro.games.rlcard.seeding import all_chance_from
+from agentpro.games.rlcard.seeding import step_chance
 
 _WEIGHING_TRIES = 200
 
@@ -36,11 +35,9 @@ class EnvState:
         self.can_redeal = redeals and has_hook(env, "redeal")
         self._opening: Any = self.copy() if self.can_redeal else None
 
-    def _chance(self, step: str) -> AbstractContextManager[None]:
+    def _chance(self, step: str) -> AbstractContextManager[Any]:
         """Each step has its own seed, so no hand depends on the others that are played beside it."""
-        if self._seed is None:
-            return nullcontext()
-        return all_chance_from(derive(self._seed, step, len(self._turns)))
+        return step_chance(self._seed, step, len(self._turns))
 
     @property
     def actor(self) -> int | None:
