@@ -1,48 +1,18 @@
-"""The local engine against `generate`, llama-server and the machine's matrix multiplication."""
+"""The local engine against `generate`, and against the machine's matrix multiplication."""
 
-import json
-import socket
-import subprocess
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
-from urllib.request import Request as HttpRequest
+from collections.abc import Iterator
 
 import torch
+from timing import REPEATS, Row, ratio_row, seconds
 from transformers import AutoModelForCausalLM
+from workloads import TABLES, batches
 
-import agentpro
-from agentpro.core.model import Request
+from agentpro.core.model import Reply, Request
 from agentpro.models import Backend, tuning, weights
 from agentpro.models.engine import Engine
 from agentpro.models.forms import Draft
 
-Row = tuple[str, str, str]
-SLOTS = 4
-
-
-def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def distinct_requests(game: str, count: int, **options: object) -> list[Request]:
-    """The different prompts of real hands, in the order that a run asks them."""
-
-    def stay_in(request: Request) -> str:
-        choices = [choice for choice in request.form[-1].choices if choice != "fold"]
-        return f"Action: {choices[request.seed % len(choices)]}"
-
-    model = agentpro.ScriptedModel(stay_in)
-    with tempfile.TemporaryDirectory() as folder:
-        hands = count if game == "blackjack" else count // 6
-        agentpro.evaluate(game, model=model, hands=hands, out=folder, report=False, adjust=False, **options)
-    return list({request.prompt: request for request in model.requests}.values())[:count]
+BATCH = 64
 
 
 class Plain:
@@ -64,34 +34,6 @@ class Plain:
         return sum(times[1:]) / len(times[1:])  # The first warms it up.
 
 
-@contextmanager
-def llama_server(gguf: str) -> Iterator[Callable[[list[int]], int]]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} -np {SLOTS} -c {SLOTS * 1024} -t {torch.get_num_threads()}"
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-
-    def ask(tokens: list[int]) -> int:
-        """How many of the tokens the server computed; the rest came from its cache."""
-        body = json.dumps({"prompt": tokens, "n_predict": 1, "temperature": 0, "cache_prompt": True}).encode()
-        request = HttpRequest(
-            f"http://127.0.0.1:{port}/completion", body, {"Content-Type": "application/json"}
-        )
-        return json.load(build_opener(ProxyHandler({})).open(request))["timings"]["prompt_n"]
-
-    with subprocess.Popen(["llama-server", "-m", gguf, *flags.split()], **quiet) as server:
-        try:
-            for _ in range(120):
-                try:
-                    ask([1])
-                    break
-                except OSError:
-                    time.sleep(0.5)
-            yield ask
-        finally:
-            server.terminate()
-
-
 @torch.inference_mode()
 def ceiling(network: torch.nn.Module) -> float:
     """Prompt tokens a second, were the layers' products all the work and as quick as a large square one.
@@ -108,52 +50,28 @@ def ceiling(network: torch.nn.Module) -> float:
     return operations / (2 * sum(part.numel() for part in network.model.layers.parameters()))
 
 
-def measure(name: str, ggufs: list[str]) -> Iterator[Row]:
+def measure(name: str) -> Iterator[Row]:
     plain, engine = Plain(name), Engine(name, Backend())
-    engine.complete(distinct_requests("leduc-holdem", 60))  # Warms the kernels, and shares no prompt below.
-    plain_seconds = {}
-    for game, table in ("blackjack", {}), ("limit-holdem", {"opponents": "dqn,dmc,rule"}):
-        requests, computed = distinct_requests(game, 256, **table), engine.runner.computed_tokens
-        ours = seconds(engine.complete, requests) / len(requests)
-        fresh = (engine.runner.computed_tokens - computed) / len(requests)
-        tokens = fresh / ours
-        theirs = plain_seconds[game] = plain.seconds_each(requests[::12])
-        rates = f"{1 / ours:.1f} and {1 / theirs:.1f} decisions/s"
-        yield f"Action only, {game}, against generate", f"{theirs / ours:.1f} times", rates
-        most = ceiling(plain.network)
-        yield (
-            f"Prompt tokens, {game}, against the ceiling",
-            f"{tokens / most:.0%}",
-            f"{tokens:.0f} and {most:.0f} tokens/s",
-        )
-        for gguf in ggufs:
-            with llama_server(gguf) as ask, ThreadPoolExecutor(SLOTS) as slots:
-                prompts, start = [plain.tokens(request) for request in requests], time.perf_counter()
-                missed = sum(slots.map(ask, prompts)) / len(requests)
-                theirs = (time.perf_counter() - start) / len(requests)
-            rates = (
-                f"{1 / ours:.1f} and {1 / theirs:.1f} decisions/s, of {fresh:.0f} and {missed:.0f} new tokens"
-            )
-            yield (
-                f"Action only, {game}, against llama-server ({Path(gguf).stem})",
-                f"{theirs / ours:.1f} times",
-                rates,
-            )
+    for game, table in TABLES.items():
+        warm_up, *timed = batches(game, 1 + REPEATS, BATCH, **table)
+        engine.complete(warm_up)
+        decisions, tokens = [], []
+        for requests in timed:
+            computed = engine.runner.computed_tokens
+            took = seconds(engine.complete, requests)
+            decisions.append((BATCH / took, 1 / plain.seconds_each(requests[::12])))
+            tokens.append(((engine.runner.computed_tokens - computed) / took, ceiling(plain.network)))
+        yield ratio_row(f"Action only, {game}, against `generate`", decisions, "decisions/s")
+        yield ratio_row(f"Prompt tokens, {game}, against the ceiling", tokens, "tokens/s")
 
-    requests, replies = distinct_requests("blackjack", 128, agent="belief"), []
-    ours = seconds(lambda: replies.extend(engine.complete(requests))) / len(requests)
-    theirs = plain.seconds_each(
-        requests[:6], sum(reply.completion_tokens for reply in replies) // len(replies)
-    )
-    yield (
-        "The belief agent, against generate",
-        f"{theirs / ours:.1f} times",
-        f"{1 / ours:.1f} and {1 / theirs:.2f} decisions/s",
-    )
+    decisions = []
+    for requests in batches("blackjack", REPEATS, BATCH, agent="belief"):
+        took, replies = timed_replies(engine, requests)
+        length = sum(reply.completion_tokens for reply in replies) // BATCH
+        decisions.append((BATCH / took, 1 / plain.seconds_each(requests[:3], length)))
+    yield ratio_row("Beliefs, blackjack, against `generate`", decisions, "decisions/s")
 
-    with tempfile.TemporaryDirectory() as folder:
-        ours = seconds(agentpro.evaluate, "blackjack", model=f"hf:{name}", hands=900, out=folder)
-        decisions = sum(agentpro.open_run(folder).summary["actions"].values())
-    theirs = decisions * plain_seconds["blackjack"]
-    times = f"{ours:.1f} s, and {decisions} decisions at the rate above: {theirs:.0f} s"
-    yield "900 Blackjack games, against the plain loop", f"{theirs / ours:.1f} times", times
+
+def timed_replies(engine: Engine, requests: list[Request]) -> tuple[float, list[Reply]]:
+    replies: list[Reply] = []
+    return seconds(lambda: replies.extend(engine.complete(requests))), replies

@@ -1,4 +1,4 @@
-"""Train the weights that take the luck out of Hold'em payoffs; see agentpro/evaluation/luck.py.
+"""Train the weights that take the luck out of Hold'em payoffs; see agentpro/games/holdem/luck.py.
 
     python train_examples/train_luck.py --out luck.safetensors
 

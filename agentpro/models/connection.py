@@ -11,7 +11,10 @@ from agentpro.models.endpoint import Endpoint
 from agentpro.models.settings import Backend
 
 if TYPE_CHECKING:
+    import httpx2
     import openai
+
+_PER_REQUEST_HEADERS = (b"content-length", b"cookie")
 
 
 class Connection:
@@ -19,9 +22,11 @@ class Connection:
 
     def __init__(self, endpoint: Endpoint, backend: Backend, *, follow_redirects: bool) -> None:
         self._endpoint, self._backend, self._follow_redirects = endpoint, backend, follow_redirects
+        self._accepted: httpx2.Request | None = None
 
     async def post(self, body: dict[str, Any]) -> str:
         """The body of the server's 200. Raises a Fault for anything else."""
+        import aiohttp
         import httpx2
         import openai
 
@@ -29,22 +34,49 @@ class Connection:
         try:
             # The SDK's timeout is for each read, so a reply that trickles in would never reach it.
             async with asyncio.timeout(self._backend.timeout):
-                response = await client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+                if self._accepted:
+                    response = await self._transport.send(self._like(self._accepted, body))
+                else:
+                    response = await client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+                    self._accepted = [*response.history, response][0].request
         except TimeoutError:
             raise faults.timed_out(self._backend.timeout) from None
         except openai.APIStatusError as error:
-            raise faults.refused(error.status_code, error.response.text, error.response.headers) from None
-        except openai.APIConnectionError as error:  # The transport calls even a refused connection a timeout.
+            response = error.response
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            # The transport calls even a refused connection a timeout.
             raise faults.unreachable(error) from None
+        if not response.is_success:
+            raise faults.refused(response.status_code, response.text, response.headers)
         return response.text
 
+    def _like(self, accepted: "httpx2.Request", body: dict[str, Any]) -> "httpx2.Request":
+        """An earlier request with a new body. The SDK takes as long to build one as to send it."""
+        import httpx2
+
+        headers = [pair for pair in accepted.headers.raw if pair[0].lower() not in _PER_REQUEST_HEADERS]
+        return httpx2.Request(
+            "POST",
+            accepted.url,
+            headers=headers,
+            cookies=self._transport.cookies,
+            json=body,
+            extensions=accepted.extensions,
+        )
+
     @cached_property
-    def _client(self) -> "openai.AsyncOpenAI":
+    def _transport(self) -> "httpx2.AsyncClient":
         import httpx2
         import openai
 
-        endpoint = self._endpoint
         limits = httpx2.Limits(max_connections=self._backend.concurrency)
+        return openai.DefaultAioHttpClient(limits=limits, follow_redirects=self._follow_redirects)
+
+    @cached_property
+    def _client(self) -> "openai.AsyncOpenAI":
+        import openai
+
+        endpoint = self._endpoint
         client = openai.AsyncOpenAI(
             api_key=endpoint.key or "keyless",
             base_url=endpoint.url,
@@ -52,7 +84,7 @@ class Connection:
             default_headers=self._headers(),
             max_retries=0,  # It would retry a spent quota, and take any 200 at its word.
             timeout=2 * self._backend.timeout,  # Ours comes first.
-            http_client=openai.DefaultAioHttpClient(limits=limits, follow_redirects=self._follow_redirects),
+            http_client=self._transport,
         )
         wait_at_exit(client.close)
         return client

@@ -1,6 +1,7 @@
 """The general path, for any architecture: replies are written side by side in one padded batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -9,10 +10,21 @@ from agentpro.models.forms import Draft
 
 _MOST_ROWS = 32
 _MOST_PROMPT_TOKENS = 8192  # A batch's prompts are read in one pass, whose memory grows with them.
+_STEP_COST = 2  # On a CPU, a token read in a step of its own costs about this many read with their prompt.
 _PADDING = 0
 _PROBE = [11, 12, 13]
 _ROUNDING_STEPS = 8
 _ALWAYS_HARMLESS = 1e-3
+
+
+def common_beginning(prompts: Sequence[list[int]]) -> list[int]:
+    """The tokens with which all the prompts start.
+
+    >>> common_beginning([[1, 2, 3], [1, 2], [1, 4, 3]])
+    [1]
+    """
+    places = zip(*prompts, strict=False)
+    return [tokens[0] for tokens in takewhile(lambda tokens: len(set(tokens)) == 1, places)]
 
 
 class PaddedBatch:
@@ -20,7 +32,7 @@ class PaddedBatch:
 
     Recurrent layers can only be trusted to extend a cache by one token at a time, and no cache is sure to
     take new rows. So a batch starts with whole prompts, moves on a token per pass, and is replaced when
-    its drafts have finished.
+    its drafts have finished. Where the prompts mostly begin alike, it starts with that beginning, read once.
     """
 
     def __init__(self, network: Any, context: int, most_rows: int = _MOST_ROWS) -> None:
@@ -31,8 +43,10 @@ class PaddedBatch:
         self._read: dict[Draft, int] = {}
         self._mask = torch.empty(0)
         self._cache: Any = None
-        if not self._padding_is_harmless():
+        if not self._is_harmless(lambda: self._start([_PROBE, 4 * _PROBE])):
             self._most_rows = 1
+        on_cpu = network.device.type == "cpu"
+        self._can_share = on_cpu and self._is_harmless(lambda: self._start_alike(_PROBE, 2))
         self.capacity = context * self._most_rows
 
     def advance(self, drafts: Sequence[Draft]) -> dict[Draft, torch.Tensor]:
@@ -51,24 +65,29 @@ class PaddedBatch:
         self._read.pop(draft, None)
 
     @torch.inference_mode()
-    def _padding_is_harmless(self) -> bool:
-        """Some recurrent layers let padding into their state, so a short prompt is tried with and without."""
+    def _is_harmless(self, start_two: Callable[[], torch.Tensor]) -> bool:
+        """Whether both ways to start a short prompt agree: alone, and as the first of two rows.
 
-        def logits_after(prompts: list[list[int]]) -> torch.Tensor:
-            self._start(prompts)
-            return self._step([_PROBE[0]] * len(prompts))[0]
-
-        alone = logits_after([_PROBE])
+        Some recurrent layers let padding into their state, and some caches cannot copy a row.
+        """
+        self._start([_PROBE])
+        alone = self._step([_PROBE[0]])[0]
         try:
-            padded = logits_after([_PROBE, 4 * _PROBE])
-        except (RuntimeError, TypeError, ValueError):
+            start_two()
+            in_batch = self._step([_PROBE[0]] * 2)[0]
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             return False
         rounding = _ROUNDING_STEPS * torch.finfo(self._network.dtype).eps
-        return bool((padded - alone).norm() <= max(rounding, _ALWAYS_HARMLESS) * alone.norm())
+        return bool((in_batch - alone).norm() <= max(rounding, _ALWAYS_HARMLESS) * alone.norm())
 
     def _begin(self, drafts: Sequence[Draft]) -> torch.Tensor:
         """Start a batch with the shortest drafts."""
         self._rows = sorted(drafts, key=lambda draft: len(draft.tokens))[: self._most_rows]
+        shared = common_beginning([draft.tokens for draft in self._rows])
+        longest = len(self._rows[-1].tokens)
+        if self._can_share and _STEP_COST * (longest - len(shared)) < longest:
+            self._read = dict.fromkeys(self._rows, len(shared))
+            return self._start_alike(shared, len(self._rows))
         while len(self._rows) > 1 and len(self._rows) * len(self._rows[-1].tokens) > _MOST_PROMPT_TOKENS:
             self._rows.pop()
         self._read = {draft: len(draft.tokens) for draft in self._rows}
@@ -89,6 +108,13 @@ class PaddedBatch:
         self._mask = (torch.arange(width) >= width - lengths[:, None]).long()
         self._cache = None
         return self._forward([[_PADDING] * (width - len(prompt)) + prompt for prompt in prompts])
+
+    def _start_alike(self, prompt: list[int], rows: int) -> torch.Tensor:
+        """What `_start` gives for that many copies of one prompt."""
+        logits = self._start([prompt])
+        self._cache.reorder_cache(torch.zeros(rows, dtype=torch.long))
+        self._mask = self._mask.expand(rows, -1)
+        return logits.expand(rows, -1)
 
     def _step(self, tokens: list[int]) -> torch.Tensor:
         """The logits after one more token in each row."""

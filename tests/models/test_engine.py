@@ -8,7 +8,8 @@ import pytest
 import torch
 import transformers
 from helpers import SMALL_MODEL
-from speed_engine import Plain, distinct_requests
+from speed_engine import Plain
+from workloads import distinct_requests
 
 from agentpro import AgentProError
 from agentpro.models import Backend, tuning
@@ -80,6 +81,21 @@ def test_a_padded_batch_gives_each_draft_its_own_logits(architecture, more, rows
             draft.tokens += random.choices(range(50), k=random.randrange(1, 4))
         drafts = [draft for draft in drafts if len(draft.tokens) < 14]
     assert widest == rows
+
+
+@pytest.mark.parametrize(("architecture", "more"), [("gemma2", {}), ("lfm2", {"full_attn_idxs": [1, 3]})])
+@torch.inference_mode()
+def test_a_padded_batch_reads_a_shared_beginning_once(architecture, more):
+    network, random = tiny_network(architecture, **more), Random(0)
+    batch, opening = PaddedBatch(network, 64), random.choices(range(50), k=20)
+    drafts = [Tokens(tokens=opening + random.choices(range(50), k=length)) for length in range(4)]
+    expected = {draft: network(torch.tensor([draft.tokens])).logits[0, -1] for draft in drafts}
+    read = []
+    network.get_input_embeddings().register_forward_pre_hook(lambda _, given: read.append(given[0].numel()))
+    while expected:
+        for draft, logits in batch.advance(list(expected)).items():
+            assert (logits - expected.pop(draft)).abs().max() < 1e-4
+    assert read == [20, 4, 4, 4]
 
 
 def test_tuning_leaves_other_hardware_alone():

@@ -45,11 +45,9 @@ def _walk(hand: Hand, strategies: Sequence[Strategy | None], standard: bool) -> 
         if decision.seat == hand.seat and decision.action == "fold":
             return  # The payoff is settled.
         if (strategy := strategies[decision.seat]) and len(chances := strategy(state.observe())) > 1:
-            rows = [prospects.rows(state.copy().play([action]), slice(1)) for action in chances]
-            yield (
-                np.vstack(rows),
-                np.array([(action == decision.action) - chances[action] for action in chances]),
-            )
+            rows = [prospects.dealt_row(state.copy().play([action])) for action in chances]
+            surprises = [(action == decision.action) - chance for action, chance in chances.items()]
+            yield np.array(rows), np.array(surprises)
         state.apply(decision.action)
 
 

@@ -46,6 +46,8 @@ class Prospects:
         ends = common[0][:, None] + to_come[0], common[1][:, None] + to_come[1]
         self._seat, self._street = seat, state.street
         self._scores = strength.scores((held[0][..., None], held[1][..., None]), ends)
+        self._ending = self._scores[seat].mean(1) / strength.BEST
+        self._dealt: dict[tuple[int, ...], np.ndarray] = {}
 
         if shown:
             rivals = strength.scores(_RIVALS, (common[0][:, None], common[1][:, None]), shown + 2)
@@ -65,35 +67,49 @@ class Prospects:
             kind = _KINDS.index(bot.name) if bot and bot.name in _KINDS else len(_KINDS)
             self._others[other] = kind, about
 
-    def rows(self, state: HoldemState, which: slice = slice(None)) -> np.ndarray:
-        """The value network's input for those alternatives, with the betting as it is in `state`."""
+    def rows(self, state: HoldemState) -> np.ndarray:
+        """The value network's input for each alternative, with the betting as it is in `state`."""
+        betting, cards = self._betting(state), self._cards(state.live, slice(None))
+        self._dealt[state.live] = cards[0]
+        return np.hstack([np.broadcast_to(betting, (len(cards), len(betting))), cards], dtype=np.float32)
+
+    def dealt_row(self, state: HoldemState) -> np.ndarray:
+        """The first of `rows`, which is for the cards that were really dealt."""
+        if state.live not in self._dealt:
+            self._dealt[state.live] = self._cards(state.live, slice(1))[0]
+        return np.concatenate([self._betting(state), self._dealt[state.live]], dtype=np.float32)
+
+    def _betting(self, state: HoldemState) -> np.ndarray:
+        """The inputs that are the same whatever the cards."""
         seat, chips = self._seat, state.chips
-        others = [other for other in state.live if other != seat]
+        others = len(state.live) - (seat in state.live)
         raises = [
             (move.seat == seat, move.street == self._street) for move in state.moves if move.action == "raise"
         ]
-        betting = [
+        return np.array([
             1 + sum(chips) / 16,  # First, since it also scales the value.
-            *(self._street == street for street in range(4)),
-            state.street > self._street, not others, len(others) / 3, len(chips) / 4,
+            *[self._street == street for street in range(4)],
+            state.street > self._street, not others, others / 3, len(chips) / 4,
             chips[seat] / 20, (max(chips) - chips[seat]) / 8, state.actor == seat,
-            *(raises.count((mine, now)) / 3 for mine in (True, False) for now in (True, False)),
-            *((seat - state.small_blind) % len(chips) == place for place in (0, 1)),
-        ]  # fmt: skip
-        own, equity = self._strengths[seat, which], self._equity(others, which)
+            *[raises.count((mine, now)) / 3 for mine in (True, False) for now in (True, False)],
+            *[(seat - state.small_blind) % len(chips) == place for place in (0, 1)],
+        ], np.float32)  # fmt: skip
+
+    def _cards(self, live: tuple[int, ...], which: slice) -> np.ndarray:
+        """The inputs of those alternatives that change only when somebody folds."""
+        others = [other for other in live if other != self._seat]
+        own, equity = self._strengths[self._seat, which], self._equity(others, which)
         by_kind = np.zeros((len(own), len(_KINDS) + 1, _ABOUT_EACH), np.float32)
-        for kind, about in map(self._others.get, others):  # type: ignore[misc]
+        for other in others:
+            kind, about = self._others[other]
             by_kind[:, kind] += about[which]
         best = self._strengths[others, which].max(0, initial=0)
-        ending = self._scores[seat, which].mean(1) / strength.BEST
-        cards = np.stack([equity, own, own**4, own**12, equity * own**4, best, ending], 1)
-        return np.hstack(
-            [np.tile(betting, (len(own), 1)), cards, by_kind.reshape(len(own), -1)], dtype=np.float32
-        )
+        cards = np.array([equity, own, own**4, own**12, equity * own**4, best, self._ending[which]])
+        return np.hstack([cards.T, by_kind.reshape(len(own), -1)], dtype=np.float32)
 
     def _equity(self, others: list[int], which: slice = slice(None)) -> np.ndarray:
         best = self._scores[others, which].max(0, initial=0)
-        return np.sign(self._scores[self._seat, which] - best).mean(1) / 2 + 0.5
+        return np.sign(self._scores[self._seat, which] - best).sum(1) / best.shape[1] / 2 + 0.5
 
 
 def _intentions(bot: NetworkBot, cards: np.ndarray, state: HoldemState) -> np.ndarray:

@@ -1,0 +1,27 @@
+"""What the speed benchmarks share: a stopwatch, and a table row that compares two sides."""
+
+import time
+from collections.abc import Callable, Sequence
+from statistics import median
+
+REPEATS = 3
+
+Row = tuple[str, str, str]
+
+
+def seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
+    """How long the call takes."""
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def ratio_row(work: str, pairs: Sequence[tuple[float, float]], unit: str) -> Row:
+    """The median and range of the first figure over the second. Each pair is one repeat."""
+    ratios = [first / second for first, second in pairs]
+    sides = " and ".join(_figure(median(side)) for side in zip(*pairs, strict=True))
+    return work, f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})", f"{sides} {unit}"
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
