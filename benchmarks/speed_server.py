@@ -30,7 +30,7 @@ LOADING_SECONDS = 300
 # The title, the game, the agent, and the decisions in each timed batch.
 WORK = [
     ("Action only, blackjack", "blackjack", "vanilla", 16),
-    ("Action only, limit-holdem", "limit-holdem", "vanilla", 8),
+    ("Action only, limit-holdem", "limit-holdem", "vanilla", 4),
     ("Beliefs, blackjack", "blackjack", "belief", 8),
 ]
 

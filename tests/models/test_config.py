@@ -201,6 +201,7 @@ def test_a_bad_file_gets_one_line(cli, text, cause):
     [
         ("ollama", "OLLAMA_API_KEY", "http://localhost:11434/v1"),
         ("vllm", "VLLM_API_KEY", "http://localhost:8000/v1"),
+        ("llamacpp", "LLAMA_API_KEY", "http://localhost:8080/v1"),
         ("openrouter", "OPENROUTER_API_KEY", "https://openrouter.ai/api/v1"),
         ("deepseek", "DEEPSEEK_API_KEY", "https://api.deepseek.com"),
         ("dashscope", "DASHSCOPE_API_KEY", "https://dashscope.aliyuncs.com/compatible-mode/v1"),

@@ -137,10 +137,33 @@ def test_a_one_slot_server_is_not_flooded(server):
     assert len(server.bodies) < 64 + 16
 
 
+def test_later_requests_are_sent_as_the_sdk_sent_the_first(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    model = model_on(server, base_url=f"{server.url}?api-version=7", api_key_env="OPENAI_API_KEY")
+    server.fault = lambda number: (200, STAND, {"Set-Cookie": f"visit={number}"})
+    for _ in range(3):
+        ask(model)
+    first, *later = server.headers
+    assert later == [first | {"cookie": "visit=1"}, first | {"cookie": "visit=2"}]
+    assert (server.paths, server.keys) == ({"/v1/chat/completions?api-version=7"}, {f"Bearer {KEY}"})
+    assert server.bodies == server.bodies[:1] * 3
+
+
+def test_no_request_carries_its_key_through_a_redirect_to_another_server(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with Server() as other:
+        server.fault = lambda number: (307, "", {"Location": f"{other.url}/chat/completions"})
+        model = model_on(server, api_key_env="OPENAI_API_KEY")
+        ask(model)
+        ask(model)
+    assert (len(server.bodies), len(other.bodies)) == (2, 2)
+    assert (server.keys, other.keys) == ({f"Bearer {KEY}"}, {None})
+
+
 def test_a_wide_server_gets_the_whole_concurrency_and_no_more(server):
     gathered = threading.Barrier(12)
     model, in_flight = model_on(server, concurrency=12, retries=0), []
-    ask(model)
+    ask(model, 3)
 
     def once_all_are_here(number):
         gathered.wait(20)
