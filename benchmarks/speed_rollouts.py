@@ -19,18 +19,23 @@ HANDS = 60
 REDEALS = 16
 
 
-def measure() -> Iterator[Row]:
-    table = Table(agentpro.load_game(KUHN), RandomBot(), (RandomBot(),), split="train")
+def rate(*, vetted: bool) -> float:
+    """Decisions valued per second. In a vetted game, no chance but the env's own is watched or seeded."""
+    game = agentpro.load_game(KUHN)
+    game.vetted = vetted
+    table = Table(game, RandomBot(), (RandomBot(),), split="train")
     hands = [wait(table.play(number)) for number in range(HANDS)]
     simulator = Simulator(table, RandomBot(), [], REDEALS, host=None)
+    values = []
+    took = seconds(lambda: values.extend(value for hand in hands for value in simulator.measure(hand)))
+    return len(values) / took
 
-    def value_all() -> list:
-        return [measured for hand in hands for measured in simulator.measure(hand)]
 
-    values, pairs = value_all(), []
-    for _ in range(REPEATS):
-        ours = seconds(value_all)
-        with patch.multiple(state, copy_env=deepcopy, seed_env=lambda env, seed: env.seed(seed)):
-            plain = seconds(value_all)
-        pairs.append((len(values) / ours, len(values) / plain))
+def plain_rate() -> float:
+    with patch.multiple(state, copy_env=deepcopy, seed_env=lambda env, seed: env.seed(seed)):
+        return rate(vetted=True)
+
+
+def measure() -> Iterator[Row]:
+    pairs = [(rate(vetted=False), plain_rate()) for _ in range(REPEATS)]
     yield ratio_row("Kuhn rollouts, against `deepcopy`", pairs, "decisions/s")
