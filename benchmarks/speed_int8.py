@@ -1,16 +1,14 @@
 """What 8-bit weights change: memory, speed and decisions. It needs Linux."""
 
 import multiprocessing
-import re
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from speed_engine import timed_replies
-from timing import REPEATS, Row, ratio_row
+from timing import REPEATS, Row, memory, ratio_row
 from workloads import batches
 
 from agentpro.core import stats
@@ -31,9 +29,7 @@ class Trial(NamedTuple):
 def watch_memory(sizes: list[float]) -> None:
     """Note the process's own memory, in GB. The system can take back that of the checkpoint's mapped file."""
     while True:
-        status = Path("/proc/self/status").read_text(encoding="utf-8")
-        kibibytes = re.search(r"RssAnon:\s*(\d+)", status)[1]
-        sizes.append(int(kibibytes) * 1024 / 1e9)
+        sizes.append(memory("RssAnon") / 1000)
         time.sleep(0.05)
 
 

@@ -1,7 +1,9 @@
-"""What the speed benchmarks share: a stopwatch, and a table row that compares two sides."""
+"""What the speed benchmarks share: a stopwatch, a gauge of memory, and a table row that compares two sides."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from statistics import median
 
 REPEATS = 3
@@ -14,6 +16,12 @@ def seconds(work: Callable[..., object], *arguments: object, **options: object) 
     start = time.perf_counter()
     work(*arguments, **options)
     return time.perf_counter() - start
+
+
+def memory(measure: str) -> float:
+    """One of Linux's measures of this process's memory, such as "VmHWM" for its peak, in MB."""
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    return int(re.search(rf"{measure}:\s*(\d+)", status)[1]) * 1024 / 1e6
 
 
 def ratio_row(work: str, pairs: Sequence[tuple[float, float]], unit: str) -> Row:
