@@ -11,7 +11,7 @@ from timing import REPEATS, Row, ratio_row
 
 LATENCY = 0.2
 WIDTHS = (128, 512)
-CALLS = 10_240
+CALLS = 5120
 REPLY = {"choices": [{"message": {"content": "Action: stand"}, "finish_reason": "stop"}]}
 
 

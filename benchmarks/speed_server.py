@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -25,12 +26,12 @@ from agentpro.models.padded_batch import common_beginning
 
 SLOTS = 8
 SLOT_TOKENS = 1024
-FLAGS = "--load-mode none"
+FLAGS = "--load-mode none --cache-ram 0"
 LOADING_SECONDS = 300
 # The title, the game, the agent, and the decisions in each timed batch.
 WORK = [
-    ("Action only, blackjack", "blackjack", "vanilla", 16),
-    ("Action only, limit-holdem", "limit-holdem", "vanilla", 4),
+    ("Action only, blackjack", "blackjack", "vanilla", 8),
+    ("Action only, limit-holdem", "limit-holdem", "vanilla", 3),
     ("Beliefs, blackjack", "blackjack", "belief", 8),
 ]
 
@@ -40,22 +41,35 @@ class Server:
 
     def __init__(self, port: int) -> None:
         self.url = f"http://127.0.0.1:{port}"
+        self.computed_tokens = 0
         self._opener = build_opener(ProxyHandler({}))
 
-    def complete(self, tokens: list[int], length: int, **more: object) -> None:
-        """Have it write exactly `length` tokens."""
-        body = {"prompt": tokens, "n_predict": length, "temperature": 0, "ignore_eos": True, **more}
-        headers = {"Content-Type": "application/json"}
-        self._opener.open(HttpRequest(f"{self.url}/completion", json.dumps(body).encode(), headers)).read()
+    def post(self, path: str, **body: object) -> dict:
+        request = HttpRequest(
+            self.url + path, json.dumps(body).encode(), {"Content-Type": "application/json"}
+        )
+        return json.load(self._opener.open(request))
+
+    def complete(self, tokens: list[int], length: int, slot: int = -1) -> int:
+        """Have it write exactly `length` tokens. Gives the prompt tokens that were not in its cache."""
+        sampling = {"n_predict": length, "temperature": 0, "ignore_eos": True}
+        return self.post("/completion", prompt=tokens, id_slot=slot, **sampling)["timings"]["prompt_n"]
+
+    def cache_in_every_slot(self, tokens: list[int]) -> None:
+        self.complete(tokens, 1, slot=0)
+        self.post("/slots/0?action=save", filename="opening")
+        for slot in range(1, SLOTS):
+            self.post(f"/slots/{slot}?action=restore", filename="opening")
 
     def complete_all(self, prompts: list[list[int]], lengths: list[int]) -> None:
         with ThreadPoolExecutor(SLOTS) as slots:
-            list(slots.map(self.complete, prompts, lengths))
+            self.computed_tokens += sum(slots.map(self.complete, prompts, lengths))
 
     def wait_until_loaded(self) -> None:
         for _ in range(LOADING_SECONDS):
             with suppress(OSError):
-                return self.complete([1], 1)
+                self.complete([1], 1)
+                return
             time.sleep(1)
         raise TimeoutError("llama-server did not start")
 
@@ -66,7 +80,11 @@ def llama_server(gguf: str, flags: str = FLAGS) -> Iterator[Server]:
         port = free.getsockname()[1]
     sizes = f"-np {SLOTS} -c {SLOTS * SLOT_TOKENS} -t {torch.get_num_threads()}"
     command = ["llama-server", "-m", gguf, *f"--host 127.0.0.1 --port {port} {sizes} {flags}".split()]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen([*command, "--slot-save-path", folder], **quiet) as process,
+    ):
         try:
             server = Server(port)
             server.wait_until_loaded()
@@ -87,7 +105,8 @@ def measure(name: str, dtype: str | None, ggufs: list[str]) -> Iterator[Row]:
             opening = common_beginning([prompt for batch in prompts for prompt in batch])
             engine.complete([replace(warm_up, form=warm_up.form[-1:])])
             for server in servers.values():
-                server.complete(opening, 1, n_cmpl=SLOTS)
+                server.cache_in_every_slot(opening)
+                server.computed_tokens = 0
 
             pairs, written = {label: [] for label in servers}, []
             for requests, tokens in zip(timed, prompts, strict=True):
@@ -98,6 +117,6 @@ def measure(name: str, dtype: str | None, ggufs: list[str]) -> Iterator[Row]:
                     theirs = seconds(server.complete_all, tokens, lengths)
                     pairs[label].append((60 * size / ours, 60 * size / theirs))
             for label, rates in pairs.items():
-                yield ratio_row(
-                    f"{title} ({mean(written):.0f} tokens), against {label}", rates, "decisions/min"
-                )
+                missed = servers[label].computed_tokens / len(written)
+                unit = f"decisions/min; {missed:.0f} uncached tokens and {mean(written):.0f} written"
+                yield ratio_row(f"{title}, against {label}", rates, unit)

@@ -1,4 +1,4 @@
-"""What the speed benchmarks share: a stopwatch, a gauge of memory, and a table row that compares two sides."""
+"""What the speed benchmarks share: gauges of time and memory, and a row that compares two sides."""
 
 import re
 import time
