@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
+from unittest.mock import patch
 from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as HttpRequest
 
@@ -110,7 +111,8 @@ def measure(name: str, dtype: str | None, ggufs: list[str]) -> Iterator[Row]:
 
             pairs, written = {label: [] for label in servers}, []
             for requests, tokens in zip(timed, prompts, strict=True):
-                ours, replies = timed_replies(engine, requests)
+                with patch.object(Draft, "_ends_line", lambda *_: False):  # Each belief runs to its limit.
+                    ours, replies = timed_replies(engine, requests)
                 lengths = [reply.completion_tokens if agent == "belief" else 1 for reply in replies]
                 written += lengths
                 for label, server in servers.items():
