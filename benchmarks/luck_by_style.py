@@ -49,5 +49,5 @@ if __name__ == "__main__":
     print("| Agent | Hands | Times fewer games (95%) | Raw and adjusted intervals cover |")
     print("| --- | --- | --- | --- |")
     for share in 0.1, 0.02:
-        print(row(f"Calls with its best {share:.0%} of hands", 4000, agent=Tight(share)), flush=True)
-    print(row(model, 200, model=model))
+        print(row(f"Calls with its best {share:.0%} of hands", 2000, agent=Tight(share)), flush=True)
+    print(row(model, 100, model=model))

@@ -13,7 +13,7 @@ from agentpro.models.engine import Engine
 from agentpro.models.padded_batch import PaddedBatch
 
 BATCH = 32
-ALONE = 2
+ALONE = 1
 CONTEXT = 2048
 SIZES = {"hidden_size": 768, "intermediate_size": 2048, "num_hidden_layers": 8, "num_attention_heads": 12}
 ARCHITECTURES = {

@@ -10,7 +10,7 @@ from workloads import TABLES, stay_in
 
 import agentpro
 
-HANDS = {"blackjack": 100, "limit-holdem": 24}
+HANDS = {"blackjack": 100, "limit-holdem": 16}
 
 
 class Counted:

@@ -10,7 +10,7 @@ from timing import REPEATS, Row, ratio_row
 
 import agentpro
 
-HANDS = 3000
+HANDS = 2000
 
 
 def timed_run(game: str, **options: object) -> tuple[float, dict]:

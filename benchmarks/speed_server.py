@@ -11,7 +11,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
-from unittest.mock import patch
 from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as HttpRequest
 
@@ -29,11 +28,12 @@ SLOTS = 8
 SLOT_TOKENS = 1024
 FLAGS = "--load-mode none --cache-ram 0"
 LOADING_SECONDS = 300
-# The title, the game, the agent, and the decisions in each timed batch.
+# The title, the game, the agent, its limit on free text, and the decisions in each timed batch.
 WORK = [
-    ("Action only, blackjack", "blackjack", "vanilla", 8),
-    ("Action only, limit-holdem", "limit-holdem", "vanilla", 3),
-    ("Beliefs, blackjack", "blackjack", "belief", 8),
+    ("Action only, blackjack", "blackjack", "vanilla", None, 8),
+    ("Action only, limit-holdem", "limit-holdem", "vanilla", None, 3),
+    ("Short beliefs, blackjack", "blackjack", "belief", 45, 8),
+    ("Beliefs, blackjack", "blackjack", "belief", 95, 4),
 ]
 
 
@@ -95,11 +95,12 @@ def llama_server(gguf: str, flags: str = FLAGS) -> Iterator[Server]:
 
 
 def measure(name: str, dtype: str | None, ggufs: list[str]) -> Iterator[Row]:
-    backend = Backend(dtype=dtype, max_tokens=45)
-    engine, tokenizer = Engine(name, backend), weights.load(name, None, dtype)[0]
+    tokenizer = weights.load(name, None, dtype)[0]
     with ExitStack() as running:
         servers = {Path(gguf).stem: running.enter_context(llama_server(gguf)) for gguf in ggufs}
-        for title, game, agent, size in WORK:
+        for title, game, agent, max_tokens, size in WORK:
+            backend = Backend(dtype=dtype, max_tokens=max_tokens)
+            engine = Engine(name, backend)
             *timed, (warm_up, *_) = batches(game, REPEATS + 1, size, agent=agent, **TABLES[game])
             prompts = [[Draft(one, tokenizer, set(), backend).tokens for one in asked] for asked in timed]
             # Both sides start as in the middle of a run: with the prompts' common beginning in their caches.
@@ -111,8 +112,7 @@ def measure(name: str, dtype: str | None, ggufs: list[str]) -> Iterator[Row]:
 
             pairs, written = {label: [] for label in servers}, []
             for requests, tokens in zip(timed, prompts, strict=True):
-                with patch.object(Draft, "_ends_line", lambda *_: False):  # Each belief runs to its limit.
-                    ours, replies = timed_replies(engine, requests)
+                ours, replies = timed_replies(engine, requests)
                 lengths = [reply.completion_tokens if agent == "belief" else 1 for reply in replies]
                 written += lengths
                 for label, server in servers.items():
