@@ -52,7 +52,8 @@ def _packing_works(dtype: torch.dtype) -> bool:
 
 def tune(network: Any) -> None:
     """Swap the layers in place. The norms of the token tree's architectures are all plain RMS norms."""
-    for parent in list(network.modules()):
+    # A list that held the old linear layers would keep all the weights in memory twice.
+    for parent in [module for module in network.modules() if type(module) is not nn.Linear]:
         for name, layer in parent.named_children():
             if type(layer) is nn.Linear:
                 setattr(parent, name, _PackedLinear(layer))

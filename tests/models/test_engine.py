@@ -1,5 +1,6 @@
 """The fast path against transformers' own forward pass."""
 
+import weakref
 from copy import deepcopy
 from random import Random
 from types import SimpleNamespace
@@ -96,6 +97,19 @@ def test_a_padded_batch_reads_a_shared_beginning_once(architecture, more):
         for draft, logits in batch.advance(list(expected)).items():
             assert (logits - expected.pop(draft)).abs().max() < 1e-4
     assert read == [20, 4, 4, 4]
+
+
+def test_tuning_frees_each_layer_before_it_packs_the_next_block(monkeypatch):
+    network = torch.nn.Sequential(*(torch.nn.Sequential(torch.nn.Linear(2, 2)) for _ in range(3)))
+    layers, alive = [weakref.ref(block[0]) for block in network], []
+
+    def pack(layer):
+        alive.append(sum(held() is not None for held in layers))
+        return torch.nn.Identity()
+
+    monkeypatch.setattr(tuning, "_PackedLinear", pack)
+    tuning.tune(network)
+    assert alive == [3, 2, 1]
 
 
 def test_tuning_leaves_other_hardware_alone():
