@@ -15,7 +15,7 @@ _HOOKS = (
 
 def deep_copy(original: Any, copies: dict[int, Any]) -> Any:
     """What `deepcopy(original, copies)` gives. `copies` holds the copies so far, by their originals' ids."""
-    kind = type(original)
+    kind: type = type(original)
     if kind in _IMMUTABLE:
         return original
     if id(original) in copies:
