@@ -74,6 +74,17 @@ function onKey(event) {
   act();
 }
 
+// Left to the browser, a link would be drawn a moment later, and a quick key would act on the view before.
+function onClick(event) {
+  const address = event.target.closest('a[href^="#"]')?.getAttribute("href");
+  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+  if (!address || opensElsewhere || event.defaultPrevented) return;
+  event.preventDefault();
+  location.hash = address;
+  render();
+}
+
 addEventListener("hashchange", render);
+addEventListener("click", onClick);
 addEventListener("keydown", onKey);
 render();

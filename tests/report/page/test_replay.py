@@ -119,7 +119,18 @@ def test_next_stays_under_the_pointer(phone, visit):
     box = page.locator("#next").bounding_box()
     for step in range(1, 5):
         page.mouse.click(box["x"] + 5, box["y"] + 5)
-        assert re.search(r"step=(\d+)", page.url)[1] == str(step)
+        expect(page).to_have_url(re.compile(rf"step={step}\b"))
+
+
+def test_a_key_straight_after_a_link_acts_on_the_new_view(visit, holdem):
+    page = visit(holdem, "view=hands")
+    page.locator(".hands a").nth(3).evaluate(
+        """(link) => {
+            link.click();
+            dispatchEvent(new KeyboardEvent("keydown", { key: "j" }));
+        }"""
+    )
+    expect(page.locator(".table h2")).to_have_text("Hand play/4")
 
 
 def test_the_prompt_is_near_by_keyboard_and_stays_open_and_in_focus(visit, holdem):
