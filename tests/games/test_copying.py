@@ -19,6 +19,8 @@ from agentpro.games.rlcard.copying import copy_env, seed_env
 from agentpro.games.rlcard.deep_copy import deep_copy
 from agentpro.games.rlcard.seeding import step_chance
 
+LEDUC = rlcard.make("leduc-holdem", {"seed": 0})
+
 
 def draws(env):
     return env.game.np_random.randint(1000), env.np_random.normal(), env.game.dealer.np_random.randint(1000)
@@ -118,10 +120,17 @@ def test_the_quick_deep_copy_obeys_an_objects_own_way_and_rebinds_methods():
     assert method() is twin is not plain
 
 
+def draw_from_own_generator():
+    env = copy_env(LEDUC)
+    seed_env(env, 3)
+    return env.np_random.random()
+
+
 @pytest.mark.parametrize(
     ("draw", "tries"),
     [
         (lambda: 0.5, 1),
+        (draw_from_own_generator, 1),
         (global_random.random, 2),
         (np.random.random, 2),
         (lambda: Random().random(), 2),

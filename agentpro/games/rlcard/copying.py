@@ -48,7 +48,10 @@ def _from_state(state: Any) -> np.random.RandomState:
 
 
 def _from_seed(seed: int) -> np.random.RandomState:
-    return seeding.np_random(seed)[0]
+    """What RLCard's `np_random` makes, but without its first, unseeded draw on the system's entropy."""
+    generator = np.random.RandomState(np.random.MT19937(0))
+    generator.seed(seeding._int_list_from_bigint(seeding.hash_seed(seeding.create_seed(seed))))
+    return generator
 
 
 def copy_env(env: Any) -> Any:
