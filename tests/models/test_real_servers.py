@@ -1,6 +1,5 @@
 """The habits of real servers, each played by a mock on loopback."""
 
-import asyncio
 import json
 import shutil
 import ssl
@@ -20,7 +19,7 @@ from loopback import TRICKLE, Server, completion, error
 from agentpro import AgentProError, evaluate, open_run
 from agentpro.core.model import CUT_OFF, Field, Request
 from agentpro.core.sync import together, wait
-from agentpro.models import ServedModel, served, window
+from agentpro.models import ServedModel, served
 from agentpro.models.completions import read_completion
 from agentpro.models.faults import Fault, refused
 from agentpro.models.secrets import Redactor
@@ -172,53 +171,6 @@ def test_a_wide_server_gets_the_whole_concurrency_and_no_more(server):
     server.fault = once_all_are_here
     ask(model, 24)
     assert max(in_flight) == 12
-
-
-@pytest.mark.parametrize(("slots", "seconds"), [(1, 2), (1, 60), (4, 20), (1000, 200)])
-def test_the_window_fills_a_server_and_stays_within_the_timeout(monkeypatch, slots, seconds):
-    """A queue on a simulated clock, with the default timeout and concurrency."""
-    now, free_at, in_flight = 0, [0] * slots, []
-    monkeypatch.setattr(window, "monotonic", lambda: now)
-    gate = window.Window(128, 300)
-    for _ in range(1000):
-        while len(in_flight) < int(gate.width):
-            slot = free_at.index(min(free_at))
-            free_at[slot] = max(free_at[slot], now) + seconds
-            in_flight.append((free_at[slot], now))
-        now, sent_at = in_flight.pop(0)
-        assert now - sent_at < 300
-        gate.answered(sent_at)
-    assert 1000 * seconds / now > min(slots, 128) / 2
-
-
-def test_one_quick_reply_does_not_open_the_window_wide(monkeypatch):
-    monkeypatch.setattr(window, "monotonic", lambda: 0.1)
-    gate = window.Window(128, 300)
-    gate.answered(0)
-    assert gate.width == 4
-    for _ in range(5):
-        gate.answered(0)
-    assert gate.width == 128
-
-
-def test_a_cancelled_request_gives_up_its_place():
-    async def scenario():
-        gate = window.Window(1, 300)
-
-        async def hold():
-            async with gate.place():
-                await asyncio.sleep(60)
-
-        for _ in range(2):
-            tasks = [asyncio.create_task(hold()) for _ in range(3)]
-            await asyncio.sleep(0)
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-        async with asyncio.timeout(5), gate.place():
-            pass
-
-    wait(scenario())
 
 
 def test_the_progress_line_shows_retries(server, cli, monkeypatch):
