@@ -15,6 +15,7 @@ from scipy.linalg import hadamard
 from torch import nn
 
 from agentpro.core.errors import InputError
+from agentpro.models.layers import each_layer
 
 _ROTATED_TOGETHER = 64
 _LARGEST_INPUT = 127
@@ -107,10 +108,9 @@ def check_support(device: torch.device) -> None:
 
 def quantise(network: Any) -> Any:
     """The network, changed in place, with 8-bit linear layers. All else computes in float32."""
-    for parent in [module for module in network.modules() if type(module) is not nn.Linear]:
-        for name, layer in parent.named_children():
-            if type(layer) is nn.Linear:
-                setattr(parent, name, Int8Linear(layer))
-            elif type(layer) is nn.Embedding:
-                setattr(parent, name, _NarrowEmbedding(layer))
+    for parent, name, layer in each_layer(network):
+        if type(layer) is nn.Linear:
+            setattr(parent, name, Int8Linear(layer))
+        elif type(layer) is nn.Embedding:
+            setattr(parent, name, _NarrowEmbedding(layer))
     return network.float()

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import nn
 
+from agentpro.models.layers import each_layer
+
 _USUAL_ROWS = 256
 _PROBES = {torch.float32: "_is_avx2_supported", torch.bfloat16: "_is_avx512_bf16_supported"}
 
@@ -52,10 +54,8 @@ def _packing_works(dtype: torch.dtype) -> bool:
 
 def tune(network: Any) -> None:
     """Swap the layers in place. The norms of the token tree's architectures are all plain RMS norms."""
-    # A list that held the old linear layers would keep all the weights in memory twice.
-    for parent in [module for module in network.modules() if type(module) is not nn.Linear]:
-        for name, layer in parent.named_children():
-            if type(layer) is nn.Linear:
-                setattr(parent, name, _PackedLinear(layer))
-            elif hasattr(layer, "variance_epsilon"):
-                setattr(parent, name, _fused_norm(layer))
+    for parent, name, layer in each_layer(network):
+        if type(layer) is nn.Linear:
+            setattr(parent, name, _PackedLinear(layer))
+        elif hasattr(layer, "variance_epsilon"):
+            setattr(parent, name, _fused_norm(layer))
