@@ -17,7 +17,7 @@ from tiny_models import THINKING, TURNS, save_checkpoint, tokenizer_with
 from agentpro import AgentProError, evaluate
 from agentpro.agents.parser import read_action
 from agentpro.core.model import CUT_OFF, Field, Request
-from agentpro.models import Backend, fingerprints, int8, load_model, templates, tuning
+from agentpro.models import Backend, fingerprints, load_model, templates, tuning
 from agentpro.models.engine import Engine
 from agentpro.models.free_text import FreeDraft, writes_freely
 
@@ -135,25 +135,6 @@ def test_a_template_that_refuses_a_system_message_gets_it_in_the_first_turn():
     assert templates.answer_prompt(tokenizer, (system, *USER)) == "[user]Rules.\n\nPlay.[assistant]"
     with pytest.raises(AgentProError, match="refuses these messages"):
         templates.answer_prompt(tokenizer, (system,))
-
-
-def test_eight_bit_weights_give_nearly_the_same_outputs_despite_an_outlying_channel():
-    try:
-        int8.check_support(torch.device("cpu"))
-    except AgentProError:
-        pytest.skip("needs an x86 CPU")
-    torch.manual_seed(0)
-    layer, signal = torch.nn.Linear(192, 300).requires_grad_(False), torch.randn(2, 5, 192)
-    signal[..., 7] *= 50
-    error = int8.Int8Linear(layer)(signal) - layer(signal)
-    assert 0 < error.norm() / layer(signal).norm() < {127: 0.01, 63: 0.015}[int8.largest_weight()]
-    run = evaluate("blackjack", model=f"hf:{save_checkpoint()}", dtype="int8", hands=2, report=False)
-    assert (run.summary["hands"], run.summary["fallbacks"]) == (2, 0)
-
-
-def test_eight_bit_weights_are_refused_off_the_cpu():
-    with pytest.raises(AgentProError, match="needs --device cpu"):
-        int8.check_support(torch.device("cuda"))
 
 
 def test_the_think_flag_reaches_the_model_and_makes_another_run(checkpoint, cli):
