@@ -10,7 +10,7 @@ from workloads import TABLES, stay_in
 
 import agentpro
 
-HANDS = {"blackjack": 100, "limit-holdem": 16}
+RUNS = [("blackjack", 100), ("limit-holdem", 100), ("limit-holdem", 16)]
 
 
 class Counted:
@@ -29,16 +29,16 @@ class Counted:
         return replace(reply, text=stay_in(request), problem="")
 
 
-def cached_and_sent(gguf: str, game: str, seed: int) -> tuple[int, int]:
-    """The tokens of a run on a server that has just started."""
-    with llama_server(gguf) as server, tempfile.TemporaryDirectory() as folder:
+def cached_and_sent(gguf: str, game: str, hands: int, seed: int) -> tuple[int, int]:
+    """The tokens of a run on a server that has just started, with its default caches."""
+    with llama_server(gguf, flags="") as server, tempfile.TemporaryDirectory() as folder:
         model = Counted(server.url)
-        options = {"hands": HANDS[game], "seed": seed, "concurrency": SLOTS, "report": False}
+        options = {"hands": hands, "seed": seed, "concurrency": SLOTS, "report": False}
         agentpro.evaluate(game, model=model, out=folder, **options, **TABLES[game])
         return model.cached, model.sent
 
 
 def measure(gguf: str) -> Iterator[Row]:
-    for game in HANDS:
-        pairs = [cached_and_sent(gguf, game, seed) for seed in range(REPEATS)]
-        yield ratio_row(f"Prompt tokens in the server's cache, {game}", pairs, "tokens")
+    for game, hands in RUNS:
+        pairs = [cached_and_sent(gguf, game, hands, seed) for seed in range(REPEATS)]
+        yield ratio_row(f"Prompt tokens in the server's cache, {hands} hands of {game}", pairs, "tokens")
