@@ -15,7 +15,7 @@ _USUAL_ROWS = 32
 _PROBED_SIZE = 64
 
 Product = Callable[[torch.Tensor], torch.Tensor]
-"""Multiplies rows of whole numbers, held as floats, by one weight matrix."""
+"""Multiplies rows of whole numbers, held as floats, by one weight matrix. It may overwrite the rows."""
 
 Kernel = Callable[[torch.Tensor, torch.Tensor], Product]
 """Makes the product for an int8 weight matrix and the scale of each of its rows."""
@@ -27,7 +27,7 @@ def onednn(weight: torch.Tensor, scales: torch.Tensor) -> Product:
     weights = (packed, scales, torch.zeros(len(scales), dtype=torch.long), None)
 
     def product(rows: torch.Tensor) -> torch.Tensor:
-        inputs = ((rows + _ZERO).to(torch.uint8), 1.0, _ZERO)
+        inputs = (rows.add_(_ZERO).to(torch.uint8), 1.0, _ZERO)
         return torch.ops.onednn.qlinear_pointwise(*inputs, *weights, 1.0, 0, torch.float32, "none", [], "")
 
     return product
@@ -48,7 +48,7 @@ def fbgemm(weight: torch.Tensor, scales: torch.Tensor) -> Product:
     return product
 
 
-def is_exact(kernel: Kernel, largest: int) -> bool:
+def _is_exact(kernel: Kernel, largest: int) -> bool:
     """Whether torch has the kernel, and its sums do not overflow with weights up to `largest`."""
     rows = torch.full((_USUAL_ROWS, _PROBED_SIZE), float(LARGEST_INPUT))
     weight = torch.full((_PROBED_SIZE, _PROBED_SIZE), largest, dtype=torch.int8)
@@ -62,11 +62,11 @@ def is_exact(kernel: Kernel, largest: int) -> bool:
 @cache
 def largest_weight() -> int:
     """The largest weight with which this CPU's sums do not overflow. 0 if torch lacks the kernels."""
-    return next((largest for largest in (_FULL_WEIGHT, _NARROW_WEIGHT) if is_exact(onednn, largest)), 0)
+    return next((largest for largest in (_FULL_WEIGHT, _NARROW_WEIGHT) if _is_exact(onednn, largest)), 0)
 
 
 @cache
 def best_kernel() -> Kernel:
     """The kernel that suits this CPU. Both give the same sums."""
     avx2_alone = torch.backends.cpu.get_cpu_capability() == "AVX2" and largest_weight() == _NARROW_WEIGHT
-    return fbgemm if avx2_alone and is_exact(fbgemm, _NARROW_WEIGHT) else onednn
+    return fbgemm if avx2_alone and _is_exact(fbgemm, _NARROW_WEIGHT) else onednn
