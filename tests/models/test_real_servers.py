@@ -7,50 +7,27 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
-from urllib.parse import quote
 
 import pytest
 from helpers import refusal
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from loopback import TRICKLE, Server, completion, error
+from served_runs import KEY, ask, files_with, model_on, play, seeded
 
-from agentpro import AgentProError, evaluate, open_run
-from agentpro.core.model import CUT_OFF, Field, Request
-from agentpro.core.sync import together, wait
+from agentpro import AgentProError, evaluate
+from agentpro.core.model import CUT_OFF
 from agentpro.models import ServedModel, served
 from agentpro.models.completions import read_completion
 from agentpro.models.faults import Fault, refused
-from agentpro.models.secrets import Redactor
 from agentpro.models.truncation import TruncationCheck
 
-KEY = "planted/0123456789+abcdef"
-ASK = Request(({"role": "user", "content": "Legal actions: hit, stand."},), (Field("Action"),))
 STAND = completion("Action: stand")
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
     monkeypatch.setattr(served, "_FIRST_BACKOFF", 0.005)
-
-
-def model_on(server, **settings):
-    return ServedModel("openai:m", **{"base_url": server.url} | settings)
-
-
-def ask(model, times=1):
-    return wait(together(model.generate(ASK) for _ in range(times)))
-
-
-def play(server, **options):
-    options = {"model": "openai:m", "base_url": server.url, "hands": 3, "report": False} | options
-    return evaluate("blackjack", **options)
-
-
-def files_with(text):
-    return [file for file in Path().rglob("*") if file.is_file() and text.encode() in file.read_bytes()]
 
 
 # --- Faults that last, and faults that pass ---
@@ -146,17 +123,6 @@ def test_later_requests_are_sent_as_the_sdk_sent_the_first(server, monkeypatch):
     assert later == [first | {"cookie": "visit=1"}, first | {"cookie": "visit=2"}]
     assert (server.paths, server.keys) == ({"/v1/chat/completions?api-version=7"}, {f"Bearer {KEY}"})
     assert server.bodies == server.bodies[:1] * 3
-
-
-def test_no_request_carries_its_key_through_a_redirect_to_another_server(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with Server() as other:
-        server.fault = lambda number: (307, "", {"Location": f"{other.url}/chat/completions"})
-        model = model_on(server, api_key_env="OPENAI_API_KEY")
-        ask(model)
-        ask(model)
-    assert (len(server.bodies), len(other.bodies)) == (2, 2)
-    assert (server.keys, other.keys) == ({f"Bearer {KEY}"}, {None})
 
 
 def test_a_wide_server_gets_the_whole_concurrency_and_no_more(server):
@@ -357,46 +323,3 @@ def test_a_lone_surrogate_does_not_stop_the_run_and_reasoning_reaches_the_page(s
 def test_a_deeply_nested_extra_body_gets_one_line(cli, depth):
     body = '{"a":' * depth + "1" + "}" * depth
     assert "nested too deeply" in refusal(cli("play blackjack --model openai:m --extra-body", body))
-
-
-# --- Keys ---
-
-
-def test_a_key_in_the_extra_body_is_sent_but_never_written(server, cli):
-    server.fault = lambda number: (200, completion(f"{KEY}\nAction: stand", reasoning=KEY), {})
-    body = json.dumps({"top_k": 5, "source": [{"authentication": {"api_key": KEY}}]})
-    line = f"table blackjack --models openai:m --methods vanilla --hands 2 --base-url {server.url} --out t"
-    result = cli(line, "--extra-body", body)
-    assert KEY in json.dumps(server.bodies[0])
-    assert "top_k" in open_run(next(Path("t").glob("vanilla*"))).summary["model"]
-    assert KEY not in result.out + result.err
-    assert not files_with("0123456789")
-
-
-@pytest.mark.parametrize("place", ["/{}/v1", "/v1?key={}"])
-def test_a_key_in_the_base_url_is_not_echoed(server, cli, place):
-    url = server.url.replace("/v1", place.format(quote(KEY, safe="")))
-    server.fault = lambda number: error(404, f"No route for {server.paths}")
-    line = refusal(cli("play blackjack --model openai:m --hands 1 --base-url", url))
-    assert "No route" in line
-    assert "0123456789" not in line
-
-
-def test_a_key_echoed_with_json_escapes_is_not_stored(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    echo = json.dumps(completion(f"{KEY}\nAction: stand")).replace("/", "\\/").replace("+", "\\u002B")
-    server.fault = lambda number: (200, echo, {})
-    assert play(server).summary["fallbacks"] == 0
-    assert not files_with("0123456789")
-
-
-escapes = st.sampled_from(["{0}", "\\u{1:04x}", "\\\\u{1:04X}", "%{1:02X}", "&#{1};"])
-
-
-@seeded
-@given(st.lists(escapes, min_size=len(KEY), max_size=len(KEY)))
-def test_a_key_is_hidden_however_its_characters_are_escaped(forms):
-    spelled = "".join(
-        form.format(character, ord(character)) for form, character in zip(forms, KEY, strict=True)
-    )
-    assert Redactor([KEY])(f"bad key {spelled}.") == "bad key [key]."
