@@ -14,7 +14,7 @@ from agentpro.core.files import read_json
 from agentpro.core.game import Game
 from agentpro.core.model import Model
 from agentpro.core.observation import Observation
-from agentpro.core.policy import Name, Plain, tidy
+from agentpro.core.policy import Name, Plain, normalize_name
 from agentpro.core.records import Hand
 from agentpro.core.text import clip, newest, numbered
 
@@ -36,7 +36,7 @@ class Bank(Plain):
 def load_bank(path: str | Path, game: Game) -> tuple[Example, ...]:
     """The examples in a bank file, which must be for that game."""
     bank = read_json(path, "analogy bank", Bank)
-    if bank.game != tidy(game.family):
+    if bank.game != normalize_name(game.family):
         raise InputError(f"The analogy bank {path} is for {bank.game}, not {game.name}.")
     return bank.examples
 

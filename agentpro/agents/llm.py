@@ -20,7 +20,7 @@ from agentpro.core.identity import digest
 from agentpro.core.memory import MatchMemory
 from agentpro.core.model import Field, Model, context_of
 from agentpro.core.observation import Observation
-from agentpro.core.policy import Lesson, Policy, tidy
+from agentpro.core.policy import Lesson, Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.core.text import clip, paragraphs
 
@@ -99,7 +99,7 @@ class LLMAgent:
 
     @property
     def name(self) -> str:
-        return tidy(self.style)
+        return normalize_name(self.style)
 
     @property
     def label(self) -> str:

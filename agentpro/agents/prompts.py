@@ -14,7 +14,7 @@ from typing import Any, Self
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import MEGABYTE, read_text
 from agentpro.core.model import Field
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 
 WORDINGS = ("full", "brief")
 
@@ -55,14 +55,14 @@ class Prompts:
     @classmethod
     def load(cls, source: str | Path = "full", *, base: str = "full") -> Self:
         """A named wording, "full" or "brief", or a TOML file. `base` serves for a file that names none."""
-        if isinstance(source, str) and tidy(source) in WORDINGS:
-            return cls(tidy(source), _wording(tidy(source)))
+        if isinstance(source, str) and normalize_name(source) in WORDINGS:
+            return cls(normalize_name(source), _wording(normalize_name(source)))
         try:
             document = tomllib.loads(read_text(source, "prompts file", MEGABYTE))
             given = dict(_flattened(document))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"The prompts file {source} is not valid TOML: {error}.") from None
-        named = tidy(str(given.pop("base", base)))
+        named = normalize_name(str(given.pop("base", base)))
         try:
             if named not in WORDINGS:
                 raise unknown("base", named, WORDINGS)
@@ -136,7 +136,7 @@ def _wording(name: str) -> dict[str, Entry]:
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in table.items():
-        name = prefix + tidy(str(key)).replace("-", "_")
+        name = prefix + normalize_name(str(key)).replace("-", "_")
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{name}.")
         else:

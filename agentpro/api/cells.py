@@ -20,7 +20,7 @@ from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import split_names
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import bot_names
 from agentpro.learners import METHODS
@@ -135,9 +135,9 @@ def _load_method(method: Any, game: Game) -> Any:
         return method
     name, at, detail = method.partition("@")
     known = [*STYLES, *METHODS, *bot_names(game), "playbook"]
-    if tidy(name) not in known:
+    if normalize_name(name) not in known:
         raise unknown("method", name, known, ", or FILE.py:NAME")
-    return tidy(name) + at + detail
+    return normalize_name(name) + at + detail
 
 
 def _learns(method: Any) -> bool:
@@ -165,10 +165,10 @@ def _applies(option: str, method: Any, given: Mapping[str, Any]) -> bool:
 def _on_model(opponent: Any, model: Any) -> Any:
     if isinstance(opponent, str) and (taught := split_policy(opponent)) and not _is_object(model):
         return f"{_on_model(taught[0], model)}+{taught[1]}"
-    if isinstance(opponent, str) and tidy(opponent) in STYLES:
+    if isinstance(opponent, str) and normalize_name(opponent) in STYLES:
         if _is_object(model):
-            return StyleOn(tidy(opponent), model)
-        return f"{tidy(opponent)}@{model or DEFAULT_MODEL}"
+            return StyleOn(normalize_name(opponent), model)
+        return f"{normalize_name(opponent)}@{model or DEFAULT_MODEL}"
     if names_a_file(opponent) and isinstance(model, str) and "@" not in opponent.rpartition(".py")[2]:
         return f"{opponent}@{model}" if callable(load_from_file(opponent, "agent")) else opponent
     return opponent

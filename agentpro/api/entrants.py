@@ -13,7 +13,7 @@ from agentpro.api.players import split_policy
 from agentpro.api.rows import Row, make_row
 from agentpro.core.errors import InputError
 from agentpro.core.options import split_names
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 
 MOST_ENTRANTS = 45  # About a thousand pairs.
 
@@ -69,7 +69,7 @@ def _cleaned(spec: Any) -> Any:
         return spec
     if not spec.strip():
         raise InputError("An entrant is empty. Name an agent, or leave it out.")
-    return tidy(spec) if _BARE.fullmatch(spec) else spec.strip()
+    return normalize_name(spec) if _BARE.fullmatch(spec) else spec.strip()
 
 
 def pair_row(

@@ -11,7 +11,7 @@ from agentpro.api.paths import relocate
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import MEGABYTE, read_text, typed_path
 from agentpro.core.options import split_names
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.report.grids import PAPER_PROTOCOL
 
 PROTOCOLS: dict[str, dict[str, Any]] = {"default": {}, "paper": PAPER_PROTOCOL}
@@ -56,9 +56,9 @@ class Experiment:
 
 def protocol_options(name: Any) -> dict[str, Any]:
     """The options that a protocol sets."""
-    if not isinstance(name, str) or tidy(name) not in PROTOCOLS:
+    if not isinstance(name, str) or normalize_name(name) not in PROTOCOLS:
         raise unknown("protocol", str(name), PROTOCOLS)
-    return PROTOCOLS[tidy(name)]
+    return PROTOCOLS[normalize_name(name)]
 
 
 def read_experiment(path: str | Path) -> Experiment:
@@ -157,7 +157,7 @@ def _table(value: Any, header: str) -> dict[str, Any]:
 
 
 def _tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
-    tidied = {tidy(name).replace("-", "_"): value for name, value in table.items()}
+    tidied = {normalize_name(name).replace("-", "_"): value for name, value in table.items()}
     if len(tidied) < len(table):
         raise InputError("An option is given twice, in two spellings.")
     return tidied

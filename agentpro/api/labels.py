@@ -12,7 +12,7 @@ from agentpro.api.options import LEARN_GROUPS
 from agentpro.api.paths import relocate
 from agentpro.core.identity import digest
 from agentpro.core.options import split_names
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.core.text import clip
 from agentpro.models import DEFAULT_MODEL
 from agentpro.models.secrets import without_secrets
@@ -45,7 +45,7 @@ def method_name(method: Any) -> str:
         return learner_name(make_learner(method, {}))
     maker = getattr(method, "func", method)
     own = getattr(maker, "name", None)
-    return own if isinstance(own, str) else tidy(getattr(maker, "__name__", type(maker).__name__))
+    return own if isinstance(own, str) else normalize_name(getattr(maker, "__name__", type(maker).__name__))
 
 
 def model_names(model: Any, models: Sequence[Any]) -> tuple[str, str]:
@@ -72,10 +72,12 @@ def row_title(method: str, varied: Mapping[str, Any]) -> str:
     flags, settings = [], []
     for name, value in varied.items():
         if value is True or (name == "self_model" and value):
-            flags.append(f" + {tidy(name)}")
+            flags.append(f" + {normalize_name(name)}")
         elif not _is_off(name, value):
             settings.append(
-                f", no {tidy(name)}" if value is False else f", {tidy(name)} {clip(as_text(name, value), 40)}"
+                f", no {normalize_name(name)}"
+                if value is False
+                else f", {normalize_name(name)} {clip(as_text(name, value), 40)}"
             )
     return "".join([_TITLES.get(method, method), *flags, *settings])
 
@@ -86,10 +88,10 @@ def folder_part(option: tuple[str, Any]) -> str:
     if _is_off(name, value):
         return ""
     if isinstance(value, bool):
-        return tidy(name) if value else f"no-{tidy(name)}"
+        return normalize_name(name) if value else f"no-{normalize_name(name)}"
     text = slug(as_text(name, value))
     exact = text == as_text(name, value) and len(text) <= _LONGEST_VALUE
-    return f"{tidy(name)}-{text if exact else digest(as_text(name, value))}"
+    return f"{normalize_name(name)}-{text if exact else digest(as_text(name, value))}"
 
 
 def as_value(name: str, value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from agentpro.core.errors import InputError, describe_exception, unknown
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import OptionGroup
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Learner
@@ -37,9 +37,9 @@ def make_learner(spec: Any, given: Mapping[str, Any]) -> Learner:
         spec = load_from_file(spec, "learner")
     elif isinstance(spec, str):
         known = {**METHODS, **REVIEWS}
-        if tidy(spec) not in known:
+        if normalize_name(spec) not in known:
             raise unknown("method", spec, known, ", or FILE.py:NAME")
-        spec = known[tidy(spec)]
+        spec = known[normalize_name(spec)]
     if not is_learner(spec):
         raise InputError(
             f"{spec!r} is not a learner: it must be an async function of (lab, policy) that yields "
@@ -60,4 +60,4 @@ def learner_name(learner: Learner) -> str:
     """Its own name, or that of its class or function."""
     inherits_our_name = type(learner) not in METHODS.values() and getattr(learner, "name", "") in METHODS
     name = getattr(learner, "name", None)
-    return tidy(name if isinstance(name, str) and not inherits_our_name else type(learner).__name__)
+    return normalize_name(name if isinstance(name, str) and not inherits_our_name else type(learner).__name__)

@@ -9,7 +9,7 @@ from pydantic import field_validator
 
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Model
-from agentpro.core.options import OptionGroup, PathOption, Tidied, option
+from agentpro.core.options import Normalized, OptionGroup, PathOption, option
 from agentpro.models import DEFAULT_MODEL, Backend, LocalModel, ServedModel, clean_spec, load_model
 from agentpro.models.config import NamedModel, read_config
 from agentpro.models.secrets import body_secrets
@@ -37,10 +37,10 @@ class ModelOptions(OptionGroup):
     context_tokens: int = option(8192, "The context that prompts are cut to fit.", ge=1024)
     extra_body: Any = option(None, "A JSON object of more fields for each served request.")
     think: bool = option(False, "Let a local reasoning model think before it answers.")
-    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, Tidied] = option(
+    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, Normalized] = option(
         None, "float32, bfloat16, float16 or int8 (on a CPU); chosen for the hardware by default."
     )
-    device: Annotated[str | None, Tidied] = option(
+    device: Annotated[str | None, Normalized] = option(
         None, "cpu, cuda, cuda:1 or mps; the best there is by default.", free=True
     )
     batch_tokens: int | None = option(

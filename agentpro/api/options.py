@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, NonNegativeInt, model_validator
 from agentpro.api.models import ModelOptions
 from agentpro.core.errors import unknown
 from agentpro.core.model import Model, Prices
-from agentpro.core.options import MOST_HANDS, OptionGroup, PathOption, Tidied, option, split_names
+from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, PathOption, option, split_names
 from agentpro.learners import METHODS
 from agentpro.runtime.budget import Budget, PriceList
 
@@ -38,7 +38,7 @@ class TableOptions(OptionGroup):
     )
     hands: int = option(100, "Hands to play, rounded up to whole deals.", free=True, ge=1, le=MOST_HANDS)
     seed: int = option(0, "Runs with one seed meet the same deals.")
-    rotation: Annotated[Literal["none", "seats", "paper"], Tidied] = option(
+    rotation: Annotated[Literal["none", "seats", "paper"], Normalized] = option(
         "none", "Play each deal once (none), from every seat (seats), or K x K times (paper)."
     )
     match: int | None = option(

@@ -9,7 +9,7 @@ from agentpro.agents.llm import STYLES
 from agentpro.agents.prompts import WORDINGS
 from agentpro.api.players import split_policy
 from agentpro.core.options import split_names
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 
 CODE = "code"
 
@@ -36,7 +36,7 @@ def _relocate_option(name: str, value: Any, move: Move) -> Any:
         return [_relocate_spec(spec, move) for spec in split_names(value)]
     if name in _SPEC_OPTIONS:
         return _relocate_spec(value, move)
-    is_a_wording = name == "prompts" and tidy(value) in WORDINGS
+    is_a_wording = name == "prompts" and normalize_name(value) in WORDINGS
     if name in _DATA_OPTIONS and isinstance(value, str | Path) and value and not is_a_wording:
         return move(str(value), name)
     return value
@@ -51,6 +51,6 @@ def _relocate_spec(spec: Any, move: Move) -> Any:
         path, name = filter(None, found.groups())
         return move(path, CODE) + name
     name, _, file = spec.partition("@")
-    if file.strip() and tidy(name) not in STYLES:
-        return f"{name}@{move(file.strip(), 'policy' if tidy(name) == 'playbook' else 'weights')}"
+    if file.strip() and normalize_name(name) not in STYLES:
+        return f"{name}@{move(file.strip(), 'policy' if normalize_name(name) == 'playbook' else 'weights')}"
     return spec

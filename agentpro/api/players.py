@@ -22,7 +22,7 @@ from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.model import Model
 from agentpro.core.options import split_names
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.experiments.examples import make_bank
 from agentpro.experiments.lineup import Lineup
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
@@ -38,7 +38,7 @@ def split_policy(spec: str) -> tuple[str, str] | None:
     (('cot@openai:a', 'mine/policy.json'), None)
     """
     player, plus, file = (part.strip() for part in spec.partition("+"))
-    if plus and file.lower().endswith(".json") and not tidy(player).startswith("playbook"):
+    if plus and file.lower().endswith(".json") and not normalize_name(player).startswith("playbook"):
         return player, file
     return None
 
@@ -109,7 +109,7 @@ class Players:
         if names_a_file(spec):
             return self._users_own(load_from_file(spec, "agent"), None, own=own)
         name, _, detail = spec.partition("@")
-        name, detail = tidy(name), detail.strip()
+        name, detail = normalize_name(name), detail.strip()
         if name in STYLES:
             return self._language_model(name, detail, own=own)
         return Player(self._bot(name, detail, own=own))

@@ -6,7 +6,7 @@ from pathlib import Path
 from agentpro.core import triggers
 from agentpro.core.errors import InputError
 from agentpro.core.game import Game
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.experiments.examples import sample_hands
 from agentpro.games.bots import RandomBot
 
@@ -19,14 +19,14 @@ def fit_policy(source: Policy | str | Path | None, game: Game, notify: Callable[
         return Policy(game=game.family)
     policy = source if isinstance(source, Policy) else Policy.load(source)
     name = "The policy" if isinstance(source, Policy) else f"The policy {source}"
-    if policy.game not in (tidy(game.family), tidy(game.name)):
+    if policy.game not in (normalize_name(game.family), normalize_name(game.name)):
         raise InputError(f"{name} is for {policy.game}, not {game.name}.")
     if not policy.lessons:
         return policy
 
     listed = game.action_names()
     known = listed or _sampled_actions(game)
-    spellings = {tidy(action): action for action in known} | {action: action for action in known}
+    spellings = {normalize_name(action): action for action in known} | {action: action for action in known}
     features = game.deal(0).observe().features
     lessons = []
     for number, lesson in enumerate(policy.lessons, 1):
@@ -35,7 +35,7 @@ def fit_policy(source: Policy | str | Path | None, game: Game, notify: Callable[
             triggers.check(triggers.parse(lesson.trigger), features, game.words)
         except InputError as error:
             raise InputError(f"{place}: {error}.") from None
-        action = spellings.get(lesson.action) or spellings.get(tidy(lesson.action))
+        action = spellings.get(lesson.action) or spellings.get(normalize_name(lesson.action))
         if not action and listed:
             raise InputError(
                 f"{place}: {lesson.action!r} is not an action; the game has: {', '.join(listed)}."

@@ -18,7 +18,7 @@ from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import SAVE
 from agentpro.core.loading import names_a_file
 from agentpro.core.options import split_names
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.evaluation.comparison import distinct_names
 from agentpro.experiments.rehearsal import expected_calls
 from agentpro.experiments.running import stored_usage
@@ -212,7 +212,7 @@ def _column_of(run: Run) -> str:
 
 
 def _find_preset(game: Any) -> Preset:
-    name = tidy(game).replace("'", "").removeprefix("limit-") if isinstance(game, str) else ""
+    name = normalize_name(game).replace("'", "").removeprefix("limit-") if isinstance(game, str) else ""
     if name in PRESETS:
         return PRESETS[name]
     try:

@@ -19,7 +19,7 @@ from agentpro.api.rows import Row, run_rows
 from agentpro.api.tool_options import NOT_FOR_TOURNAMENTS
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import SAVE
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.evaluation.standings import Margins, both_ways, cross_table, margins_of, rank
 from agentpro.games import load_game
 from agentpro.report.tournament import Tournament, write_tournament_files
@@ -104,7 +104,9 @@ def _shared_options(given: Mapping[str, Any]) -> dict[str, Any]:
     if checked.table.rotation == "none":
         raise InputError("A tournament plays each deal from every seat. Use --rotation seats or paper.")
     # The wording cannot follow the entrants' own models, or adding one would change the others.
-    wording = tidy(checked.agent.prompts or (usual_wording(checked) if checked.models.model else "full"))
+    wording = normalize_name(
+        checked.agent.prompts or (usual_wording(checked) if checked.models.model else "full")
+    )
     if wording not in WORDINGS:
         raise InputError(
             "In a tournament, --prompts is full or brief. Other prompts need an agent of your own."

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from agentpro.api.tool_options import TrainingOptions
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.identity import digest
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.experiments.examples import behaviour
 from agentpro.experiments.training.run import train_network, training_pool
 from agentpro.experiments.training.scoring import Score, score_network
@@ -70,7 +70,7 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
 
 
 def _checked_kind(kind: str) -> str:
-    name = tidy(str(kind))
+    name = normalize_name(str(kind))
     if name not in NETWORK_KINDS:
         raise unknown("network", str(kind), NETWORK_KINDS)
     return name

@@ -10,7 +10,7 @@ from agentpro.api.players import StyleOn
 from agentpro.api.running import run_options
 from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_folder
 from agentpro.core.errors import StoreError, unknown
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.seeds import derive
 from agentpro.models import DEFAULT_MODEL, Backend
 from agentpro.report.terminal import show_run
@@ -42,7 +42,7 @@ def play(
     that policy after each lost hand. Other keywords are those of `evaluate`.
     """
     styles = {name.lower(): style for name, style in _STYLES.items()}
-    if not (style := styles.get(tidy(str(game_style)).replace("-", ""))):
+    if not (style := styles.get(normalize_name(str(game_style)).replace("-", ""))):
         raise unknown("style", str(game_style), _STYLES)
     options |= {"agent": style, "hands": number_of_game, "model": model_spec(model, options.get("base_url"))}
     return _run("blackjack", save_folder(storage_name), key, options, remembers=style == "belief")

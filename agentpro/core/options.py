@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from agentpro.core.errors import InputError, explain
 from agentpro.core.files import typed_path
-from agentpro.core.policy import Plain, tidy
+from agentpro.core.policy import Plain, normalize_name
 
 MOST_HANDS = 10_000_000
 
-Tidied = BeforeValidator(tidy)
+Normalized = BeforeValidator(normalize_name)
 PathOption = Annotated[Path | None, BeforeValidator(lambda path: path if path is None else typed_path(path))]
 
 

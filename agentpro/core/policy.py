@@ -14,16 +14,16 @@ from agentpro.core.records import Features
 FORMAT = 1
 
 
-def tidy(name: Any) -> Any:
+def normalize_name(name: Any) -> Any:
     """A name as people type it, in the one spelling we use.
 
-    >>> tidy(" Self_Check ")
+    >>> normalize_name(" Self_Check ")
     'self-check'
     """
     return "-".join(name.lower().replace("_", " ").split()) if isinstance(name, str) else name
 
 
-Name = Annotated[str, BeforeValidator(tidy)]
+Name = Annotated[str, BeforeValidator(normalize_name)]
 
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Retrieval(Plain):
     """How ERL picks the heuristics for a hand."""
 
     k: int = Field(default=20, ge=1)
-    selection: Annotated[Literal["ranker", "embedding", "random"], BeforeValidator(tidy)] = "ranker"
+    selection: Annotated[Literal["ranker", "embedding", "random"], BeforeValidator(normalize_name)] = "ranker"
 
 
 class Lesson(Plain):
@@ -105,7 +105,7 @@ class Lesson(Plain):
 
     @field_validator("trigger")
     @classmethod
-    def _tidy(cls, trigger: str) -> str:
+    def _standard_form(cls, trigger: str) -> str:
         return triggers.write(triggers.parse(trigger))
 
     @property

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from agentpro.core import stats
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.identity import differ
-from agentpro.core.policy import Estimate, tidy
+from agentpro.core.policy import Estimate, normalize_name
 from agentpro.core.results import Comparison, as_interval
 from agentpro.evaluation.scores import Scores
 from agentpro.storage.identity import RunIdentity
@@ -103,15 +103,15 @@ def difference(
 
 
 def _shared_score(first: Scores, second: Scores, wanted: str | None) -> str:
-    shared = {tidy(name): name for name in first.names if name in second.names}
+    shared = {normalize_name(name): name for name in first.names if name in second.names}
     if wanted is None:
         usual = next(name for name in _DEFAULT_SCORES if name in shared.values())
         return "payoff" if usual == "adjusted_payoff" and _raw_is_steadier(first, second) else usual
     if wanted in shared.values():
         return wanted
-    if tidy(wanted) not in shared:
+    if normalize_name(wanted) not in shared:
         raise unknown("score", wanted, list(shared.values()))
-    return shared[tidy(wanted)]
+    return shared[normalize_name(wanted)]
 
 
 def _raw_is_steadier(first: Scores, second: Scores) -> bool:

@@ -15,7 +15,7 @@ from agentpro.core.errors import AgentProError, GameError, InputError, describe_
 from agentpro.core.game import Game, check_seats
 from agentpro.core.identity import fingerprint
 from agentpro.core.loading import file_text, load_from_file, names_a_file
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.games.blackjack.game import Blackjack
 from agentpro.games.holdem.game import Holdem
 from agentpro.games.rlcard.bundled import reader_for
@@ -84,7 +84,7 @@ def source_code(spec: Any) -> str | None:
 def _find(spec: str, seats: int | None) -> Game:
     if names_a_file(spec):
         return _wrap(load_from_file(spec, "game"), seats)
-    name = spec if spec in registry.env_specs else tidy(spec.replace("'", ""))
+    name = spec if spec in registry.env_specs else normalize_name(spec.replace("'", ""))
     if game := Blackjack.named(name, seats) or Holdem.named(name, seats):
         return game
     if name not in registry.env_specs:
@@ -166,5 +166,5 @@ def _like(env: Any, make: Callable[[int], Any], name: str = "") -> Game:
 
 
 def _name_of(env: Any) -> str:
-    name = own_text(env, "name") or tidy(type(env).__name__)
+    name = own_text(env, "name") or normalize_name(type(env).__name__)
     return f"custom-{name}" if name in BUILT_IN else name

@@ -9,7 +9,7 @@ from agentpro.core.files import typed_path
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
 from agentpro.core.observation import Observation
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
 from agentpro.games.sampling import sample_views
@@ -58,7 +58,9 @@ def bot_names(game: Game) -> list[str]:
     """The names that `find_bot` knows for this game."""
     trivial = [bot.name for bot in trivial_bots_of(game)]
     solved = [EquilibriumBot.name] if game.seats == 2 else []
-    return list(dict.fromkeys(["random", *trivial, *map(tidy, game.bots()), *LOADABLE_KINDS, *solved]))
+    return list(
+        dict.fromkeys(["random", *trivial, *map(normalize_name, game.bots()), *LOADABLE_KINDS, *solved])
+    )
 
 
 def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
@@ -70,7 +72,7 @@ def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
         "random": RandomBot,
         EquilibriumBot.name: partial(EquilibriumBot, game),
         **{trivial: partial(_trivial_bot, trivial, game) for trivial in TRIVIAL_BOTS},
-        **{tidy(own): maker for own, maker in game.bots().items()},
+        **{normalize_name(own): maker for own, maker in game.bots().items()},
     }
     if name not in makers:
         if kind := (name if name in NETWORK_KINDS else STRONG_NETWORKS.get(name)):

@@ -13,7 +13,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from agentpro.agents.records import guideline_text
-from agentpro.core.options import OptionGroup, Tidied, option
+from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.core.policy import Estimate, Guideline, Policy
 from agentpro.core.records import Hand
 from agentpro.learners.lab import Lab
@@ -51,12 +51,12 @@ class AgentPro(OptionGroup):
     dev_deals: int | None = option(
         None, "Deals that judge a candidate: 200 with one seat, else 30.", ge=1, le=100_000
     )
-    accept: Annotated[Literal["significant", "any"], Tidied] = option(
+    accept: Annotated[Literal["significant", "any"], Normalized] = option(
         "significant",
         "A candidate must win by more than noise (significant), or at all (any, the paper's rule).",
     )
     evidence: bool = option(False, "Show the reflector what each action was worth in simulation.")
-    gate: Annotated[Literal["redeal", "paired"], Tidied] = option(
+    gate: Annotated[Literal["redeal", "paired"], Normalized] = option(
         "redeal",
         "Judge a candidate by re-dealing the unseen cards, where the table allows (redeal), "
         "or by its payoffs alone (paired).",

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, ClassVar, Literal
 
-from agentpro.core.options import OptionGroup, Tidied, option
+from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.core.policy import Heuristic, Policy, Retrieval
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
@@ -21,10 +21,10 @@ class ERL(OptionGroup):
     style: ClassVar[str] = "react"
 
     k: int = option(20, "Heuristics picked for each hand.", ge=1)
-    selection: Annotated[Literal["ranker", "embedding", "random"], Tidied] = option(
+    selection: Annotated[Literal["ranker", "embedding", "random"], Normalized] = option(
         "ranker", "Pick by ranker, embedding or random."
     )
-    pool: Annotated[Literal["all", "failures", "successes"], Tidied] = option(
+    pool: Annotated[Literal["all", "failures", "successes"], Normalized] = option(
         "all", "Learn from all hands, failures or successes."
     )
     iterative: bool = option(False, "Training hands use the pool so far.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, ClassVar, Literal
 
-from agentpro.core.options import OptionGroup, Tidied, option
+from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
@@ -55,12 +55,12 @@ class Reflexion(OptionGroup):
     title: ClassVar[str] = "Reflexion"
     style: ClassVar[str] = "react"
 
-    strategy: Annotated[ReflexionStrategy, Tidied] = option(
+    strategy: Annotated[ReflexionStrategy, Normalized] = option(
         ReflexionStrategy.REFLEXION, "none, last-attempt, reflexion or last-attempt-and-reflexion."
     )
     trials: int = option(3, "Most attempts at each deal.", ge=1)
     window: int = option(3, "Reflections kept in memory.", ge=1)
-    keep: Annotated[Literal["helpful", "latest"], Tidied] = option(
+    keep: Annotated[Literal["helpful", "latest"], Normalized] = option(
         "helpful",
         "Hand on the memories with which a failed deal was then won (helpful), or the latest ones.",
         first_default="latest",

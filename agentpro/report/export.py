@@ -9,7 +9,7 @@ from typing import Any
 
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import output_path, write_text
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.core.records import Decision, Hand
 from agentpro.games import stored_game
 from agentpro.report.grids import csv_lines
@@ -48,7 +48,7 @@ def export(
 ) -> Path:
     """Write the file, and return its path."""
     suffix = out.suffix.lower() if out else ""
-    kind = tidy(kind) if kind else _BY_SUFFIX.get(suffix, "jsonl")
+    kind = normalize_name(kind) if kind else _BY_SUFFIX.get(suffix, "jsonl")
     if kind not in _SUFFIXES:
         raise unknown("format", kind, _SUFFIXES)
     _check(run, kind, wanted)

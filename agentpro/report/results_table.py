@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agentpro.core.errors import unknown
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.core.results import Interval, all_scores
 from agentpro.evaluation.comparison import compare, mismatch
 from agentpro.report import grids, words
@@ -88,10 +88,10 @@ def shared_score(runs: Sequence[Run], wanted: str | None) -> str:
             for name in _PRECISE_FIRST
             if name == "payoff" or (played and all(name in one for one in played))
         )
-    names = {tidy(name): name for one in played for name in one}
-    if tidy(wanted) not in names:
+    names = {normalize_name(name): name for one in played for name in one}
+    if normalize_name(wanted) not in names:
         raise unknown("score", wanted, list(names.values()))
-    return names[tidy(wanted)]
+    return names[normalize_name(wanted)]
 
 
 def lower_is_better(run: Run, score: str) -> bool:

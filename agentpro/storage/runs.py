@@ -8,7 +8,7 @@ from typing import Any
 
 from agentpro.core.errors import StoreError, unknown
 from agentpro.core.files import saved_path, typed_path
-from agentpro.core.policy import Policy, tidy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Hand
 from agentpro.core.results import Summary
 from agentpro.storage.store import reading
@@ -85,7 +85,7 @@ class Run:
                 yield from repeat.hands(phase)
             return
         summary = self._documents["summary"] or vars(self).get("summary") or {"phase": "play", "hands": None}
-        phase = tidy(phase or summary["phase"])
+        phase = normalize_name(phase or summary["phase"])
         with reading(self.folder) as store:
             if phase != summary["phase"] and phase not in (phases := store.phases()):
                 raise unknown("phase", phase, phases)
@@ -109,7 +109,7 @@ class Run:
 
     def _holding(self, phase: str | None) -> list["Run"]:
         """The runs that hold a phase's hands. The untaught agent is tested by the first repeat alone."""
-        return self.repeats[: 1 if tidy(phase) == "before" else None] or [self]
+        return self.repeats[: 1 if normalize_name(phase) == "before" else None] or [self]
 
     def call(self, key: str) -> dict[str, Any] | None:
         """The messages, reply and token counts for one of a decision's `calls`."""

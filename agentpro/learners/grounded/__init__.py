@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, ClassVar, Literal
 
-from agentpro.core.options import MOST_HANDS, OptionGroup, Tidied, option
+from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, option
 from agentpro.core.policy import Policy
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Workload
@@ -23,7 +23,7 @@ class Grounded(OptionGroup):
     )
     redeals: int = option(16, "Re-deals that value each decision.", ge=2, le=100_000)
     max_lessons: int = option(25, "Longest playbook.", ge=1)
-    lessons: Annotated[Literal["all", "mined", "model"], Tidied] = option(
+    lessons: Annotated[Literal["all", "mined", "model"], Normalized] = option(
         "all",
         "Keep lessons from both sources (all), only the mined ones, or only the model's, as it wrote them.",
     )

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from agentpro.core.identity import digest
-from agentpro.core.policy import tidy
+from agentpro.core.policy import normalize_name
 from agentpro.storage.identity import is_unset
 from agentpro.storage.runs import Run
 
@@ -91,7 +91,7 @@ def _in_words(name: str, value: Any) -> str:
     ('hints', 'top-p 0.9', 'against dqn + rule')
     """
     if value is True:
-        return tidy(name)
+        return normalize_name(name)
     if name == "opponents":
         return f"against {' + '.join(value)}"
     if name == "seed":
@@ -100,7 +100,7 @@ def _in_words(name: str, value: Any) -> str:
         return f"at {value}"
     text = value if isinstance(value, str) else json.dumps(value)
     is_readable = len(text) <= _LONGEST_VALUE or name in (*_MODELS, "agent")
-    return f"{tidy(name)} {text if is_readable else '#' + digest(text)[:4]}"
+    return f"{normalize_name(name)} {text if is_readable else '#' + digest(text)[:4]}"
 
 
 def _distinct_folders(runs: Sequence[Run]) -> list[str]:
