@@ -8,9 +8,10 @@ import transformers
 from timing import REPEATS, Row, ratio_row, seconds
 from workloads import batches
 
-from agentpro.models import Backend, weights
-from agentpro.models.engine import Engine
-from agentpro.models.padded_batch import PaddedBatch
+from agentpro.models import ModelSettings
+from agentpro.models.local import weights
+from agentpro.models.local.engine import Engine
+from agentpro.models.local.padded_batch import PaddedBatch
 
 BATCH = 32
 ALONE = 1
@@ -35,11 +36,11 @@ def save_random_model(architecture: str, settings: dict, tokenizer_name: str, fo
 
 
 def measure(tokenizer_name: str) -> Iterator[Row]:
-    backend = Backend(max_tokens=45)
+    settings = ModelSettings(max_tokens=45)
     for title, (architecture, settings) in ARCHITECTURES.items():
         with tempfile.TemporaryDirectory() as folder:
             save_random_model(architecture, settings, tokenizer_name, folder)
-            batched, alone = Engine(folder, backend), Engine(folder, backend, plain=True)
+            batched, alone = Engine(folder, settings), Engine(folder, settings, plain=True)
             alone.runner = PaddedBatch(weights.load(folder, None, None)[1], CONTEXT, most_rows=1)
             for work, agent in ("action only", "vanilla"), ("beliefs", "belief"):
                 pairs = [

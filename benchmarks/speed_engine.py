@@ -8,9 +8,10 @@ from transformers import AutoModelForCausalLM
 from workloads import TABLES, batches
 
 from agentpro.core.model import Reply, Request
-from agentpro.models import Backend, tuning, weights
-from agentpro.models.engine import Engine
-from agentpro.models.forms import Draft
+from agentpro.models import ModelSettings
+from agentpro.models.local import tuning, weights
+from agentpro.models.local.engine import Engine
+from agentpro.models.local.forms import Generation
 
 BATCH = 64
 
@@ -23,7 +24,7 @@ class Plain:
         self.network = AutoModelForCausalLM.from_pretrained(name, dtype=tuned.dtype).to(tuned.device)
 
     def tokens(self, request: Request) -> list[int]:
-        return Draft(request, self.tokenizer, set(), Backend()).tokens
+        return Generation(request, self.tokenizer, set(), ModelSettings()).tokens
 
     def seconds_each(self, requests: list[Request], length: int = 0) -> float:
         """It writes `length` tokens, or else stops at the end of the action's line."""
@@ -51,7 +52,7 @@ def ceiling(network: torch.nn.Module) -> float:
 
 
 def measure(name: str) -> Iterator[Row]:
-    plain, engine = Plain(name), Engine(name, Backend())
+    plain, engine = Plain(name), Engine(name, ModelSettings())
     for game, table in TABLES.items():
         warm_up, *timed = batches(game, 1 + REPEATS, BATCH, **table)
         engine.complete(warm_up)

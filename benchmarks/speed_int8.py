@@ -12,8 +12,8 @@ from timing import REPEATS, Row, memory, ratio_row
 from workloads import batches
 
 from agentpro.core import stats
-from agentpro.models import Backend
-from agentpro.models.engine import Engine
+from agentpro.models import ModelSettings
+from agentpro.models.local.engine import Engine
 
 BATCH = 32
 
@@ -36,7 +36,7 @@ def watch_memory(sizes: list[float]) -> None:
 def trial(name: str, dtype: str | None) -> Trial:
     sizes, answers, rates = [], [], []
     threading.Thread(target=watch_memory, args=[sizes], daemon=True).start()
-    engine = Engine(name, Backend(dtype=dtype))
+    engine = Engine(name, ModelSettings(dtype=dtype))
     engine.runner._pool.zero_()  # A long run comes to use all of the pool.
     for requests in batches("blackjack", REPEATS, BATCH):
         took, replies = timed_replies(engine, requests)

@@ -19,10 +19,11 @@ from speed_engine import timed_replies
 from timing import REPEATS, Row, ratio_row, seconds
 from workloads import TABLES, batches
 
-from agentpro.models import Backend, weights
-from agentpro.models.engine import Engine
-from agentpro.models.forms import Draft
-from agentpro.models.padded_batch import common_beginning
+from agentpro.models import ModelSettings
+from agentpro.models.local import weights
+from agentpro.models.local.engine import Engine
+from agentpro.models.local.forms import Generation
+from agentpro.models.local.padded_batch import common_beginning
 
 SLOTS = 8
 SLOT_TOKENS = 1024
@@ -99,10 +100,12 @@ def measure(name: str, dtype: str | None, ggufs: list[str]) -> Iterator[Row]:
     with ExitStack() as running:
         servers = {Path(gguf).stem: running.enter_context(llama_server(gguf)) for gguf in ggufs}
         for title, game, agent, max_tokens, size in WORK:
-            backend = Backend(dtype=dtype, max_tokens=max_tokens)
-            engine = Engine(name, backend)
+            settings = ModelSettings(dtype=dtype, max_tokens=max_tokens)
+            engine = Engine(name, settings)
             *timed, (warm_up, *_) = batches(game, REPEATS + 1, size, agent=agent, **TABLES[game])
-            prompts = [[Draft(one, tokenizer, set(), backend).tokens for one in asked] for asked in timed]
+            prompts = [
+                [Generation(one, tokenizer, set(), settings).tokens for one in asked] for asked in timed
+            ]
             # Both sides start as in the middle of a run: with the prompts' common beginning in their caches.
             opening = common_beginning([prompt for batch in prompts for prompt in batch])
             engine.complete([replace(warm_up, form=warm_up.form[-1:])])

@@ -59,7 +59,7 @@ async def _select(
     if retrieval.selection == "random":
         return "random", Random(conversation.seed).sample(pool, k)
     if retrieval.selection == "embedding":
-        from agentpro.models.embeddings import nearest
+        from agentpro.models.local.embeddings import nearest
 
         return "embedding", await asyncio.to_thread(nearest, opening.text, tuple(headlines), k)
     if ranked := await _rank(headlines, k, opening, conversation, ranker):

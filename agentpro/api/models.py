@@ -10,7 +10,7 @@ from pydantic import field_validator
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Model
 from agentpro.core.options import Normalized, OptionGroup, PathOption, option
-from agentpro.models import DEFAULT_MODEL, Backend, LocalModel, ServedModel, clean_spec, load_model
+from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, load_model
 from agentpro.models.config import NamedModel, read_config
 from agentpro.models.secrets import body_secrets
 from agentpro.models.settings import json_object
@@ -75,7 +75,7 @@ class ModelOptions(OptionGroup):
         if "concurrency" in self.model_fields_set:
             return self.concurrency
         served = [model for model in models if isinstance(model, ServedModel)]
-        return max([self.concurrency, *(model.backend.concurrency for model in served)])
+        return max([self.concurrency, *(model.settings.concurrency for model in served)])
 
 
 class Models:
@@ -87,8 +87,8 @@ class Models:
         self._named = options.named
         self._made: list[Model] = []
         # The run's context is among the run's settings. Only a model's own is part of the model's name.
-        names = {field.name for field in fields(Backend)} & ModelOptions.model_fields.keys()
-        self._flags = Backend(**{name: getattr(options, name) for name in names - {"context_tokens"}})
+        names = {field.name for field in fields(ModelSettings)} & ModelOptions.model_fields.keys()
+        self._flags = ModelSettings(**{name: getattr(options, name) for name in names - {"context_tokens"}})
 
     def get(self, spec: Any = None) -> Model:
         """The model for a spec, a name or an object; without one, the run's own model."""
@@ -108,7 +108,7 @@ class Models:
 
     def _load(self, name: str) -> Model:
         if named := self._named.get(name):
-            return load_model(named.spec, named.backend(self._flags))
+            return load_model(named.spec, named.over(self._flags))
         if self._named and ":" not in name:
             raise unknown("model", name, self._named, ", or a spec such as openai:NAME")
         return load_model(name, replace(self._flags, key=self._key if name.startswith("openai:") else ""))
@@ -123,11 +123,11 @@ def refuse_shared_flags(models: Iterable[Model]) -> None:
     """Refuse a run in which --base-url or --extra-body would take one provider's key to another's server."""
     providers: dict[tuple[str, str], set[str]] = {}
     for model in models:
-        if not isinstance(model, ServedModel) or model.backend.name:
+        if not isinstance(model, ServedModel) or model.settings.name:
             continue
-        shared = [("A key in --extra-body", key) for key in body_secrets(model.backend.extra_body)]
-        if model.backend.base_url:
-            shared.append(("--base-url", model.backend.base_url))
+        shared = [("A key in --extra-body", key) for key in body_secrets(model.settings.extra_body)]
+        if model.settings.base_url:
+            shared.append(("--base-url", model.settings.base_url))
         for flag in shared:
             providers.setdefault(flag, set()).add(model.spec.partition(":")[0])
     for (flag_name, _), names in providers.items():

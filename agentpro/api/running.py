@@ -8,7 +8,7 @@ from agentpro.api.planning import Plan, plan_rows
 from agentpro.api.rows import make_row, run_rows
 from agentpro.core.errors import unknown
 from agentpro.core.model import Model
-from agentpro.models.endpoint import keys_optional
+from agentpro.models.served.endpoint import keys_optional
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 

@@ -24,7 +24,7 @@ from agentpro.experiments.rehearsal import expected_calls
 from agentpro.experiments.running import stored_usage
 from agentpro.experiments.unfinished import as_it_stands
 from agentpro.games import load_game
-from agentpro.models.endpoint import keys_optional
+from agentpro.models.served.endpoint import keys_optional
 from agentpro.report.results_table import Place, ResultsTable, tabulate
 from agentpro.report.table_files import as_markdown, write_table_files
 from agentpro.runtime.monitor import Monitor

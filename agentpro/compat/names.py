@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from agentpro.core.errors import InputError, SettingsChanged
 from agentpro.core.files import SAVE
-from agentpro.models import DEFAULT_MODEL, Backend
+from agentpro.models import DEFAULT_MODEL, ModelSettings
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ def model_spec(model: Any, base_url: str | None) -> Any:
     """The spec for one of the README's model names. Specs and model objects pass through."""
     name = model.strip().lower() if isinstance(model, str) else ""
     if name in _ELSEWHERE:
-        if not Backend(base_url=base_url).endpoint:
+        if not ModelSettings(base_url=base_url).endpoint:
             raise InputError(
                 f"{model} needs a server that hosts it. Set OPENAI_BASE_URL to its address, such as "
                 f"http://localhost:8000/v1, or use a local model such as {DEFAULT_MODEL}."

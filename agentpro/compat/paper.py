@@ -12,7 +12,7 @@ from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_
 from agentpro.core.errors import StoreError, unknown
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.seeds import derive
-from agentpro.models import DEFAULT_MODEL, Backend
+from agentpro.models import DEFAULT_MODEL, ModelSettings
 from agentpro.report.terminal import show_run
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
@@ -65,19 +65,19 @@ def reproduce(
     """
     if (number := str(mode).strip()) not in _MODES:
         raise unknown("mode", number, _MODES)
-    backend = Backend(base_url=options.get("base_url"), key=key or "")
-    if model is None and (backend.endpoint or backend.api_key):
+    settings = ModelSettings(base_url=options.get("base_url"), key=key or "")
+    if model is None and (settings.endpoint or settings.api_key):
         model, opponent_model = "gpt-4", opponent_model or "gpt-3.5"
         Monitor().tell("No model was named, so the paper's gpt-4 plays. Pass model= for another.")
     elif model is None:
         model = DEFAULT_MODEL
         Monitor().tell(f"There is no key and no endpoint, so the small local {DEFAULT_MODEL} plays.")
     options |= _MODES[number] | {
-        "model": model_spec(model, backend.base_url),
+        "model": model_spec(model, settings.base_url),
         "opponents": [
             "dqn",
             "dmc",
-            StyleOn("vanilla", model_spec(opponent_model or model, backend.base_url)),
+            StyleOn("vanilla", model_spec(opponent_model or model, settings.base_url)),
         ],
         "hands": games,
     }

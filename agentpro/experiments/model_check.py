@@ -79,7 +79,7 @@ def _reads_a_move(reply: Reply) -> Finding:
 
 def _server(model: ServedModel, reply: Reply) -> Finding:
     facts = [f"{model.endpoint.host} answers as {reply.served_by or 'a model that it does not name'}"]
-    if model.streams and not model.backend.stream:
+    if model.streams and not model.settings.stream:
         facts.append("only when streamed, which is done for you")
     if model.token_limit_name != model.endpoint.token_limit_name:
         facts.append(f"and is sent the token limit as {model.token_limit_name}")
@@ -125,8 +125,8 @@ async def _speed(model: Model) -> Finding:
 
 async def _long_prompt(model: ServedModel, context_tokens: int) -> Finding:
     # A small model may copy so repetitive a prompt without end. An extra body may need a longer reply.
-    if not model.backend.extra_body:
-        model = ServedModel(model.spec, replace(model.backend, max_tokens=_SHORT_REPLY))
+    if not model.settings.extra_body:
+        model = ServedModel(model.spec, replace(model.settings, max_tokens=_SHORT_REPLY))
     random = Random(0)
     lines = int(context_tokens * _LONG_SHARE / _TOKENS_PER_LINE)
     history = "".join(

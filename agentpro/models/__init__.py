@@ -3,17 +3,17 @@
 from functools import lru_cache
 
 from agentpro.core.model import Model, Reply, Request
-from agentpro.models.endpoint import find_endpoint
-from agentpro.models.fingerprints import fingerprint
 from agentpro.models.local import LocalModel
+from agentpro.models.local.fingerprints import fingerprint
 from agentpro.models.providers import DEFAULT_MODEL, clean_spec
 from agentpro.models.served import ServedModel
-from agentpro.models.settings import Backend
+from agentpro.models.served.endpoint import find_endpoint
+from agentpro.models.settings import ModelSettings
 
 __all__ = [
     "DEFAULT_MODEL",
-    "Backend",
     "LocalModel",
+    "ModelSettings",
     "Reply",
     "Request",
     "ServedModel",
@@ -22,15 +22,15 @@ __all__ = [
 ]
 
 
-def load_model(spec: str, backend: Backend) -> Model:
+def load_model(spec: str, settings: ModelSettings) -> Model:
     """The model that `spec` names. It connects, or loads its weights, at its first call."""
     spec = clean_spec(spec)
     if spec.startswith("hf:"):
-        return _load(spec, backend, fingerprint(spec.removeprefix("hf:")))
-    return _load(spec, backend, find_endpoint(spec, backend))
+        return _load(spec, settings, fingerprint(spec.removeprefix("hf:")))
+    return _load(spec, settings, find_endpoint(spec, settings))
 
 
 @lru_cache(maxsize=8)
-def _load(spec: str, backend: Backend, _source: object) -> Model:
+def _load(spec: str, settings: ModelSettings, _source: object) -> Model:
     """Runs share a model, and so its queue and weights, for as long as what is behind it stays the same."""
-    return LocalModel(spec, backend) if spec.startswith("hf:") else ServedModel(spec, backend)
+    return LocalModel(spec, settings) if spec.startswith("hf:") else ServedModel(spec, settings)

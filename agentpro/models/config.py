@@ -9,7 +9,7 @@ from typing import Any
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import MEGABYTE, read_text, typed_path
 from agentpro.models.providers import clean_spec
-from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, Backend
+from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, ModelSettings
 
 _EXAMPLE = 'such as [models.local] and then model = "openai:qwen3-8b"'
 _NEVER_INHERITED = ("base_url", "key", "api_key_env", "extra_body")  # Each may hold or receive another's key.
@@ -23,10 +23,10 @@ class NamedModel:
     spec: str
     settings: dict[str, Any] = field(repr=False)
 
-    def backend(self, flags: Backend) -> Backend:
+    def over(self, flags: ModelSettings) -> ModelSettings:
         """Its own settings, and those of the flags where it has none."""
         foreign = SERVED_ONLY if self.spec.startswith("hf:") else LOCAL_ONLY
-        dropped = {name: getattr(Backend(), name) for name in (*_NEVER_INHERITED, *foreign)}
+        dropped = {name: getattr(ModelSettings(), name) for name in (*_NEVER_INHERITED, *foreign)}
         return replace(flags, **dropped | self.settings, name=self.name)
 
 
@@ -70,7 +70,7 @@ def _read_model(name: str, table: object, folder: Path) -> NamedModel:
     if "name" in settings:
         raise InputError("Its name is that of its table. Leave out the name line.")
     spec = _beside(folder, clean_spec(spec))
-    Backend.of(spec, **settings)
+    ModelSettings.of(spec, **settings)
     return NamedModel(name.strip().lower(), spec, settings)
 
 

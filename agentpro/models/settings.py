@@ -53,7 +53,7 @@ Price = Annotated[float | None, Field(ge=0)]
 
 
 @dataclass(frozen=True, config=ConfigDict(allow_inf_nan=False, hide_input_in_errors=True))
-class Backend:
+class ModelSettings:
     """How to reach, sample and price a model. None leaves a value to the model or its provider.
 
     `api_key_env` names the variable that holds the key: None is the provider's usual one, "" is no key.

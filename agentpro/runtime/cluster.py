@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 from agentpro.core.errors import AgentProError, InputError, ServiceError
 from agentpro.core.loading import MODULE_PREFIX
 from agentpro.core.sync import Workers, wait
-from agentpro.models import Backend
-from agentpro.models.local import LocalModel, Waiting
+from agentpro.models import ModelSettings
+from agentpro.models.local.model import LocalModel, Waiting
 
 T = TypeVar("T")
 
@@ -104,7 +104,7 @@ class ClusterModel(LocalModel):
     """A local model that every worker loads once. Each free worker takes its share of those waiting."""
 
     def __init__(self, model: LocalModel, workers: Workers) -> None:
-        super().__init__(model.spec, model.backend)
+        super().__init__(model.spec, model.settings)
         self._workers, self.lanes = workers, workers.count
         self._sent: set[Any] = set()
 
@@ -116,18 +116,18 @@ class ClusterModel(LocalModel):
     async def advance(self, wanted: Waiting) -> dict[Any, Any]:
         self._sent |= set(wanted)
         try:
-            replies = await self._workers.run(_answer, self.spec, self.backend, list(wanted.values()))
+            replies = await self._workers.run(_answer, self.spec, self.settings, list(wanted.values()))
         finally:
             self._sent -= set(wanted)
         return dict(zip(wanted, replies, strict=True))
 
 
-async def _answer(spec: str, backend: Backend, requests: list[Any]) -> list[Any]:
-    return _engine(spec, backend).complete(requests)
+async def _answer(spec: str, settings: ModelSettings, requests: list[Any]) -> list[Any]:
+    return _engine(spec, settings).complete(requests)
 
 
 @lru_cache(maxsize=3)
-def _engine(spec: str, backend: Backend) -> Any:
-    from agentpro.models.engine import Engine
+def _engine(spec: str, settings: ModelSettings) -> Any:
+    from agentpro.models.local.engine import Engine
 
-    return Engine(spec.removeprefix("hf:"), backend)
+    return Engine(spec.removeprefix("hf:"), settings)

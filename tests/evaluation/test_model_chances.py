@@ -11,15 +11,15 @@ from tiny_models import save_checkpoint
 
 import agentpro
 from agentpro.core.model import Field, Request
-from agentpro.models import Backend
-from agentpro.models.engine import Engine
+from agentpro.models import ModelSettings
+from agentpro.models.local.engine import Engine
 
 CHOICES = ("call", "check", "raise 1", "raise 12", "raise 2")
 
 
 @pytest.mark.parametrize(("top_p", "plain"), [(None, False), (0.97, True)])
 def test_the_chances_are_those_by_which_the_model_samples(top_p, plain):
-    engine = Engine(str(save_checkpoint()), Backend(temperature=2, top_p=top_p), plain=plain)
+    engine = Engine(str(save_checkpoint()), ModelSettings(temperature=2, top_p=top_p), plain=plain)
     request = Request(({"role": "user", "content": "Play."},), (Field("Action", choices=CHOICES),))
     [reply] = engine.complete([replace(request, chances=True)])
     chances = json.loads(reply.text)

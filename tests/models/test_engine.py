@@ -13,10 +13,11 @@ from speed_engine import Plain
 from workloads import distinct_requests
 
 from agentpro import AgentProError
-from agentpro.models import Backend, tuning
-from agentpro.models.engine import Engine
-from agentpro.models.padded_batch import PaddedBatch
-from agentpro.models.token_tree import ARCHITECTURES, TokenTree
+from agentpro.models import ModelSettings
+from agentpro.models.local import tuning
+from agentpro.models.local.engine import Engine
+from agentpro.models.local.padded_batch import PaddedBatch
+from agentpro.models.local.token_tree import ARCHITECTURES, TokenTree
 
 NAME = SMALL_MODEL.removeprefix("hf:")
 
@@ -26,7 +27,7 @@ class Tokens(SimpleNamespace):
 
 
 def tiny_network(architecture, dtype=torch.float32, **more):
-    """Random weights. Where an architecture has a sliding window, it is shorter than the test's drafts."""
+    """Random weights. Where an architecture has a sliding window, it is shorter than the test's prompts."""
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 4, "vocab_size": 50}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16, "initializer_range": 0.1}
@@ -48,12 +49,14 @@ def test_the_token_tree_gives_each_architectures_own_logits(architecture, dtype)
     assert TokenTree.supports(network)
     tree, random = TokenTree(deepcopy(network), 160), Random(0)
     for _ in range(4):  # More tokens than the pool holds, so that it is swept.
-        drafts = [Tokens(tokens=[1] * 9 + random.choices([2, 3, 4], k=random.randrange(9))) for _ in range(8)]
+        generations = [
+            Tokens(tokens=[1] * 9 + random.choices([2, 3, 4], k=random.randrange(9))) for _ in range(8)
+        ]
         for _ in range(2):
-            for draft, logits in tree.advance(drafts).items():
-                expected = network(torch.tensor([draft.tokens])).logits[0, -1].float()
+            for generation, logits in tree.advance(generations).items():
+                expected = network(torch.tensor([generation.tokens])).logits[0, -1].float()
                 assert (logits - expected).abs().max() < (1e-4 if dtype == torch.float32 else 0.15)
-                draft.tokens.append(random.randrange(50))
+                generation.tokens.append(random.randrange(50))
 
 
 @pytest.mark.parametrize(
@@ -66,21 +69,21 @@ def test_the_token_tree_gives_each_architectures_own_logits(architecture, dtype)
     ],
 )
 @torch.inference_mode()
-def test_a_padded_batch_gives_each_draft_its_own_logits(architecture, more, rows):
+def test_a_padded_batch_gives_each_generation_its_own_logits(architecture, more, rows):
     network, random = tiny_network(architecture, **more), Random(0)
     batch = PaddedBatch(network, 64, most_rows=4)
-    drafts = [Tokens(tokens=random.choices(range(50), k=random.randrange(3, 9))) for _ in range(6)]
+    generations = [Tokens(tokens=random.choices(range(50), k=random.randrange(3, 9))) for _ in range(6)]
     widest = 0
-    while drafts:
-        ready = batch.advance(drafts)
+    while generations:
+        ready = batch.advance(generations)
         widest = max(widest, len(ready))
-        for draft, logits in ready.items():
-            assert (logits - network(torch.tensor([draft.tokens])).logits[0, -1]).abs().max() < 1e-4
+        for generation, logits in ready.items():
+            assert (logits - network(torch.tensor([generation.tokens])).logits[0, -1]).abs().max() < 1e-4
             if random.random() < 0.1:
-                draft.tokens.pop()
-                batch.forget(draft)
-            draft.tokens += random.choices(range(50), k=random.randrange(1, 4))
-        drafts = [draft for draft in drafts if len(draft.tokens) < 14]
+                generation.tokens.pop()
+                batch.forget(generation)
+            generation.tokens += random.choices(range(50), k=random.randrange(1, 4))
+        generations = [generation for generation in generations if len(generation.tokens) < 14]
     assert widest == rows
 
 
@@ -89,13 +92,15 @@ def test_a_padded_batch_gives_each_draft_its_own_logits(architecture, more, rows
 def test_a_padded_batch_reads_a_shared_beginning_once(architecture, more):
     network, random = tiny_network(architecture, **more), Random(0)
     batch, opening = PaddedBatch(network, 64), random.choices(range(50), k=20)
-    drafts = [Tokens(tokens=opening + random.choices(range(50), k=length)) for length in range(4)]
-    expected = {draft: network(torch.tensor([draft.tokens])).logits[0, -1] for draft in drafts}
+    generations = [Tokens(tokens=opening + random.choices(range(50), k=length)) for length in range(4)]
+    expected = {
+        generation: network(torch.tensor([generation.tokens])).logits[0, -1] for generation in generations
+    }
     read = []
     network.get_input_embeddings().register_forward_pre_hook(lambda _, given: read.append(given[0].numel()))
     while expected:
-        for draft, logits in batch.advance(list(expected)).items():
-            assert (logits - expected.pop(draft)).abs().max() < 1e-4
+        for generation, logits in batch.advance(list(expected)).items():
+            assert (logits - expected.pop(generation)).abs().max() < 1e-4
     assert read == [20, 4, 4, 4]
 
 
@@ -119,7 +124,7 @@ def test_tuning_leaves_other_hardware_alone():
 @pytest.mark.real_model
 @torch.inference_mode()
 def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties():
-    plain, engine = Plain(NAME), Engine(NAME, Backend())
+    plain, engine = Plain(NAME), Engine(NAME, ModelSettings())
     requests = distinct_requests("limit-holdem", 18, opponents="dqn")[:10] + distinct_requests("blackjack", 4)
     chosen = set()
     for request, reply in zip(requests, engine.complete(requests), strict=True):
@@ -135,10 +140,10 @@ def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties()
 
 @pytest.mark.real_model
 def test_free_text_does_not_depend_on_the_batch_or_the_path():
-    backend = Backend(dtype="float32", max_tokens=5, temperature=1.0, batch_tokens=900)
+    settings = ModelSettings(dtype="float32", max_tokens=5, temperature=1.0, batch_tokens=900)
     requests = distinct_requests("blackjack", 3, agent="belief")
-    replies = Engine(NAME, backend).complete(requests)
-    assert replies == Engine(NAME, backend, plain=True).complete(requests)
+    replies = Engine(NAME, settings).complete(requests)
+    assert replies == Engine(NAME, settings, plain=True).complete(requests)
     assert len({reply.text for reply in replies}) == 3
     with pytest.raises(AgentProError, match="Raise --batch-tokens"):
-        Engine(NAME, Backend(batch_tokens=256)).complete(requests)
+        Engine(NAME, ModelSettings(batch_tokens=256)).complete(requests)

@@ -5,8 +5,8 @@ import torch
 from tiny_models import save_checkpoint
 
 from agentpro import AgentProError, evaluate
-from agentpro.models import int8, int8_kernels
-from agentpro.models.int8_kernels import best_kernel, fbgemm, largest_weight, onednn
+from agentpro.models.local import int8, int8_kernels
+from agentpro.models.local.int8_kernels import best_kernel, fbgemm, largest_weight, onednn
 
 needs_x86 = pytest.mark.skipif(not largest_weight(), reason="needs an x86 CPU")
 

@@ -17,9 +17,10 @@ from tiny_models import THINKING, TURNS, save_checkpoint, tokenizer_with
 from agentpro import AgentProError, evaluate
 from agentpro.agents.parser import read_action
 from agentpro.core.model import CUT_OFF, Field, Request
-from agentpro.models import Backend, fingerprints, load_model, templates, tuning
-from agentpro.models.engine import Engine
-from agentpro.models.free_text import FreeDraft, writes_freely
+from agentpro.models import ModelSettings, load_model
+from agentpro.models.local import fingerprints, templates, tuning
+from agentpro.models.local.engine import Engine
+from agentpro.models.local.free_text import FreeGeneration, writes_freely
 
 USER = ({"role": "user", "content": "Play."},)
 ACTION = Field("Action", choices=("hit", "stand"))
@@ -40,16 +41,16 @@ def edit_weights(folder, change):
 def written(form, script, **settings):
     """The reply, and all that the model saw, when it wants to write `script`. "$" ends its turn."""
     tokenizer = tokenizer_with(THINKING)
-    draft = FreeDraft(Request(USER, form, free=True), tokenizer, {256}, Backend(**settings))
+    generation = FreeGeneration(Request(USER, form, free=True), tokenizer, {256}, ModelSettings(**settings))
     wishes = iter(tokenizer.encode(script.replace("$", "<eos>")))
     try:
-        draft.steps.send(None)
+        generation.steps.send(None)
         while True:
-            assert len(draft.tokens) <= draft.longest
-            draft.steps.send(torch.zeros(257).index_fill(0, torch.tensor(next(wishes)), 1))
+            assert len(generation.tokens) <= generation.longest
+            generation.steps.send(torch.zeros(257).index_fill(0, torch.tensor(next(wishes)), 1))
     except StopIteration as finished:
         assert finished.value, "the script ran out"
-        return finished.value, tokenizer.decode(draft.tokens)
+        return finished.value, tokenizer.decode(generation.tokens)
 
 
 def test_free_writing_keeps_its_layout_and_the_action_is_scored():
@@ -89,17 +90,17 @@ def test_an_empty_form_is_plain_text():
 
 
 def test_a_bare_choice_stays_one_scoring_pass():
-    assert not writes_freely(Request(USER, (ACTION,), free=True), Backend())
-    assert not writes_freely(Request(USER, (WHY, ACTION)), Backend(think=True))
+    assert not writes_freely(Request(USER, (ACTION,), free=True), ModelSettings())
+    assert not writes_freely(Request(USER, (WHY, ACTION)), ModelSettings(think=True))
 
 
 @pytest.mark.parametrize("think", [False, True])
 def test_free_replies_do_not_depend_on_the_batch_or_the_path(checkpoint, think):
-    """Random weights write broken characters, so these drafts also take tokens back."""
-    backend = Backend(dtype="float32", max_tokens=24, temperature=1.0, think=think, batch_tokens=400)
+    """Random weights write broken characters, so these generations also take tokens back."""
+    settings = ModelSettings(dtype="float32", max_tokens=24, temperature=1.0, think=think, batch_tokens=400)
     requests = [Request(USER, (WHY, ACTION), seed, free=True) for seed in range(8)]
-    replies = Engine(str(checkpoint), backend).complete(requests)
-    assert replies == Engine(str(checkpoint), backend, plain=True).complete(requests)
+    replies = Engine(str(checkpoint), settings).complete(requests)
+    assert replies == Engine(str(checkpoint), settings, plain=True).complete(requests)
     assert all(read_action(reply.text, ACTION.choices) for reply in replies)
     assert any(reply.reasoning for reply in replies) == think
 
@@ -150,7 +151,7 @@ def test_the_think_flag_reaches_the_model_and_makes_another_run(checkpoint, cli)
 def test_thinking_needs_a_template_that_knows_how(checkpoint):
     tokenizer_with(TURNS).save_pretrained(checkpoint)
     with pytest.raises(AgentProError, match="no reasoning block"):
-        Engine(str(checkpoint), Backend(think=True))
+        Engine(str(checkpoint), ModelSettings(think=True))
 
 
 @pytest.mark.parametrize(
@@ -175,7 +176,7 @@ def test_a_gated_model_is_named_as_that(monkeypatch):
 
     monkeypatch.setattr(transformers.AutoTokenizer, "from_pretrained", refuse)
     with pytest.raises(AgentProError, match=r"gated.*HF_TOKEN"):
-        Engine("some/model", Backend())
+        Engine("some/model", ModelSettings())
 
 
 @pytest.mark.parametrize("lacking", ["probes", "operators"])
@@ -186,7 +187,7 @@ def test_a_torch_without_its_private_calls_takes_the_plain_path(checkpoint, monk
     else:
         monkeypatch.setattr(torch.ops, "mkldnn", object())
     monkeypatch.delattr(tuning, "tune")
-    [reply] = Engine(str(checkpoint), Backend(batch_tokens=400)).complete([Request(USER, (ACTION,))])
+    [reply] = Engine(str(checkpoint), ModelSettings(batch_tokens=400)).complete([Request(USER, (ACTION,))])
     assert read_action(reply.text, ACTION.choices)
 
 
@@ -194,19 +195,19 @@ def test_a_torch_without_its_private_calls_takes_the_plain_path(checkpoint, monk
 def test_a_fingerprint_follows_the_weights_and_the_template(checkpoint, monkeypatch, sampled):
     if sampled:
         edit_weights(checkpoint, lambda tensors: tensors.update(large=torch.zeros(5_000_000)))
-    model = load_model(f"hf:{checkpoint}", Backend())
+    model = load_model(f"hf:{checkpoint}", ModelSettings())
     first = model.fingerprint
     assert first == fingerprints.fingerprint(str(shutil.copytree(checkpoint, "copy")))
     edit_weights(checkpoint, lambda tensors: tensors["model.norm.weight"].add_(1))
     second = model.fingerprint
     tokenizer_with(TURNS).save_pretrained(checkpoint)
     assert len({None, first, second, model.fingerprint}) == 4
-    assert load_model(f"hf:{checkpoint}", Backend()) is not model
+    assert load_model(f"hf:{checkpoint}", ModelSettings()) is not model
 
 
 def test_a_hub_model_has_no_fingerprint_before_its_download_and_asking_loads_no_torch():
     code = (
-        "import sys; from agentpro.models import Backend, load_model;"
-        "print(load_model('hf:not/downloaded', Backend()).fingerprint, 'torch' in sys.modules)"
+        "import sys; from agentpro.models import ModelSettings, load_model;"
+        "print(load_model('hf:not/downloaded', ModelSettings()).fingerprint, 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["None", "False"]

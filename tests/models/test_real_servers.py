@@ -17,10 +17,11 @@ from served_runs import KEY, ask, files_with, model_on, play, seeded
 
 from agentpro import AgentProError, evaluate
 from agentpro.core.model import CUT_OFF
-from agentpro.models import ServedModel, served
-from agentpro.models.completions import read_completion
-from agentpro.models.faults import Fault, refused
-from agentpro.models.truncation import TruncationCheck
+from agentpro.models import ServedModel
+from agentpro.models.served import model as served
+from agentpro.models.served.completions import read_completion
+from agentpro.models.served.faults import Fault, refused
+from agentpro.models.served.truncation import TruncationCheck
 
 STAND = completion("Action: stand")
 

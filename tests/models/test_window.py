@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agentpro.core.sync import wait
-from agentpro.models import window
+from agentpro.models.served import window
 
 
 @pytest.mark.parametrize(("slots", "seconds"), [(1, 2), (1, 60), (4, 20), (1000, 200)])

@@ -8,7 +8,8 @@ import torch
 
 from agentpro.core.model import Field, Reply, Request
 from agentpro.core.reasoning import without_openings
-from agentpro.models import Backend, templates
+from agentpro.models import ModelSettings
+from agentpro.models.local import templates
 
 Writing = Generator[None, torch.Tensor, str]
 
@@ -17,25 +18,25 @@ _VARIED_TOP_P = 0.95
 _MOST_CANDIDATES = 256
 
 
-class Draft:
+class Generation:
     """One reply being written.
 
     `steps` pauses whenever it needs the logits that follow `tokens`, and ends with the reply.
     `longest` is the most tokens that it will ever hold. `rewound` is set when it takes tokens back.
     """
 
-    def __init__(self, request: Request, tokenizer: Any, ends: set[int], backend: Backend) -> None:
+    def __init__(self, request: Request, tokenizer: Any, ends: set[int], settings: ModelSettings) -> None:
         self._form, self._tokenizer, self._ends = request.form, tokenizer, ends
-        self._temperature = backend.temperature or (_VARIED_TEMPERATURE if request.varied else 0)
-        self._top_p = backend.top_p or (_VARIED_TOP_P if request.varied else 1)
-        self._max_tokens = backend.max_tokens
+        self._temperature = settings.temperature or (_VARIED_TEMPERATURE if request.varied else 0)
+        self._top_p = settings.top_p or (_VARIED_TOP_P if request.varied else 1)
+        self._max_tokens = settings.max_tokens
         self._random = random.Random(request.seed)
-        self.tokens = self._encode(self._prompt(request, backend))
+        self.tokens = self._encode(self._prompt(request, settings))
         self.longest = len(self.tokens) + self._longest_reply()
         self.rewound = False
         self.steps = self._fill()
 
-    def _prompt(self, request: Request, backend: Backend) -> str:
+    def _prompt(self, request: Request, settings: ModelSettings) -> str:
         return f"{templates.answer_prompt(self._tokenizer, request.messages)}{self._form[0].label}:"
 
     def _longest_reply(self) -> int:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from agentpro.core.errors import AgentProError, InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import Reply, Request
-from agentpro.models.fingerprints import fingerprint
+from agentpro.models.local.fingerprints import fingerprint
 from agentpro.models.providers import clean_spec
-from agentpro.models.settings import Backend
+from agentpro.models.settings import ModelSettings
 
 if TYPE_CHECKING:
-    from agentpro.models.engine import Engine
+    from agentpro.models.local.engine import Engine
 
 Answer = asyncio.Future[Reply]
 Waiting = dict[Answer, Request]
@@ -26,22 +26,22 @@ class LocalModel:
 
     Args:
         spec: hf:NAME_OR_FOLDER.
-        backend: The settings, if they are already gathered.
-        settings: Or else any that a config file's model may have, such as `dtype` or `think`.
+        settings: The settings, if they are already gathered.
+        options: Or else any that a config file's model may have, such as `dtype` or `think`.
     """
 
     lanes = 1
 
-    def __init__(self, spec: str, backend: Backend | None = None, **settings: Any) -> None:
+    def __init__(self, spec: str, settings: ModelSettings | None = None, **options: Any) -> None:
         spec = clean_spec(spec)
         if not spec.startswith("hf:"):
             raise InputError(f"{spec} runs on a server. Use ServedModel.")
-        backend = backend or Backend.of(spec, **settings)
-        self.name = backend.identify(spec)
-        self.prices, self.context_tokens = backend.prices, backend.context_tokens
-        self.greedy = not backend.temperature
-        self.gives_chances = not (self.greedy or backend.think)
-        self.spec, self.backend = spec, backend
+        settings = settings or ModelSettings.of(spec, **options)
+        self.name = settings.identify(spec)
+        self.prices, self.context_tokens = settings.prices, settings.context_tokens
+        self.greedy = not settings.temperature
+        self.gives_chances = not (self.greedy or settings.think)
+        self.spec, self.settings = spec, settings
         self._engine: Engine | None = None
         self._waiting: Waiting = {}
         self._servers: list[asyncio.Task[None]] = []
@@ -90,7 +90,7 @@ class LocalModel:
 
     def _step(self, wanted: Waiting) -> dict[Answer, Reply]:
         if self._engine is None:
-            from agentpro.models.engine import Engine
+            from agentpro.models.local.engine import Engine
 
-            self._engine = Engine(self.spec.removeprefix("hf:"), self.backend)
+            self._engine = Engine(self.spec.removeprefix("hf:"), self.settings)
         return self._engine.step(wanted)

@@ -7,13 +7,13 @@ from collections.abc import Generator, Mapping
 import torch
 
 from agentpro.core.model import Reply
-from agentpro.models.forms import Draft
+from agentpro.models.local.forms import Generation
 
 Chances = Generator[None, torch.Tensor, dict[str, float]]
 
 
-class ChancesDraft(Draft):
-    """Follows every branch of which `Draft` would sample one. Its reply is the chances, as JSON."""
+class ChancesGeneration(Generation):
+    """Follows every branch of which `Generation` would sample one. Its reply is the chances, as JSON."""
 
     def _fill(self) -> Generator[None, torch.Tensor, Reply]:
         [field] = self._form

@@ -15,8 +15,8 @@ from scipy.linalg import hadamard
 from torch import nn
 
 from agentpro.core.errors import InputError
-from agentpro.models.int8_kernels import LARGEST_INPUT, best_kernel, largest_weight
-from agentpro.models.layers import each_layer
+from agentpro.models.local.int8_kernels import LARGEST_INPUT, best_kernel, largest_weight
+from agentpro.models.local.layers import each_layer
 
 _ROTATED_TOGETHER = 64
 _ROWS_AT_ONCE = 256  # Weights are converted in pieces that fit the CPU's cache.

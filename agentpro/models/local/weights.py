@@ -10,9 +10,9 @@ from safetensors import SafetensorError
 
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
-from agentpro.models import int8, tuning
 from agentpro.models.causes import causes
-from agentpro.models.fingerprints import fingerprint
+from agentpro.models.local import int8, tuning
+from agentpro.models.local.fingerprints import fingerprint
 
 
 def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:

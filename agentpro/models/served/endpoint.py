@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 from agentpro.core.errors import InputError
 from agentpro.models.providers import AZURE, DEFAULT_MODEL, OPENAI, PROVIDERS, Provider
-from agentpro.models.settings import Backend
+from agentpro.models.settings import ModelSettings
 
 _OPENAI_HOST = "api.openai.com"
 
@@ -48,20 +48,20 @@ def keys_optional() -> Iterator[None]:
         _keys_needed.reset(token)
 
 
-def find_endpoint(spec: str, backend: Backend) -> Endpoint:
+def find_endpoint(spec: str, settings: ModelSettings) -> Endpoint:
     """The endpoint for a served model. Raises InputError if its address or key is missing or malformed."""
     scheme, _, model = spec.partition(":")
     provider = PROVIDERS[scheme]
-    given_url = provider.given_url(backend.base_url, backend.api_key_env)
+    given_url = provider.given_url(settings.base_url, settings.api_key_env)
     if not (url := given_url or provider.url):
         raise InputError(f"{spec} needs the address of your resource. Set {provider.url_variable}.")
     parts = _split(url, provider)
     host = f"{parts.hostname}:{parts.port}" if parts.port else str(parts.hostname)
 
-    key_variable = backend.api_key_env
-    if provider is OPENAI and backend.name and backend.base_url and host != _OPENAI_HOST:
+    key_variable = settings.api_key_env
+    if provider is OPENAI and settings.name and settings.base_url and host != _OPENAI_HOST:
         key_variable = key_variable or ""  # A model with a server of its own does not borrow OpenAI's key.
-    key = provider.key(backend.key, key_variable)
+    key = provider.key(settings.key, key_variable)
     _check_key(key, spec, provider, key_variable, on_usual_server=not given_url)
 
     query = tuple(parse_qsl(parts.query, keep_blank_values=True))

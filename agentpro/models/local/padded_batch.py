@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from agentpro.models.forms import Draft
+from agentpro.models.local.forms import Generation
 
 _MOST_ROWS = 32
 _MOST_PROMPT_TOKENS = 8192  # A batch's prompts are read in one pass, whose memory grows with them.
@@ -28,19 +28,19 @@ def common_beginning(prompts: Sequence[list[int]]) -> list[int]:
 
 
 class PaddedBatch:
-    """Runs a network over a batch of drafts, with transformers' own cache.
+    """Runs a network over a batch of generations, with transformers' own cache.
 
     Recurrent layers can only be trusted to extend a cache by one token at a time, and no cache is sure to
     take new rows. So a batch starts with whole prompts, moves on a token per pass, and is replaced when
-    its drafts have finished. Where the prompts mostly begin alike, it starts with that beginning, read once.
+    its rows have finished. Where the prompts mostly begin alike, it starts with that beginning, read once.
     """
 
     def __init__(self, network: Any, context: int, most_rows: int = _MOST_ROWS) -> None:
         self._network = network
         self._context = context
         self._most_rows = most_rows
-        self._rows: list[Draft] = []
-        self._read: dict[Draft, int] = {}
+        self._rows: list[Generation] = []
+        self._read: dict[Generation, int] = {}
         self._mask = torch.empty(0)
         self._cache: Any = None
         if not self._is_harmless(lambda: self._start([_PROBE, 4 * _PROBE])):
@@ -49,20 +49,26 @@ class PaddedBatch:
         self._can_share = on_cpu and self._is_harmless(lambda: self._start_alike(_PROBE, 2))
         self.capacity = context * self._most_rows
 
-    def advance(self, drafts: Sequence[Draft]) -> dict[Draft, torch.Tensor]:
-        """One forward pass: the next-token logits of the drafts in the batch that have no token unread."""
-        self._read = {draft: self._read[draft] for draft in drafts if draft in self._read}
+    def advance(self, generations: Sequence[Generation]) -> dict[Generation, torch.Tensor]:
+        """One forward pass: the next-token logits of those in the batch that have no token unread."""
+        self._read = {
+            generation: self._read[generation] for generation in generations if generation in self._read
+        }
         try:
-            logits = self._continue() if self._read else self._begin(drafts)
+            logits = self._continue() if self._read else self._begin(generations)
         except BaseException:
             self._read = {}  # The cache may be half written.
             raise
         rows = zip(self._rows, logits, strict=True)
-        return {draft: row for draft, row in rows if self._read.get(draft) == len(draft.tokens)}
+        return {
+            generation: row
+            for generation, row in rows
+            if self._read.get(generation) == len(generation.tokens)
+        }
 
-    def forget(self, draft: Draft) -> None:
-        """Call when a draft has taken tokens back. It starts again in a later batch."""
-        self._read.pop(draft, None)
+    def forget(self, generation: Generation) -> None:
+        """Call when a generation has taken tokens back. It starts again in a later batch."""
+        self._read.pop(generation, None)
 
     @torch.inference_mode()
     def _is_harmless(self, start_two: Callable[[], torch.Tensor]) -> bool:
@@ -80,25 +86,26 @@ class PaddedBatch:
         rounding = _ROUNDING_STEPS * torch.finfo(self._network.dtype).eps
         return bool((in_batch - alone).norm() <= max(rounding, _ALWAYS_HARMLESS) * alone.norm())
 
-    def _begin(self, drafts: Sequence[Draft]) -> torch.Tensor:
-        """Start a batch with the shortest drafts."""
-        self._rows = sorted(drafts, key=lambda draft: len(draft.tokens))[: self._most_rows]
-        shared = common_beginning([draft.tokens for draft in self._rows])
+    def _begin(self, generations: Sequence[Generation]) -> torch.Tensor:
+        """Start a batch with the shortest generations."""
+        self._rows = sorted(generations, key=lambda generation: len(generation.tokens))[: self._most_rows]
+        shared = common_beginning([generation.tokens for generation in self._rows])
         longest = len(self._rows[-1].tokens)
         if self._can_share and _STEP_COST * (longest - len(shared)) < longest:
             self._read = dict.fromkeys(self._rows, len(shared))
             return self._start_alike(shared, len(self._rows))
         while len(self._rows) > 1 and len(self._rows) * len(self._rows[-1].tokens) > _MOST_PROMPT_TOKENS:
             self._rows.pop()
-        self._read = {draft: len(draft.tokens) for draft in self._rows}
-        return self._start([draft.tokens for draft in self._rows])
+        self._read = {generation: len(generation.tokens) for generation in self._rows}
+        return self._start([generation.tokens for generation in self._rows])
 
     def _continue(self) -> torch.Tensor:
-        """Read each draft's next token. The rows of those that have left are fed padding."""
+        """Read each generation's next token. The rows of those that have left are fed padding."""
         tokens = [
-            draft.tokens[self._read[draft]] if draft in self._read else _PADDING for draft in self._rows
+            generation.tokens[self._read[generation]] if generation in self._read else _PADDING
+            for generation in self._rows
         ]
-        self._read = {draft: read + 1 for draft, read in self._read.items()}
+        self._read = {generation: read + 1 for generation, read in self._read.items()}
         return self._step(tokens)
 
     def _start(self, prompts: list[list[int]]) -> torch.Tensor:
@@ -125,7 +132,7 @@ class PaddedBatch:
         inputs = {"input_ids": torch.tensor(tokens)}
         if not self._mask.all():
             inputs["attention_mask"] = self._mask
-            # The row of a draft that has left goes on, and could pass the end of the context.
+            # The row of a generation that has left goes on, and could pass the end of the context.
             positions = (self._mask.cumsum(1) - 1).clamp(0, self._context - 1)
             inputs["position_ids"] = positions[:, -len(tokens[0]) :]
         placed = {name: tensor.to(self._network.device) for name, tensor in inputs.items()}

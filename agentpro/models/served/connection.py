@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agentpro.core.sync import wait_at_exit
-from agentpro.models import faults
-from agentpro.models.endpoint import Endpoint
-from agentpro.models.settings import Backend
+from agentpro.models.served import faults
+from agentpro.models.served.endpoint import Endpoint
+from agentpro.models.settings import ModelSettings
 
 if TYPE_CHECKING:
     import httpx2
@@ -20,8 +20,8 @@ _PER_REQUEST_HEADERS = (b"content-length", b"cookie")
 class Connection:
     """A client for one endpoint. A redirect can carry a key in the body or in Azure's header elsewhere."""
 
-    def __init__(self, endpoint: Endpoint, backend: Backend, *, follow_redirects: bool) -> None:
-        self._endpoint, self._backend, self._follow_redirects = endpoint, backend, follow_redirects
+    def __init__(self, endpoint: Endpoint, settings: ModelSettings, *, follow_redirects: bool) -> None:
+        self._endpoint, self._settings, self._follow_redirects = endpoint, settings, follow_redirects
         self._accepted: httpx2.Request | None = None
 
     async def post(self, body: dict[str, Any]) -> str:
@@ -33,14 +33,14 @@ class Connection:
         client = self._client
         try:
             # The SDK's timeout is for each read, so a reply that trickles in would never reach it.
-            async with asyncio.timeout(self._backend.timeout):
+            async with asyncio.timeout(self._settings.timeout):
                 if self._accepted:
                     response = await self._transport.send(self._like(self._accepted, body))
                 else:
                     response = await client.post("/chat/completions", body=body, cast_to=httpx2.Response)
                     self._accepted = [*response.history, response][0].request
         except TimeoutError:
-            raise faults.timed_out(self._backend.timeout) from None
+            raise faults.timed_out(self._settings.timeout) from None
         except openai.APIStatusError as error:
             response = error.response
         except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
@@ -69,7 +69,7 @@ class Connection:
         import httpx2
         import openai
 
-        limits = httpx2.Limits(max_connections=self._backend.concurrency)
+        limits = httpx2.Limits(max_connections=self._settings.concurrency)
         return openai.DefaultAioHttpClient(limits=limits, follow_redirects=self._follow_redirects)
 
     @cached_property
@@ -83,7 +83,7 @@ class Connection:
             default_query=dict(endpoint.query),
             default_headers=self._headers(),
             max_retries=0,  # It would retry a spent quota, and take any 200 at its word.
-            timeout=2 * self._backend.timeout,  # Ours comes first.
+            timeout=2 * self._settings.timeout,  # Ours comes first.
             http_client=self._transport,
         )
         wait_at_exit(client.close)

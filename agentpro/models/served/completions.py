@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from agentpro.core.model import CUT_OFF, Reply
-from agentpro.models.faults import Fault, refused
+from agentpro.models.served.faults import Fault, refused
 
 REFUSAL = "it was a refusal"
 

@@ -7,27 +7,28 @@ import torch
 
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.model import Reply, Request
-from agentpro.models import Backend, templates, weights
-from agentpro.models.chances import ChancesDraft
-from agentpro.models.forms import Draft
-from agentpro.models.free_text import FreeDraft, writes_freely
-from agentpro.models.padded_batch import PaddedBatch
-from agentpro.models.token_tree import TokenTree
+from agentpro.models import ModelSettings
+from agentpro.models.local import templates, weights
+from agentpro.models.local.chances import ChancesGeneration
+from agentpro.models.local.forms import Generation
+from agentpro.models.local.free_text import FreeGeneration, writes_freely
+from agentpro.models.local.padded_batch import PaddedBatch
+from agentpro.models.local.token_tree import TokenTree
 
 Ticket = TypeVar("Ticket", bound=Hashable)
 
-_MOST_DRAFTS = 128
+_MOST_GENERATIONS = 128
 
 
 class Engine:
     """A loaded model and the replies that it is writing. `plain` turns the fast path off."""
 
-    def __init__(self, name: str, backend: Backend, *, plain: bool = False) -> None:
-        self._name, self._backend = name, backend
-        self._tokenizer, network = weights.load(name, backend.device, backend.dtype)
+    def __init__(self, name: str, settings: ModelSettings, *, plain: bool = False) -> None:
+        self._name, self._settings = name, settings
+        self._tokenizer, network = weights.load(name, settings.device, settings.dtype)
         if not self._tokenizer.chat_template:
             raise InputError(f"hf:{name} has no chat template. Use a chat or instruct model.")
-        if backend.think and not templates.reasoning_block(self._tokenizer):
+        if settings.think and not templates.reasoning_block(self._tokenizer):
             raise InputError(f"The chat template of hf:{name} has no reasoning block. Leave out --think.")
         self._dtype = network.dtype
         ends = network.generation_config.eos_token_id
@@ -35,27 +36,29 @@ class Engine:
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", 8192)
         self.runner: TokenTree | PaddedBatch
         if TokenTree.supports(network) and not plain:
-            self.runner = TokenTree(network, backend.batch_tokens)
+            self.runner = TokenTree(network, settings.batch_tokens)
         else:
             self.runner = PaddedBatch(network, self._context)
-        self._drafts: dict[Any, Draft] = {}
+        self._generations: dict[Any, Generation] = {}
 
     @torch.inference_mode()
     def step(self, wanted: Mapping[Ticket, Request]) -> dict[Ticket, Reply]:
         """Work on the wanted requests, forget all others, and return the replies that are finished."""
-        self._drafts = {ticket: draft for ticket, draft in self._drafts.items() if ticket in wanted}
+        self._generations = {
+            ticket: generation for ticket, generation in self._generations.items() if ticket in wanted
+        }
         replies = self._admit(wanted)
-        logits = self.runner.advance(list(self._drafts.values())) if self._drafts else {}
-        for ticket, draft in list(self._drafts.items()):
-            if draft not in logits:
+        logits = self.runner.advance(list(self._generations.values())) if self._generations else {}
+        for ticket, generation in list(self._generations.items()):
+            if generation not in logits:
                 continue
-            self._check_finite(logits[draft])
-            if reply := _resume(draft, logits[draft]):
+            self._check_finite(logits[generation])
+            if reply := _resume(generation, logits[generation]):
                 replies[ticket] = reply
-                del self._drafts[ticket]
-            elif draft.rewound:
-                self.runner.forget(draft)
-                draft.rewound = False
+                del self._generations[ticket]
+            elif generation.rewound:
+                self.runner.forget(generation)
+                generation.rewound = False
         return replies
 
     def _check_finite(self, logits: torch.Tensor) -> None:
@@ -75,42 +78,42 @@ class Engine:
 
     def _admit(self, wanted: Mapping[Ticket, Request]) -> dict[Ticket, Reply]:
         replies = {}
-        room = self.runner.capacity - sum(draft.longest for draft in self._drafts.values())
-        biggest = max((draft.longest for draft in self._drafts.values()), default=0)
+        room = self.runner.capacity - sum(generation.longest for generation in self._generations.values())
+        biggest = max((generation.longest for generation in self._generations.values()), default=0)
         for ticket, request in wanted.items():
-            if len(self._drafts) >= _MOST_DRAFTS or room < biggest:
+            if len(self._generations) >= _MOST_GENERATIONS or room < biggest:
                 break
-            if ticket in self._drafts:
+            if ticket in self._generations:
                 continue
-            draft = self._start(request)
-            if draft.longest > room:
+            generation = self._start(request)
+            if generation.longest > room:
                 break
-            if reply := _resume(draft, None):
+            if reply := _resume(generation, None):
                 replies[ticket] = reply
             else:
-                self._drafts[ticket] = draft
-                room -= draft.longest
+                self._generations[ticket] = generation
+                room -= generation.longest
         return replies
 
-    def _start(self, request: Request) -> Draft:
-        kind = FreeDraft if writes_freely(request, self._backend) else Draft
+    def _start(self, request: Request) -> Generation:
+        kind = FreeGeneration if writes_freely(request, self._settings) else Generation
         if request.chances:
-            kind = ChancesDraft
-        draft = kind(request, self._tokenizer, self._ends, self._backend)
+            kind = ChancesGeneration
+        generation = kind(request, self._tokenizer, self._ends, self._settings)
         for limit, remedy in (
             (self._context, "Lower --context-tokens or --max-tokens"),
             (self.runner.capacity, "Raise --batch-tokens"),
         ):
-            if draft.longest > limit:
+            if generation.longest > limit:
                 raise ServiceError(
-                    f"A call needs {draft.longest} tokens; hf:{self._name} holds {limit}. {remedy}."
+                    f"A call needs {generation.longest} tokens; hf:{self._name} holds {limit}. {remedy}."
                 )
-        return draft
+        return generation
 
 
-def _resume(draft: Draft, logits: Any) -> Reply | None:
+def _resume(generation: Generation, logits: Any) -> Reply | None:
     try:
-        draft.steps.send(logits)
+        generation.steps.send(logits)
     except StopIteration as finished:
         return finished.value
     return None

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import torch
 
-from agentpro.models import weights
+from agentpro.models.local import weights
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 

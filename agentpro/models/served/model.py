@@ -12,16 +12,16 @@ from typing import Any
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import Reply, Request, Traffic
-from agentpro.models.completions import REFUSAL, read_completion
-from agentpro.models.connection import Connection
-from agentpro.models.endpoint import find_endpoint
-from agentpro.models.faults import Fault
-from agentpro.models.pacing import Pacer
 from agentpro.models.providers import clean_spec
 from agentpro.models.secrets import Redactor, body_secrets, url_secrets
-from agentpro.models.settings import Backend
-from agentpro.models.truncation import TruncationCheck
-from agentpro.models.window import Window
+from agentpro.models.served.completions import REFUSAL, read_completion
+from agentpro.models.served.connection import Connection
+from agentpro.models.served.endpoint import find_endpoint
+from agentpro.models.served.faults import Fault
+from agentpro.models.served.pacing import Pacer
+from agentpro.models.served.truncation import TruncationCheck
+from agentpro.models.served.window import Window
+from agentpro.models.settings import ModelSettings
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 8.0
@@ -39,38 +39,38 @@ class ServedModel:
 
     Args:
         spec: PROVIDER:NAME, such as "openai:qwen3-8b" or "ollama:llama3.2".
-        backend: The settings, if they are already gathered.
-        settings: Or else any that a config file's model may have, and `name` to tell it from others.
+        settings: The settings, if they are already gathered.
+        options: Or else any that a config file's model may have, and `name` to tell it from others.
     """
 
-    def __init__(self, spec: str, backend: Backend | None = None, **settings: Any) -> None:
+    def __init__(self, spec: str, settings: ModelSettings | None = None, **options: Any) -> None:
         self.spec = clean_spec(spec)
         if self.spec.startswith("hf:"):
             raise InputError(f"{self.spec} runs in this process. Use LocalModel.")
-        self.backend = backend = backend or _own_settings(self.spec, settings)
-        self.endpoint = endpoint = find_endpoint(self.spec, backend)
+        self.settings = settings = settings or _own_settings(self.spec, options)
+        self.endpoint = endpoint = find_endpoint(self.spec, settings)
         self._model = self.spec.partition(":")[2]
-        in_body = body_secrets(backend.extra_body)
+        in_body = body_secrets(settings.extra_body)
         self._redact = Redactor(
             [endpoint.key, *in_body, *url_secrets(endpoint.url, endpoint.query, self._model)]
         )
 
-        self.name = backend.identify(self.spec)
-        self.greedy = backend.temperature == 0
-        self.prices, self.context_tokens = backend.prices, backend.context_tokens
+        self.name = settings.identify(self.spec)
+        self.greedy = settings.temperature == 0
+        self.prices, self.context_tokens = settings.prices, settings.context_tokens
         self.traffic = Traffic()
-        self.streams = backend.stream
+        self.streams = settings.stream
         self.token_limit_name = endpoint.token_limit_name
 
         self._connection = Connection(
-            endpoint, backend, follow_redirects=not in_body and not endpoint.is_azure
+            endpoint, settings, follow_redirects=not in_body and not endpoint.is_azure
         )
-        self._slots = asyncio.Semaphore(backend.concurrency)
+        self._slots = asyncio.Semaphore(settings.concurrency)
         # Short moves say nothing of how many long reflections a server can take, so each kind learns anew.
         self._windows: dict[tuple[str, ...], Window] = defaultdict(
-            lambda: Window(backend.concurrency, backend.timeout)
+            lambda: Window(settings.concurrency, settings.timeout)
         )
-        self._pacer = Pacer(backend.rpm)
+        self._pacer = Pacer(settings.rpm)
         self._truncation = TruncationCheck()
         self._answered = 0
         self._last_failure: ServiceError | None = None
@@ -108,7 +108,7 @@ class ServedModel:
             self._adapt(fault, body)
             if self._body(request) != body:
                 continue
-            if not fault.transient or failures >= self.backend.retries:
+            if not fault.transient or failures >= self.settings.retries:
                 self._last_failure = self._explain(fault)
                 raise self._last_failure
             self.traffic.retries += 1
@@ -149,15 +149,15 @@ class ServedModel:
             raise self._last_failure
 
     def _body(self, request: Request) -> dict[str, Any]:
-        backend = self.backend
+        settings = self.settings
         asked = {
-            "temperature": None if self.greedy and request.varied else backend.temperature,
-            "top_p": backend.top_p,
-            self.token_limit_name: backend.max_tokens,
+            "temperature": None if self.greedy and request.varied else settings.temperature,
+            "top_p": settings.top_p,
+            self.token_limit_name: settings.max_tokens,
         }
         body: dict[str, Any] = {"model": self._model, "messages": request.messages}
         body |= {name: value for name, value in asked.items() if value is not None}
-        extra = json.loads(backend.extra_body or "{}")
+        extra = json.loads(settings.extra_body or "{}")
         streaming = {"stream": True, "stream_options": {"include_usage": True}}
         return body | streaming | extra if self.streams or extra.get("stream") else body | extra
 
@@ -181,12 +181,12 @@ class ServedModel:
         )
 
 
-def _own_settings(spec: str, settings: dict[str, Any]) -> Backend:
+def _own_settings(spec: str, options: dict[str, Any]) -> ModelSettings:
     """Two servers may give different models one name, so a model with its own is named after its host."""
-    backend = Backend.of(spec, **settings)
-    if backend.base_url and not backend.name:
-        return replace(backend, name=find_endpoint(spec, backend).host)
-    return backend
+    settings = ModelSettings.of(spec, **options)
+    if settings.base_url and not settings.name:
+        return replace(settings, name=find_endpoint(spec, settings).host)
+    return settings
 
 
 def _backoff(fault: Fault, failures: int) -> float:

@@ -1,6 +1,6 @@
 """The fast path: all prompts in flight form one prefix tree, and each token in it is computed once.
 
-A forward pass takes the new tokens of many drafts as a single unpadded sequence. Our attention function
+A forward pass takes the new tokens of many generations as a single unpadded sequence. Our attention function
 keeps keys and values in a fixed pool, one slot a token, and lets each token see only its own ancestors.
 """
 
@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
-from agentpro.models import tuning
-from agentpro.models.forms import Draft
+from agentpro.models.local import tuning
+from agentpro.models.local.forms import Generation
 
 # Architectures that mix tokens through causal attention, whole or in a sliding window, and nothing else.
 ARCHITECTURES = (
@@ -34,7 +34,7 @@ _ROOT = -1
 
 @dataclass
 class _Group:
-    """Neighbouring drafts that attend in one call, to the pool slots that any of them can see.
+    """Neighbouring generations that attend in one call, to the pool slots that any of them can see.
 
     `distances` says how far behind each token each visible slot is.
     """
@@ -91,7 +91,7 @@ AttentionInterface.register("token_tree", _attend)
 
 
 class TokenTree:
-    """Runs a network over many drafts at once, with room for `capacity` distinct tokens."""
+    """Runs a network over many generations at once, with room for `capacity` distinct tokens."""
 
     @staticmethod
     def supports(network: Any) -> bool:
@@ -120,63 +120,69 @@ class TokenTree:
             (config.num_hidden_layers, self.capacity, *slot), dtype=network.dtype, device=network.device
         )
         self._depth = np.zeros(self.capacity, dtype=np.int64)
-        self._paths: dict[Draft, list[int]] = {}
+        self._paths: dict[Generation, list[int]] = {}
         self._sweep()
 
-    def advance(self, drafts: Sequence[Draft]) -> dict[Draft, torch.Tensor]:
-        """One forward pass: the next-token logits of as many of the drafts as fit in it."""
-        self._paths = {draft: self._paths.get(draft, []) for draft in drafts}
-        if sum(len(draft.tokens) - len(path) for draft, path in self._paths.items()) > len(self._free):
+    def advance(self, generations: Sequence[Generation]) -> dict[Generation, torch.Tensor]:
+        """One forward pass: the next-token logits of as many of the generations as fit in it."""
+        self._paths = {generation: self._paths.get(generation, []) for generation in generations}
+        if sum(len(generation.tokens) - len(path) for generation, path in self._paths.items()) > len(
+            self._free
+        ):
             self._sweep()
         try:
-            return self._forward(self._extend(drafts))
+            return self._forward(self._extend(generations))
         except BaseException:
             self._paths = {}  # The tree now names slots that were never filled.
             self._sweep()
             raise
 
-    def forget(self, draft: Draft) -> None:
-        """Call when a draft has taken tokens back. It finds its way down the tree again."""
-        self._paths.pop(draft, None)
+    def forget(self, generation: Generation) -> None:
+        """Call when a generation has taken tokens back. It finds its way down the tree again."""
+        self._paths.pop(generation, None)
 
     def _sweep(self) -> None:
-        """Free every slot that no running draft needs."""
+        """Free every slot that no running generation needs."""
         self._children: dict[tuple[int, int], int] = {}
-        for draft, path in self._paths.items():
-            self._children.update(zip(zip([_ROOT, *path], draft.tokens, strict=False), path, strict=False))
+        for generation, path in self._paths.items():
+            self._children.update(
+                zip(zip([_ROOT, *path], generation.tokens, strict=False), path, strict=False)
+            )
         kept = {slot for path in self._paths.values() for slot in path}
         self._free = [slot for slot in reversed(range(self.capacity)) if slot not in kept]
 
-    def _extend(self, drafts: Sequence[Draft]) -> dict[Draft, int]:
-        """Add drafts' new tokens to the tree until the pass is full; return how many each must compute."""
-        fresh: dict[Draft, int] = {}
+    def _extend(self, generations: Sequence[Generation]) -> dict[Generation, int]:
+        """Add their new tokens to the tree until the pass is full; return how many each must compute."""
+        fresh: dict[Generation, int] = {}
         total = 0
-        # New prompts go first, so that drafts then write in one wide batch; sorted, so that alike ones meet.
-        for draft in sorted(drafts, key=lambda draft: (bool(self._paths[draft]), draft.tokens)):
-            path, count = self._paths[draft], 0
-            last = len(draft.tokens) - 1
+        # New prompts go first, so that all then write in one wide batch; sorted, so that alike ones meet.
+        for generation in sorted(
+            generations, key=lambda generation: (bool(self._paths[generation]), generation.tokens)
+        ):
+            path, count = self._paths[generation], 0
+            last = len(generation.tokens) - 1
             for depth in range(len(path), last + 1):
-                edge = (path[-1] if path else _ROOT, draft.tokens[depth])
+                edge = (path[-1] if path else _ROOT, generation.tokens[depth])
                 # The last token is computed even if it is known, since logits are not kept.
                 if depth == last or edge not in self._children:
                     self._children[edge] = self._free.pop()
                     self._depth[self._children[edge]] = depth
                     count += 1
                 path.append(self._children[edge])
-            fresh[draft] = count
+            fresh[generation] = count
             total += count
             if total >= self._pass_tokens:
                 break
         return fresh
 
-    def _forward(self, fresh: dict[Draft, int]) -> dict[Draft, torch.Tensor]:
-        slots = np.concatenate([self._paths[draft][-count:] for draft, count in fresh.items()])
-        tokens = [token for draft, count in fresh.items() for token in draft.tokens[-count:]]
+    def _forward(self, fresh: dict[Generation, int]) -> dict[Generation, torch.Tensor]:
+        slots = np.concatenate([self._paths[generation][-count:] for generation, count in fresh.items()])
+        tokens = [token for generation, count in fresh.items() for token in generation.tokens[-count:]]
         plan = _Pass(self._pool, self._tensor(slots), self._unfused)
-        members: list[Draft] = []
+        members: list[Generation] = []
         start = end = 0
-        for draft, count in fresh.items():
-            members.append(draft)
+        for generation, count in fresh.items():
+            members.append(generation)
             end += count
             if end - start >= _GROUP_TOKENS or len(members) == _GROUP_DRAFTS or end == len(tokens):
                 plan.groups.append(self._group(members, fresh, slots, slice(start, end)))
@@ -196,13 +202,15 @@ class TokenTree:
         self.computed_tokens += len(tokens)
         return dict(zip(fresh, logits.float().cpu(), strict=True))
 
-    def _group(self, members: list[Draft], fresh: dict[Draft, int], slots: Any, tokens: slice) -> _Group:
-        paths = [np.array(self._paths[draft]) for draft in members]
+    def _group(
+        self, members: list[Generation], fresh: dict[Generation, int], slots: Any, tokens: slice
+    ) -> _Group:
+        paths = [np.array(self._paths[generation]) for generation in members]
         visible = np.unique(np.concatenate(paths))
         on_path = np.zeros((len(paths), len(visible)), dtype=bool)
         for row, path in zip(on_path, paths, strict=True):
             row[np.searchsorted(visible, path)] = True
-        allowed = np.repeat(on_path, [fresh[draft] for draft in members], axis=0)
+        allowed = np.repeat(on_path, [fresh[generation] for generation in members], axis=0)
         distances = self._depth[slots[tokens], None] - self._depth[visible]
         allowed &= distances >= 0
         mask = self._tensor(np.where(allowed, np.float32(0), np.float32("-inf"))).to(self._network.dtype)

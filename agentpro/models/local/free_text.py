@@ -7,29 +7,30 @@ import torch
 from agentpro.core.fields import find_labels, read_fields
 from agentpro.core.model import CUT_OFF, Field, Reply, Request
 from agentpro.core.reasoning import visible
-from agentpro.models import Backend, templates
-from agentpro.models.forms import Draft, Writing
+from agentpro.models import ModelSettings
+from agentpro.models.local import templates
+from agentpro.models.local.forms import Generation, Writing
 
 _PLAIN_TEXT_TOKENS = 512
 _THINKING_TOKENS = 2048
 _SPARE_TOKENS = 32  # For closing a reasoning block, and for text that is encoded again.
 
 
-def writes_freely(request: Request, backend: Backend) -> bool:
-    """Whether a request needs a `FreeDraft`. A bare choice, with no thinking, is one scoring pass."""
+def writes_freely(request: Request, settings: ModelSettings) -> bool:
+    """Whether a request needs a `FreeGeneration`. A bare choice, with no thinking, is one scoring pass."""
     if not request.form:
         return True
-    return request.free and (backend.think or any(not field.choices for field in request.form))
+    return request.free and (settings.think or any(not field.choices for field in request.form))
 
 
-class FreeDraft(Draft):
+class FreeGeneration(Generation):
     """A reply in three parts: reasoning if asked for, a free passage, and the fields that it left out.
 
     One token limit covers all that the model writes. The labels that we add and the choices are extra.
     """
 
-    def _prompt(self, request: Request, backend: Backend) -> str:
-        self._block = templates.reasoning_block(self._tokenizer) if backend.think else None
+    def _prompt(self, request: Request, settings: ModelSettings) -> str:
+        self._block = templates.reasoning_block(self._tokenizer) if settings.think else None
         self._text_fields = [field for field in self._form if not field.choices]
         self._answer_tokens = sum(field.max_tokens for field in self._text_fields)
         if not self._form:
