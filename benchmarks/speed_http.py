@@ -1,4 +1,4 @@
-"""A whole stored run against a mock server, beside the OpenAI SDK with nothing around it."""
+"""A whole stored run against a mock server, beside an HTTP client with nothing around it."""
 
 import asyncio
 import multiprocessing
@@ -6,6 +6,8 @@ import socket
 import time
 from collections.abc import Iterator
 
+import aiohttp
+from aiohttp import web
 from speed_hands import timed_run
 from timing import REPEATS, Row, ratio_row
 
@@ -16,8 +18,6 @@ REPLY = {"choices": [{"message": {"content": "Action: stand"}, "finish_reason": 
 
 
 def serve(listener: socket.socket) -> None:
-    from aiohttp import web
-
     async def answer(request: web.Request) -> web.Response:
         await request.read()
         await asyncio.sleep(LATENCY)
@@ -28,18 +28,15 @@ def serve(listener: socket.socket) -> None:
     web.run_app(app, sock=listener, print=None, backlog=1024)
 
 
-async def sdk_rate(url: str, width: int) -> float:
-    """Calls per second through the SDK's quickest door, which neither checks a request nor reads a reply."""
-    import httpx2
-    import openai
-
-    transport = openai.DefaultAioHttpClient(limits=httpx2.Limits(max_connections=width))
+async def bare_rate(url: str, width: int) -> float:
+    """Calls per second through aiohttp, with no game, parser or store around it."""
     body = {"model": "m", "messages": [{"role": "user", "content": "card " * 200}]}
-    async with openai.AsyncOpenAI(api_key="keyless", base_url=url, http_client=transport) as client:
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=width)) as session:
 
         async def caller() -> None:
             for _ in range(CALLS // width):
-                await client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+                async with session.post(f"{url}/chat/completions", json=body) as response:
+                    await response.read()
 
         start = time.perf_counter()
         await asyncio.gather(*(caller() for _ in range(width)))
@@ -59,7 +56,9 @@ def measure() -> Iterator[Row]:
         server.start()
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
         for width in WIDTHS:
-            our_rate(url, width, hands=width)  # Loads the SDK and the solver.
-            pairs = [(our_rate(url, width, CALLS), asyncio.run(sdk_rate(url, width))) for _ in range(REPEATS)]
-            yield ratio_row(f"{width} calls in flight, against the SDK alone", pairs, "calls/s")
+            our_rate(url, width, hands=width)  # Loads aiohttp and the solver.
+            pairs = [
+                (our_rate(url, width, CALLS), asyncio.run(bare_rate(url, width))) for _ in range(REPEATS)
+            ]
+            yield ratio_row(f"{width} calls in flight, against aiohttp alone", pairs, "calls/s")
         server.terminate()

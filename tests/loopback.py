@@ -11,11 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from random import Random
 
 RESET, HANG, TRICKLE = "reset", "hang", "trickle"
+USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
 
 
 def completion(content, finish_reason="stop", usage=True, **message):
     choice = {"message": {"role": "assistant", "content": content, **message}, "finish_reason": finish_reason}
-    return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10} if usage else None}
+    return {"choices": [choice], "usage": USAGE if usage else None}
 
 
 def error(status, message, **fields):
@@ -44,6 +45,8 @@ class Server(ThreadingHTTPServer):
         self.bodies, self.keys, self.times = [], set(), []
         self.paths, self.headers = set(), []
         self.fault = lambda number: None
+        self.pages = {}  # The JSON at any path but that of chats.
+        self.prompt_tokens = 0
         self.lock = threading.Lock()
 
     def __enter__(self):
@@ -59,8 +62,14 @@ class Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        page = self.server.pages.get(self.path)
+        self.answer(200 if page else 404, page or {}, {})
+
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "messages" not in body:
+            return self.do_GET()
         with server.lock:
             server.bodies.append(body)
             server.keys.add(self.headers["Authorization"])
@@ -78,8 +87,19 @@ class _Handler(BaseHTTPRequestHandler):
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.connection.close()
         else:
+            status, reply, headers = fault or (200, completion(sensible(body)), {})
             with suppress(OSError):
-                self.answer(*fault or (200, completion(sensible(body)), {}))
+                self.answer(status, self.counted(reply, body), headers)
+
+    def counted(self, reply, body):
+        """The reply, with a believable count for a long prompt, which would otherwise seem cut."""
+        if not isinstance(reply, dict) or reply.get("usage") != USAGE:
+            return reply
+        characters = sum(len(message["content"]) for message in body["messages"])
+        tokens = characters // 3 if characters > 2000 else USAGE["prompt_tokens"]
+        with self.server.lock:
+            self.server.prompt_tokens += tokens
+        return reply | {"usage": USAGE | {"prompt_tokens": tokens}}
 
     def answer(self, status, body, headers):
         data = (body if isinstance(body, str) else json.dumps(body)).encode()

@@ -11,7 +11,6 @@ from rich.text import Text
 from agentpro.api.models import ModelOptions, Models
 from agentpro.cli.options import Json, with_options
 from agentpro.core.errors import ServiceError
-from agentpro.core.model import context_of
 from agentpro.core.sync import wait
 from agentpro.core.text import plain
 from agentpro.experiments.model_check import Finding, check_model, without_resume
@@ -35,7 +34,7 @@ def model(
     findings: list[Finding] = []
 
     async def check() -> None:
-        async for finding in check_model(checked, context_of(checked, settings.context_tokens)):
+        async for finding in check_model(checked, options.get("context_tokens")):
             findings.append(finding)
             if not as_json:
                 console.print(finding_line(finding))

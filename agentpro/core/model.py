@@ -1,9 +1,20 @@
 """The contract of a model: anything that turns a `Request` into a `Reply`."""
 
+from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
+from agentpro.core.errors import InputError
+
+USUAL_CONTEXT = 8192
+"""The context, in tokens, of a model whose own is unknown."""
+
 CUT_OFF = "it was cut off by the token limit"
+REFUSAL = "it was a refusal"
+UNPARSED = "the server could not parse it"
+REFUSED = (REFUSAL, UNPARSED)
+"""The problems that may be the service's, and may pass. A rerun asks such a prompt again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +60,23 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What a model said. Token counts are None when the service did not give them.
+    """What a model said. Only `text` is needed.
 
-    `problem` says why no answer may be read from the text: it was cut off, or refused.
-    `key` names the call in the journal.
-    `reasoning` is what the model thought before it answered, where that is given apart from the text.
-    `cached_tokens` is the part of the prompt that the service charged at its cached price.
-    `served_by` is the name that the server gave for the model.
-    `prompt_cut` is set when the server seems to have dropped part of the prompt.
+    Attributes:
+        text: The reply.
+        prompt_tokens: The tokens read, or None if the service did not count them.
+        completion_tokens: The tokens written, likewise.
+        problem: Why no answer may be read from the text, as when it was cut off or refused.
+        key: The name of the call in the journal.
+        reasoning: What the model thought before it answered, where that is given apart from the text.
+        cached_tokens: The part of the prompt that the service read from its cache.
+        served_by: The name that the server gave for the model that answered.
+        cache_write_tokens: The part of the prompt that the service wrote to its cache.
+        cost: What the service says that it charged, if it says.
+        provider: The company to which a router, such as OpenRouter, passed the request.
+        host: The server that was asked.
+        asked_for: The model's name in the request.
+        dropped: The settings that the server refuses, and so was not sent.
     """
 
     text: str
@@ -67,23 +87,37 @@ class Reply:
     reasoning: str = ""
     cached_tokens: int = 0
     served_by: str = ""
-    prompt_cut: bool = False
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    provider: str = ""
+    host: str = ""
+    asked_for: str = ""
+    dropped: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Prices:
-    """The cost of a million tokens: read, written, and read from the service's cache."""
+    """The cost of a million tokens: read, written, read from the service's cache, and written to it."""
 
     input: float
     output: float
     cached: float
+    cache_write: float | None = None
 
     @classmethod
-    def of(cls, input: float | None, output: float | None, cached: float | None = None) -> Self | None:
+    def of(
+        cls,
+        input: float | None,
+        output: float | None,
+        cached: float | None = None,
+        cache_write: float | None = None,
+    ) -> Self | None:
         """None if no price is given. Cached tokens cost as much as others unless their price is."""
-        if input is None and output is None:
+        if (input, output, cached, cache_write) == (None, None, None, None):
             return None
-        return cls(input or 0, output or 0, (input or 0) if cached is None else cached)
+        if input is None or output is None:
+            raise InputError("A cost needs both --input-price and --output-price. Either may be 0.")
+        return cls(input, output, input if cached is None else cached, cache_write)
 
     def cost(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
         prompt = (prompt_tokens - cached_tokens) * self.input + cached_tokens * self.cached
@@ -92,19 +126,63 @@ class Prices:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Totals of the calls to one model that its server answered under one name.
+    """The totals of some calls to one model, all answered and counted alike. Most fields are as in `Reply`.
 
-    `uncounted` is the calls whose tokens the service did not give.
+    Attributes:
+        uncounted: The calls whose tokens the service did not give.
+        refused: The calls that the service refused.
+        unstored: The requests that may have been paid for, but have no stored reply, as after a timeout.
     """
 
     model: str
     served_by: str = ""
+    provider: str = ""
+    host: str = ""
+    asked_for: str = ""
+    dropped: str = ""
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
     uncounted: int = 0
-    prompts_cut: int = 0
+    refused: int = 0
+    unstored: int = 0
+
+    @classmethod
+    def of(cls, model: str, reply: Reply) -> Self:
+        """The usage of one call."""
+        return cls(
+            model,
+            reply.served_by,
+            reply.provider,
+            reply.host,
+            reply.asked_for,
+            reply.dropped,
+            calls=1,
+            prompt_tokens=reply.prompt_tokens or 0,
+            completion_tokens=reply.completion_tokens or 0,
+            cached_tokens=reply.cached_tokens,
+            cache_write_tokens=reply.cache_write_tokens,
+            cost=reply.cost,
+            uncounted=int(reply.prompt_tokens is None or reply.completion_tokens is None),
+            refused=int(reply.problem in REFUSED),
+        )
+
+    def cost_at(self, prices: Prices | None) -> float | None:
+        """What the service charged, or else what the tokens cost at those prices. None if that is unknown."""
+        if self.cost is not None:
+            return self.cost
+        if self.uncounted:
+            return None
+        if not (self.prompt_tokens or self.completion_tokens):
+            return 0
+        if not prices or (self.cache_write_tokens and prices.cache_write is None):
+            return None
+        uncached = self.prompt_tokens - self.cache_write_tokens
+        writes = self.cache_write_tokens * (prices.cache_write or 0) / 1e6
+        return prices.cost(uncached, self.completion_tokens, self.cached_tokens) + writes
 
 
 @dataclass(slots=True)
@@ -115,6 +193,24 @@ class Traffic:
     in_flight: int = 0
     retries: int = 0
     last_fault: str = ""
+    last_refusal: str = ""
+
+
+class RequestCounter(Protocol):
+    """Counts the HTTP requests behind one call against a run's budget."""
+
+    def sending(self) -> None:
+        """Count a request that is about to leave. Raises BudgetSpent if it may not."""
+
+    def turned_away(self) -> None:
+        """Take back the last request, which is sure to have cost nothing."""
+
+
+request_counter: ContextVar[RequestCounter | None] = ContextVar("request_counter", default=None)
+"""The counter of the call in progress, for a model that sets `counts_requests`."""
+
+found_contexts: ContextVar[Mapping[str, int]] = ContextVar("found_contexts")
+"""The contexts that the models of the run in progress were found to have, by model name."""
 
 
 @runtime_checkable
@@ -122,7 +218,8 @@ class Model(Protocol):
     """`name` identifies the model, and any setting that changes its replies, in the call journal.
 
     A model that always answers equal messages alike may set `greedy = True`; equal requests then
-    share one call. It may also have its own `prices` and `context_tokens`.
+    share one call. It may also have its own `prices` and `context_tokens`, or an async `find_context()`
+    that looks its context up.
     """
 
     @property
@@ -132,6 +229,6 @@ class Model(Protocol):
 
 
 def context_of(model: Model, default: int) -> int:
-    """The context, in tokens, that the model's prompts must fit: its own if it has one."""
+    """The context, in tokens, that the model's prompts must fit: as set, else as found, else the default."""
     own = getattr(model, "context_tokens", None)
-    return own if isinstance(own, int) else default
+    return own if isinstance(own, int) else found_contexts.get({}).get(model.name, default)

@@ -1,20 +1,20 @@
 """Try a model with a few calls, to learn what works before a run depends on it."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 from time import monotonic
 
 from agentpro.agents.parser import read_action, read_fields
 from agentpro.core.errors import ServiceError
-from agentpro.core.model import CUT_OFF, Field, Model, Reply, Request
+from agentpro.core.model import CUT_OFF, USUAL_CONTEXT, Field, Model, Reply, Request, Usage
 from agentpro.core.sync import together
 from agentpro.models import ServedModel
 
 _ACTION = Field("Action", "hit or stand", ("hit", "stand"))
 _NOTES = (Field("Self-belief", "what you hold"), Field("World-belief", "what the dealer may hold"))
 _AT_ONCE = 4
-_SHORT_REPLY = 16
+_LONGEST_CONTEXT = 16_384  # A check should not cost a million tokens.
 _TOKENS_PER_LINE = 15  # Of the long prompt's lines, in a tokenizer that spells out digits.
 _FEWEST_TOKENS_PER_LINE = 11  # Each has ten words and two marks.
 _LONG_SHARE = 0.8  # Of the context. A run's prompts stay within four fifths of it.
@@ -29,8 +29,11 @@ class Finding:
     advice: str = ""
 
 
-async def check_model(model: Model, context_tokens: int) -> AsyncIterator[Finding]:
-    """Make up to eight calls, and yield the findings as they come. Raises if the first call fails."""
+async def check_model(model: Model, context_tokens: int | None) -> AsyncIterator[Finding]:
+    """Make up to eight calls, and yield the findings as they come. Raises if the first call fails.
+
+    Without `context_tokens`, the model's own context is tried.
+    """
     reply = await model.generate(_request(12, (_ACTION,)))  # It may also load the model, so is not timed.
     yield _reads_a_move(reply)
     if isinstance(model, ServedModel):
@@ -40,7 +43,8 @@ async def check_model(model: Model, context_tokens: int) -> AsyncIterator[Findin
     yield _tokens(model, reply, seconds)
     yield await _speed(model)
     if isinstance(model, ServedModel):
-        yield await _long_prompt(model, context_tokens)
+        context = model.context_tokens or context_tokens or await model.find_context() or USUAL_CONTEXT
+        yield await _long_prompt(model, min(context, _LONGEST_CONTEXT))
 
 
 def without_resume(error: ServiceError) -> str:
@@ -64,9 +68,7 @@ async def _timed(model: Model, request: Request) -> tuple[Reply, float]:
 def _reads_a_move(reply: Reply) -> Finding:
     if reply.problem:
         advice = (
-            "Raise max_tokens, or leave it unset."
-            if reply.problem == CUT_OFF
-            else "Check its content filter."
+            "Raise max_tokens." if reply.problem == CUT_OFF else "Check its content filter and its parser."
         )
         return Finding("Move", f"none, since {reply.problem}", advice)
     if action := read_action(reply.text, _ACTION.choices):
@@ -79,10 +81,12 @@ def _reads_a_move(reply: Reply) -> Finding:
 
 def _server(model: ServedModel, reply: Reply) -> Finding:
     facts = [f"{model.endpoint.host} answers as {reply.served_by or 'a model that it does not name'}"]
-    if model.streams and not model.settings.stream:
+    if model.dialect.streams and not model.settings.stream:
         facts.append("only when streamed, which is done for you")
-    if model.token_limit_name != model.endpoint.token_limit_name:
-        facts.append(f"and is sent the token limit as {model.token_limit_name}")
+    if model.dialect.limit_name != model.endpoint.token_limit_name:
+        facts.append(f"and is sent the token limit as {model.dialect.limit_name}")
+    if reply.dropped:
+        facts.append(f"and is not sent {reply.dropped}, which it refuses")
     return Finding("Server", ", ".join(facts))
 
 
@@ -91,7 +95,7 @@ def _reads_the_fields(reply: Reply) -> Finding:
     if missing := [field.label for field in _NOTES if field.label not in found]:
         advice = "Beliefs and reflections may go unread. Try a larger model."
         if reply.problem == CUT_OFF:
-            advice = "Raise max_tokens, or leave it unset."
+            advice = "Raise max_tokens."
         return Finding("Fields", f"{' and '.join(missing)} missing", advice)
     return Finding("Fields", "both beliefs read")
 
@@ -102,8 +106,7 @@ def _tokens(model: Model, reply: Reply, seconds: float) -> Finding:
     result = f"{reply.prompt_tokens} in and {reply.completion_tokens} out, in {seconds:.2f} s"
     if reply.reasoning:
         result += ", with reasoning"
-    if prices := getattr(model, "prices", None):
-        cost = prices.cost(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens)
+    if cost := Usage.of(model.name, reply).cost_at(getattr(model, "prices", None)):
         result += f"; 1,000 such calls cost {1000 * cost:.3g}"
     return Finding("Tokens", result)
 
@@ -124,9 +127,6 @@ async def _speed(model: Model) -> Finding:
 
 
 async def _long_prompt(model: ServedModel, context_tokens: int) -> Finding:
-    # A small model may copy so repetitive a prompt without end. An extra body may need a longer reply.
-    if not model.settings.extra_body:
-        model = ServedModel(model.spec, replace(model.settings, max_tokens=_SHORT_REPLY))
     random = Random(0)
     lines = int(context_tokens * _LONG_SHARE / _TOKENS_PER_LINE)
     history = "".join(

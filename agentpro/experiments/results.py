@@ -95,7 +95,7 @@ def record_summary(store: Store, folder: Path, summary: Summary) -> None:
 
 @cache
 def _versions() -> dict[str, str]:
-    return {"agentpro": __version__, **{name: version(name) for name in ("rlcard", "transformers", "openai")}}
+    return {"agentpro": __version__, **{name: version(name) for name in ("rlcard", "transformers")}}
 
 
 def withdraw_summary(session: Session) -> None:

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from agentpro.core.model import Model, Reply, Request
 from agentpro.models.local import LocalModel
-from agentpro.models.local.fingerprints import fingerprint
+from agentpro.models.local.checkpoints import fingerprint
 from agentpro.models.providers import DEFAULT_MODEL, clean_spec
 from agentpro.models.served import ServedModel
 from agentpro.models.served.endpoint import find_endpoint

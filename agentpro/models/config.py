@@ -12,7 +12,8 @@ from agentpro.models.providers import clean_spec
 from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, ModelSettings
 
 _EXAMPLE = 'such as [models.local] and then model = "openai:qwen3-8b"'
-_NEVER_INHERITED = ("base_url", "key", "api_key_env", "extra_body")  # Each may hold or receive another's key.
+# Each may hold or receive another's key.
+_NEVER_INHERITED = ("base_url", "key", "api_key_env", "headers_env", "extra_body")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class NamedModel:
         """Its own settings, and those of the flags where it has none."""
         foreign = SERVED_ONLY if self.spec.startswith("hf:") else LOCAL_ONLY
         dropped = {name: getattr(ModelSettings(), name) for name in (*_NEVER_INHERITED, *foreign)}
-        return replace(flags, **dropped | self.settings, name=self.name)
+        optional = tuple(name for name in flags.optional if name not in self.settings)
+        return replace(flags, **dropped | self.settings, name=self.name, optional=optional)
 
 
 def read_config(path: str | Path) -> dict[str, NamedModel]:
@@ -67,6 +69,8 @@ def _read_model(name: str, table: object, folder: Path) -> NamedModel:
         dotted = any(isinstance(value, dict) and "model" in value for value in settings.values())
         hint = ' Put a name that has a dot in quotes: [models."gpt-4.1"].' if dotted else ""
         raise InputError(f'It needs a line such as model = "openai:qwen3-8b".{hint}')
+    if "headers" in settings:
+        raise InputError('Keep headers out of the file: write headers_env = { X-Name = "VARIABLE" }.')
     if "name" in settings:
         raise InputError("Its name is that of its table. Leave out the name line.")
     spec = _beside(folder, clean_spec(spec))

@@ -1,6 +1,7 @@
 """The services that speak OpenAI's chat protocol, and the specs that name their models."""
 
 import os
+import re
 from dataclasses import dataclass
 
 from agentpro.core.errors import InputError
@@ -19,10 +20,15 @@ class Provider:
 
     def given_url(self, base_url: str | None, key_variable: str | None) -> str | None:
         """The address that the user chose, if any."""
-        if self.url and key_variable and key_variable != self.key_variable:
-            # The address in the environment goes with the usual key, so it may not receive another.
-            return (base_url or "").strip() or None
-        return (base_url or os.environ.get(self.url_variable, "")).strip() or None
+        if base_url and base_url.strip():
+            return base_url.strip()
+        url = os.environ.get(self.url_variable, "").strip()
+        if url and self.url and key_variable and key_variable.strip() != self.key_variable:
+            raise InputError(
+                f"A model has its own api_key_env but no base_url, while {self.url_variable} is set, so its "
+                f"key could be meant for that server or for {self.url}. Give it a base_url."
+            )
+        return url or (_ollama_host() if self is OLLAMA else None)
 
     def key(self, key: str, key_variable: str | None) -> str:
         variable = self.key_variable if key_variable is None else key_variable.strip()
@@ -31,9 +37,10 @@ class Provider:
 
 OPENAI = Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL")
 AZURE = Provider(None, "AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT")
+OLLAMA = Provider("http://localhost:11434/v1", "OLLAMA_API_KEY", "OLLAMA_BASE_URL", needs_key=False)
 PROVIDERS = {
     "openai": OPENAI,
-    "ollama": Provider("http://localhost:11434/v1", "OLLAMA_API_KEY", "OLLAMA_BASE_URL", needs_key=False),
+    "ollama": OLLAMA,
     "vllm": Provider("http://localhost:8000/v1", "VLLM_API_KEY", "VLLM_BASE_URL", needs_key=False),
     "llamacpp": Provider("http://localhost:8080/v1", "LLAMA_API_KEY", "LLAMACPP_BASE_URL", needs_key=False),
     "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL"),
@@ -47,6 +54,20 @@ PROVIDERS = {
     "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "ANTHROPIC_OPENAI_BASE_URL"),
     "azure": AZURE,
 }
+
+
+def _ollama_host() -> str | None:
+    """The address in OLLAMA_HOST, which may lack its scheme, its host or its port."""
+    given = os.environ.get("OLLAMA_HOST", "").strip("\"' /")
+    if not given:
+        return None
+    scheme, _, rest = given.rpartition("://")
+    address, slash, path = rest.partition("/")
+    if not scheme and not re.search(r":\d+$", address):
+        address += ":11434"
+    # A server listens on 0.0.0.0 to be reached at any of the machine's addresses.
+    address = re.sub(r"^(?:0\.0\.0\.0|\[::\])?(?=:|$)", "localhost", address)
+    return f"{scheme or 'http'}://{address}{slash}{path.removesuffix('v1')}".rstrip("/") + "/v1"
 
 
 def clean_spec(spec: str) -> str:

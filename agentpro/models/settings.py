@@ -14,7 +14,17 @@ from agentpro.models.secrets import without_secrets
 
 _DEEPEST_BODY = 200
 LOCAL_ONLY = ("device", "dtype", "batch_tokens", "think")
-SERVED_ONLY = ("base_url", "api_key_env", "extra_body", "stream", "concurrency", "rpm", "timeout", "retries")
+SERVED_ONLY = (
+    "base_url",
+    "api_key_env",
+    "headers_env",
+    "extra_body",
+    "stream",
+    "concurrency",
+    "rpm",
+    "timeout",
+    "retries",
+)
 
 
 def json_object(body: Any) -> str | None:
@@ -49,6 +59,12 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _header_pairs(headers: Any) -> Any:
+    if not isinstance(headers, dict):
+        return headers
+    return tuple(sorted((str(name).strip().lower(), str(value).strip()) for name, value in headers.items()))
+
+
 Price = Annotated[float | None, Field(ge=0)]
 
 
@@ -57,6 +73,8 @@ class ModelSettings:
     """How to reach, sample and price a model. None leaves a value to the model or its provider.
 
     `api_key_env` names the variable that holds the key: None is the provider's usual one, "" is no key.
+    `headers_env` gives more headers, each with the variable that holds its value.
+    `optional` names the sampling settings that a protocol chose, which a server may refuse.
     `name` tells apart models that have the same spec, such as two checkpoints on two servers.
     """
 
@@ -76,10 +94,15 @@ class ModelSettings:
     think: bool = False
     stream: bool = False
     api_key_env: str | None = field(default=None, repr=False)
+    headers_env: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_header_pairs)] = field(
+        default=(), repr=False
+    )
     context_tokens: Annotated[int | None, Field(ge=1024)] = None
     input_price: Price = None
     cached_price: Price = None
+    cache_write_price: Price = None
     output_price: Price = None
+    optional: tuple[str, ...] = ()
     name: str | None = None
 
     @classmethod
@@ -89,7 +112,7 @@ class ModelSettings:
         names = [setting.name for setting in fields(cls)]
         for name in settings:
             if name not in names:
-                raise unknown("setting", name, [name for name in names if name != "key"])
+                raise unknown("setting", name, [name for name in names if name not in ("key", "optional")])
             if name in (SERVED_ONLY if local else LOCAL_ONLY):
                 raise InputError(f"{name} is for {'served' if local else 'local'} models, not {spec}.")
         if (settings.get("input_price") is None) != (settings.get("output_price") is None):
@@ -116,7 +139,7 @@ class ModelSettings:
 
     @property
     def prices(self) -> Prices | None:
-        return Prices.of(self.input_price, self.output_price, self.cached_price)
+        return Prices.of(self.input_price, self.output_price, self.cached_price, self.cache_write_price)
 
     @property
     def endpoint(self) -> str | None:

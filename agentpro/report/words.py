@@ -142,6 +142,8 @@ def facts(summary: Summary) -> dict[str, str]:
         "Model calls": f"{summary['model_calls']:,} sent now, {summary['total_calls']:,} in the run",
         "Tokens": f"{tokens['prompt']:,} in prompts, {tokens['completion']:,} in replies{unknown}",
     }
+    if answerers := answered_by(summary):
+        lines["Answered by"] = answerers
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
     if missing := summary.get("missing_fields"):
@@ -156,6 +158,16 @@ def facts(summary: Summary) -> dict[str, str]:
     if versus := summary.get("versus"):
         lines[f"Against {versus['second']}"] = f"{verdict(versus)}; the gap is {figure(versus['difference'])}"
     return lines | _learning_facts(summary)
+
+
+def answered_by(summary: Summary) -> str:
+    """The names that the servers gave for the run's models, with the calls that each answered."""
+    served = summary.get("served_models", {})
+    return "; ".join(
+        ", ".join(f"{name} ({counted(calls, 'call')})" for name, calls in names.items())
+        + (f" for {model}" if len(served) > 1 else "")
+        for model, names in served.items()
+    )
 
 
 def _learning_facts(summary: Summary) -> dict[str, str]:

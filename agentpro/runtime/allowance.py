@@ -28,6 +28,11 @@ class Allowance:
         """The calls needed so far, whether stored or sent. A spent allowance counts in full."""
         return max(len(self._keys), self._cut_at)
 
+    @property
+    def has_room(self) -> bool:
+        """Whether one more call may be paid for."""
+        return self._left_to_pay > 0
+
     @contextmanager
     def learning(self, limit: int | None) -> Iterator[None]:
         """Within the block, need at most `limit` calls, and pay for no more than that over all reruns.
@@ -57,7 +62,7 @@ class Allowance:
 
     def check(self) -> None:
         """Raise unless one more call may be paid for."""
-        if self._left_to_pay <= 0:
+        if not self.has_room:
             self._stop()
 
     def pay(self) -> None:

@@ -18,11 +18,19 @@ class Documents(Protocol):
 
 @dataclass(frozen=True)
 class Spent:
-    """What one run has paid for. `uncounted` is whether a server left any tokens unreported."""
+    """What one run has paid for: its entry in the ledger of an output folder.
 
-    calls: int = 0
+    Attributes:
+        usage: Its calls, and its requests that have no stored reply.
+        cost: What the calls cost, as far as that is known.
+        priced: The calls that `cost` covers.
+        unpriced: The calls to a model with prices whose cost is unknown even so.
+    """
+
+    usage: tuple[Usage, ...] = ()
     cost: float = 0
-    uncounted: bool = False
+    priced: int = 0
+    unpriced: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,18 +56,21 @@ class PriceList:
 
     def spent(self, usage: Sequence[Usage]) -> Spent:
         """The calls, and what they are known to have cost."""
-        cost = sum(
-            prices.cost(part.prompt_tokens, part.completion_tokens, part.cached_tokens)
-            for part in usage
-            if (prices := self.of(part.model))
-        )
-        return Spent(sum(part.calls for part in usage), cost, any(part.uncounted for part in usage))
+        total, priced, unpriced = 0.0, 0, 0
+        for part in usage:
+            prices = self.of(part.model)
+            if (cost := part.cost_at(prices)) is not None:
+                total += cost
+                priced += part.calls
+            elif prices:
+                unpriced += part.calls
+        return Spent(tuple(usage), total, priced, unpriced)
 
     def total_cost(self, usage: Sequence[Usage]) -> float | None:
-        """What the calls cost, or None if any price or token count is unknown."""
-        if not (self.usual or self.own) or any(part.uncounted or not self.of(part.model) for part in usage):
-            return None
-        return float(self.spent(usage).cost)
+        """What the calls cost, or None if that is unknown for any of them."""
+        spent = self.spent(usage)
+        has_prices = self.usual or self.own or any(part.cost is not None for part in usage)
+        return spent.cost if has_prices and spent.priced == sum(part.calls for part in usage) else None
 
     def or_stored(self, store: Documents) -> Self:
         """These prices, and where they are silent, those that the run last had."""
@@ -78,7 +89,7 @@ class PriceList:
 class Budget:
     """Limits on a whole run, across reruns.
 
-    `elsewhere` is what other runs that share the limits have spent, as a table's rows do.
+    `elsewhere` is what the other runs in the output folder have spent, since they share the limits.
     """
 
     calls: int | None = None
@@ -88,7 +99,8 @@ class Budget:
 
     def require_prices(self, model: Model) -> None:
         """Refuse a model whose calls the limit on cost could not count."""
-        if self.cost is not None and not self.prices.of(model.name):
+        priced = self.prices.of(model.name) or getattr(model, "reports_cost", False)
+        if self.cost is not None and not priced:
             raise InputError(
                 f"--max-cost needs the prices of {model.name}. Give --input-price and --output-price, "
                 "or its own input_price and output_price, which may be 0."

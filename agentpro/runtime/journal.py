@@ -2,15 +2,17 @@
 
 import asyncio
 import json
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from hashlib import blake2b
 from typing import Protocol
 
 from agentpro.core.errors import AgentProError, BudgetSpent, ServiceError
-from agentpro.core.model import Model, Reply, Request, Usage
+from agentpro.core.model import REFUSED, Model, Reply, Request, Usage, found_contexts, request_counter
 from agentpro.runtime.allowance import Allowance
 from agentpro.runtime.budget import Budget, Documents
+from agentpro.runtime.service_checks import AnswerCheck, RefusalCheck
 from agentpro.runtime.service_report import TrafficWatch
 from agentpro.runtime.spending import Spending
 
@@ -22,7 +24,9 @@ class CallStore(Protocol):
 
     def reply(self, key: str) -> Reply | None: ...
 
-    def add(self, model: str, request: Request, reply: Reply) -> None: ...
+    def add(self, model: str, request: Request, reply: Reply, *, counted: bool) -> None: ...
+
+    def count_unstored(self, model: str, change: int) -> None: ...
 
     def by_model(self) -> list[Usage]: ...
 
@@ -37,13 +41,21 @@ class JournalStore(Documents, Protocol):
 class Journal:
     """Answers a call from the store, or else pays for it within the budget.
 
-    `sent` counts the calls that this invocation has sent and stored.
+    Attributes:
+        sent: The calls that this invocation has sent and stored.
+        holds_refusals: Whether the service refused some of the stored calls. They are asked again, so
+            the hands that are stored should be played again.
     """
 
     def __init__(self, store: JournalStore, budget: Budget) -> None:
+        stored = store.calls.by_model()
         self.sent = 0
+        self.holds_refusals = any(part.refused for part in stored)
         self._store = store
-        self._spending = Spending(budget, store.calls.by_model())
+        self._spending = Spending(budget, stored)
+        self._answers = AnswerCheck([*stored, *(part for spent in budget.elsewhere for part in spent.usage)])
+        self._refusals = RefusalCheck()
+        self._refused_now: set[str] = set()
         self._allowance = Allowance(store, lambda: sum(part.calls for part in store.calls.by_model()))
         self._traffic = TrafficWatch()
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
@@ -71,6 +83,21 @@ class Journal:
         """For the progress line: the calls sent, and any that are waiting or have been retried."""
         return ", ".join([f"{self.sent} calls", *self._traffic.remarks()])
 
+    async def find_contexts(self, models: Iterable[Model]) -> None:
+        """Look up the models' contexts, for `context_of` to give for the rest of this task.
+
+        A run keeps to the context with which it made its first call, so that a rerun has the same prompts.
+        """
+        contexts = self._store.get("contexts") or {}
+        called = {part.model for part in self._store.calls.by_model() if part.calls}
+        for model in {model.name: model for model in models}.values():
+            find_context = getattr(model, "find_context", None)
+            is_settled = model.name in called or getattr(model, "context_tokens", None)
+            if find_context and not is_settled and self._may_pay(model) and (size := await find_context()):
+                contexts[model.name] = size
+                self._store.put("contexts", contexts)
+        found_contexts.set(contexts)
+
     async def call(self, model: Model, request: Request) -> Reply:
         """The reply to a request: stored, shared with an equal call in flight, or newly paid for."""
         if self._traffic.meet(model):
@@ -80,10 +107,12 @@ class Journal:
         while self._in_flight and key not in self._in_flight and self._spending.might_overspend():
             await asyncio.wait(self._in_flight.values(), return_when=asyncio.FIRST_COMPLETED)
         if key not in self._in_flight:
-            if reply := self._store.calls.reply(key):
-                return reply
+            stored = self._store.calls.reply(key)
+            if stored and not self._asks_again(model, stored):
+                self._refusals.count(model, stored, new_prompt=False)
+                return stored
             self._pay(model, request, key)
-            self._in_flight[key] = asyncio.create_task(self._send(model, request, key))
+            self._in_flight[key] = asyncio.create_task(self._send(model, request, key, is_new=not stored))
             # A failure is reported once, by the first hand; asyncio would log it for every other call.
             self._in_flight[key].add_done_callback(lambda task: task.cancelled() or task.exception())
         # Shielded, since other hands may be waiting for the same call.
@@ -100,6 +129,17 @@ class Journal:
             prices.save(self._store)
             self._spending.reprice(prices, self._store.calls.by_model())
 
+    def _asks_again(self, model: Model, stored: Reply) -> bool:
+        """A refusal from an earlier invocation may have been the service's fault, which passes."""
+        return stored.problem in REFUSED and stored.key not in self._refused_now and self._may_pay(model)
+
+    def _may_pay(self, model: Model) -> bool:
+        try:
+            self._spending.check(model)
+        except BudgetSpent:
+            return False
+        return self._allowance.has_room
+
     def _pay(self, model: Model, request: Request, key: str) -> None:
         """Count one more call against every limit, or raise if one of them forbids it."""
         if self._failure:
@@ -113,22 +153,76 @@ class Journal:
         self._allowance.pay()
         self._spending.started(model, request)
 
-    async def _send(self, model: Model, request: Request, key: str) -> Reply:
+    async def _send(self, model: Model, request: Request, key: str, *, is_new: bool) -> Reply:
+        requests = _Requests(model, self._spending, self._store.calls)
         try:
-            reply = _storable(await model.generate(request), key)
-        except AgentProError as error:
-            self._failure = error
+            reply = _storable(await _generate(model, request, requests), key)
+            self._answers.check(Usage.of(model.name, reply))
+        except BaseException as error:
+            requests.abandon()
+            if isinstance(error, AgentProError) and not isinstance(error, BudgetSpent):
+                self._failure = error
             raise
-        except Exception as error:
-            self._failure = ServiceError(f"The model {model.name} raised {type(error).__name__}: {error}")
-            raise self._failure from error
         finally:
             del self._in_flight[key]
             self._spending.ended(model, request)
-        self._store.calls.add(model.name, request, reply)
+        self._store.calls.add(model.name, request, reply, counted=requests.is_out)
         self._spending.charge(model, request, reply)
         self.sent += 1
+        self._refusals.count(model, reply, new_prompt=is_new)
+        if reply.problem in REFUSED:
+            self._refused_now.add(key)
+            self._failure = self._failure or self._refusals.outage(model)
+            if self._failure:
+                raise self._failure
         return reply
+
+
+class _Requests:
+    """Counts the requests behind one call. The budget already holds a place for the first.
+
+    Attributes:
+        is_out: Whether a request has left, and is counted in the store.
+    """
+
+    def __init__(self, model: Model, spending: Spending, calls: CallStore) -> None:
+        self._model, self._spending, self._calls = model, spending, calls
+        self.is_out = False
+
+    def sending(self) -> None:
+        if self.is_out:  # The last one brought no reply, but may have been paid for.
+            self._spending.check(self._model)
+            self._spending.lose_reply()
+            self._spending.requests += 1
+        self._calls.count_unstored(self._model.name, +1)
+        self.is_out = True
+
+    def turned_away(self) -> None:
+        self._calls.count_unstored(self._model.name, -1)
+        self.is_out = False
+
+    def abandon(self) -> None:
+        """The call will have no reply. If no request is out, its place in the budget is free again."""
+        if self.is_out:
+            self._spending.lose_reply()
+        else:
+            self._spending.requests -= 1
+
+
+async def _generate(model: Model, request: Request, requests: _Requests) -> Reply:
+    """Ask the model. A call to one that does not count its own requests is one request, unless it raises."""
+    counts_requests = getattr(model, "counts_requests", False)
+    request_counter.set(requests if counts_requests else None)
+    if not counts_requests:
+        requests.sending()
+    try:
+        return await model.generate(request)
+    except Exception as error:
+        if not counts_requests:
+            requests.turned_away()
+        if isinstance(error, AgentProError):
+            raise
+        raise ServiceError(f"The model {model.name} raised {type(error).__name__}: {error}") from error
 
 
 def _key(model: Model, request: Request) -> str:

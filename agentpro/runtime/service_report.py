@@ -1,8 +1,10 @@
 """What the user is told about a run's servers: their traffic while it runs, and warnings at its end."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from agentpro.core.model import Model, Traffic, Usage
+from agentpro.core.text import counted
 from agentpro.runtime.budget import PriceList
 
 
@@ -42,28 +44,40 @@ def _traffic(model: Model) -> Traffic:
 
 
 def served_names(usage: Sequence[Usage]) -> dict[str, dict[str, int]]:
-    """For each model, the names that its server reported, with the number of calls under each."""
-    names: dict[str, dict[str, int]] = {}
+    """For each model, who answered it, with the number of calls that each answered."""
+    names: dict[str, Counter[str]] = defaultdict(Counter)
     for part in usage:
         if part.served_by:
-            names.setdefault(part.model, {})[part.served_by] = part.calls
-    return names
+            name = f"{part.served_by} via {part.provider}" if part.provider else part.served_by
+            names[part.model][name] += part.calls
+    return {model: dict(counts) for model, counts in names.items()}
+
+
+def dropped_settings(usage: Sequence[Usage]) -> dict[str, list[str]]:
+    """For each model whose server refused some settings, those that it was not sent."""
+    dropped: dict[str, set[str]] = defaultdict(set)
+    for part in usage:
+        if part.dropped:
+            dropped[part.model] |= set(part.dropped.split(", "))
+    return {model: sorted(names) for model, names in dropped.items()}
 
 
 def service_warnings(usage: Sequence[Usage], prices: PriceList) -> list[str]:
-    """Warnings of a model that changed within the run, of prompts cut short, and of missing prices."""
-    warnings = []
-    for model, names in served_names(usage).items():
-        if len(names) > 1:
-            counts = ", ".join(f"{name} ({calls:,} calls)" for name, calls in list(names.items())[:5])
-            warnings.append(f"The model behind {model} changed during the run. Its server reported {counts}.")
-    for model in dict.fromkeys(part.model for part in usage if part.prompts_cut):
-        count = sum(part.prompts_cut for part in usage if part.model == model)
-        warnings.append(
-            f"The server of {model} seems to have dropped part of {count:,} long prompts: it reported "
-            "too few prompt tokens. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH) or lower "
-            "--context-tokens, and run again in a new folder."
-        )
-    if prices.own and (unpriced := sorted({part.model for part in usage if not prices.of(part.model)})):
+    """Warnings of settings that were not sent, of refused calls, and of what the cost leaves out."""
+    warnings = [
+        f"The server of {model} refuses {' and '.join(names)}, so the run went on without."
+        for model, names in dropped_settings(usage).items()
+    ]
+    if refused := sum(part.refused for part in usage):
+        warnings.append(f"The server refused {counted(refused, 'call')}. A rerun asks again.")
+    unknown = [part for part in usage if part.cost_at(prices.of(part.model)) is None]
+    if prices.own and (unpriced := sorted({part.model for part in unknown if not prices.of(part.model)})):
         warnings.append(f"The cost is unknown. Give prices, which may be 0, for {', '.join(unpriced)}.")
+    if any(part.cache_write_tokens and prices.of(part.model) and not part.uncounted for part in unknown):
+        warnings.append("The cost is unknown: the service wrote to its cache. Give a cache_write_price.")
+    if prices.total_cost(usage) and (unstored := sum(part.unstored for part in usage)):
+        warnings.append(
+            f"The cost leaves out {counted(unstored, 'request')} with no stored reply, as after a timeout "
+            "or an interruption. The service may charge for those."
+        )
     return warnings

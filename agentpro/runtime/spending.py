@@ -16,18 +16,21 @@ _CALLS_PER_HAND = 16  # Kept in reserve for each hand in play, so that a budget 
 
 
 class Spending:
-    """What has been spent of a budget. `calls` includes those in flight.
+    """What has been spent of a budget.
 
     A call's cost is known only once it is answered. So each kind of call, such as one model's moves, is
     judged by its own past.
+
+    Attributes:
+        requests: Those that may have been paid for, and one for each call that is waiting to be sent.
     """
 
     def __init__(self, budget: Budget, stored: Sequence[Usage]) -> None:
         self.budget = budget
-        spent = self._all_spent(stored)
-        self.calls = sum(part.calls for part in spent)
-        self._cost = sum(part.cost for part in spent)
-        self._uncounted = any(part.uncounted for part in spent)
+        self._count(stored)
+        usage = [part for spent in self._all_spent(stored) for part in spent.usage]
+        self._lost = sum(part.unstored for part in usage)
+        self.requests = self._lost + sum(part.calls for part in usage)
         self._dearest: dict[Kind, float] = {}
         self._priced: Counter[Kind] = Counter()
         self._in_flight: Counter[Kind] = Counter()
@@ -35,18 +38,22 @@ class Spending:
     def reprice(self, prices: PriceList, stored: Sequence[Usage]) -> None:
         """Count the stored calls, and those to come, at other prices."""
         self.budget = replace(self.budget, prices=prices)
-        self._cost = sum(part.cost for part in self._all_spent(stored))
+        self._count(stored)
 
     def check(self, model: Model) -> None:
-        """Raise unless one more call to the model may be sent."""
+        """Raise unless one more request to the model may be sent."""
         budget = self.budget
         budget.require_prices(model)
-        if budget.calls is not None and self.calls >= budget.calls:
-            raise BudgetSpent(f"--max-calls {budget.calls} is spent")
+        lost = f", {self._lost:,} of it on requests whose replies were lost" if self._lost else ""
+        if budget.calls is not None and self.requests >= budget.calls:
+            raise BudgetSpent(f"--max-calls {budget.calls} is spent{lost}")
         if budget.cost is not None and self._cost >= budget.cost:
             raise BudgetSpent(f"--max-cost {budget.cost:g} is spent")
-        if budget.cost is not None and self._uncounted:
-            raise BudgetSpent("--max-cost cannot be kept, since the server does not report tokens")
+        if budget.cost is not None and self._unpriced > self._priced_calls:
+            raise BudgetSpent(
+                "--max-cost cannot be kept, since the server does not report tokens or a price is missing; "
+                "use --max-calls"
+            )
 
     def might_overspend(self) -> bool:
         """Whether the calls in flight could reach the limit on cost."""
@@ -56,31 +63,47 @@ class Spending:
         """How many hands to have in play: fewer as the budget runs out."""
         budget, calls_left = self.budget, [concurrency * _CALLS_PER_HAND]
         if budget.calls is not None:
-            calls_left.append(budget.calls - self.calls)
+            calls_left.append(budget.calls - self.requests)
         dearest = max(self._dearest.values(), default=None)
         if budget.cost is not None and dearest != 0:
             calls_left.append(int((budget.cost - self._cost) / dearest) if dearest else 0)
         return max(1, min(calls_left) // _CALLS_PER_HAND)
 
     def started(self, model: Model, request: Request) -> None:
-        self.calls += 1
+        self.requests += 1
         self._in_flight[_kind(model, request)] += 1
 
     def ended(self, model: Model, request: Request) -> None:
         self._in_flight[_kind(model, request)] -= 1
 
+    def lose_reply(self) -> None:
+        """Note that a request which may have been paid for will have no stored reply."""
+        self._lost += 1
+
     def charge(self, model: Model, request: Request, reply: Reply) -> None:
         """Add the cost of an answered call."""
-        self._uncounted |= reply.prompt_tokens is None or reply.completion_tokens is None
-        prices = self.budget.prices.of(model.name)
-        was_filtered = reply.problem and not (reply.prompt_tokens or reply.completion_tokens)
-        if not prices or was_filtered:  # A filtered prompt is free, and no guide to the next one.
+        cost = Usage.of(model.name, reply).cost_at(self.budget.prices.of(model.name))
+        if cost is None:
+            self._unpriced += 1
             return
-        cost = prices.cost(reply.prompt_tokens or 0, reply.completion_tokens or 0, reply.cached_tokens)
-        self._cost += cost
-        kind = _kind(model, request)
-        self._dearest[kind] = max(cost, self._dearest.get(kind, 0))
-        self._priced[kind] += 1
+        self._known_cost += cost
+        self._priced_calls += 1
+        if cost or not reply.problem:  # A refused prompt is free, and no guide to the next one.
+            kind = _kind(model, request)
+            self._dearest[kind] = max(cost, self._dearest.get(kind, 0))
+            self._priced[kind] += 1
+
+    @property
+    def _cost(self) -> float:
+        """All that was spent. A request whose cost is unknown counts as much as the average call."""
+        average = self._known_cost / max(self._priced_calls, 1)
+        return self._known_cost + average * (self._unpriced + self._lost)
+
+    def _count(self, stored: Sequence[Usage]) -> None:
+        runs = self._all_spent(stored)
+        self._known_cost: float = sum(spent.cost for spent in runs)
+        self._unpriced = sum(spent.unpriced for spent in runs)
+        self._priced_calls = sum(spent.priced for spent in runs)
 
     def _all_spent(self, stored: Sequence[Usage]) -> list[Spent]:
         return [self.budget.prices.spent(stored), *self.budget.elsewhere]

@@ -2,62 +2,75 @@
 
 import json
 import sqlite3
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 
-from agentpro.core.model import Reply, Request, Usage
+from agentpro.core.model import REFUSED, Reply, Request, Usage
 
-# A table of its own, made when first needed, so that a store without it is still read and written as it is.
-_DETAILS_SCHEMA = """
-CREATE TABLE IF NOT EXISTS call_details (
-    key TEXT PRIMARY KEY, reasoning TEXT NOT NULL, cached_tokens INTEGER NOT NULL, served_by TEXT NOT NULL,
-    prompt_cut INTEGER NOT NULL
+# These have a table of their own, and columns that are added when first needed, so that a store
+# which lacks any of them is still read as it is. Each is given with its value where it is missing.
+_DETAILS = {
+    "reasoning": "''",
+    "cached_tokens": "0",
+    "served_by": "''",
+    "cache_write_tokens": "0",
+    "cost": "NULL",
+    "provider": "''",
+    "host": "''",
+    "asked_for": "''",
+    "dropped": "''",
+    "prompt_cut": "0",
+}
+_REPLY = ["reply", *(field.name for field in fields(Reply)[1:])]
+_IS_REFUSED = f"(problem IN {REFUSED} OR prompt_cut)"
+_IS_UNCOUNTED = (
+    "(prompt_tokens IS NULL OR completion_tokens IS NULL "
+    "OR (prompt_tokens + completion_tokens = 0 AND problem = ''))"
 )
-"""
-_DETAILS = (
-    "IFNULL(reasoning, '') AS reasoning, IFNULL(cached_tokens, 0) AS cached_tokens, "
-    "IFNULL(served_by, '') AS served_by, IFNULL(prompt_cut, 0) AS prompt_cut"
-)
-_NO_DETAILS = "'' AS reasoning, 0 AS cached_tokens, '' AS served_by, 0 AS prompt_cut"
-_UNCOUNTED = "TOTAL(prompt_tokens IS NULL OR completion_tokens IS NULL)"
 
 
 class Calls:
-    """The `calls` and `call_details` tables of a run's database."""
+    """The `calls`, `call_details` and `unstored` tables of a run's database.
+
+    A request is counted in `unstored` before it leaves, and moves to `calls` with its reply. So the two
+    together hold every request that may have been paid for, even if the process is killed.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
-        query = "SELECT 1 FROM sqlite_master WHERE name = 'call_details'"
-        self._has_details = bool(connection.execute(query).fetchone())
-
-    @property
-    def _rows(self) -> str:
-        """Each call with its details, as something to select from."""
-        if self._has_details:
-            return f"(SELECT calls.*, {_DETAILS} FROM calls LEFT JOIN call_details USING (key))"
-        return f"(SELECT *, {_NO_DETAILS} FROM calls)"
+        self._details = self._columns("call_details")
+        self._has_unstored = bool(self._columns("unstored"))
 
     def reply(self, key: str) -> Reply | None:
-        columns = "reply, prompt_tokens, completion_tokens, problem, key, reasoning, cached_tokens, served_by"
-        row = self._db.execute(
-            f"SELECT {columns}, prompt_cut FROM {self._rows} WHERE key = ?", [key]
-        ).fetchone()
-        return row and replace(Reply(*row), prompt_cut=bool(row[-1]))
+        """The stored reply, unless it answered a prompt that the server had cut."""
+        query = f"SELECT {', '.join(_REPLY)} FROM {self._rows} WHERE key = ? AND NOT prompt_cut"
+        row = self._db.execute(query, [key]).fetchone()
+        return row and Reply(*row)
 
     def get(self, key: str) -> dict[str, Any] | None:
+        """All that is stored of a call."""
         cursor = self._db.execute(f"SELECT * FROM {self._rows} WHERE key = ?", [key])
         if not (row := cursor.fetchone()):
             return None
         call = dict(zip((column[0] for column in cursor.description), row, strict=True))
         return call | {"messages": json.loads(call["messages"]), "prompt_cut": bool(call["prompt_cut"])}
 
-    def add(self, model: str, request: Request, reply: Reply) -> None:
-        details = reply.reasoning, reply.cached_tokens, reply.served_by, reply.prompt_cut
-        if any(details):
-            if not self._has_details:
-                self._db.execute(_DETAILS_SCHEMA)
-                self._has_details = True
-            self._db.execute("REPLACE INTO call_details VALUES (?, ?, ?, ?, ?)", (reply.key, *details))
+    def count_unstored(self, model: str, change: int) -> None:
+        """Change the number of the model's requests that have left and have no stored reply."""
+        self._change_unstored(model, change)
+        self._db.commit()
+
+    def add(self, model: str, request: Request, reply: Reply, *, counted: bool = False) -> None:
+        """Store a call. `counted` says that its request is among the unstored ones."""
+        replaces_one = self._db.execute("SELECT 1 FROM calls WHERE key = ?", [reply.key]).fetchone()
+        if change := bool(replaces_one) - counted:
+            self._change_unstored(model, change)
+        details = [getattr(reply, name, 0) for name in _DETAILS]
+        if any(details) or reply.cost is not None or (replaces_one and self._details):
+            self._add_detail_columns()
+            places = ", ".join("?" * len(_DETAILS))
+            statement = f"REPLACE INTO call_details (key, {', '.join(_DETAILS)}) VALUES (?, {places})"
+            self._db.execute(statement, [reply.key, *details])
         counts = reply.prompt_tokens, reply.completion_tokens
         messages = json.dumps(request.messages)
         row = reply.key, model, request.purpose, *counts, reply.problem, reply.text, messages
@@ -67,17 +80,52 @@ class Calls:
     def usage(self) -> dict[str, dict[str, int]]:
         """Calls and tokens by purpose. `uncounted` is the calls whose tokens the service did not give."""
         rows = self._db.execute(
-            f"SELECT purpose, COUNT(*), TOTAL(prompt_tokens), TOTAL(completion_tokens), {_UNCOUNTED} "
-            "FROM calls GROUP BY purpose"
+            "SELECT purpose, COUNT(*), TOTAL(prompt_tokens), TOTAL(completion_tokens), "
+            f"TOTAL({_IS_UNCOUNTED}) FROM calls GROUP BY purpose"
         )
         names = "calls", "prompt_tokens", "completion_tokens", "uncounted"
         return {purpose: dict(zip(names, map(int, counts), strict=True)) for purpose, *counts in rows}
 
     def by_model(self) -> list[Usage]:
-        """Calls and tokens for each model, and for each name under which its server answered."""
+        """The totals of calls that were answered and counted alike, and of unstored requests."""
+        alike = "model, served_by, provider, host, asked_for, dropped"
         rows = self._db.execute(
-            "SELECT model, served_by, COUNT(*), TOTAL(prompt_tokens), TOTAL(completion_tokens), "
-            f"TOTAL(cached_tokens), {_UNCOUNTED}, TOTAL(prompt_cut) FROM {self._rows} "
-            "GROUP BY model, served_by"
+            f"SELECT {alike}, COUNT(*), IFNULL(SUM(prompt_tokens), 0), IFNULL(SUM(completion_tokens), 0), "
+            f"SUM(cached_tokens), SUM(cache_write_tokens), SUM(cost), SUM({_IS_UNCOUNTED}), "
+            f"SUM({_IS_REFUSED}) FROM {self._rows} "
+            f"GROUP BY {alike}, cost IS NULL, {_IS_UNCOUNTED}, cache_write_tokens > 0"
         )
-        return [Usage(model, served_by, *map(int, counts)) for model, served_by, *counts in rows]
+        usage = [Usage(*row) for row in rows]
+        if self._has_unstored:
+            rows = self._db.execute("SELECT model, requests FROM unstored WHERE requests > 0")
+            usage += [Usage(model, unstored=requests) for model, requests in rows]
+        return usage
+
+    @property
+    def _rows(self) -> str:
+        """Each call with its details, as something to select from."""
+        details = ", ".join(
+            f"IFNULL({name}, {missing}) AS {name}" if name in self._details else f"{missing} AS {name}"
+            for name, missing in _DETAILS.items()
+        )
+        tables = "calls LEFT JOIN call_details USING (key)" if self._details else "calls"
+        return f"(SELECT calls.*, {details} FROM {tables})"
+
+    def _columns(self, table: str) -> set[str]:
+        return {name for (name,) in self._db.execute("SELECT name FROM pragma_table_info(?)", [table])}
+
+    def _add_detail_columns(self) -> None:
+        if missing := [name for name in _DETAILS if name not in self._details]:
+            self._db.execute("CREATE TABLE IF NOT EXISTS call_details (key TEXT PRIMARY KEY)")
+            for name in missing:
+                self._db.execute(f"ALTER TABLE call_details ADD COLUMN {name}")
+            self._details = self._columns("call_details")
+
+    def _change_unstored(self, model: str, change: int) -> None:
+        if not self._has_unstored:
+            self._db.execute("CREATE TABLE unstored (model TEXT PRIMARY KEY, requests INTEGER NOT NULL)")
+            self._has_unstored = True
+        self._db.execute(
+            "INSERT INTO unstored VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET requests = requests + ?2",
+            [model, change],
+        )

@@ -139,7 +139,12 @@ def test_a_spending_cap_holds_with_many_calls_in_flight():
 
 
 def test_a_cost_that_the_server_gave_no_counts_for_is_unknown():
-    assert evaluate("blackjack", model=ScriptedModel("stand"), input_price=1, hands=1).summary["cost"] is None
+    assert (
+        evaluate("blackjack", model=ScriptedModel("stand"), input_price=1, output_price=1, hands=1).summary[
+            "cost"
+        ]
+        is None
+    )
 
 
 @pytest.mark.parametrize("flag", ["summarize", "reflect"])

@@ -54,7 +54,9 @@ def test_one_table_runs_three_roles_on_three_servers_with_three_keys(cli, monkey
         assert len(server.bodies) == sent[role]
         assert all(("Reflection:" in json.dumps(body)) == (role == "teacher") for body in server.bodies)
     cost = sum(open_run(file.parent).summary["cost"] for file in Path("t").glob("*/run.db"))
-    assert cost == pytest.approx(sum(100 * price * sent[role] / 1e6 for role, price in roles.items()))
+    assert cost == pytest.approx(
+        sum(price * servers[role].prompt_tokens / 1e6 for role, price in roles.items())
+    )
     assert not [file for file in Path("t").rglob("*") if file.is_file() and b"key-of" in file.read_bytes()]
 
 
@@ -65,7 +67,8 @@ def test_flags_fill_in_what_a_named_model_leaves_out_but_never_a_key_or_an_addre
     file = config(entry("mine", server, "temperature = 0.5"))
     flags = {"temperature": 1, "max_tokens": 7, "extra_body": {"api_key": "key-of-openai"}}
     evaluate("blackjack", model=" Mine ", config=file, hands=1, **flags)
-    assert server.bodies[0] | {"messages": 0} == {
+    assert server.bodies[0] | {"messages": 0, "seed": 0} == {
+        "seed": 0,
         "model": "m",
         "messages": 0,
         "temperature": 0.5,
@@ -268,7 +271,7 @@ def test_check_model_passes_a_sound_server(server, cli):
     result = cli(f"check model mine --json --config {config(entry('mine', server))}")
     findings = json.loads(result.out)["findings"]
     assert (result.status, len(server.bodies), [found for found in findings if found["advice"]]) == (0, 8, [])
-    assert [body.get("max_tokens") for body in server.bodies] == [None] * 7 + [16]
+    assert {body["max_tokens"] for body in server.bodies} == {2048}
     assert all(words in result.out for words in ("answers as m-1", "calls per minute", "both beliefs read"))
 
 

@@ -20,8 +20,8 @@ from agentpro.core.model import CUT_OFF
 from agentpro.models import ServedModel
 from agentpro.models.served import model as served
 from agentpro.models.served.completions import read_completion
+from agentpro.models.served.context import TruncationCheck
 from agentpro.models.served.faults import Fault, refused
-from agentpro.models.served.truncation import TruncationCheck
 
 STAND = completion("Action: stand")
 
@@ -96,7 +96,7 @@ def test_a_filtered_or_empty_reply_is_counted_and_the_run_goes_on(server, answer
     server.fault = lambda number: answer
     assert play(server, max_calls=2).summary["total_calls"] == len(server.bodies) == 2
     summary = play(server).summary
-    assert (summary["hands"], summary["fallbacks"], summary["total_calls"]) == (3, 3, len(server.bodies))
+    assert (summary["hands"], summary["fallbacks"], summary["total_calls"]) == (3, 3, 9)
 
 
 # --- The number in flight ---
@@ -114,7 +114,7 @@ def test_a_one_slot_server_is_not_flooded(server):
     assert len(server.bodies) < 64 + 16
 
 
-def test_later_requests_are_sent_as_the_sdk_sent_the_first(server, monkeypatch):
+def test_every_request_has_the_query_the_key_and_the_servers_cookie(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     model = model_on(server, base_url=f"{server.url}?api-version=7", api_key_env="OPENAI_API_KEY")
     server.fault = lambda number: (200, STAND, {"Set-Cookie": f"visit={number}"})
@@ -163,32 +163,23 @@ def test_thinking_and_cached_tokens_are_priced(server, cached):
     assert "--max-cost" in summary["stopped"]
 
 
-def test_a_prompt_that_the_server_cut_is_reported(server):
+def test_a_prompt_that_the_server_cut_stops_the_run_and_is_asked_again(server):
     def with_context(size):
         def answer(number):
             tokens = min(size, len(json.dumps(server.bodies[number - 1])) // 4)
             return 200, STAND | {"usage": {"prompt_tokens": tokens, "completion_tokens": 3}}, {}
 
         server.fault = answer
-        return play(server, self_model="I am a calm, careful player. " * 150, out=str(size)).summary[
-            "warnings"
-        ]
+        return play(server, self_model="I am a calm, careful player. " * 150).summary
 
-    assert "dropped part of 3 long prompts" in str(with_context(512))
-    assert "dropped" not in str(with_context(4096))
+    with pytest.raises(AgentProError, match=r"read only 512 tokens.*OLLAMA_CONTEXT_LENGTH"):
+        with_context(512)
+    assert with_context(4096)["model_calls"] == 3
 
 
 def test_a_slight_cut_shows_when_two_prompts_both_fill_the_context():
     check = TruncationCheck()
     assert [check.was_cut("word " * words, 4096) for words in (4000, 4010, 4900)] == [False, False, True]
-
-
-def test_a_change_of_model_behind_the_name_is_reported(server):
-    server.fault = lambda number: (200, STAND | {"model": "m-may" if number <= 2 else "m-june"}, {})
-    assert "changed" not in str(play(server, hands=2).summary["warnings"])
-    summary = play(server).summary
-    assert summary["served_models"] == {"openai:m": {"m-may": 2, "m-june": 1}}
-    assert "changed during the run" in str(summary["warnings"])
 
 
 # --- Dialects ---
@@ -201,7 +192,7 @@ def test_a_change_of_model_behind_the_name_is_reported(server):
         ("?api-version=2025-01-01", "/openai/deployments/mine/chat/completions?api-version=2025-01-01"),
         (
             "/openai/deployments/x/chat/completions?api-version=1",
-            "/openai/deployments/x/chat/completions?api-version=1",
+            "/openai/deployments/mine/chat/completions?api-version=1",
         ),
     ],
 )

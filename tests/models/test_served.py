@@ -48,8 +48,10 @@ def unbroken(server):
 
 
 def test_passing_faults_are_ridden_out(server, cli):
-    server.fault = lambda number: PASSING[number - 1] if number <= len(PASSING) else None
-    assert play(cli, server, "--timeout 1").status == 0
+    faults = iter(PASSING)
+    server.fault = lambda number: next(faults, None) if number % 3 else None
+    assert play(cli, server, "--timeout 1 --concurrency 1").status == 0
+    assert next(faults, None) is None
     assert records(open_run("run")) == unbroken(server)
 
 
@@ -105,15 +107,15 @@ def test_missing_usage_is_unknown_and_an_echoed_key_is_not_stored(server, monkey
     assert not [file for file in run.folder.iterdir() if KEY.encode() in file.read_bytes()]
 
 
-def test_only_the_settings_asked_for_are_sent(server, monkeypatch):
+def test_no_sampling_setting_is_sent_unless_it_is_asked_for(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     evaluate("blackjack", model="openai:Some/Name", hands=1)
-    assert set(server.bodies[-1]) == {"model", "messages"}
+    assert set(server.bodies[-1]) == {"model", "messages", "seed", "max_tokens"}
     evaluate(
         "blackjack", model="openai:Some/Name", hands=1, temperature=1, max_tokens=9, extra_body='{"a": 1}'
     )
-    assert server.bodies[-1] | {"messages": 0} == {
-        "model": "Some/Name", "messages": 0, "temperature": 1, "max_tokens": 9, "a": 1,
+    assert server.bodies[-1] | {"messages": 0, "seed": 0} == {
+        "model": "Some/Name", "messages": 0, "seed": 0, "temperature": 1, "max_tokens": 9, "a": 1,
     }  # fmt: skip
 
 

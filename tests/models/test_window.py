@@ -5,15 +5,15 @@ import asyncio
 import pytest
 
 from agentpro.core.sync import wait
-from agentpro.models.served import window
+from agentpro.models.served import throttle
 
 
 @pytest.mark.parametrize(("slots", "seconds"), [(1, 2), (1, 60), (4, 20), (1000, 200)])
 def test_the_window_fills_a_server_and_stays_within_the_timeout(monkeypatch, slots, seconds):
     """A queue on a simulated clock, with the default timeout and concurrency."""
     now, free_at, in_flight = 0, [0] * slots, []
-    monkeypatch.setattr(window, "monotonic", lambda: now)
-    gate = window.Window(128, 300)
+    monkeypatch.setattr(throttle, "monotonic", lambda: now)
+    gate = throttle.Window(128, 300)
     for _ in range(1000):
         while len(in_flight) < int(gate.width):
             slot = free_at.index(min(free_at))
@@ -26,8 +26,8 @@ def test_the_window_fills_a_server_and_stays_within_the_timeout(monkeypatch, slo
 
 
 def test_one_quick_reply_does_not_open_the_window_wide(monkeypatch):
-    monkeypatch.setattr(window, "monotonic", lambda: 0.1)
-    gate = window.Window(128, 300)
+    monkeypatch.setattr(throttle, "monotonic", lambda: 0.1)
+    gate = throttle.Window(128, 300)
     gate.answered(0)
     assert gate.width == 4
     for _ in range(5):
@@ -37,7 +37,7 @@ def test_one_quick_reply_does_not_open_the_window_wide(monkeypatch):
 
 def test_a_cancelled_request_gives_up_its_place():
     async def scenario():
-        gate = window.Window(1, 300)
+        gate = throttle.Window(1, 300)
 
         async def hold():
             async with gate.place():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentpro.core.errors import AgentProError, InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import Reply, Request
-from agentpro.models.local.fingerprints import fingerprint
+from agentpro.models.local.checkpoints import configured_context, fingerprint
 from agentpro.models.providers import clean_spec
 from agentpro.models.settings import ModelSettings
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Answer = asyncio.Future[Reply]
 Waiting = dict[Answer, Request]
+
+SMALLEST_POOL = 8192
+"""The fewest tokens that the engine holds at once, unless `batch_tokens` says otherwise."""
 
 # Torch already uses every core, so models take turns on one thread.
 _thread = ThreadPoolExecutor(1, thread_name_prefix="agentpro-model")
@@ -31,6 +34,7 @@ class LocalModel:
     """
 
     lanes = 1
+    counts_requests = True  # It sends none, so a call that is interrupted has cost nothing.
 
     def __init__(self, spec: str, settings: ModelSettings | None = None, **options: Any) -> None:
         spec = clean_spec(spec)
@@ -62,6 +66,11 @@ class LocalModel:
             return await answer
         finally:
             del self._waiting[answer]
+
+    async def find_context(self) -> int | None:
+        """The model's context in tokens, or as much of it as the engine is sure to have memory for."""
+        own = await asyncio.to_thread(configured_context, self.spec.removeprefix("hf:"))
+        return own and min(own, max(self.settings.batch_tokens or 0, SMALLEST_POOL))
 
     def take(self, waiting: Waiting) -> Waiting:
         """Which of those waiting to work on next."""

@@ -14,6 +14,7 @@ from transformers import AttentionInterface
 
 from agentpro.models.local import tuning
 from agentpro.models.local.forms import Generation
+from agentpro.models.local.model import SMALLEST_POOL
 
 # Architectures that mix tokens through causal attention, whole or in a sliding window, and nothing else.
 ARCHITECTURES = (
@@ -24,11 +25,11 @@ ARCHITECTURES = (
 _LENGTH_DEPENDENT_POSITIONS = ("dynamic", "longrope")
 
 _POOL_BYTES = 2 << 30
-_POOL_TOKENS = range(8192, 1 << 18)
+_POOL_TOKENS = range(SMALLEST_POOL, 1 << 18)
 _PASS_TOKENS = {"cpu": 448}
 _ACCELERATOR_PASS_TOKENS = 8192
 _GROUP_TOKENS = 96
-_GROUP_DRAFTS = 6
+_GROUP_GENERATIONS = 6
 _ROOT = -1
 
 
@@ -184,7 +185,7 @@ class TokenTree:
         for generation, count in fresh.items():
             members.append(generation)
             end += count
-            if end - start >= _GROUP_TOKENS or len(members) == _GROUP_DRAFTS or end == len(tokens):
+            if end - start >= _GROUP_TOKENS or len(members) == _GROUP_GENERATIONS or end == len(tokens):
                 plan.groups.append(self._group(members, fresh, slots, slice(start, end)))
                 members, start = [], end
         config = self._network.config

@@ -12,7 +12,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 from agentpro.models.causes import causes
 from agentpro.models.local import int8, tuning
-from agentpro.models.local.fingerprints import fingerprint
+from agentpro.models.local.checkpoints import fingerprint
 
 
 def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
@@ -39,6 +39,8 @@ def _load(name: str, device: str | None, dtype: str | None, kind: str, _version:
             output_loading_info=True,
             ignore_mismatched_sizes=True,  # They are refused below, by name.
         )
+    except ImportError as error:  # A quantised checkpoint may need a package of its own.
+        raise InputError(f"Cannot load hf:{name}: {' '.join(str(error).split())}") from None
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"Cannot load hf:{name}: {_explain(error)}") from None
     # transformers fills such layers with random numbers, and only logs it.

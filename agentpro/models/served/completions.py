@@ -4,16 +4,17 @@ import json
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, model_validator
 
-from agentpro.core.model import CUT_OFF, Reply
-from agentpro.models.served.faults import Fault, refused
-
-REFUSAL = "it was a refusal"
+from agentpro.core.model import CUT_OFF, REFUSAL, Reply
+from agentpro.models.served.faults import CHECK_PATH, Fault, refused
 
 _FAILED = ("error", "insufficient_system_resource", "abort")
 _CUT_OFF = ("length", "model_length", "max_tokens")
 _FILTERED = ("content_filter", "refusal", "safety")
+_NO_SUCH_ROUTE = re.compile(
+    r"(?:no such|unknown|unexpected|invalid) (?:route|endpoint|url|path)", re.IGNORECASE
+)
 
 
 def _text(value: Any) -> str:
@@ -23,8 +24,14 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def _amount(value: Any) -> Any:
+    """A count or a cost. One that cannot be right is unknown, and does not spoil the reply."""
+    return value if type(value) in (int, float) and 0 <= value < 2**40 else None
+
+
 Text = Annotated[Any, BeforeValidator(_text)]
-Count = Annotated[int | None, Field(ge=0, lt=2**40)]
+Count = Annotated[int | None, BeforeValidator(lambda value: _amount(value) and round(value))]
+Cost = Annotated[float | None, BeforeValidator(_amount)]
 
 
 class _Message(BaseModel):
@@ -57,6 +64,11 @@ class _Choice(BaseModel):
 
 class _PromptDetails(BaseModel):
     cached_tokens: Count = None
+    cache_write_tokens: Count = None
+
+
+class _CostDetails(BaseModel):
+    upstream_inference_cost: Cost = None
 
 
 class _Usage(BaseModel):
@@ -65,6 +77,15 @@ class _Usage(BaseModel):
     total_tokens: Count = None
     prompt_tokens_details: _PromptDetails | None = None
     prompt_cache_hit_tokens: Count = None
+    cache_creation_input_tokens: Count = None
+    cost: Cost = None
+    cost_details: _CostDetails | None = None
+    is_byok: Any = False
+
+    @property
+    def read(self) -> int | None:
+        """The prompt's tokens. No prompt has none, so a server that says 0 did not count them."""
+        return self.prompt_tokens or None
 
     @property
     def written(self) -> int | None:
@@ -76,13 +97,28 @@ class _Usage(BaseModel):
     @property
     def cached(self) -> int:
         details = self.prompt_tokens_details or _PromptDetails()
-        return min(details.cached_tokens or self.prompt_cache_hit_tokens or 0, self.prompt_tokens or 0)
+        return min(details.cached_tokens or self.prompt_cache_hit_tokens or 0, self.read or 0)
+
+    @property
+    def cache_written(self) -> int:
+        details = self.prompt_tokens_details or _PromptDetails()
+        written = details.cache_write_tokens or self.cache_creation_input_tokens or 0
+        return min(written, (self.read or 0) - self.cached)
+
+    @property
+    def charged(self) -> float | None:
+        """What the service says that it charged. With the user's own upstream key, OpenRouter's is a fee."""
+        if not self.is_byok or self.cost is None:
+            return self.cost
+        upstream = (self.cost_details or _CostDetails()).upstream_inference_cost
+        return None if upstream is None else self.cost + upstream
 
 
 class _Chunk(BaseModel):
     """A whole completion, or one event of a streamed one."""
 
     model: Text = ""
+    provider: Text = ""
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
@@ -116,12 +152,15 @@ def read_completion(body: str) -> Reply:
     usage = next((chunk.usage for chunk in reversed(chunks) if chunk.usage), _Usage())
     return Reply(
         content or refusal,
-        usage.prompt_tokens,
-        usage.written,
+        usage.read,
+        usage.written if usage.written or (usage.read and not content) else None,
         problem,
         reasoning=_joined([message.reasoning_content or message.reasoning for message in messages]),
         cached_tokens=usage.cached,
+        cache_write_tokens=usage.cache_written,
+        cost=usage.charged,
         served_by=_joined([chunk.model for chunk in chunks if chunk.model][:1])[:200],
+        provider=_joined([chunk.provider for chunk in chunks if chunk.provider][:1])[:200],
     )
 
 
@@ -148,8 +187,11 @@ def _failure(error: Any) -> Fault:
     status = code if isinstance(code, int) and 400 <= code < 600 else 500
     fault = refused(status, json.dumps({"error": error}), {})
     fault.what = "answered with an error and no chat completion"
+    fault.turned_away = False  # It may have failed after most of the work.
+    if _NO_SUCH_ROUTE.search(fault.detail):
+        fault.transient, fault.turned_away, fault.advice = False, True, CHECK_PATH
     return fault
 
 
 def _malformed(body: str) -> Fault:
-    return Fault("bad reply", "keeps answering with something that is no chat completion", body)
+    return Fault("bad reply", "keeps answering with something that is no chat completion", body, CHECK_PATH)

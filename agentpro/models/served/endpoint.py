@@ -1,5 +1,6 @@
 """Work out where a served model's requests go, and with which key."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from agentpro.models.providers import AZURE, DEFAULT_MODEL, OPENAI, PROVIDERS, P
 from agentpro.models.settings import ModelSettings
 
 _OPENAI_HOST = "api.openai.com"
+_OPENAI_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+_VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")  # Any other text may be a key, and so is not shown.
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 _keys_needed = ContextVar("keys_needed", default=True)
 
@@ -21,16 +25,29 @@ class Endpoint:
     """A server and its key. Only `host` may be shown, since the rest of a URL can hold a secret.
 
     `key_source` says where the key comes from, for messages.
-    `is_usual` marks the endpoint that the OPENAI_... variables describe.
+    `extra_headers` are those that the user added.
     """
 
     host: str
     key_source: str
     is_azure: bool
-    is_usual: bool
     url: str = field(repr=False)
     query: tuple[tuple[str, str], ...] = field(repr=False)
     key: str = field(repr=False)
+    extra_headers: tuple[tuple[str, str], ...] = field(repr=False)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """All that each request carries, by their names in lower case."""
+        usual = {"authorization": f"Bearer {self.key or 'keyless'}"}
+        return usual | ({"api-key": self.key} if self.is_azure else {}) | dict(self.extra_headers)
+
+    @property
+    def header_secrets(self) -> list[str]:
+        """The secrets in its headers, other than the key in Authorization."""
+        values = [value for _, value in self.extra_headers]
+        tokens = [value.rpartition(" ")[2] for value in values]  # As in "Bearer TOKEN".
+        return [*values, *tokens, *([self.key] if self.is_azure else [])]
 
     @property
     def token_limit_name(self) -> str:
@@ -69,13 +86,35 @@ def find_endpoint(spec: str, settings: ModelSettings) -> Endpoint:
     path = parts.path.rstrip("/").removesuffix("/chat/completions")
     if is_azure and path in ("", "/openai"):
         path = f"/openai/deployments/{quote(model)}" if "api-version" in dict(query) else "/openai/v1"
+    elif provider is AZURE:
+        # Azure goes by the deployment in the URL, and ignores the one in the request.
+        path = re.sub(r"(?<=/deployments/)[^/]+$", lambda _: quote(model), path)
     elif not path and not provider.needs_key:
         path = "/v1"
     key_source = "its api_key_env" if key_variable == "" else key_variable or provider.key_variable
-    is_usual = provider is OPENAI and key_variable is None
-    return Endpoint(
-        host, key_source, is_azure, is_usual, f"{parts.scheme}://{parts.netloc}{path}", query, key
-    )
+    headers = _extra_headers(spec, settings, takes_openais=provider is OPENAI and key_variable is None)
+    return Endpoint(host, key_source, is_azure, f"{parts.scheme}://{parts.netloc}{path}", query, key, headers)
+
+
+def _extra_headers(spec: str, settings: ModelSettings, *, takes_openais: bool) -> tuple[tuple[str, str], ...]:
+    """The model's own. Those in the OPENAI_... variables go only where OPENAI_API_KEY does."""
+    headers = {}
+    if takes_openais:
+        headers = {name: os.environ.get(variable, "") for name, variable in _OPENAI_HEADERS.items()}
+        for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
+            name, _, value = line.partition(":")
+            headers[name.strip().lower()] = value
+    for name, variable in settings.headers_env:
+        headers[name] = os.environ.get(variable, "")
+        if not headers[name].strip() and _keys_needed.get():
+            shown = variable if _VARIABLE.fullmatch(variable) else "an environment variable"
+            raise InputError(f"{spec} takes a header from {shown}, which is not set. Check its headers_env.")
+    given = tuple((name, value.strip()) for name, value in headers.items() if value.strip())
+    if not all(
+        _HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable() for name, value in given
+    ):
+        raise InputError(f"A header of {spec} holds a line break or another odd character.")
+    return given
 
 
 def _split(url: str, provider: Provider) -> SplitResult:
@@ -97,9 +136,7 @@ def _check_key(key: str, spec: str, provider: Provider, variable: str | None, on
     if key or not _keys_needed.get():
         return
     if variable:
-        if not re.fullmatch(
-            r"[A-Z_][A-Z0-9_]*", variable.strip()
-        ):  # It may be the key itself: do not show it.
+        if not _VARIABLE.fullmatch(variable.strip()):
             raise InputError(f"The api_key_env of {spec} must name an environment variable that is set.")
         raise InputError(f"{spec} takes its key from {variable}, which is not set.")
     if provider is OPENAI and on_usual_server:

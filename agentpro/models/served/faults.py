@@ -9,21 +9,34 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from time import time
 
+from agentpro.core.model import CUT_OFF, REFUSAL, UNPARSED
 from agentpro.models.causes import causes
 
 _LONGEST_WAIT = 120
 _OUT_OF_CREDIT = "Add credit, or raise the account's spending limit."
+CHECK_PATH = "Check the base URL: on most servers it ends in /v1."
 _ADVICE = {
+    307: "It redirects, which a request with a secret does not follow. Give the new address as the base URL.",
     401: "Check {key}.",
     402: _OUT_OF_CREDIT,
     403: "Check that {key} may use this model.",
     404: "Check the model's name, and that the base URL ends in /v1.",
+    405: CHECK_PATH,
     429: "Check your quota, or lower --rpm or --concurrency.",
 }
 _FILTER_CODES = {"content_filter", "content_policy_violation", "data_inspection_failed"}
 _FILTER_WORDS = re.compile(
     r"content management policy|content exists risk|(?:input|prompt) was flagged", re.IGNORECASE
 )
+_LIMIT_REACHED = re.compile(r"max_(?:completion_)?tokens.{0,40}(?:was|were) reached", re.IGNORECASE)
+_PARSER_FAILED = re.compile(
+    r"failed to parse (?:input|the model)|error parsing tool call"
+    r"|harmony.?error|unexpected tokens? remaining",
+    re.IGNORECASE,
+)
+_CACHE_FULL = re.compile(r"context size has been exceeded|\bKV cache\b", re.IGNORECASE)
+_SAMPLING = re.compile(r"\b(?:temperature|top_p)\b")
+_GAVE_UP_WAITING = (504, 524)  # From a gateway. The model behind it may well have finished the reply.
 
 
 @dataclass(eq=False)
@@ -37,7 +50,8 @@ class Fault(Exception):
         advice: What to change. `{key}` stands for where the key comes from.
         transient: Whether the same request may succeed later.
         wait: The seconds that the server asked us to wait.
-        filtered: Whether a content filter refused this one prompt.
+        problem: If only this one prompt is at fault, why it has no answer. The run then goes on.
+        turned_away: Whether the request is sure to have cost nothing.
     """
 
     brief: str
@@ -47,12 +61,28 @@ class Fault(Exception):
     transient: bool = True
     status: int | None = None
     wait: float | None = None
-    filtered: bool = False
+    problem: str = ""
+    turned_away: bool = False
 
     @property
     def overloaded(self) -> bool:
         """Whether fewer requests at once might help."""
-        return self.transient and (self.status in (402, 408, 429, 503, 504, 529) or self.brief == "timeout")
+        crowded = self.status in (402, 408, 429, 503, 504, 529) or self.brief == "timeout" or self.cache_full
+        return self.transient and crowded and not self.loading
+
+    @property
+    def cache_full(self) -> bool:
+        """Whether the requests in flight outgrew a cache that they share, as llama-server's slots do."""
+        return self.status == 500 and bool(_CACHE_FULL.search(self.detail))
+
+    @property
+    def loading(self) -> bool:
+        """Whether the server is still loading the model."""
+        return self.status == 503 and "loading" in self.detail.lower()
+
+    @property
+    def hit_token_limit(self) -> bool:
+        return self.problem == CUT_OFF
 
 
 def timed_out(seconds: float) -> Fault:
@@ -61,17 +91,16 @@ def timed_out(seconds: float) -> Fault:
     )
 
 
-def unreachable(error: BaseException) -> Fault:
-    """The fault behind a failed connection."""
+def unreachable(error: BaseException, *, connected: bool) -> Fault:
+    """The fault behind a connection that could not be made, or else broke."""
     chain = causes(error)
     detail = next((str(cause) for cause in reversed(chain) if isinstance(cause, OSError)), "")
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in chain):
         advice = "Set SSL_CERT_FILE to a file that holds its issuer's certificate."
-        return Fault(
-            "bad certificate", "has a certificate that is not trusted", detail, advice, transient=False
-        )
+        what = "has a certificate that is not trusted"
+        return Fault("bad certificate", what, detail, advice, transient=False, turned_away=True)
     advice = "Check that the server is running and that its base URL is right."
-    return Fault("no connection", "cannot be reached", detail, advice)
+    return Fault("no connection", "cannot be reached", detail, advice, turned_away=not connected)
 
 
 def refused(status: int, body: str, headers: Mapping[str, str]) -> Fault:
@@ -83,6 +112,7 @@ def refused(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     fault = Fault(
         str(status), f"answered {status}", detail, _ADVICE.get(status, ""), status=status, wait=wait
     )
+    fault.turned_away = status not in _GAVE_UP_WAITING
     fault.transient = status in (408, 409, 429) or status >= 500 or (status == 402 and wait is not None)
     # DashScope uses the same code for its limit on tokens per minute, which passes.
     if "insufficient_quota" in codes and "#token-limit" not in detail:
@@ -90,10 +120,25 @@ def refused(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     elif wait and wait > _LONGEST_WAIT:
         fault.transient, fault.advice = False, f"It asks for a wait of {wait:,.0f} s. {fault.advice}"
     elif status in (400, 403) and (codes & _FILTER_CODES or _FILTER_WORDS.search(detail)):
-        fault.filtered = True
-    elif not fault.advice and "context" in detail.lower():
-        fault.advice = "Lower --context-tokens."
+        fault.problem = REFUSAL
+    elif status == 400 and _LIMIT_REACHED.search(detail):
+        fault.problem = CUT_OFF
+    elif status in (400, 500) and _PARSER_FAILED.search(detail):
+        fault.problem = UNPARSED
+    fault.advice = fault.advice or _advice_for(fault)
     return fault
+
+
+def _advice_for(fault: Fault) -> str:
+    if fault.loading:
+        return "Wait until it has loaded, or raise --timeout."
+    if fault.cache_full:
+        return "Give the server a larger context, or lower --max-tokens."
+    if "context" in fault.detail.lower():
+        return "Lower --context-tokens."
+    if not fault.transient and (settings := _SAMPLING.findall(fault.detail)):
+        return f"Leave {settings[-1]} unset for this model."
+    return ""
 
 
 def error_object(body: str) -> dict[str, object]:

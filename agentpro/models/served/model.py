@@ -1,9 +1,7 @@
-"""Models on OpenAI, or on any server that speaks its chat protocol."""
+"""A model on a server: its queue, its retries, and what it tells the user when it fails."""
 
 import asyncio
-import json
 import random
-import re
 from collections import defaultdict
 from dataclasses import replace
 from time import monotonic
@@ -11,27 +9,21 @@ from typing import Any
 
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.metering import metered
-from agentpro.core.model import Reply, Request, Traffic
+from agentpro.core.model import CUT_OFF, Reply, Request, Traffic, request_counter
 from agentpro.models.providers import clean_spec
 from agentpro.models.secrets import Redactor, body_secrets, url_secrets
-from agentpro.models.served.completions import REFUSAL, read_completion
+from agentpro.models.served.completions import read_completion
 from agentpro.models.served.connection import Connection
+from agentpro.models.served.context import TruncationCheck, listed_context, ollama_context
+from agentpro.models.served.dialect import Dialect
 from agentpro.models.served.endpoint import find_endpoint
 from agentpro.models.served.faults import Fault
-from agentpro.models.served.pacing import Pacer
-from agentpro.models.served.truncation import TruncationCheck
-from agentpro.models.served.window import Window
+from agentpro.models.served.throttle import Pacer, Window
 from agentpro.models.settings import ModelSettings
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 8.0
 _LONGEST_DETAIL = 400
-_OTHER_LIMIT_NAME = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|not permitted", re.IGNORECASE)
-_STREAM_ONLY = re.compile(
-    r"only supports? stream|enable the stream|non-streaming|stream\W{0,2} must be (?:set to )?true",
-    re.IGNORECASE,
-)
 
 
 class ServedModel:
@@ -43,28 +35,30 @@ class ServedModel:
         options: Or else any that a config file's model may have, and `name` to tell it from others.
     """
 
+    counts_requests = True
+
     def __init__(self, spec: str, settings: ModelSettings | None = None, **options: Any) -> None:
         self.spec = clean_spec(spec)
         if self.spec.startswith("hf:"):
             raise InputError(f"{self.spec} runs in this process. Use LocalModel.")
         self.settings = settings = settings or _own_settings(self.spec, options)
         self.endpoint = endpoint = find_endpoint(self.spec, settings)
-        self._model = self.spec.partition(":")[2]
-        in_body = body_secrets(settings.extra_body)
-        self._redact = Redactor(
-            [endpoint.key, *in_body, *url_secrets(endpoint.url, endpoint.query, self._model)]
-        )
+        self._provider, _, self._model = self.spec.partition(":")
 
         self.name = settings.identify(self.spec)
         self.greedy = settings.temperature == 0
-        self.prices, self.context_tokens = settings.prices, settings.context_tokens
+        self.prices = settings.prices
+        self.context_tokens = settings.context_tokens
+        self.reports_cost = self._provider == "openrouter"
         self.traffic = Traffic()
-        self.streams = settings.stream
-        self.token_limit_name = endpoint.token_limit_name
+        self.dialect = Dialect(self._model, settings, endpoint)
 
-        self._connection = Connection(
-            endpoint, settings, follow_redirects=not in_body and not endpoint.is_azure
-        )
+        # A redirect drops the Authorization header, but would take any other secret along.
+        other_secrets = [*body_secrets(settings.extra_body), *endpoint.header_secrets]
+        in_url = url_secrets(endpoint.url, endpoint.query, self._model)
+        self._redact = Redactor([endpoint.key, *other_secrets, *in_url])
+        self._connection = Connection(endpoint, follow_redirects=not other_secrets)
+
         self._slots = asyncio.Semaphore(settings.concurrency)
         # Short moves say nothing of how many long reflections a server can take, so each kind learns anew.
         self._windows: dict[tuple[str, ...], Window] = defaultdict(
@@ -82,103 +76,124 @@ class ServedModel:
             reply = await self._send_until_answered(request)
         finally:
             self.traffic.open -= 1
+        if self._truncation.was_cut(request.prompt, reply.prompt_tokens):
+            raise self._explain(_cut_prompt(reply))
         return replace(
             reply,
             text=self._redact(reply.text),
             reasoning=self._redact(reply.reasoning),
             served_by=self._redact(reply.served_by),
-            prompt_cut=self._truncation.was_cut(request.prompt, reply.prompt_tokens),
+            provider=self._redact(reply.provider),
+            host=self.endpoint.host,
+            asked_for=self._model,
+            dropped=", ".join(self.dialect.dropped),
         )
+
+    async def find_context(self) -> int | None:
+        """The model's context in tokens, if its server says."""
+        url, timeout = self.endpoint.url, self.settings.timeout
+        if self._provider == "ollama":
+            return await ollama_context(self._connection, url, self._model, timeout)
+        give_up_at = monotonic() + timeout
+        while True:
+            try:
+                return await listed_context(self._connection, url, self._model)
+            except Fault as fault:
+                if not fault.loading or monotonic() > give_up_at:
+                    return None  # If the fault lasts, the first call will explain it.
+            await asyncio.sleep(_FIRST_BACKOFF)
 
     async def _send_until_answered(self, request: Request) -> Reply:
         window, earlier_failure = self._windows[request.kind], self._last_failure
-        attempts = failures = 0
-        answered = self._answered
-        while True:
-            try:
-                # A retry goes first, so that a lasting fault shows after a few requests and not hundreds.
-                async with window.place(first=attempts > 0), self._slots:
-                    body = self._body(request)
-                    return await self._send(body, window, earlier_failure)
-            except Fault as caught:
-                fault = caught
-            attempts += 1
-            if fault.filtered:
-                return Reply("", 0, 0, REFUSAL)
-            self._adapt(fault, body)
-            if self._body(request) != body:
-                continue
-            if not fault.transient or failures >= self.settings.retries:
-                self._last_failure = self._explain(fault)
-                raise self._last_failure
-            self.traffic.retries += 1
-            self.traffic.last_fault = fault.brief
-            await asyncio.sleep(fault.wait or _backoff(fault, failures))
-            # A request that was crowded out, while others were answered, is no sign of a broken server.
-            crowded_out = fault.overloaded and self._answered > answered
-            failures += not crowded_out
-            answered = self._answered
+        # It keeps its place between tries, so that a lasting fault shows after a few requests.
+        async with window.place() as queue_again:
+            failures, answered, started = 0, self._answered, monotonic()
+            while True:
+                body = self.dialect.body(request)
+                try:
+                    reply = await self._send(body, window, earlier_failure)
+                except Fault as caught:
+                    fault = caught
+                else:
+                    if reply.problem == CUT_OFF and self.dialect.body(request) != body:
+                        continue  # It turned out to reason, and now has the room for that.
+                    return reply
+
+                self.dialect.learn(fault, body)
+                if self.dialect.body(request) != body:
+                    continue
+                if fault.problem:
+                    self.traffic.last_refusal = self._quote(fault)
+                    return Reply("", 0, 0, fault.problem)
+
+                still_loading = fault.loading and monotonic() - started < self.settings.timeout
+                if not fault.transient or (failures >= self.settings.retries and not still_loading):
+                    self._last_failure = self._explain(fault)
+                    raise self._last_failure
+                self.traffic.retries += 1
+                self.traffic.last_fault = fault.brief
+                await asyncio.sleep(fault.wait or _backoff(fault, failures))
+                # A request that was crowded out, while others were answered, is no sign of a broken server.
+                crowded_out = fault.overloaded and self._answered > answered
+                if not (crowded_out or still_loading):
+                    failures += 1
+                answered = self._answered
+                await queue_again()
 
     async def _send(
         self, body: dict[str, Any], window: Window, earlier_failure: ServiceError | None
     ) -> Reply:
         """One request, at the pace that the server allows."""
-        self._give_up_after(earlier_failure)
-        await self._pacer.wait()
-        self._give_up_after(earlier_failure)
-        sent_at = monotonic()
-        self.traffic.in_flight += 1
-        try:
-            reply = read_completion(await self._connection.post(body))
-        except Fault as fault:
-            if fault.overloaded:
-                window.overloaded(sent_at)
-            if fault.transient and fault.status == 429:
-                self._pacer.slow_down()
-            raise
-        finally:
-            self.traffic.in_flight -= 1
+        async with self._slots:
+            self._give_up_after(earlier_failure)
+            await self._pacer.wait()
+            self._give_up_after(earlier_failure)
+            sent_at = monotonic()
+            try:
+                reply = await self._post(body)
+            except Fault as fault:
+                if fault.overloaded:
+                    window.overloaded(sent_at, for_good=fault.cache_full)
+                if fault.transient and fault.status == 429:
+                    self._pacer.slow_down()
+                raise
         window.answered(sent_at)
         self._pacer.speed_up()
         self._answered += 1
+        if _shows_reasoning(reply):
+            self.dialect.allow_reasoning()
         return reply
+
+    async def _post(self, body: dict[str, Any]) -> Reply:
+        """Send the body, and count it against the run's budget unless the server turns it away."""
+        counter = request_counter.get()
+        if counter:
+            counter.sending()
+        self.traffic.in_flight += 1
+        try:
+            url = f"{self.endpoint.url}/chat/completions"
+            return read_completion(await self._connection.send(url, body, self.settings.timeout))
+        except Fault as fault:
+            if counter and fault.turned_away:
+                counter.turned_away()
+            raise
+        finally:
+            self.traffic.in_flight -= 1
 
     def _give_up_after(self, earlier_failure: ServiceError | None) -> None:
         """If another request has failed for good while this one waited, so would this one."""
         if self._last_failure and self._last_failure is not earlier_failure:
             raise self._last_failure
 
-    def _body(self, request: Request) -> dict[str, Any]:
-        settings = self.settings
-        asked = {
-            "temperature": None if self.greedy and request.varied else settings.temperature,
-            "top_p": settings.top_p,
-            self.token_limit_name: settings.max_tokens,
-        }
-        body: dict[str, Any] = {"model": self._model, "messages": request.messages}
-        body |= {name: value for name, value in asked.items() if value is not None}
-        extra = json.loads(settings.extra_body or "{}")
-        streaming = {"stream": True, "stream_options": {"include_usage": True}}
-        return body | streaming | extra if self.streams or extra.get("stream") else body | extra
-
-    def _adapt(self, fault: Fault, body: dict[str, Any]) -> None:
-        """Spell later requests as the server asks. Neither change alters what the model says."""
-        if fault.status not in (400, 422):
-            return
-        if _STREAM_ONLY.search(fault.detail):
-            self.streams = True
-        usual = self.endpoint.token_limit_name
-        if usual in body and usual in fault.detail and _UNSUPPORTED.search(fault.detail):
-            self.token_limit_name = _OTHER_LIMIT_NAME[usual]
+    def _quote(self, fault: Fault) -> str:
+        """The server's own words, on one line and with no secret."""
+        detail = " ".join(self._redact(fault.detail).split())[:_LONGEST_DETAIL].rstrip(".")
+        return detail.encode(errors="replace").decode()
 
     def _explain(self, fault: Fault) -> ServiceError:
-        detail = " ".join(self._redact(fault.detail).split())[:_LONGEST_DETAIL].rstrip(".")
-        detail = detail.encode(errors="replace").decode()
-        cause = f"{fault.what}: {detail}" if detail else fault.what
-        advice = fault.advice.format(key=self.endpoint.key_source)
-        return ServiceError(
-            " ".join(f"{self.spec} at {self.endpoint.host} {cause}. {advice} Rerun to resume.".split())
-        )
+        cause = ": ".join(filter(None, [fault.what, self._quote(fault)]))
+        advice = f"{fault.advice.format(key=self.endpoint.key_source)} ".lstrip()
+        return ServiceError(f"{self.spec} at {self.endpoint.host} {cause}. {advice}Rerun to resume.")
 
 
 def _own_settings(spec: str, options: dict[str, Any]) -> ModelSettings:
@@ -187,6 +202,20 @@ def _own_settings(spec: str, options: dict[str, Any]) -> ModelSettings:
     if settings.base_url and not settings.name:
         return replace(settings, name=find_endpoint(spec, settings).host)
     return settings
+
+
+def _shows_reasoning(reply: Reply) -> bool:
+    """Where reasoning is hidden, it shows as many more tokens than the text could have taken."""
+    hidden = (reply.completion_tokens or 0) > 100 + 2 * len(reply.text.encode())
+    return bool(reply.reasoning) or "<think>" in reply.text or "</think>" in reply.text or hidden
+
+
+def _cut_prompt(reply: Reply) -> Fault:
+    return Fault(
+        "cut prompt",
+        f"dropped part of a long prompt, and read only {reply.prompt_tokens:,} tokens",
+        advice="Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower --context-tokens.",
+    )
 
 
 def _backoff(fault: Fault, failures: int) -> float:

@@ -1,4 +1,4 @@
-"""Tell one checkpoint from another without loading it."""
+"""What can be read of a checkpoint without loading it: its fingerprint and its context."""
 
 import json
 from collections.abc import Iterable
@@ -40,6 +40,18 @@ def fingerprint(name: str) -> str | None:
     except (OSError, ValueError, KeyError, TypeError):
         return None  # Loading the model will say what is wrong with it.
     return digest.hexdigest()
+
+
+def configured_context(name: str) -> int | None:
+    """The context that a model's config.json gives. That one file is downloaded if need be."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        folder = _folder(name) or Path(hf_hub_download(name, "config.json")).parent
+        config = json.loads((folder / "config.json").read_bytes())
+        return int(config.get("text_config", config)["max_position_embeddings"])
+    except Exception:  # The hub has many errors of its own, and loading the model will explain them.
+        return None
 
 
 def _folder(name: str) -> Path | None:
