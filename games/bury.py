@@ -87,6 +87,7 @@ class BuryGame:
 class Bury(Env):
     name = "bury"
     unit = "tricks"
+    public_moves = True  # Except those that `private_move` marks.
     rules = (
         "The game is Bury, for three players. The deck has the jack, queen, king and ace of spades, hearts "
         "and diamonds; aces are high. Each player gets four cards, and first buries one face down. Three "
@@ -114,7 +115,7 @@ class Bury(Env):
     def get_payoffs(self) -> np.ndarray:
         return np.array(self.game.tricks_won) - TRICKS / SEATS
 
-    # All of the above is plain RLCard, but for `rules` and `unit`. The two methods below are for agentpro.
+    # The methods above are plain RLCard. The two below are for agentpro.
 
     def private_move(self, action: str) -> str | None:
         """Asked before each move: what the other seats see of it, if they do not see it all."""

@@ -59,6 +59,7 @@ class KuhnGame:
 class KuhnPoker(Env):
     name = "kuhn-poker"
     unit = "chips"
+    public_moves = True
     rules = (
         "The game is Kuhn poker for two players. The deck has a jack, a queen and a king. Each player puts "
         "1 chip in the pot and gets one private card. In turn you may check or bet 1 chip; facing a bet, "

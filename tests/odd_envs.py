@@ -40,6 +40,7 @@ class Plain(Env):
     """The control: nothing is wrong."""
 
     name, rules, engine, names = "tiny", "The higher card wins.", Engine, ("left", "right")
+    public_moves = True
 
     def __init__(self, config):
         self.game = self.engine()
@@ -63,7 +64,9 @@ class DictPayoffs(Plain):
 
 
 class FaceDown(Plain):
-    """Right: a warning, since P1 is told `P0: bury card 17`."""
+    """Right: P1 is not told `P0: bury card 17`."""
+
+    public_moves = None
 
     def _decode_action(self, number):
         return f"bury card {self.game.cards[self.get_player_id()]}" if number else "keep"

@@ -26,15 +26,9 @@ def hand_record(hand: Hand, unit: str, prompts: Prompts, *, reveal: bool = False
     turns = [f"{decision.situation}\n{reply_lines(decision, _REASONING)}" for decision in hand.own_decisions]
     if not reward:
         return paragraphs(*turns)
-    result = prompts.text(_result_prompt(hand.payoff), payoff=f"{hand.payoff:+g}", unit=unit)
+    result = prompts.text(f"reflect.{hand.result}", payoff=f"{hand.payoff:+g}", unit=unit)
     revealed = prompts.section("reflect.revealed", hand.revealed) if reveal else ""
     return paragraphs(*turns, f"{hand.outcome}\n{result}", revealed)
-
-
-def _result_prompt(payoff: float) -> str:
-    if payoff == 0:
-        return "reflect.drew"
-    return "reflect.won" if payoff > 0 else "reflect.lost"
 
 
 def guideline_text(guideline: Guideline | None) -> str:

@@ -1,6 +1,8 @@
 """`agentpro check game`."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Annotated
 
@@ -20,22 +22,26 @@ def game(
     as_json: Json = False,
 ) -> None:
     """Play a game at random, and say what works and what to change. No model is called."""
-    from agentpro.experiments.game_check import check_game, sample_prompt
+    from agentpro.experiments.game_check import check_game, sample_prompts
     from agentpro.games import load_game
 
-    console = Console(highlight=False, soft_wrap=True)
-    checked = load_game(name, seats)
+    console = Console(file=sys.stdout, highlight=False, soft_wrap=True)
     findings = []
-    for finding in check_game(checked, hands):
-        findings.append(finding)
-        if not as_json:
-            console.print(finding_line(finding))
-    is_playable = not findings[0].advice
-    prompt = sample_prompt(checked) if is_playable else ""
+    with redirect_stdout(sys.stderr):  # An env may print.
+        checked = load_game(name, seats)
+        for finding in check_game(checked, hands):
+            findings.append(finding)
+            if not as_json:
+                console.print(finding_line(finding))
+        is_playable = not findings[0].advice
+        prompts = sample_prompts(checked) if is_playable else {}
     if as_json:
-        print(json.dumps({"game": checked.name, "findings": list(map(asdict, findings)), "prompt": prompt}))
-    elif prompt:
-        console.rule("One full prompt")
-        print(plain(prompt))
+        first = next(iter(prompts.values()), "")
+        found = list(map(asdict, findings))
+        print(json.dumps({"game": checked.name, "findings": found, "prompt": first, "prompts": prompts}))
+    else:
+        for seat, prompt in prompts.items():
+            console.rule(f"A prompt for P{seat}")
+            print(plain(prompt))
     if any(finding.advice for finding in findings):
         raise typer.Exit(1)

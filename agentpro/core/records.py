@@ -2,10 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 Feature = int | float | bool | str
 Features = Mapping[str, Feature]
+
+NET_WINS = "net_wins"
+"""The score of a game that names its winners: 1 for a win, 0 for a draw and -1 for a loss."""
+
+MARGIN = "margin_over_others"
+"""The score of a game whose payoffs are not centred on zero: the payoff, less the other seats' average."""
+
+SIGNS_OF_WINNING = (NET_WINS, MARGIN, "payoff")
+"""A hand is won if the first of these scores that it has is above zero, and lost if it is below."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +115,15 @@ class Hand:
         """Every score that the hand has, by name, starting with its payoff."""
         usual = {"payoff": self.payoff, "adjusted_payoff": self.adjusted_payoff, "regret": self.regret}
         return {name: value for name, value in usual.items() if value is not None} | self.scores
+
+    @property
+    def result(self) -> Literal["won", "lost", "drew"]:
+        """How the hand went for the agent. With points or places, to win is to beat the other seats."""
+        scores = self.all_scores
+        score = next(scores[name] for name in SIGNS_OF_WINNING if name in scores)
+        if score == 0:
+            return "drew"
+        return "won" if score > 0 else "lost"
 
     @property
     def low_variance_payoff(self) -> float:

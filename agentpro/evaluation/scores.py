@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from agentpro.core.records import SIGNS_OF_WINNING
 from agentpro.core.results import Results, all_scores
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, reading
@@ -69,7 +70,8 @@ def _read(run: Run, phase: str, hands: int, score: str) -> Sequence[tuple[int, f
 
 
 def _means(read: Reader, score: str) -> ByDeal:
-    rows = np.array(read("payoff" if score == "win_rate" else score), dtype=float).reshape(-1, 2)
+    sources = SIGNS_OF_WINNING if score == "win_rate" else (score,)
+    rows = np.array(next(filter(None, map(read, sources)), []), dtype=float).reshape(-1, 2)
     values = rows[:, 1] > 0 if score == "win_rate" else rows[:, 1]
     seeds, deal = np.unique(rows[:, 0], return_inverse=True)
     return ByDeal(seeds, (np.bincount(deal, values) / np.bincount(deal))[None])

@@ -26,6 +26,7 @@ class Tally:
 
     def __init__(self, lower_is_better: Collection[str] = ()) -> None:
         self.seeds = array("q")
+        self._wins = array("b")
         self._lower_is_better = lower_is_better
         self._scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._scored_seeds: dict[str, array[int]] = defaultdict(lambda: array("q"))
@@ -50,6 +51,7 @@ class Tally:
 
     def add(self, hand: Hand) -> None:
         self.seeds.append(hand.sample)
+        self._wins.append(hand.result == "won")
         self._forecasts.add(hand)
         self._winnings.add(hand)
         for name, score in hand.all_scores.items():
@@ -115,7 +117,7 @@ class Tally:
             estimate = stats.cost if name in COSTS else stats.estimate
             set_score(results, name, as_interval(estimate(scores, self._scored_seeds[name])))
         if len(deals):
-            results["win_rate"] = as_interval(stats.rate(np.array(self._scores["payoff"]) > 0, deals))
+            results["win_rate"] = as_interval(stats.rate(np.array(self._wins, dtype=bool), deals))
         if "regret" in results:
             worst = sorted(self._mistakes.values(), key=lambda mistake: -mistake["cost"] * mistake["times"])
             results["mistakes"] = [mistake.copy() for mistake in worst[:_MISTAKES_SHOWN]]

@@ -48,7 +48,7 @@ def make_bank(game: Game, bot: Agent, prompts: Prompts) -> Bank:
     kinds: dict[tuple[str, bool], list[Hand]] = {}
     for hand in sample_hands(game, bot, 5 * _EXAMPLES):
         if hand.own_decisions:
-            kinds.setdefault((hand.own_decisions[-1].action, hand.payoff > 0), []).append(hand)
+            kinds.setdefault((hand.own_decisions[-1].action, hand.result == "won"), []).append(hand)
     ranked = sorted(
         ((rank, hand) for hands in kinds.values() for rank, hand in enumerate(hands)),
         key=lambda pair: pair[0],

@@ -1,5 +1,6 @@
 """Play a game at random, to learn what works before a run depends on it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from random import Random
 
@@ -17,11 +18,15 @@ from agentpro.experiments.model_check import Finding
 from agentpro.games.bots import RandomBot
 from agentpro.games.rlcard import audit
 from agentpro.games.rlcard.env import EnvGame
+from agentpro.games.rlcard.winning import Margin, NetWins
 from agentpro.games.sampling import failures_explained, sample_views, seed_fault
 from agentpro.games.solving.walk import Unsolvable, check_solvable
 from agentpro.models.scripted import ScriptedModel
 
 _MOST_TURNS = 20_000  # Fewer hands are played where they are long.
+_EXAMPLES = 3
+_PROMPT_HANDS = 20
+_PROMPT_TURNS = 60  # Of each hand.
 
 
 def check_game(game: Game, hands: int) -> Iterator[Finding]:
@@ -42,6 +47,7 @@ def check_game(game: Game, hands: int) -> Iterator[Finding]:
         yield _rules(game)
         yield _seeds(game)
         yield _payoffs(played)
+        yield _winning(game)
         if isinstance(game, EnvGame) and not game.vetted:
             yield from _what_seats_see(game)
         yield _actions(game, views)
@@ -80,13 +86,37 @@ def _payoffs(hands: Sequence[Hand]) -> Finding:
     )
 
 
+def _winning(game: Game) -> Finding:
+    scorers = game.scorers()
+    if any(isinstance(scorer, NetWins) for scorer in scorers):
+        return Finding("Winning", "A seat wins if the env's `winners` names it.")
+    if any(isinstance(scorer, Margin) for scorer in scorers):
+        return Finding("Winning", "A seat wins if it is paid more than the others' average.")
+    return Finding("Winning", "A seat wins if its payoff is above zero.")
+
+
 def _what_seats_see(game: EnvGame) -> Iterator[Finding]:
     for check, fault, all_well in (
         ("State", audit.only_numbers(game, game.reader), "A model is shown named facts."),
-        ("Moves", audit.face_down_move(game, game.reader), "No move was seen to give away a hidden card."),
         ("Secrets", audit.exposed_hand(game, game.reader), "No seat was seen to be shown another's hand."),
     ):
         yield Finding(check, *fault) if fault else Finding(check, all_well)
+    yield _moves(game)
+
+
+def _moves(game: EnvGame) -> Finding:
+    """What the other seats are told of each kind of move, with a few examples of it."""
+    sentences = []
+    for told, moves in audit.sample_moves(game, game.reader).items():
+        examples = ", ".join(f"`{move}`" for move in moves[:_EXAMPLES])
+        if told is None:
+            sentences.append(f"Held back from the other seats: moves such as {examples}.")
+        elif told:
+            sentences.append(f"Told to the other seats only as `{told}`: moves such as {examples}.")
+        else:
+            sentences.append(f"Shown to every seat: moves such as {examples}.")
+    fault = audit.held_back_moves(game, game.reader)
+    return Finding("Moves", " ".join(sentences) or "The env records none.", fault.fix if fault else "")
 
 
 def _actions(game: Game, views: Sequence[Observation]) -> Finding:
@@ -124,19 +154,33 @@ def _opponents(game: Game) -> Finding:
     return Finding("Opponents", f"{networks} It looks small enough for equilibrium and exploit.")
 
 
-def sample_prompt(game: Game) -> str:
-    """All that a vanilla agent would send to its model, at a choice midway through a random hand."""
+def sample_prompts(game: Game) -> dict[int, str]:
+    """For each seat with a choice, all that a vanilla agent sends to its model midway through a hand."""
+    views: dict[int, Observation] = {}
     with failures_explained(game):
-        state, random, choices = game.deal(0), Random(0), list[Observation]()
-        while state.actor is not None and len(choices) < 10:
-            view = state.observe()
-            choices += [view] if len(view.legal) > 1 else []
-            state.apply(random.choice(view.legal))
-    if not choices:
-        return ""
-    model = ScriptedModel(_first_choice)
-    wait(LLMAgent(game, model, prompts=Prompts.load("full")).act(choices[len(choices) // 2], [], 0))
-    return model.requests[0].prompt
+        for seed in range(_PROMPT_HANDS):
+            if len(views) < game.seats:
+                views = _middle_choices(game, seed) | views
+    prompts = {}
+    for seat, view in sorted(views.items()):
+        model = ScriptedModel(_first_choice)
+        wait(LLMAgent(game, model, prompts=Prompts.load("full")).act(view, [], 0))
+        prompts[seat] = model.requests[0].prompt
+    return prompts
+
+
+def _middle_choices(game: Game, seed: int) -> dict[int, Observation]:
+    """The middle one of each seat's choices, early in a random hand."""
+    state, random = game.deal(seed), Random(seed)
+    choices: dict[int, list[Observation]] = defaultdict(list)
+    for _ in range(_PROMPT_TURNS):
+        if state.actor is None:
+            break
+        view = state.observe()
+        if len(view.legal) > 1:
+            choices[state.actor].append(view)
+        state.apply(random.choice(view.legal))
+    return {seat: views[len(views) // 2] for seat, views in choices.items()}
 
 
 def _first_choice(request: Request) -> str:

@@ -22,7 +22,6 @@ from agentpro.games.rlcard.bundled import reader_for
 from agentpro.games.rlcard.env import EnvGame, own_text
 from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
 from agentpro.games.rlcard.leduc import Leduc
-from agentpro.games.rlcard.moves import mark_private_moves
 from agentpro.games.rlcard.wrapper import EnvWrapper
 
 
@@ -104,7 +103,7 @@ def _wrap(source: Any, seats: int | None) -> Game:
     if isinstance(source, EnvWrapper):
         return _wrapped(source, seats)
     if isinstance(source, Env):
-        mark_private_moves(source)  # For an agent of ours that sits in the user's own loop.
+        reader_for(source).watch(source)  # For an agent of ours that sits in the user's own loop.
         return _like(source, copier(source))
     if isinstance(source, type) and issubclass(source, Env):
         return _made_by(source, seats)

@@ -207,7 +207,7 @@ class Steps:
         batch = next(self._batches)
         parent.hands = await self._lab.train(parent.policy, batch)
         parent.gate = self._gates.for_parent(parent.name, parent.policy, parent.hands, batch)
-        losses = [hand for hand in parent.hands if hand.payoff < 0 and hand.own_decisions]
+        losses = [hand for hand in parent.hands if hand.result == "lost" and hand.own_decisions]
         return losses[: self._options.candidates]
 
     def new_candidate(self, parent: Node, loss: Hand) -> Candidate:

@@ -53,7 +53,7 @@ class ERL(OptionGroup):
         return (policy.retrieval or Retrieval()).model_copy(update=given)
 
     def _wants(self, hand: Hand) -> bool:
-        kind = "successes" if hand.payoff > 0 else "failures"
+        kind = "successes" if hand.result == "won" else "failures"
         return bool(hand.own_decisions) and self.pool in ("all", kind)
 
     async def _draw_heuristic(self, lab: Lab, hand: Hand) -> Heuristic | None:
@@ -66,6 +66,6 @@ class ERL(OptionGroup):
             trigger=reflection.fields["Trigger"],
             action=reflection.fields["Action"],
             analysis=reflection.fields["Analysis"],
-            success=hand.payoff > 0,
+            success=hand.result == "won",
             sources=(hand.id,),
         )

@@ -43,7 +43,7 @@ class Review:
             return policy
         if self.summarize and (summary := await _summarize(hand, reflector)):
             policy = policy.changed(summaries=(*policy.summaries, summary)[-KEPT_SUMMARIES:])
-        if self.reflect and hand.payoff < 0:
+        if self.reflect and hand.result == "lost":
             _, guideline = await reflect_and_rewrite(reflector, policy, hand, occasion=(hand.id,))
             policy = policy.changed(guideline=guideline or policy.guideline)
         return policy

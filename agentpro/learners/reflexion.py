@@ -74,8 +74,8 @@ class Reflexion(OptionGroup):
         for trial in range(self.trials):
             lab.report_progress(f"Reflexion: trial {trial + 1}, {len(tasks)} deals unsolved")
             hands = await together(self._attempt(lab, policy, carried, task, trial) for task in tasks)
-            solved = [task for task, hand in zip(tasks, hands, strict=True) if hand.payoff > 0]
-            failures = [(task, hand) for task, hand in zip(tasks, hands, strict=True) if hand.payoff <= 0]
+            solved = [task for task, hand in zip(tasks, hands, strict=True) if hand.result == "won"]
+            failures = [(task, hand) for task, hand in zip(tasks, hands, strict=True) if hand.result != "won"]
             tasks = [task for task, _ in failures]
             record = TrialRecord(trial + 1, lab.train_deals - len(tasks), len(tasks))
             lab.log("trial", record)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from agentpro.core.records import MARGIN, NET_WINS
 from agentpro.core.results import Comparison, Interval, Learning, Results, Summary, all_scores
 from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
@@ -11,6 +12,8 @@ _TITLES = {
     "payoff": "Payoff",
     "adjusted_payoff": "Luck-adjusted payoff",
     "win_rate": "Win rate",
+    NET_WINS: "Wins less losses",
+    MARGIN: "Margin over the other seats",
     "regret": "Regret",
     "forecast_error": "Forecast error",
     "belief_loss": "Loss from wrong beliefs",
@@ -94,6 +97,12 @@ def headline(summary: Summary) -> str:
     if metric == "regret":
         regret = figure(estimate, metric)
         return f"Over {count:,} {hands} the agent gave up {regret} {unit} per hand against optimal play."
+    if margin := all_scores(summary).get(MARGIN):
+        result = f"{_outcome(margin)}: {figure(margin)} {unit} per hand more than the other seats"
+        return f"Over {count:,} {hands} the agent {result}."
+    if net_wins := all_scores(summary).get(NET_WINS):
+        result = f"{_outcome(net_wins)}: its share of wins less that of losses is {figure(net_wins)}"
+        return f"Over {count:,} {hands} the agent {result}."
     adjusted = ", with the luck taken out" if metric == "adjusted_payoff" else ""
     result = f"{_outcome(estimate)}: {figure(estimate)} {unit} per hand{adjusted}"
     return f"Over {count:,} {hands} the agent {result}."

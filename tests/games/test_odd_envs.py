@@ -137,23 +137,17 @@ def test_a_game_with_a_fixed_seed_warns():
     assert ONE_DEAL.format(game="tiny") in play(env).summary["warnings"]
 
 
-@pytest.mark.parametrize("env", [FaceDown, variant(Bury, private_move=None)], ids=["tiny", "bury"])
-def test_a_face_down_move_that_is_not_marked_warns_before_any_call(env, capsys):
+@pytest.mark.parametrize(
+    "env", [FaceDown, variant(Bury, private_move=None, public_moves=None)], ids=["tiny", "bury"]
+)
+def test_an_env_that_does_not_say_which_moves_are_public_warns_before_any_call(env, capsys):
     run = play(env, model=ScriptedModel(fill), max_calls=0)
-    assert "private_move" in capsys.readouterr().err
-    assert any("Every seat is told of moves such as" in warning for warning in run.summary["warnings"])
+    assert "public_moves" in capsys.readouterr().err
+    assert any("only from its own state" in warning for warning in run.summary["warnings"])
 
 
-def test_public_cards_and_numbers_raise_no_warning():
-    told_all = variant(
-        FaceDown, engine={"get_state": lambda self, seat: {"your_card": self.cards[seat], "all": self.cards}}
-    )
-    for env in (
-        Bury,
-        told_all,
-        variant(names=("bet 1", "bet 2")),
-        variant(FaceDown, private_move=lambda *_: False),
-    ):
+def test_an_env_that_says_so_raises_no_warning():
+    for env in Bury, variant(FaceDown, public_moves=False), variant(FaceDown, private_move=lambda *_: False):
         assert load_game(env).caveats() == []
 
 
@@ -302,11 +296,13 @@ def advice(cli, spec):
     return found
 
 
-def test_check_passes_the_example_and_prints_a_prompt(cli):
+def test_check_passes_the_example_and_prints_a_prompt_for_each_seat(cli):
     result = cli("check game --hands 10", BURY)
     assert result.status == 0
     assert "For grounded, add `features` and `redeal`" in result.out
     assert "P1: buries a card" in result.out.partition("The game is Bury")[2]
+    assert all(f"You are P{seat} of 3" in result.out for seat in range(3))
+    assert "only as `buries a card`" in result.out
     assert advice(cli, f"{ROOT / 'games' / 'high_card.py'}:HighCard") == {}
 
 
@@ -320,7 +316,7 @@ def test_check_passes_the_example_and_prints_a_prompt(cli):
             "np_random",
         ),
         ("np.array(self.game.tricks_won) - TRICKS / SEATS", "list(range(3))", "Payoffs", "get_payoffs"),
-        ("def private_move", "def unused", "Moves", "private_move"),
+        ("public_moves = True", "pass", "Moves", "public_moves"),
         (
             '"your_hand": hand[:],',
             '"your_hand": hand[:], "table": self.hands,',

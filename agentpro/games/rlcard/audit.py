@@ -1,16 +1,14 @@
 """Faults of a user's env that would make a result wrong without any error, found by random play."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
 from random import Random
 from typing import Any, NamedTuple
 
 from agentpro.core.game import Game
 from agentpro.games.cards import FROM_RLCARD, WORDS
-from agentpro.games.rlcard.moves import latest_moves
 from agentpro.games.rlcard.reader import Reader, has_hook
 from agentpro.games.rlcard.state import EnvState
 from agentpro.games.rlcard.words import is_vector, leaves, readable
@@ -18,8 +16,6 @@ from agentpro.games.sampling import sample_views
 
 _HANDS = 16
 _TURNS = 60  # Of each hand.
-_FEWEST_CASES = 3
-_USUALLY = 0.75  # A number in a move may match a card by chance, but not this often.
 _SUIT_LETTERS = str.maketrans("♠♥♦♣", "SHDC")
 _LISTS_MOVES = re.compile("legal|valid|action")
 _HOLDS_CARDS = re.compile("hand|card|hole|tile")
@@ -53,54 +49,33 @@ def _says_something(name: str, value: Any) -> bool:
     return not is_vector(value)
 
 
-def face_down_move(game: Game, reader: Reader) -> Fault | None:
-    """Whether "Moves so far" names a card that the env's own observations keep from some seat."""
-    moves = [move for seed in range(_HANDS) for move in _watch_hand(game, reader, seed)]
-    held = sorted({move.card for move in moves if move.card}, key=len, reverse=True)
-    any_card = re.compile("|".join([*map(re.escape, held), *WORDS, r"\d+"]))
-    # Moves are alike if they come at the same turn, and differ only in their card.
-    kinds = [(move.turn, any_card.sub("", _spelled(move.name))) for move in moves]
-    made = Counter(kinds)
-    leaked = Counter(kind for kind, move in zip(kinds, moves, strict=True) if move.leaks)
-    for kind, move in zip(kinds, moves, strict=True):
-        if move.leaks and leaked[kind] >= max(_FEWEST_CASES, _USUALLY * made[kind]):
-            return Fault(
-                f"Every seat is told of moves such as `P{move.seat}: {move.name}`, though the observations "
-                f"of {game.name} do not show that card to the others.",
-                "Give the env a `private_move` that says what they see, or returns False if it is public.",
-            )
-    return None
+def held_back_moves(game: Game, reader: Reader) -> Fault | None:
+    """Whether the other seats are told nothing of some moves, only because the env has not said."""
+    state: Any = game.deal(0)
+    if game.seats == 1 or getattr(state.env, "public_moves", None) is False:
+        return None
+    if not (held_back := sample_moves(game, reader).get(None)):
+        return None
+    return Fault(
+        f"{game.name} does not say which moves are public, so a seat learns of another's, such as "
+        f"`{held_back[0]}`, only from its own state.",
+        "Set `public_moves = True` on the env, and mark the secret ones with `private_move`. "
+        "If each state shows all that its seat has seen, set `public_moves = False`.",
+    )
 
 
-class _Watched(NamedTuple):
-    """A move, the mover's card that it names if any, and whether it gives that card away."""
-
-    turn: int
-    seat: int
-    name: str
-    card: str
-    leaks: bool
-
-
-def _watch_hand(game: Game, reader: Reader, seed: int) -> Iterator[_Watched]:
-    state: Any = game.deal(seed)
-    random = Random(seed)
-    seen: dict[int, set[str]] = {seat: set() for seat in range(game.seats)}
-    for turn in range(_TURNS):
-        if state.actor is None:
-            return
-        view = state.observe()
-        own = _things(reader.facts(state.env, view.rlcard_state))
-        seen[view.seat] |= own
-        name, recorded = random.choice(view.legal), len(state.env.action_recorder)
-        state.apply(name)
-        made = list(islice(latest_moves(state.env), max(0, len(state.env.action_recorder) - recorded)))
-        if state.actor is None or not made or made[-1].private is not None:
-            continue
-        card = max((thing for thing in sorted(own) if _names(name, thing)), key=len, default="")
-        others = seen.keys() - {view.seat}
-        leaks = bool(card) and any(card not in seen[seat] | _sees(state, reader, seat) for seat in others)
-        yield _Watched(turn, view.seat, name, card, leaks)
+def sample_moves(game: Game, reader: Reader) -> dict[str | bool | None, list[str]]:
+    """The distinct moves of some random hands, by what the other seats are told of them: `Move.private`."""
+    moves: dict[str | bool | None, dict[str, None]] = defaultdict(dict)
+    for seed in range(_HANDS):
+        state: Any = game.deal(seed)
+        random = Random(seed)
+        for _ in range(_TURNS):
+            if state.actor is not None:
+                state.apply(random.choice(state.observe().legal))
+        for move in reversed(list(reader.moves(state.env))):
+            moves[move.private][f"P{move.seat}: {reader.action_name(state.env, move.action)}"] = None
+    return {told: list(names) for told, names in moves.items()}
 
 
 def exposed_hand(game: Game, reader: Reader) -> Fault | None:
@@ -132,10 +107,6 @@ def numbered_actions(game: Game) -> bool:
     return bool(named) and all(name == str(number) for name, number in named)
 
 
-def _sees(state: EnvState, reader: Reader, seat: int) -> set[str]:
-    return _things(_facts_of(state, reader, seat))
-
-
 def _facts_of(state: EnvState, reader: Reader, seat: int) -> Mapping[str, Any]:
     with suppress(Exception):  # Many envs can describe only the seat that is to act.
         return reader.facts(state.env, state.env.get_state(seat))
@@ -157,7 +128,3 @@ def _spelled(text: str) -> str:
         return found[0] if card is None else WORDS[card]
 
     return re.sub(r"[^\W_]+", in_words, text.translate(_SUIT_LETTERS))
-
-
-def _names(move: str, thing: str) -> bool:
-    return bool(re.search(rf"(?<![^\W_]){re.escape(thing)}(?![^\W_])", _spelled(move)))

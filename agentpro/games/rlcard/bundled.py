@@ -1,6 +1,6 @@
 """Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import Any
@@ -21,7 +21,7 @@ from agentpro.games.leaky import match_bots
 from agentpro.games.networks import STRONG_NETWORKS, NetworkBot
 from agentpro.games.rlcard.encoding import LEDUC_ENCODING
 from agentpro.games.rlcard.leduc import Leduc
-from agentpro.games.rlcard.moves import Move
+from agentpro.games.rlcard.moves import Move, mark_moves
 from agentpro.games.rlcard.quiz import LeducQuiz
 from agentpro.games.rlcard.reader import Reader
 from agentpro.games.rlcard.side_pots import pay_pots
@@ -36,6 +36,7 @@ class BlackjackReader(Reader):
 
     unit = "bets"
     family = "blackjack"
+    sign_tells_winner = True
     example_bank = EXAMPLE_BANK
     caveats = (NO_REGRET,)
 
@@ -60,6 +61,8 @@ class BlackjackReader(Reader):
 
 
 class PokerReader(Reader):
+    sign_tells_winner = True
+
     def board(self, game: Any) -> Any:
         return game.public_cards
 
@@ -185,6 +188,7 @@ def _stacks(chips: list[int]) -> str:
 
 
 class UnoReader(Reader):
+    sign_tells_winner = True
     rules = """\
 The game is UNO for two. The first to empty their hand wins 1 and the other loses 1.
 Play a card of the top card's colour, number or symbol, or a wild, naming a colour. A wild draw four may \
@@ -199,16 +203,30 @@ does not. With no playable card you draw one, which is played at once if it is w
         return f"{face} as {colour}" if "wild" in face else f"{colour} {face}"
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
-        raw, top = state["raw_obs"], env.game.round.target
+        raw = state["raw_obs"]
         return {
             "cards held by each player": raw["num_cards"],
-            # The raw observation keeps a wild card's printed colour, not the one that was named.
-            "top card": self.label(f"{top.color}-{top.trait}"),
+            "top card": self._top_card(env),
             "your hand": sorted(self.label(card).split(" as ")[0] for card in raw["hand"]),
         }
 
+    def watch(self, env: Any) -> None:
+        mark_moves(env, self._card_played_at_once)
+
+    def _card_played_at_once(self, env: Any, action: str) -> Callable[[], str]:
+        """RLCard records only "draw" when it plays the card that was drawn."""
+        hand = env.game.players[env.get_player_id()].hand
+        held = len(hand)
+        return lambda: f", and play {self._top_card(env)}" if action == "draw" and len(hand) == held else ""
+
+    def _top_card(self, env: Any) -> str:
+        """The raw observation keeps a wild card's printed colour, not the one that was named."""
+        top = env.game.round.target
+        return self.label(f"{top.color}-{top.trait}")
+
 
 class DouDizhuReader(Reader):
+    sign_tells_winner = False
     rules = """\
 The game is Dou Dizhu. The landlord plays against two peasants; the side of the first player to empty \
 their hand scores 1, and the other 0.
@@ -233,6 +251,7 @@ is a bomb and beats other patterns; BR beats everything. After two passes the la
 
 
 class MahjongReader(Reader):
+    sign_tells_winner = True
     rules = """\
 The game is simple Mahjong for four. The first to show four sets, or to hold four sets and a pair, wins 1 \
 and the others lose 1; if the wall runs out, nobody scores. \
@@ -271,6 +290,7 @@ def _hand(cards: Any) -> list[str]:
 
 
 class GinRummyReader(Reader):
+    sign_tells_winner = False
     rules = """\
 The game is Gin Rummy for two, with ten cards each. Form melds: three or four of a rank, or a run of three \
 or more in a suit, ace low. Cards outside melds are deadwood: ace 1, court cards 10, others their number.
@@ -293,6 +313,7 @@ minus their deadwood divided by 100."""
 
 
 class BridgeReader(Reader):
+    sign_tells_winner = False
     rules = """\
 The game is Bridge. P0 and P2 are partners against P1 and P3.
 Bid a level and a suit (C, D, H, S, or NT for no trumps), pass, double (dbl) or redouble (rdbl); three \

@@ -12,12 +12,13 @@ from agentpro.core.quiz import Quiz
 from agentpro.core.records import Decision
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
-from agentpro.games.rlcard.audit import Fault, face_down_move, only_numbers
+from agentpro.games.rlcard.audit import Fault, held_back_moves, only_numbers
 from agentpro.games.rlcard.encoding import env_encoding
 from agentpro.games.rlcard.quiz import EnvQuiz
-from agentpro.games.rlcard.reader import EnvView, Reader
+from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
+from agentpro.games.rlcard.winning import Margin, NetWins, is_centred_on_zero
 from agentpro.games.sampling import failures_explained, sample_views
 
 T = TypeVar("T")
@@ -100,12 +101,26 @@ class EnvGame(Game):
         return self._make(0)
 
     def scorers(self) -> Sequence[Scorer]:
-        return [as_scorer(scorer) for scorer in self._from_env("scorers", ())]
+        own = [as_scorer(scorer) for scorer in self._from_env("scorers", ())]
+        return [*self._scorers_of_winning, *own]
+
+    @cached_property
+    def _scorers_of_winning(self) -> list[Scorer]:
+        """One that says who won, where the sign of a payoff does not."""
+        if has_hook(self._make(0), "winners"):
+            return [NetWins()]
+        if self.seats == 1:
+            return []
+        sign_tells_winner = self.reader.sign_tells_winner if self.vetted or self.reader.family else None
+        if sign_tells_winner is None:
+            try:
+                sign_tells_winner = is_centred_on_zero(self)
+            except Exception:  # The run will meet the same error, and report it with the seed of its deal.
+                return []
+        return [] if sign_tells_winner else [Margin()]
 
     def moves_seen(self, state: EnvState, seat: int) -> Sequence[tuple[int, str]]:
-        newest_first = [
-            move for move in self.reader.moves(state.env) if move.seat == seat or not move.private
-        ]
+        newest_first = [move for move in self.reader.moves(state.env) if move.is_shown_to(seat)]
         return [
             (int(move.seat), self.reader.action_name(state.env, move.action)) for move in newest_first[::-1]
         ]
@@ -126,7 +141,7 @@ class EnvGame(Game):
         if self.vetted:
             return []
         with failures_explained(self):
-            found = only_numbers(self, self.reader), face_down_move(self, self.reader)
+            found = only_numbers(self, self.reader), held_back_moves(self, self.reader)
         return [fault for fault in found if fault]
 
     def observe_env(self, env: Any, state: dict[str, Any]) -> EnvView:
@@ -134,7 +149,7 @@ class EnvGame(Game):
 
     def read_ending(self, env: Any, decisions: Sequence[Decision]) -> Ending:
         outcomes = {seat: self.reader.outcome(env, seat) for seat in (None, *range(self.seats))}
-        return Ending({}, outcomes.__getitem__)
+        return Ending(ending_data(env), outcomes.__getitem__)
 
     def _from_env(self, name: str, default: Any) -> Any:
         """What the env gives under that name, as an attribute or by a method."""

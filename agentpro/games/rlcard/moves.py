@@ -1,60 +1,99 @@
-"""An env's record of moves, and the marks on those that other seats must not see."""
+"""An env's record of moves, and what each seat may be told of them.
 
-from collections.abc import Iterator, Sequence
+RLCard records every move, secret or not, and nothing in an env's state says for sure which are which. So
+another seat's move is told only if the env declares what may be told.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from rlcard.envs import Env
+
 HIDDEN = "a hidden move"
+
+Sequel = Callable[[Any, Any], Callable[[], str]]
+"""Given an env and an action about to be made: a function that then says what else the move did."""
 
 
 class Move(NamedTuple):
     """One move of a hand.
 
     Attributes:
-        private: What the other seats are told in its place. False if the env has called it public, and
-            None if the env has not said.
+        private: What the other seats are told in its place. False if the move is public. None if the env
+            has not said, in which case they are not even told that there was a move.
+        sequel: What the engine did as part of the move, such as to play a card that was drawn.
     """
 
     seat: int
     action: Any
     private: str | bool | None = None
+    sequel: str = ""
+
+    def is_known_to(self, seat: int | None) -> bool:
+        """Whether the seat is told of it at all. None stands for one who sees everything."""
+        return self.private is not None or seat in (None, self.seat)
+
+    def is_shown_to(self, seat: int | None) -> bool:
+        """Whether the seat is told what the action was."""
+        return self.private is False or seat in (None, self.seat)
 
 
 class _Marked(tuple[Any, ...]):
-    """An entry of `action_recorder` with a mark on it. To the env it is the tuple that it was."""
+    """An entry of `action_recorder` with marks on it. To the env it is the tuple that it was."""
 
     private: str | bool
+    sequel: str
+
+
+def has_public_moves(env: Any) -> bool:
+    """Whether a move is public unless marked: because the env says so, or plays one of RLCard's own games."""
+    declared = getattr(env, "public_moves", None)
+    if isinstance(declared, bool):
+        return declared
+    engine = type(getattr(env, "game", None))
+    return engine.__module__.startswith("rlcard.") and type(env).step is Env.step
 
 
 def latest_moves(env: Any) -> Iterator[Move]:
     """The moves so far, newest first. An entry's parts after the seat and the action are ignored."""
+    unmarked = False if has_public_moves(env) else None
     for entry in reversed(env.action_recorder):
         if not isinstance(entry, Sequence) or isinstance(entry, str) or len(entry) < 2:
             raise ValueError(f"each entry of action_recorder must start with a seat and an action: {entry!r}")
-        yield Move(entry[0], entry[1], getattr(entry, "private", None))
+        yield Move(entry[0], entry[1], getattr(entry, "private", unmarked), getattr(entry, "sequel", ""))
 
 
 class MarkingStep:
-    """Stands in for one env's `step`, and first asks the env's `private_move` about each move.
+    """Stands in for one env's `step`, and marks each move with what the record does not keep.
 
-    Whether a move is private often depends on the phase of the hand, which the record does not keep.
+    Whether a move is private often depends on the phase of the hand, so `private_move` is asked before it.
     """
 
-    def __init__(self, env: Any) -> None:
-        self._env = env
+    def __init__(self, env: Any, sequel: Sequel | None) -> None:
+        self._env, self._sequel = env, sequel
 
     def __call__(self, action: Any, *arguments: Any, **keywords: Any) -> Any:
         env = self._env
         is_raw = arguments[0] if arguments else keywords.get("raw_action", False)
-        private = env.private_move(action if is_raw else env._decode_action(action))
+        raw_action = action if is_raw else env._decode_action(action)
+        private = env.private_move(raw_action) if _has_private_moves(env) else None
+        what_followed = self._sequel and self._sequel(env, raw_action)
         turn = len(env.action_recorder)
         result = type(env).step(env, action, *arguments, **keywords)
-        if private is not None and turn < len(env.action_recorder):
+        if turn < len(env.action_recorder):
             entry = env.action_recorder[turn] = _Marked(env.action_recorder[turn])
-            entry.private = private if private and isinstance(private, str) else bool(private) and HIDDEN
+            if private is not None:
+                entry.private = private if private and isinstance(private, str) else bool(private) and HIDDEN
+            if what_followed:
+                entry.sequel = what_followed()
         return result
 
 
-def mark_private_moves(env: Any) -> None:
-    """From now on, mark this env's private moves, whoever steps it."""
-    if callable(getattr(env, "private_move", None)):
-        env.step = MarkingStep(env)
+def mark_moves(env: Any, sequel: Sequel | None = None) -> None:
+    """From now on, mark this env's moves, whoever steps it."""
+    if sequel or _has_private_moves(env):
+        env.step = MarkingStep(env, sequel)
+
+
+def _has_private_moves(env: Any) -> bool:
+    return callable(getattr(env, "private_move", None))

@@ -1,7 +1,7 @@
 """What one seat of an RLCard env sees, in words."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -17,7 +17,7 @@ from agentpro.core.game import Game
 from agentpro.core.quiz import Quiz
 from agentpro.core.records import Features
 from agentpro.core.triggers import normalised
-from agentpro.games.rlcard.moves import Move, latest_moves
+from agentpro.games.rlcard.moves import Move, has_public_moves, latest_moves, mark_moves
 from agentpro.games.rlcard.words import readable
 
 _RECENT_MOVES = 24
@@ -47,8 +47,25 @@ def has_hook(env: Any, name: str) -> bool:
     return callable(getattr(env, name, None))
 
 
+def ending_data(env: Any) -> dict[str, Any]:
+    """What scorers need of a finished hand: its winners, if the env names them."""
+    if not has_hook(env, "winners"):
+        return {}
+    given = env.winners()
+    if not isinstance(given, Iterable) or isinstance(given, str):
+        raise GameError(f"`winners` must return a list of seats, not {given!r}")
+    seats = list(given)
+    if any(isinstance(seat, bool | np.bool_) or seat not in range(env.num_players) for seat in seats):
+        raise GameError(f"`winners` must return a list of seats, not {seats!r}")
+    return {"winners": sorted(map(int, seats))}
+
+
 class Reader:
-    """Puts an env's states and actions into words. Games with odd ones have a subclass."""
+    """Puts an env's states and actions into words. Games with odd ones have a subclass.
+
+    Attributes:
+        sign_tells_winner: Whether a payoff above zero is a win. None if that must be found by playing.
+    """
 
     unit = "points"
     rules = ""
@@ -56,6 +73,7 @@ class Reader:
     words: Mapping[str, tuple[str, ...]] = MappingProxyType({})
     example_bank: Path | None = None
     caveats: tuple[str, ...] = ()
+    sign_tells_winner: bool | None = None
 
     def bots(self, game: Game) -> Mapping[str, Any]:
         return {}
@@ -95,18 +113,27 @@ class Reader:
     def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         return env.features(state) if has_hook(env, "features") else {}
 
+    def watch(self, env: Any) -> None:
+        """From now on, keep all that the history needs of this env's moves."""
+        mark_moves(env)
+
     def moves(self, env: Any) -> Iterator[Move]:
         """The moves that the history tells of, newest first."""
         return latest_moves(env)
 
     def history(self, env: Any, seat: int | None) -> str:
         """The moves as `seat` saw them; for None, with the private ones shown."""
-        moves, told = list(islice(self.moves(env), _RECENT_MOVES + 1)), []
+        known = (move for move in self.moves(env) if move.is_known_to(seat))
+        moves, told = list(islice(known, _RECENT_MOVES + 1)), []
         for move in reversed(moves[:_RECENT_MOVES]):
             who = "you" if move.seat == seat else f"P{move.seat}"
-            hidden = move.private and seat not in (None, move.seat)
-            told.append(f"{who}: {move.private if hidden else self.action_name(env, move.action)}")
+            shown = move.is_shown_to(seat)
+            told.append(
+                f"{who}: {self.action_name(env, move.action) + move.sequel if shown else move.private}"
+            )
         title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
+        if seat is not None and env.num_players > 1 and not has_public_moves(env):
+            title += " that you know of"
         return f"{title}: {'; '.join(told) or 'none'}."
 
     def shown(self, env: Any, seat: int | None) -> str:

@@ -9,8 +9,7 @@ from agentpro.core.game import checked_payoffs
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.games.engines import shallow
 from agentpro.games.rlcard.copying import copy_env, seed_env
-from agentpro.games.rlcard.moves import mark_private_moves
-from agentpro.games.rlcard.reader import EnvView, Reader, has_hook
+from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import step_chance
 
 _WEIGHING_TRIES = 200
@@ -28,7 +27,7 @@ class EnvState:
         self.env, self._reader, self._seed = env, reader, seed
         self._view: EnvView | None = None
         self._turns: tuple[tuple[EnvView, str], ...] = ()
-        mark_private_moves(env)
+        reader.watch(env)
         env.action_recorder = []  # An env with its own `reset` may not clear it.
         with self._chance("reset"):
             self._state = env.reset()[0]
@@ -69,7 +68,7 @@ class EnvState:
         return "\n".join([ending, *(f"P{who} first saw:\n{text}" for who, text in sorted(first.items()))])
 
     def cards(self) -> dict[str, Any]:
-        return {}
+        return ending_data(self.env)
 
     def copy(self) -> Self:
         return shallow(self, env=copy_env(self.env))

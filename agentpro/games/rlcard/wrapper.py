@@ -9,8 +9,8 @@ from typing import Any
 from agentpro.core.errors import InputError
 from agentpro.core.quiz import Question
 
-_VALUES = ("rules", "unit", "most_turns", "questions")
-_HOOKS = ("describe_state", "name_action", "private_move", "describe_end", "features", "redeal")
+_VALUES = ("rules", "unit", "most_turns", "public_moves", "questions")
+_HOOKS = ("describe_state", "name_action", "private_move", "describe_end", "winners", "features", "redeal")
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,12 @@ class EnvWrapper:
         rules: The rules in words.
         unit: What the payoffs count.
         most_turns: The most turns that one hand may last.
+        public_moves: Whether every seat sees each move that `private_move` does not mark.
         describe_state: The acting seat's state, in words.
         name_action: The name of a raw action.
         private_move: Asked before each move; what the other seats are told of it, if it is private.
         describe_end: What the end of the hand showed to a seat.
+        winners: The seats that won a finished hand.
         features: Named facts that lessons can test.
         redeal: Shuffles the cards that a seat cannot see.
         questions: What `--forecast` asks.
@@ -42,10 +44,12 @@ class EnvWrapper:
     rules: str | None = None
     unit: str | None = None
     most_turns: int | None = None
+    public_moves: bool | None = None
     describe_state: Callable[[Any, dict[str, Any]], str] | None = None
     name_action: Callable[[Any, Any], str] | None = None
     private_move: Callable[[Any, Any], str | bool | None] | None = None
     describe_end: Callable[[Any, int | None], str] | None = None
+    winners: Callable[[Any], Sequence[int]] | None = None
     features: Callable[[Any, dict[str, Any]], Mapping[str, Any]] | None = None
     redeal: Callable[[Any, int, Random], None] | None = None
     questions: Sequence[Question] | None = None
