@@ -119,11 +119,14 @@ class Hand:
     @property
     def result(self) -> Literal["won", "lost", "drew"]:
         """How the hand went for the agent. With points or places, to win is to beat the other seats."""
-        scores = self.all_scores
-        score = next(scores[name] for name in SIGNS_OF_WINNING if name in scores)
-        if score == 0:
+        if self.winning_score == 0:
             return "drew"
-        return "won" if score > 0 else "lost"
+        return "won" if self.winning_score > 0 else "lost"
+
+    @property
+    def winning_score(self) -> float:
+        """The score whose sign gives the result: the payoff, unless the game has a better one."""
+        return next((self.scores[name] for name in SIGNS_OF_WINNING if name in self.scores), self.payoff)
 
     @property
     def low_variance_payoff(self) -> float:

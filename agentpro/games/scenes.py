@@ -5,12 +5,11 @@ from functools import cache, partial
 from typing import cast
 
 from agentpro.core.errors import AgentProError
-from agentpro.core.game import Game
 from agentpro.core.records import Hand
 from agentpro.core.scene import Scene
 from agentpro.games import load_game, stored_game
 from agentpro.games.rlcard import kuhn
-from agentpro.games.rlcard.drawings import DRAWINGS, Drawing
+from agentpro.games.rlcard.drawings import DRAWINGS
 from agentpro.games.rlcard.state import EnvState
 
 SceneMaker = Callable[[Hand], list[Scene] | None]
@@ -19,12 +18,12 @@ SceneMaker = Callable[[Hand], list[Scene] | None]
 _stock_game = cache(load_game)
 
 
-def scene_maker(name: str, seats: int) -> SceneMaker:
-    """What draws the hands of a stored run of that game."""
+def scene_maker(name: str, seats: int, *, own_code: bool = False) -> SceneMaker:
+    """What draws the hands of a stored run of that game. `own_code` marks a user's game of the same name."""
     if name == kuhn.NAME:
         return kuhn.kuhn_scenes
     if name in DRAWINGS:
-        return partial(_if_same_rules, lambda hand: _replayed(_stock_game(name, seats), DRAWINGS[name], hand))
+        return partial(_if_same_rules, partial(_replayed, name, seats, own_code))
     return partial(_if_same_rules, stored_game(name, seats).scenes)
 
 
@@ -36,12 +35,18 @@ def _if_same_rules(draw: SceneMaker, hand: Hand) -> list[Scene] | None:
         return None
 
 
-def _replayed(game: Game, draw: Drawing, hand: Hand) -> list[Scene] | None:
+def _replayed(name: str, seats: int, own_code: bool, hand: Hand) -> list[Scene] | None:
     """Deal the hand again from its seed. None if it then goes otherwise than its record says."""
-    state = cast(EnvState, game.deal(hand.seed))
+    draw = DRAWINGS[name]
+    state = cast(EnvState, _stock_game(name, seats).deal(hand.seed))
     scenes: list[Scene] = []
     for decision in hand.decisions:
-        if state.actor != decision.seat or decision.situation not in ("", state.observe().text):
+        if state.actor != decision.seat or (
+            decision.legal and tuple(decision.legal) != state.observe().legal
+        ):
+            return None
+        # Our own words for a stock game may have changed since the hand was stored.
+        if own_code and decision.situation not in ("", state.observe().text):
             return None
         scenes.append(draw(state.env, scenes))
         state.apply(decision.action)

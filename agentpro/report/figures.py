@@ -46,7 +46,7 @@ def draw_table(table: ResultsTable, axis_title: str, stem: Path) -> list[Path]:
 
 
 def draw_curves(runs: Mapping[str, Run], score: str, stem: Path) -> list[Path]:
-    """The score on unseen deals against the calls allowed for learning, with a line for each named run."""
+    """The score on unseen deals against the calls for learning, with a line for each named run."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -55,16 +55,16 @@ def draw_curves(runs: Mapping[str, Run], score: str, stem: Path) -> list[Path]:
         axes = figure.subplots()
         for number, (name, run) in enumerate(runs.items()):
             learning = run.summary["learning"]
-            scored = {point["calls"]: all_scores(point["results"]).get(score) for point in learning["curve"]}
+            scored = {
+                calls: all_scores(results).get(score) for calls, results in words.curve(run.summary).items()
+            }
             points = {calls: estimate for calls, estimate in scored.items() if estimate}
             means, errors = _means_and_errors(list(points.values()))
             label = plain(name) + " (changed nothing)" * learning.get("unchanged", False)
             axes.errorbar(
                 list(points), means, errors, marker=_MARKERS[number % len(_MARKERS)], capsize=3, label=label
             )
-        axes.set(
-            xlabel="Model calls allowed for learning", ylabel=axis_title(next(iter(runs.values())), score)
-        )
+        axes.set(xlabel="Model calls for learning", ylabel=axis_title(next(iter(runs.values())), score))
         axes.grid(alpha=0.3)
         axes.legend(frameon=False)
         return _save(figure, stem)

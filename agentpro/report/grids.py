@@ -35,10 +35,9 @@ class Grid:
 def _scores(summary: Summary) -> dict[str, tuple[Interval | None, str]]:
     """Each estimate of a run by its column, with the metric that says how to write it."""
     scores = {words.score_title(name): (estimate, name) for name, estimate in all_scores(summary).items()}
-    for seat, (name, payoff) in enumerate(
-        zip(summary["opponents"], summary["opponent_payoffs"], strict=False)
-    ):
-        scores[f"Seat {seat}: {name.partition('@')[0]}"] = payoff, "payoff"
+    payoffs = zip(summary["opponents"], summary["opponent_payoffs"], strict=False)
+    for number, (name, payoff) in enumerate(payoffs, 1):
+        scores[f"Opponent {number}: {name.partition('@')[0]}"] = payoff, "payoff"
     return scores
 
 

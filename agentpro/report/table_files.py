@@ -10,6 +10,7 @@ from agentpro.core.results import Results, all_scores
 from agentpro.evaluation.comparison import distinct_names
 from agentpro.report import figures, grids, latex
 from agentpro.report.page import write_page
+from agentpro.report.page.naming import keep_row_names
 from agentpro.report.results_table import Place, ResultsTable, as_grid
 from agentpro.storage.runs import Run
 
@@ -35,7 +36,9 @@ def write_table_files(
         (folder / stale).unlink(missing_ok=True)
     for name, text in texts.items():
         write_text(folder / name, text)
-    write_page(runs, folder / "report.html", list(map(_page_name, runs, places)))
+    names = list(map(_page_name, runs, places))
+    keep_row_names(runs, names, folder)
+    write_page(runs, folder / "report.html", names)
     files = [folder / name for name in (*texts, "report.html")]
 
     files += figures.draw_table(table, figures.axis_title(runs[0], table.score), folder / "figure")

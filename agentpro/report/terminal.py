@@ -79,10 +79,10 @@ def _estimates(summary: Summary) -> Grid:
 def _curve(summary: Summary) -> Grid:
     metric = words.best_metric(summary)
     rows = [
-        [f"{point['calls']:,}", words.figure(all_scores(point["results"]).get(metric), metric)]
-        for point in summary["learning"]["curve"]
+        [f"{calls:,}", words.figure(all_scores(results).get(metric), metric)]
+        for calls, results in words.curve(summary).items()
     ]
-    return Grid(["Calls allowed for learning", f"{words.score_title(metric)} on unseen deals"], rows, [])
+    return Grid(["Calls for learning", f"{words.score_title(metric)} on unseen deals"], rows, [])
 
 
 def _lessons(lessons: Sequence[Lesson]) -> Grid:

@@ -139,6 +139,18 @@ def columns(summary: Summary) -> dict[str, Results]:
     return {name: part for name, part in named.items() if part}
 
 
+def calls_per_seed(summary: Summary) -> int:
+    """The model calls that learning took, on average over the seeds of a pooled run."""
+    return round(summary["learning"]["calls"] / (len(summary.get("repeats", ())) or 1))
+
+
+def curve(summary: Summary) -> dict[int, Results]:
+    """The results at each budget of calls. The curve ends where learning did, whatever it was allowed."""
+    spent, points = calls_per_seed(summary), summary["learning"]["curve"]
+    within = {point["calls"]: point["results"] for point in points if point["calls"] < spent}
+    return within | {spent: summary}
+
+
 def facts(summary: Summary) -> dict[str, str]:
     """The counts that go under the estimates."""
     if "skipped" in summary:

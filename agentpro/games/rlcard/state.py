@@ -9,6 +9,7 @@ from agentpro.core.game import checked_payoffs
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.games.engines import shallow
 from agentpro.games.rlcard.copying import copy_env, seed_env
+from agentpro.games.rlcard.moves import HIDDEN, latest_moves
 from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import step_chance
 
@@ -68,7 +69,13 @@ class EnvState:
         return "\n".join([ending, *(f"P{who} first saw:\n{text}" for who, text in sorted(first.items()))])
 
     def cards(self) -> dict[str, Any]:
-        return ending_data(self.env)
+        """The winners, if the env names them, and what the others were told of each hidden move, by turn."""
+        data, moves = ending_data(self.env), list(latest_moves(self.env))[::-1]
+        if len(moves) == len(self._turns) and self.env.num_players > 1:
+            told = [move.private or (HIDDEN if move.private is None else "") for move in moves]
+            if hidden := [[turn, text] for turn, text in enumerate(told) if text]:
+                data["hidden_moves"] = hidden
+        return data
 
     def copy(self) -> Self:
         return shallow(self, env=copy_env(self.env))

@@ -12,11 +12,17 @@ function link(changes) {
 const LEAVE_HAND = { hand: "", step: "", mark: "" };
 const LEAVE_LIST = { ...LEAVE_HAND, group: "", only: "", sort: "", entry: "" };
 
-// Both draw at once, so that a key held down never acts on the view before.
-function visit(changes) {
-  location.hash = link(changes);
+const opensElsewhere = (click) => click.ctrlKey || click.metaKey || click.shiftKey || click.altKey;
+
+// These draw at once, so that a key held down never acts on the view before.
+function goTo(address) {
+  if (address === location.hash) return;
+  history.replaceState({ scroll: scrollY }, ""); // For Back.
+  location.hash = address;
   render();
 }
+
+const visit = (changes) => goTo(link(changes));
 
 // A change too small for Back to stop at, such as a step within a hand.
 function adjust(changes) {

@@ -6,8 +6,16 @@ const titled = (title, ...children) => [h("h3", {}, title), children];
 const isOpen = ({ hand, move, allCards }) => move.seat === hand.seat || allCards;
 
 // A move's name, with anything that came of it at once, such as a drawn card that was played.
-function moveName(hand, step) {
-  return hand.scenes?.[step + 1].last_move || hand.moves[step].action;
+function moveName(moment, step) {
+  const { scenes, moves } = moment.hand;
+  return moveAsSeen(moment, step, scenes?.[step + 1].last_move || moves[step].action);
+}
+
+// A move that the other seats were not shown is marked, and an opponent's is kept back like its cards.
+function moveAsSeen({ hand, allCards }, step, name) {
+  const { seat, told_as } = hand.moves[step];
+  if (!told_as) return name;
+  return seat === hand.seat || allCards ? `${name} (hidden from the others)` : told_as;
 }
 
 function fallbackNote({ hand, group, move }) {
@@ -45,7 +53,7 @@ function reasoning(moment) {
 function decisionPanel(moment) {
   const { hand, step, move } = moment;
   const hasSecrets = move.situation != null;
-  return panel(`${playerName(moment, move.seat)}: ${moveName(hand, step)}`,
+  return panel(`${playerName(moment, move.seat)}: ${moveName(moment, step)}`,
     move.fallback && h("p", { class: "bad" }, fallbackNote(moment)),
     move.forced && faint("The only legal move."),
     move.seat !== hand.seat && faint("An opponent's move."),
@@ -55,7 +63,7 @@ function decisionPanel(moment) {
 function endingPanel(moment) {
   const { run, hand, allCards } = moment;
   const seats = [...hand.payoffs.keys()];
-  const winners = seats.filter((seat) => hand.payoffs[seat] > 0);
+  const { winners } = hand;
   const hasWinner = winners.length > 0 && winners.length < seats.length;
   const winnerNames = winners.map((seat) => playerName(moment, seat)).join(" and ");
   const scores = Object.entries(hand.scores).map(([title, score]) => [title, `${Number(score.toFixed(3))}`]);

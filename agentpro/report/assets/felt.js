@@ -28,20 +28,22 @@ function cardRow({ cards = [], hidden = 0, empty = 0 }, seesAll) {
   return h("div", { class: classes({ cards: true, small: cards.length > FEW_CARDS }) }, cards.map(card), slots);
 }
 
+// An opponent keeps its number, as in the Overview and the tables, whichever seat it has in this hand.
 function playerName({ hand, group }, seat) {
-  const name = [group.player, ...group.opponents].at(seat - hand.seat) || "";
-  const short = name.split("@")[0];
-  const role = seat === hand.seat && group.by_agent ? " (agent)" : "";
-  return short === `P${seat}` ? short : `P${seat} ${short}${role}`;
+  const number = (seat - hand.seat + hand.payoffs.length) % hand.payoffs.length;
+  const short = ([group.player, ...group.opponents][number] || "").split("@")[0];
+  if (short === `P${seat}`) return short;
+  if (number > 0) return `P${seat} ${short} (opponent ${number})`;
+  return `P${seat} ${short}${group.by_agent ? " (agent)" : ""}`;
 }
 
 const badge = (text) => text && h("span", { class: "badge" }, text);
 
 function seatBox(moment, seat, spot = {}) {
-  const { run, hand, move, allCards } = moment;
+  const { run, hand, step, move, allCards } = moment;
   const own = seat === hand.seat;
   const acting = move?.seat === seat;
-  const said = move ? acting && move.action : amount(hand.payoffs[seat], run.unit);
+  const said = move ? acting && moveAsSeen(moment, step, move.action) : amount(hand.payoffs[seat], run.unit);
   return h("div", { class: classes({ seat: true, own, acting, folded: spot.folded }) },
     h("div", {}, playerName(moment, seat), badge(spot.badge)),
     cardRow(spot, own || allCards),

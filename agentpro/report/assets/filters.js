@@ -21,7 +21,7 @@ function mistakes(hand) {
 
 // A filter keeps the hands whose `size` is above zero. `steps` are the decisions that it is about.
 const FILTERS = new Map([
-  ["loss", { title: "Losses", order: "By loss", size: (hand) => -payoff(hand), steps: () => [] }],
+  ["loss", { title: "Losses", order: "By loss", size: (hand) => hand.loss, steps: () => [] }],
   ["mistake", { title: "Mistakes", order: "By mistake", size: (hand) => hand.regret || 0, steps: mistakes }],
   ["fallback", countingFilter("Fallbacks", ownFallbacks)],
   ["opponent-fallback", countingFilter("Opponents' fallbacks", opponentFallbacks)],

@@ -6,6 +6,8 @@ function roving(name, isCurrent, kind) {
   return { "data-focus": name, tabindex: -1 };
 }
 
+const RESULT_SIGNS = { won: 1, drew: 0, lost: -1 };
+
 function handRemark(hand) {
   if (ownFallbacks(hand).length) return "fallback";
   if (opponentFallbacks(hand).length) return "opponent's fallback";
@@ -14,11 +16,16 @@ function handRemark(hand) {
 
 function handRow(hand, isCurrent) {
   const href = link({ ...LEAVE_HAND, hand: hand.id });
-  const onclick = () => scrollTo(0, 0); // On a narrow screen the list is below the replay.
+  const onclick = (event) => {
+    if (opensElsewhere(event)) return;
+    event.preventDefault();
+    goTo(href);
+    scrollTo(0, 0); // On a narrow screen the list is below the replay.
+  };
   return h("a", { href, onclick, ...roving("current-hand", isCurrent, "true") },
     h("span", {}, hand.id),
     h("span", { class: "faint" }, handRemark(hand)),
-    h("span", { class: `whole ${tone(payoff(hand))}` }, signed(payoff(hand))));
+    h("span", { class: `whole ${tone(RESULT_SIGNS[hand.result])}` }, signed(payoff(hand))));
 }
 
 // Only what can match is offered.
@@ -39,6 +46,13 @@ function listChoices(run, group) {
     choice("sort", "Sort", orders, sort, inGroup));
 }
 
+function leftOutOfList(run, group, listed) {
+  const use = group.key === run.result_group && entryNamed(run, place().only)?.entry.use;
+  return Boolean(use) && use.hands > listed.length && h("p", { class: "caution" },
+    `Only ${withCommas(listed.length)} of the ${counted(use.hands, "hand")} that used it are in this page. `,
+    "The page keeps the first hands and the worst, so those left out went better on the whole.");
+}
+
 function handList(run, group, listed, current) {
   const onkeydown = (event) => {
     const key = { ArrowDown: "j", ArrowUp: "k" }[event.key];
@@ -50,5 +64,6 @@ function handList(run, group, listed, current) {
     listChoices(run, group),
     h("div", { class: "hands", onkeydown }, listed.map((hand) => handRow(hand, hand === current))),
     faint(`${withCommas(listed.length)} of ${counted(group.hands, "hand")}, in ${run.unit}.`),
+    leftOutOfList(run, group, listed),
     disclosure("which-hands", "Which hands are here?", faint(data.which_hands)));
 }

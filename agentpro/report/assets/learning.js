@@ -2,25 +2,29 @@
 
 addView({ name: "learning", title: "Learning", suits: (run) => run.learning, draw: learningView });
 
-function curvePanel({ score, calls, lower_is_better, test, training }) {
+// Training and test deals differ, so a lone dot of either says nothing, and beside the other looks like a change.
+function curvePlot({ score, calls, lower_is_better, test, training }, widest) {
   const point = (one) => ({ ...one.estimate, x: one.calls, y: one.estimate.mean });
   const labelled = (one) => ({ ...point(one), label: ["before", "after"].includes(one.label) && one.label });
   const byCalls = (a, b) => a.x - b.x;
   const series = [
     { name: "Unseen test deals", points: test.map(labelled).sort(byCalls), dots: true, joined: test.length > 2 },
     { name: "Training deals", points: training.map(point), dots: true },
-  ];
+  ].filter((one) => one.points.length > 1);
+  if (!series.length) return faint("There is no curve, as only one policy was tested. --curve 0 tests the untaught one.");
+  return h("div", {},
+    plot(series, calls, score, widest),
+    faint(`${lower_is_better ? "Lower" : "Higher"} is better. Bars are 95% intervals.`));
+}
+
+function curvePanel(curve) {
   const row = (title, one) => [title, withCommas(one.calls), withCommas(one.hands), one.figure];
   const rows = [
-    ...test.map((one) => row(`Test, ${one.label}`, one)),
-    ...training.map((one, index) => row(`Training batch ${index + 1}`, one)),
+    ...curve.test.map((one) => row(`Test, ${one.label}`, one)),
+    ...curve.training.map((one, index) => row(`Training batch ${index + 1}`, one)),
   ];
   return panel("Learning curve",
-    h("div", { class: "across wide" },
-      h("div", {},
-        plot(series.filter((one) => one.points.length), calls, score),
-        faint(`${lower_is_better ? "Lower" : "Higher"} is better. Bars are 95% intervals.`)),
-      grid(["Point", "Calls", "Hands", score], rows)));
+    h("div", { class: "across wide" }, curvePlot(curve), grid(["Point", "Calls", "Hands", curve.score], rows)));
 }
 
 function historyPanels(run, { search, trials, rounds, events }) {

@@ -8,6 +8,7 @@ function heading(run, view) {
   const picker = choice("run", "Run", names, String(data.runs.indexOf(run)), { ...LEAVE_LIST, view: view.name });
   return [
     h("h1", {}, data.runs.length > 1 ? picker : run.listing.name),
+    data.runs.length > 1 && h("p", { class: "full-name" }, run.listing.name),
     h("p", { class: "faint subtitle" }, `${run.title} · ${run.listing.folder}`),
   ];
 }
@@ -46,29 +47,46 @@ function keepPlace() {
   };
 }
 
+function missingRun(shown) {
+  const text = `This link is to a run that is not in this page. Here is ${shown.listing.name} instead.`;
+  return h("div", { class: "notices", role: "alert" }, h("p", {}, text));
+}
+
+// A new page starts at its top, unless Back or Forward led to one that the reader had scrolled.
+function scrollAfterDrawing(isNewPage) {
+  const remembered = history.state?.scroll;
+  if (remembered != null) return scrollTo(0, remembered);
+  // A step with a shorter prompt would leave the reader below the replay.
+  const stage = document.querySelector(".stage");
+  const hasLeftReplay = stage && stage.getBoundingClientRect().bottom < innerHeight / 2;
+  if (isNewPage || (hasLeftReplay && !document.activeElement.closest(".choices"))) scrollTo(0, 0);
+  document.querySelector(".wanted")?.scrollIntoView({ block: "center" });
+}
+
 function render() {
   if (location.hash === drawn.hash) return;
   const here = place();
-  const run = data.runs[Number(here.run)] || data.runs[0];
+  const named = data.runs[Number(here.run ?? 0)];
+  const run = named || data.runs[0];
   const views = VIEWS.filter((view) => data.runs.some(view.suits));
   const view = views.find(({ name }) => name === here.view) || views[0];
   const restorePlace = keepPlace();
 
   shortcuts.clear();
   document.querySelector("header").replaceChildren(h("div", {}, heading(run, view), tabs(views, view)));
-  document.querySelector("main").replaceChildren(h("div", {}, notices(run, view), view.draw(run)));
+  document.querySelector("main").replaceChildren(
+    h("div", {}, !named && missingRun(run), notices(run, view), view.draw(run)));
   restorePlace();
 
   const page = `${view.name} of ${run.listing.name}`;
-  if (page !== drawn.page) scrollTo(0, 0);
-  document.querySelector(".wanted")?.scrollIntoView({ block: "center" });
+  scrollAfterDrawing(page !== drawn.page);
   drawn = { hash: location.hash, page };
 }
 
 function onKey(event) {
   const isLetter = event.key.length === 1;
   const act = shortcuts.get(isLetter ? event.key.toLowerCase() : event.key);
-  const isTyping = isLetter && event.target.tagName === "SELECT";
+  const isTyping = isLetter && event.target.id === "run"; // The only list long enough to search by letter.
   if (!act || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   act();
@@ -77,13 +95,12 @@ function onKey(event) {
 // Left to the browser, a link would be drawn a moment later, and a quick key would act on the view before.
 function onClick(event) {
   const address = event.target.closest('a[href^="#"]')?.getAttribute("href");
-  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-  if (!address || opensElsewhere || event.defaultPrevented) return;
+  if (!address || opensElsewhere(event) || event.defaultPrevented) return;
   event.preventDefault();
-  location.hash = address;
-  render();
+  goTo(address);
 }
 
+history.scrollRestoration = "manual";
 addEventListener("hashchange", render);
 addEventListener("click", onClick);
 addEventListener("keydown", onKey);

@@ -17,7 +17,7 @@ function moveList(moment) {
   hand.moves.forEach((move, step) => {
     const name = hand.scenes?.[step].stage;
     if (!stages.length || stages.at(-1).name !== name) stages.push({ name, items: [] });
-    stages.at(-1).items.push(moveItem(moment, step, `P${move.seat} ${moveName(hand, step)}`));
+    stages.at(-1).items.push(moveItem(moment, step, `P${move.seat} ${moveName(moment, step)}`));
   });
   return h("section", { class: "moves" },
     stages.map(({ name, items }) => h("div", {}, name && h("h3", {}, name), items)),

@@ -41,6 +41,7 @@ function overviewView(run) {
   return [
     h("p", { class: "headline" }, headline),
     pooled && h("p", {}, "This is one learning seed. The pooled result is ", runLink(pooled, "overview"), "."),
+    story(run),
     faint(`Payoffs and regret are in ${run.unit} per hand, with 95% intervals.`),
     h("div", { class: "across" }, cards.map(estimatesPanel)),
     seeds.length > 0 && seedsPanel(seeds),

@@ -55,8 +55,8 @@ function plotSeries({ points, joined = true, dots = false }, stroke, x, y) {
 
 // Each series has a name and points, and may be drawn with `dots` and without being `joined`.
 // A point has x and y, and may have a label and an interval from low to high.
-function plot(series, xTitle, yTitle) {
-  const width = Math.min(560, Math.max(320, innerWidth - 50));
+function plot(series, xTitle, yTitle, widest = 560) {
+  const width = Math.min(widest, Math.max(320, innerWidth - 50));
   const points = series.flatMap((one) => one.points);
   const xValues = points.map((point) => point.x);
   const x = axis(xValues, PLOT.left, width - PLOT.right, xValues.every(Number.isInteger) ? 1 : 0);

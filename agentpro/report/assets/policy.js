@@ -39,11 +39,13 @@ function entrySources(run, { sources, inherited }) {
 function entryUse(run, { use }, name) {
   if (!use) return [["Used", "In no hand of the test."]];
   const followed = use.followed == null ? "" : `, and followed in ${withCommas(use.followed)}`;
+  const tested = run.hands.filter((hand) => phaseOf(hand) === run.result_group);
+  const inPage = tested.filter(filterNamed(run, name).size).length;
   const href = link({ ...LEAVE_LIST, view: "hands", group: run.result_group, only: name });
   return [
     ["Used", [
       `Shown in ${counted(use.decisions, "decision")} of ${counted(use.hands, "hand")}${followed}. `,
-      h("a", { href }, "List these hands"),
+      h("a", { href }, inPage < use.hands ? `List the ${withCommas(inPage)} that are in this page` : "List these hands"),
     ]],
     ["Examples", handLinks(run, use.examples)],
     [`${run.learning.score} in them`, use.result],

@@ -52,5 +52,8 @@ function branch(run, search, parent) {
 }
 
 function searchPanel(run, search) {
-  return panel("Search tree", h("p", {}, search.reason), h("b", {}, "Starting policy"), branch(run, search, "root"));
+  return panel("Search tree",
+    h("p", {}, search.reason, " ", search.ending),
+    h("b", {}, "Starting policy"),
+    branch(run, search, "root"));
 }

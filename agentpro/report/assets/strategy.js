@@ -4,6 +4,8 @@ addView({ name: "strategy", title: "Strategy", draw: strategyView });
 
 const RANKS = [..."AKQJT98765432"];
 const DARKEST_COST = 0.5;
+const NO_COST = 1e-12;
+const CHANGED_CELLS = "After learning, a framed cell is one whose usual move changed.";
 
 const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
 const wash = (colour, share) => `background: color-mix(in srgb, var(${colour}) ${percent(share, 1)}, transparent)`;
@@ -13,18 +15,32 @@ function findCell(cells, { total, soft, up_card }) {
   return cells?.find((cell) => cell.total === total && cell.soft === soft && cell.up_card === up_card);
 }
 
-// Each move that was made there, with its count. A move is red if it left the optimal chart, at a cost.
-function playedCell(cell, optimal) {
+const usualMove = ({ hit }) => (hit > 0.5 ? "hit" : hit < 0.5 ? "stand" : "either");
+
+// Each move that was made there, with its count. A move is red if it cost something.
+// The cell is marked if its usual move is not that of the `earlier` chart.
+function playedCell(cell, earlier) {
   const hits = Math.round(cell.hit * cell.asked);
-  const best = findCell(optimal, cell);
-  const move = (action, count) => {
-    const wrong = Boolean(best) && action !== (best.hit ? "hit" : "stand") && cell.cost > 0;
-    const costPerMove = (cell.cost * cell.asked) / count;
+  const hitCost = cell.hit_cost ?? 0;
+  const move = (action, count, cost) => {
+    const wrong = cost > NO_COST;
+    const costPerMove = (cost * cell.asked) / count;
     const style = wrong && wash("--bad", 0.2 + 0.35 * Math.min(1, costPerMove / DARKEST_COST));
     const text = [action[0].toUpperCase(), h("small", {}, compact(count))];
     return count > 0 && h("div", { class: classes({ [action]: true, wrong }), style }, text);
   };
-  return h("td", {}, move("hit", hits), move("stand", cell.asked - hits));
+  const before = findCell(earlier, cell);
+  const changed = Boolean(before) && usualMove(before) !== usualMove(cell);
+  return h("td", { class: classes({ changed }) },
+    move("hit", hits, hitCost),
+    move("stand", cell.asked - hits, cell.cost - hitCost));
+}
+
+// The chart of each group of hands. That after learning is set against the one before.
+function playedCharts(strategies) {
+  const before = strategies.find(({ key }) => key === "before")?.style.chart;
+  return strategies.map(({ key, title, style }) =>
+    blackjackChart(title, style.chart, (cell) => playedCell(cell, key === "after" ? before : null)));
 }
 
 function optimalCell(cell) {
@@ -48,14 +64,15 @@ function blackjackChart(title, cells, drawCell) {
 function blackjackCharts(strategies) {
   const { optimal } = strategies[0].style;
   const grading = optimal
-    ? "A red move differs from the optimal chart, and is redder the more it cost."
+    ? "A red move was a mistake with the cards that were held, and is redder the more it cost."
     : "The moves are not graded: optimal play is known only for one seat, since other players' cards change it.";
   return [
     faint(
       "How often the agent hit (H) and stood (S), by its total and the dealer's up card. A dot was never met. ",
-      grading),
+      grading,
+      strategies.some(({ key }) => key === "before") && ` ${CHANGED_CELLS}`),
     h("div", { class: "across charts" },
-      strategies.map(({ title, style }) => blackjackChart(title, style.chart, (cell) => playedCell(cell, optimal))),
+      playedCharts(strategies),
       optimal && blackjackChart("Optimal, for a typical hand", optimal, optimalCell)),
   ];
 }

@@ -17,6 +17,7 @@ from agentpro.report.page import replays
 from agentpro.report.page.comparing import compare_all
 from agentpro.report.page.naming import run_names
 from agentpro.report.page.run_data import Listing, describe
+from agentpro.report.page.untaught import untaught_run
 from agentpro.storage.runs import Run
 
 _ASSETS = Path(__file__).parent.parent / "assets"
@@ -38,7 +39,9 @@ def write_page(runs: Sequence[Run], path: Path, names: Sequence[str] = ()) -> No
     room = _ROOM // sum(len(run.repeats) or 1 for run in runs)
     data = {
         "runs": [
-            one for run, name in zip(runs, names, strict=True) for one in _with_seeds(run, name, path, room)
+            one
+            for run, name in zip(runs, names, strict=True)
+            for one in _with_seeds(run, name, untaught_run(run, runs), path, room)
         ],
         "comparison": as_json(compare_all(runs, names)) if len(runs) > 1 else None,
         "which_hands": _WHICH_HANDS,
@@ -49,10 +52,10 @@ def write_page(runs: Sequence[Run], path: Path, names: Sequence[str] = ()) -> No
     write_text(path, templates.get_template("page.html").render(title=title, data=data))
 
 
-def _with_seeds(run: Run, name: str, page: Path, room: int) -> Iterator[dict[str, Any]]:
-    """The run and then each of its seeds, the first of which tested the untaught agent for all."""
+def _with_seeds(run: Run, name: str, untaught: Run | None, page: Path, room: int) -> Iterator[dict[str, Any]]:
+    """The run, and then each of its seeds."""
     own_page = _address(run.folder / "report.html", page)
-    yield describe(run, Listing(name, _folder(run, page), own_page and f"{own_page}#"), run, room)
+    yield describe(run, Listing(name, _folder(run, page), own_page and f"{own_page}#"), untaught, room)
     for number, seed in enumerate(run.repeats, 1):
         listing = Listing(
             name=f"{name}, {seed.name.replace('-', ' ')}",
@@ -60,7 +63,7 @@ def _with_seeds(run: Run, name: str, page: Path, room: int) -> Iterator[dict[str
             own_page=own_page and f"{own_page}#run={number}&",
             pooled_in=name,
         )
-        yield describe(seed, listing, run.repeats[0], room)
+        yield describe(seed, listing, untaught, room)
 
 
 def _folder(run: Run, page: Path) -> str:

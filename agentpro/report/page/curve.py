@@ -8,6 +8,7 @@ import numpy as np
 from agentpro.core import stats
 from agentpro.core.results import Interval, Results, Summary, all_scores, as_interval
 from agentpro.report import words
+from agentpro.report.page.untaught import untaught_test
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
 
@@ -37,10 +38,12 @@ class Curve:
     training: list[Point]
 
 
-def learning_curve(run: Run, store: Store) -> Curve | None:
+def learning_curve(run: Run, store: Store, untaught: Run | None) -> Curve | None:
     """None if nothing was measured."""
     batches = [event for event in run.events if event["kind"] == "training"]
-    tests = [(label, calls, results) for label, calls, results in _tests(run.summary) if results["deals"]]
+    tests = [
+        (label, calls, results) for label, calls, results in _tests(run.summary, untaught) if results["deals"]
+    ]
     if tests:
         score = words.best_metric(tests[0][2])
     elif batches:
@@ -66,13 +69,16 @@ def learning_curve(run: Run, store: Store) -> Curve | None:
     return Curve(axis, calls, score == "regret", test, training)
 
 
-def _tests(summary: Summary) -> Iterator[tuple[str, int, Results]]:
-    """The label, calls and results of each test that belongs on the curve."""
-    learning = summary["learning"]
-    if "before" in learning:
-        yield "before", 0, learning["before"]
-    for point in learning.get("curve", ()):
-        if point["calls"] or "before" not in learning:
-            yield f"within {point['calls']:,}", point["calls"], point["results"]
-    seeds = len(summary.get("repeats", ())) or 1
-    yield "after", learning["calls"] // seeds, summary
+def _tests(summary: Summary, untaught: Run | None) -> Iterator[tuple[str, int, Results]]:
+    """The label, calls and results of each test on the curve. It ends where learning did."""
+    spent = words.calls_per_seed(summary)
+    if untaught:
+        yield "before", 0, untaught_test(untaught)[1]
+    for point in summary["learning"].get("curve", ()):
+        if 0 < point["calls"] < spent or not (point["calls"] or untaught):
+            yield (
+                f"within {point['calls']:,}" if point["calls"] else "before",
+                point["calls"],
+                point["results"],
+            )
+    yield "after", spent, summary

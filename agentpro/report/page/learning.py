@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
 from agentpro.core.results import Learning
 from agentpro.core.text import counted
@@ -12,8 +13,9 @@ from agentpro.report import words
 from agentpro.report.page.curve import Curve, learning_curve
 from agentpro.report.page.packing import HandLink
 from agentpro.report.page.policy import Entry, PolicyReader, starting_policy
+from agentpro.report.page.replays import FIRST
 from agentpro.report.page.rounds import Round, rounds
-from agentpro.report.page.search import Search, search_tree
+from agentpro.report.page.search import Parting, Search, partings, search_tree
 from agentpro.report.page.usage import Use
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
@@ -43,16 +45,21 @@ class History:
 
 @dataclass
 class Learned:
-    """What the Learning view shows. `score` is what the results in a policy entry's `use` measure."""
+    """What the Learning view shows. `score` is what the results in a policy entry's `use` measure.
+
+    `changes` has a few decisions of the test at which the agent played otherwise than it did untaught.
+    """
 
     account: list[str]
     score: str
     curve: Curve | None
     policy: dict[str, list[Entry]] | None
     history: History | None
+    is_learner: bool = False
+    changes: list[Parting] = field(default_factory=list)
 
 
-def learned(run: Run, store: Store, uses: Mapping[str, Use]) -> Learned | None:
+def learned(run: Run, store: Store, uses: Mapping[str, Use], untaught: Run | None) -> Learned | None:
     """None for a run that neither learned nor played by a policy."""
     summary, learning = run.summary, run.summary.get("learning")
     policy = run.policy or (None if learning else starting_policy(run))
@@ -63,7 +70,10 @@ def learned(run: Run, store: Store, uses: Mapping[str, Use]) -> Learned | None:
             search_tree(run, store), list(_trials(run)), list(rounds(run, store)), list(_events(run))
         )
         account = list(_account(run, learning, history))
-        return Learned(account, score, learning_curve(run, store), entries, history)
+        tests = zip(store.hands("after"), store.hands("before"), strict=False)
+        changes = partings(islice(tests, min(summary["hands"], FIRST)))[1]
+        curve = learning_curve(run, store, untaught)
+        return Learned(account, score, curve, entries, history, is_learner=True, changes=changes)
     if "reflections" in summary:
         return Learned(
             ["The agent learned as it played, and ended with this policy."], score, None, entries, None
@@ -84,6 +94,8 @@ def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
         return
     if learning["stopped"]:
         yield f"It stopped early: {learning['stopped']}."
+    elif history.search:
+        yield history.search.ending
     if unusable := learning["unusable_reflections"]:
         yield f"{unusable:,} of its {counted(learning['reflections'], 'reflection')} could not be used."
     if learning.get("unchanged") or run.policy == starting_policy(run):

@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
+from agentpro.core.files import write_json
 from agentpro.core.identity import digest
 from agentpro.core.policy import normalize_name
 from agentpro.storage.identity import is_unset
@@ -16,18 +18,33 @@ _OF_THE_TABLE = ("game", "opponents", "rotation", "seed")
 _NEVER_NAMED = ("source", "split", "method", "pooled", "log", "players", "game_behaviour", "seats")
 _MODELS = ("model", "reflector", "ranker")
 _LONGEST_VALUE = 30
+_ROW_NAMES = "rows.json"
 
 
 def run_names(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
     """A different name for each run, unless it is `given` one. Folders tell apart runs that are alike."""
     names = [
-        name or ", ".join([_player(run), *_differences(run, runs)]) for run, name in zip_longest(runs, given)
+        name or (len(runs) > 1 and _row_name(run)) or ", ".join([_player(run), *_differences(run, runs)])
+        for run, name in zip_longest(runs, given)
     ]
     folders = _distinct_folders(runs)
     return [
         name if names.count(name) == 1 else f"{name} ({folder})"
         for name, folder in zip(names, folders, strict=True)
     ]
+
+
+def keep_row_names(runs: Sequence[Run], names: Sequence[str], folder: Path) -> None:
+    """Write down the names of an experiment's rows, so that any later page of them has the same ones."""
+    inside = {run.name: name for run, name in zip(runs, names, strict=True) if run.folder.parent == folder}
+    write_json(folder / _ROW_NAMES, inside)
+
+
+def _row_name(run: Run) -> str:
+    try:
+        return str(json.loads((run.folder.parent / _ROW_NAMES).read_bytes())[run.name])
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
 
 
 def _method(run: Run) -> str:

@@ -3,9 +3,10 @@
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import MARGIN, Decision, Hand
 from agentpro.core.scene import Scene, Spot
 from agentpro.core.text import clip
 from agentpro.games.scenes import SceneMaker
@@ -20,6 +21,13 @@ FIRST, WORST, FIRST_OF_LEARNING = 200, 50, 30
 _MOST_MISFITS = 20
 
 
+def _winners(hand: Hand) -> list[int]:
+    if "winners" in hand.cards:
+        return list(hand.cards["winners"])
+    par = fmean(hand.payoffs) if MARGIN in hand.scores else 0
+    return [seat for seat, payoff in enumerate(hand.payoffs) if payoff > par]
+
+
 class Shortlist:
     """The first hands of a test, and its worst by loss, by regret, and by either side's fallbacks."""
 
@@ -32,7 +40,7 @@ class Shortlist:
             self._first.append(hand.id)
         fallbacks = [decision.seat for decision in hand.decisions if decision.fallback]
         own = fallbacks.count(hand.seat)
-        faults = -hand.payoff, hand.regret or 0, own, len(fallbacks) - own
+        faults = -hand.winning_score, hand.regret or 0, own, len(fallbacks) - own
         for worst, fault in zip(self._worst, faults, strict=True):
             if fault > 0:
                 push = heapq.heappush if len(worst) < WORST else heapq.heappushpop
@@ -45,7 +53,10 @@ class Shortlist:
 
 @dataclass
 class Move:
-    """A `Decision` in the page. `situation` and `lessons` are numbers in the pool."""
+    """A `Decision` in the page. `situation` and `lessons` are numbers in the pool.
+
+    `told_as` is what the other seats were told of a move that they did not see.
+    """
 
     seat: int
     action: str
@@ -58,6 +69,7 @@ class Move:
     forced: bool | None
     cost: float | None
     beliefs: list[Belief] | None
+    told_as: str | None
 
 
 @dataclass
@@ -77,6 +89,9 @@ class Replay:
     id: str
     seat: int
     payoffs: tuple[float, ...]
+    result: str
+    loss: float
+    winners: list[int]
     regret: float | None
     scores: dict[str, float]
     outcome: str
@@ -140,13 +155,17 @@ class Replays:
         scores = {
             words.score_title(name): score for name, score in hand.all_scores.items() if name != "payoff"
         }
-        moves = list(map(self._move, hand.decisions))
+        told = dict(hand.cards.get("hidden_moves", ()))
+        moves = [self._move(decision, told.get(turn)) for turn, decision in enumerate(hand.decisions)]
         scenes = self._draw(hand)
         pictures = list(map(self._picture, scenes)) if scenes else None
         return Replay(
             hand.id,
             hand.seat,
             hand.payoffs,
+            hand.result,
+            -hand.winning_score,
+            _winners(hand),
             hand.regret,
             scores,
             hand.outcome,
@@ -156,7 +175,7 @@ class Replays:
             hand.match_notes or None,
         )
 
-    def _move(self, decision: Decision) -> Move:
+    def _move(self, decision: Decision, told_as: str | None) -> Move:
         """What is empty becomes None, and so takes no room."""
         return Move(
             seat=decision.seat,
@@ -170,6 +189,7 @@ class Replays:
             forced=decision.forced or None,
             cost=decision.cost,
             beliefs=beliefs_of(decision),
+            told_as=told_as,
         )
 
     def _picture(self, scene: Scene) -> Picture:

@@ -58,8 +58,8 @@ class _Tally(Protocol):
     def add_hand(self, hand: Hand) -> None: ...
 
 
-def describe(run: Run, listing: Listing, untaught: Run, room: int) -> dict[str, Any]:
-    """The run as JSON of about `room` bytes at most. `untaught` holds its test before learning."""
+def describe(run: Run, listing: Listing, untaught: Run | None, room: int) -> dict[str, Any]:
+    """The run as JSON of about `room` bytes at most. `untaught` holds its untaught agent's test."""
     summary = run.summary
     with reading(run.folder) as store:
         tests, stages = tests_of(summary), stages_of(summary, store)
@@ -79,10 +79,12 @@ def describe(run: Run, listing: Listing, untaught: Run, room: int) -> dict[str, 
             forecasts=forecasts_of(tests),
             matches=match_lines(tests),
         )
-        learning = learned(run, store, reader.usage.uses(run, untaught))
+        learning = learned(run, store, reader.usage.uses(run, untaught), untaught)
         data = packed(about) | {"learning": _within(packed(learning), room // 2)}
 
-        draw = scene_maker(run.settings["game"], run.settings["seats"])
+        draw = scene_maker(
+            run.settings["game"], run.settings["seats"], own_code=bool(run.settings.get("game_code"))
+        )
         free = room - page_size(data)
         replays = Replays(store, draw, free // 2)
         replays.add_hands(interleaved([list(cited(data, "hand")), *reader.shortlists]))
@@ -130,7 +132,7 @@ class _HandReader:
         self.shortlists.append(shortlist.ids())
 
     def _new_strategy(self, group: Group) -> StrategyTally:
-        self.strategies.append(StrategyTally(self._run, group.title))
+        self.strategies.append(StrategyTally(self._run, group))
         return self.strategies[-1]
 
     def _feed(self, group: Group, tallies: Sequence[_Tally]) -> None:

@@ -1,7 +1,7 @@
 """Agent-Pro's search tree: what each candidate changed, how it was judged, and why one was kept."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Literal
@@ -70,10 +70,11 @@ class Candidate:
 
 @dataclass
 class Search:
-    """The whole tree, with the name of the node that was kept and the reason."""
+    """The whole tree, with the name of the node that was kept, the reason, and why the search ended."""
 
     kept: str
     reason: str
+    ending: str
     candidates: list[Candidate]
 
 
@@ -85,7 +86,7 @@ def search_tree(run: Run, store: Store) -> Search | None:
     guidelines |= {event["node"]: _last_guideline(event) for event in events}
     kept = next((event["node"] for event in reversed(run.events) if event["kind"] == "best"), _ROOT)
     candidates = [_candidate(run, store, event, guidelines) for event in events]
-    return Search(kept, _why_kept(kept, events, run.summary["unit"]), candidates)
+    return Search(kept, _why_kept(kept, events, run.summary["unit"]), _why_ended(run, events), candidates)
 
 
 def _last_guideline(event: Event) -> dict[str, str]:
@@ -110,16 +111,33 @@ def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:
     gain = f"{words.number(totals[kept])} {unit} per hand over the starting policy"
     if rivals := totals.keys() - {_ROOT, kept}:
         second = max(sorted(rivals), key=totals.__getitem__)
-        reason = (
-            f"of the {len(rivals) + 1} that were accepted, the gains along its branch add up to the most, "
-            f"{gain}. Next came candidate {second}, with {words.number(totals[second])}."
-        )
+        reason = f"of the {len(rivals) + 1} that were accepted, "
+        if words.number(totals[second]) == words.number(totals[kept]):
+            reason += f"it tied for the highest gain with candidate {second}, at {gain}."
+        else:
+            reason += (
+                f"the gains along its branch add up to the most, {gain}. "
+                f"Next came candidate {second}, with {words.number(totals[second])}."
+            )
     else:
         reason = f"it alone was accepted, with {gain}."
     return (
         f"Candidate {kept} was kept: {reason} "
         "A gain that was picked for being high tends to flatter, so go by the test in the Overview."
     )
+
+
+def _why_ended(run: Run, events: Sequence[Event]) -> str:
+    if stopped := run.summary["learning"]["stopped"]:
+        return f"The search ended early: {stopped}."
+    depths = {_ROOT: 0}
+    for event in events:
+        if event["verdict"] == "accepted":
+            depths[event["node"]] = depths[event["parent"]] + 1
+    deepest = max(depths.values())
+    if deepest == run.settings.get("depth"):
+        return f"The search ended when it reached its greatest depth, {deepest}."
+    return "The search ended when it had no candidate left to try."
 
 
 def _candidate(
@@ -131,11 +149,8 @@ def _candidate(
         for label, text in guidelines[name].items()
     }
     pairs = _dev_hands(store, event)
-    partings = [parting for pair in pairs if (parting := _parting(*pair))]
-    disagreement = (
-        f"It played otherwise than its parent in {len(partings):,} of {counted(len(pairs), 'dev hand')}."
-    )
-    distinct = {(parting.situation, parting.action): parting for parting in partings}
+    parted, examples = partings(pairs)
+    disagreement = f"It played otherwise than its parent in {parted:,} of {counted(len(pairs), 'dev hand')}."
     return Candidate(
         name=name,
         parent=parent,
@@ -145,19 +160,26 @@ def _candidate(
         changes=changes,
         rewrites=list(map(_rewrite, event["attempts"])),
         disagreement=disagreement if pairs else None,
-        partings=list(distinct.values())[:_EXAMPLES],
+        partings=examples,
     )
 
 
 def _reason(run: Run, event: Event) -> str:
-    takes_any_gain = run.settings.get("accept") == "any"
     return _REASONS.get(event["verdict"], "").format(
         gain=f"{words.figure(event.get('gain'))} {run.summary['unit']}",
         deals=counted(event.get("deals", 0), "dev deal"),
-        rule="and any gain counts"
-        if takes_any_gain
-        else "which is more than noise by a one-sided test at 5%",
+        rule=_rule(run),
     )
+
+
+def _rule(run: Run) -> str:
+    """The gate's test. It is at 2.5% where decisions are re-dealt, and at 5% where payoffs are compared."""
+    if run.settings.get("accept") == "any":
+        return "and any gain counts"
+    rule = "which is more than noise by a one-sided test"
+    if "simulator" not in run.summary["learning"]:
+        return f"{rule} at 5%"
+    return rule if run.settings.get("evidence") else f"{rule} at 2.5%"  # Evidence also uses the simulator.
 
 
 def _rewrite(tried: Event) -> Rewrite:
@@ -179,6 +201,13 @@ def _dev_hands(store: Store, event: Event) -> list[tuple[Hand, Hand]]:
         for hand in own
         if hand.deal in judged and (hand.deal, hand.rotation) in parents
     ]
+
+
+def partings(pairs: Iterable[tuple[Hand, Hand]]) -> tuple[int, list[Parting]]:
+    """In how many pairs of hands on the same cards a policy left its parent's play, and a few such moves."""
+    found = [parting for pair in pairs if (parting := _parting(*pair))]
+    distinct = {(parting.situation, parting.action): parting for parting in found}
+    return len(found), list(distinct.values())[:_EXAMPLES]
 
 
 def _parting(own: Hand, parent: Hand) -> Parting | None:

@@ -1,13 +1,14 @@
 """The Strategy view: how the agent played, summed up in the way of its game."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentpro.core.game import PlayStyle
 from agentpro.core.records import Hand
 from agentpro.games import stored_game
 from agentpro.report import words
+from agentpro.report.page.phases import Group
 from agentpro.storage.runs import Run
 
 
@@ -15,6 +16,7 @@ from agentpro.storage.runs import Run
 class Strategy:
     """The play in one group of hands. `style` is what the game's `PlayStyle` describes, if it has one."""
 
+    key: str
     title: str
     actions: dict[str, int]
     style: dict[str, Any] | None
@@ -27,21 +29,32 @@ def _new_play_style(run: Run) -> PlayStyle | None:
     return stored_game(run.settings["game"], run.settings["seats"]).play_style()
 
 
+def _is_graded(style: PlayStyle) -> bool:
+    return "optimal" in style.describe()
+
+
 class StrategyTally:
     """Sums up the agent's play as its hands stream past."""
 
-    def __init__(self, run: Run, title: str) -> None:
-        self._title = title
+    def __init__(self, run: Run, group: Group) -> None:
+        self._group = group
         self._actions: Counter[str] = Counter()
         self._style = _new_play_style(run)
+        self._hits_alone = _new_play_style(run) if self._style and _is_graded(self._style) else None
 
     def add_hand(self, hand: Hand) -> None:
         self._actions.update(decision.action for decision in hand.own_decisions)
         if self._style:
             self._style.add_hand(hand)
+        if self._hits_alone:
+            decisions = [made if made.action == "hit" else replace(made, cost=0) for made in hand.decisions]
+            self._hits_alone.add_hand(replace(hand, decisions=decisions))
 
     def strategy(self) -> Strategy:
         style = self._style.describe() if self._style else None
         for rate in style.get("rates", ()) if style else ():
             rate[-1] = rate[-1] and words.figure(rate[-1], "win_rate")
-        return Strategy(self._title, dict(self._actions.most_common()), style)
+        if style and self._hits_alone:  # Which move is right in a cell can depend on the cards that are held.
+            for cell, of_hits in zip(style["chart"], self._hits_alone.describe()["chart"], strict=True):
+                cell["hit_cost"] = of_hits["cost"]
+        return Strategy(self._group.key, self._group.title, dict(self._actions.most_common()), style)

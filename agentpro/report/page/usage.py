@@ -12,6 +12,7 @@ from agentpro.core.results import as_interval
 from agentpro.evaluation.scores import stored_reader
 from agentpro.report import words
 from agentpro.report.page.packing import HandLink
+from agentpro.report.page.untaught import untaught_test
 from agentpro.storage.runs import Run
 
 _EXAMPLES = 3
@@ -64,13 +65,15 @@ class UsageTally:
                     seen.examples += [HandLink(hand.id, step)][: _EXAMPLES - len(seen.examples)]
         self._hands += 1
 
-    def uses(self, run: Run, untaught: Run) -> dict[str, Use]:
+    def uses(self, run: Run, untaught: Run | None) -> dict[str, Use]:
         """Each use, by the headline of its lesson or heuristic. `untaught` holds the test before learning."""
         if not self._seen:
             return {}
         score = words.best_metric(run.summary)
         seeds, after = _scores(run, run.summary["phase"], score, self._hands)
-        _, before = _scores(untaught, "before", score, self._hands)
+        before = (
+            _scores(untaught, untaught_test(untaught)[0], score, self._hands)[1] if untaught else after[:0]
+        )
         uses = {}
         for headline, seen in self._seen.items():
             hands = np.array(seen.hands)

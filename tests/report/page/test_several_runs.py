@@ -72,15 +72,16 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
 
 
 def test_a_tables_page_and_its_folder_give_the_same_rows(visit, cli):
-    options = {"methods": "vanilla,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2]}
+    options = {"methods": "react,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2]}
     table("blackjack", models=[ScriptedModel(fill)], out="table", **options)
-    for file, rows in (
-        ("table/report.html", ["ERL · scripted", "Vanilla · scripted", "rule"]),
-        (cli("report table").out.strip(), ["erl · scripted", "rule", "vanilla · scripted"]),
-    ):
+    rows = ["ERL · scripted", "ReAct · scripted", "rule"]
+    for file in "table/report.html", cli("report table").out.strip():
         page = visit(file)
-        assert sorted(section(page, "Results").get_by_role("link").all_inner_texts()) == rows
+        assert sorted(section(page, "Results").get_by_role("link").all_inner_texts()) == sorted(rows)
         tour(page)
+    section(visit(file), "Results").get_by_role("link", name="ERL").click()
+    open_tab(page, "Learning")  # Its curve starts from the row of the untaught agent.
+    assert {"before", "after"} <= set(page.locator("svg text").all_text_contents())
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,7 @@ def test_a_run_stopped_before_its_test_says_what_was_done_and_why_it_stopped(vis
     open_tab(page, "Strategy")
     expect(section(page, "Before learning").locator(".chart")).to_be_visible()
     open_tab(page, "Learning")
-    expect(page.locator(".plot circle")).to_have_count(1)
+    expect(section(page, "Learning curve").locator("tr")).to_have_count(1 + 1)
     assert not re.search(r"No hand was finished|\b0 hands", tour(page))
 
 

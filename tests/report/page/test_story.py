@@ -1,0 +1,139 @@
+"""A learning run's first screen, and faults that show only in a browser."""
+
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, fill
+from playwright.sync_api import expect
+
+from agentpro import ScriptedModel, evaluate, learn
+from agentpro.report import page as pages
+from agentpro.report import words
+from agentpro.report.page import replays, search
+
+from .browsing import open_tab, section, tour
+from .players import blackjack_log, improving
+
+
+@pytest.fixture(scope="module")
+def accepted(home):
+    """A guideline that passed the default gate, and a model that obeys it."""
+    options = {"train_deals": 20, "dev_deals": 40, "depth": 1, "hands": 120, "curve": [1, 100_000]}
+    model = ScriptedModel(improving, greedy=True)
+    return learn("blackjack", method="agent-pro", model=model, out=home / "accepted", **options)
+
+
+def test_a_learning_run_opens_with_its_story_on_one_screen(visit, accepted):
+    page = visit(accepted)
+    for title in "What was learned", "Play before learning", "Play after learning", "Progress":
+        expect(section(page, title)).to_be_in_viewport(ratio=0.7)
+    expect(section(page, "What was learned")).to_contain_text("Hit below 17")
+    expect(page.locator("main")).to_contain_text("The search ended when it reached its greatest depth, 1.")
+    changed = page.locator("td.changed").evaluate_all(
+        "cells => cells.map(c => c.parentNode.cells[0].innerText)"
+    )
+    assert {label.split()[1] for label in changed} == {"17", "18", "19", "20", "21"}
+    section(page, "What was learned").get_by_role("link", name=": stand").first.press("Enter")
+    expect(page.locator(".decision h2")).to_contain_text("stand")
+    tour(visit(accepted, phone=True))
+
+
+def test_the_search_gives_the_default_gates_level_and_new_text_is_not_drawn_as_a_link(visit, accepted):
+    page = visit(accepted, "view=learning")
+    expect(page.locator("li.kept")).to_contain_text("one-sided test at 2.5%")
+    expect(page.locator("li.kept ins").first).to_have_css("text-decoration-line", "none")
+
+
+def test_a_curve_ends_where_learning_did(visit, accepted):
+    spent = accepted.summary["learning"]["calls"]
+    assert list(words.curve(accepted.summary)) == [0, 1, spent]
+    expect(section(visit(accepted, "view=learning"), "Learning curve")).not_to_contain_text("100,000")
+
+
+def test_a_lone_test_is_not_plotted_beside_training(visit):
+    options = {"method": "erl", "train_deals": 4, "hands": 3, "before": False}
+    page = visit(learn("blackjack", model=ScriptedModel(fill), **options), "view=learning")
+    expect(section(page, "Learning curve").locator("svg")).to_have_count(0)
+
+
+def test_a_candidate_that_tied_is_not_said_to_have_gained_the_most():
+    events = [
+        {"node": name, "parent": "root", "verdict": "accepted", "gain": {"mean": 0.25}} for name in "12"
+    ]
+    assert "tied for the highest gain with candidate 2" in search._why_kept("1", events, "bets")
+
+
+def test_in_one_cell_each_move_is_graded_by_the_cards_that_were_held(visit, cli):
+    """Against a four, a ten and a two should hit, and a nine and a three should stand."""
+    log = Path(blackjack_log("log.json", ["HT H2 H5", "HT H2"]))
+    log.write_text(log.read_text(encoding="utf-8").replace("ST S9", "ST S4 S5"), encoding="utf-8")
+    cli("import --out log", log)
+    cell = (
+        visit("log/report.html", "view=strategy").locator("tr", has_text="hard 12").first.locator("td").nth(2)
+    )
+    expect(cell.locator("div")).to_have_text(["H1", "S1"])
+    expect(cell.locator(".wrong")).to_have_text(["S1"])
+
+
+def test_a_list_of_the_hands_that_used_a_lesson_says_how_many_are_missing(visit, grounded, monkeypatch):
+    monkeypatch.setattr(replays, "FIRST", 2)
+    monkeypatch.setattr(replays, "WORST", 1)
+    pages.write_page([grounded], Path("few.html"))
+    page = visit("few.html", "view=learning")
+    page.get_by_role("link", name="that are in this page").first.click()
+    expect(page.locator(".list .caution")).to_contain_text(f"Only {page.locator('.hands a').count()} of the")
+
+
+def test_back_returns_to_where_the_reader_was(visit, grounded):
+    page = visit(grounded, "view=learning", phone=True)
+    link = page.get_by_role("link", name="List these hands").last
+    link.scroll_into_view_if_needed()
+    scrolled = page.evaluate("scrollY")
+    link.click()
+    page.go_back()
+    expect(page.locator("nav [aria-current]")).to_have_text("Learning")
+    assert page.evaluate("scrollY") == scrolled > 0
+
+
+def test_next_after_a_long_prompt_shows_the_table_and_the_buttons_fit_a_small_phone(visit, holdem):
+    hand = next(holdem.hands())
+    step = hand.decisions.index(hand.own_decisions[0])
+    page = visit(holdem, f"view=hands&hand={hand.id}&step={step}", phone=True)
+    page.set_viewport_size({"width": 320, "height": 640})
+    page.locator("#to-prompt").click()
+    page.locator(".prompt pre").last.scroll_into_view_if_needed()
+    page.locator("#next").click()
+    expect(page.locator(".felt")).to_be_in_viewport()
+    for button in page.locator(".controls button").all():
+        expect(button).to_be_in_viewport(ratio=1)
+
+
+def test_letter_keys_work_just_after_sorting(visit, holdem):
+    page = visit(holdem, "view=hands")
+    page.get_by_label("Sort").focus()
+    page.get_by_label("Sort").select_option("loss")
+    second = page.locator(".hands a > :first-child").nth(1).inner_text()
+    page.keyboard.press("j")
+    expect(page.locator(".table h2")).to_have_text(f"Hand {second}")
+
+
+def test_a_link_to_a_missing_run_says_so_and_a_phone_shows_a_runs_whole_name(visit, holdem, leduc):
+    names = [f"{'a long name that is the same, ' * 3}{end}" for end in ("first", "second")]
+    pages.write_page([holdem, leduc], Path("two.html"), names)
+    page = visit("two.html", "run=7&view=overview", phone=True)
+    expect(page.get_by_role("alert")).to_contain_text("not in this page")
+    expect(page.locator(".full-name")).to_be_in_viewport(ratio=1)
+    expect(page.locator(".full-name")).to_have_text(names[0])
+
+
+def test_a_face_down_move_is_kept_back_and_an_opponent_keeps_its_number_in_every_seat(visit):
+    options = {"agent": "random", "opponents": "random", "hands": 3, "rotation": "seats"}
+    run = evaluate(f"{ROOT / 'games' / 'bury.py'}:Bury", **options)
+    for hand in run.hands():
+        page = visit(run, f"view=hands&hand={hand.id}")
+        expect(page.locator(".moves a", has_text="buries a card")).to_have_count(2)
+        expect(page.locator(".felt")).to_contain_text(f"P{(hand.seat + 1) % 3} random (opponent 1)")
+    page.keyboard.press("c")
+    expect(page.locator(".moves a", has_text="hidden from the others")).to_have_count(3)
+    open_tab(page, "Overview")
+    expect(page.locator("main")).to_contain_text("opponent 1, random")
