@@ -13,8 +13,9 @@ from agentpro.core.files import MEGABYTE, read_json
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
+from agentpro.games.blackjack.rules import count
 from agentpro.games.blackjack.solver import RegretScorer
-from agentpro.games.blackjack.view import BlackjackView, count, describe_end
+from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import FROM_RLCARD, codes
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, describe_betting

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from agentpro.core.errors import StoreError
 from agentpro.core.text import plain
-from agentpro.games.blackjack.chart import ROWS, UP_CARDS
+from agentpro.games.blackjack.chart import UP_CARDS
 
 _DARKEST = 0.5  # The cost that gets the deepest red.
 _KEY = "H hits and S stands. A mistake is in lower case, and redder the more bets it costs."
@@ -25,11 +25,16 @@ def _grid(cells: Sequence[dict[str, Any]]) -> Grid:
         letter = "H" if cell["hit"] >= 0.5 else "S"
         return letter.lower() if cell["cost"] else letter, cell["cost"]
 
-    return [[mark(places[total, soft, up]) for up in UP_CARDS] for total, soft in ROWS]
+    return [[mark(places[total, soft, up]) for up in UP_CARDS] for total, soft in _rows(cells)]
 
 
-def _row_names() -> list[str]:
-    return [f"{'soft' if soft else 'hard'} {total}" for total, soft in ROWS]
+def _rows(cells: Sequence[dict[str, Any]]) -> list[tuple[int, bool]]:
+    """The totals that the game has, hard before soft."""
+    return [(total, soft) for soft, total in sorted({(cell["soft"], cell["total"]) for cell in cells})]
+
+
+def _row_names(cells: Sequence[dict[str, Any]]) -> list[str]:
+    return [f"{'soft' if soft else 'hard'} {total}" for total, soft in _rows(cells)]
 
 
 def _up_names() -> list[str]:
@@ -46,7 +51,9 @@ def _shade(letter: str, cost: float) -> tuple[int, int, int]:
 def show_chart(chart: dict[str, Any]) -> None:
     ups = "".join(f"{name:^3}" for name in _up_names())
     text = Text(f"{plain(chart['agent'])}\n{'':9}{'Agent':<33}Optimal\n{'':9}{ups}   {ups}\n")
-    for name, *sides in zip(_row_names(), _grid(chart["cells"]), _grid(chart["optimal"]), strict=True):
+    for name, *sides in zip(
+        _row_names(chart["cells"]), _grid(chart["cells"]), _grid(chart["optimal"]), strict=True
+    ):
         text.append(f"{name:<9}")
         for side in sides:
             for letter, cost in side:
@@ -73,7 +80,7 @@ def draw_chart(chart: dict[str, Any], path: Path) -> None:
             for x, (letter, _) in enumerate(row):
                 axes.text(x, y, letter, ha="center", va="center", fontsize=9)
         axes.set_xticks(range(len(UP_CARDS)), _up_names())
-        axes.set_yticks(range(len(ROWS)), _row_names())
+        axes.set_yticks(range(len(grid)), _row_names(chart["cells"]))
         axes.set(title=title, xlabel="Dealer's up card")
     fallbacks = f" ({chart['fallbacks']} FALLBACKS)" if chart["fallbacks"] else ""
     figure.suptitle(chart["agent"] + fallbacks, parse_math=False)

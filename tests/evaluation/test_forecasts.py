@@ -10,8 +10,8 @@ from helpers import KUHN, fill, prompts, refusal, stay_in, total
 from small_games import KuhnPoker, game
 
 from agentpro import Bot, Decision, EnvWrapper, Question, ScriptedModel, compare, evaluate, learn, load_game
+from agentpro.games.blackjack.rules import count
 from agentpro.games.blackjack.solver import costs
-from agentpro.games.blackjack.view import count
 from agentpro.games.bots import find_bot
 from agentpro.games.cards import DECK
 from agentpro.games.holdem.strength import score

@@ -9,8 +9,8 @@ import rlcard
 from pokerkit import Automation, FixedLimitTexasHoldem
 
 from agentpro.games.blackjack.game import Blackjack
+from agentpro.games.blackjack.rules import count
 from agentpro.games.blackjack.state import BlackjackState
-from agentpro.games.blackjack.view import count
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.game import Holdem

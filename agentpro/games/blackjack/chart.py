@@ -7,13 +7,14 @@ from typing import Any
 
 from agentpro.core.records import Hand
 from agentpro.games.blackjack import solver
-from agentpro.games.blackjack.view import POINTS, BlackjackView, count
+from agentpro.games.blackjack.house import HouseView
+from agentpro.games.blackjack.rules import POINTS, Rules, count
+from agentpro.games.blackjack.view import BlackjackView
 from agentpro.games.cards import FROM_CODE
 
-ROWS = [(total, False) for total in range(4, 22)] + [(total, True) for total in range(12, 22)]
 UP_CARDS = range(2, 12)
 # With one deck, a 12 or 13 that holds a ten is played unlike the others.
-_HARD_HANDS = {12: [9, 3], 13: [9, 4], 21: [10, 9, 2]}
+_HARD_HANDS = {12: [9, 3], 13: [9, 4]}
 
 Place = tuple[int, bool, int]
 
@@ -31,30 +32,30 @@ class Chart:
     Only the game that is solved can be `graded` against an optimal chart.
     """
 
-    def __init__(self, dealer_stands: int, *, graded: bool = True) -> None:
-        self._dealer_stands = dealer_stands
+    def __init__(self, rules: Rules, *, graded: bool = True) -> None:
+        self._rules = rules
         self._graded = graded
         self.cells: dict[Place, Cell] = defaultdict(Cell)
 
     def questions(self) -> list[BlackjackView]:
         """A typical hand for each place in the chart."""
-        return list(_typical_hands())
+        return list(_typical_hands(self._rules))
 
     def answer(self, view: BlackjackView, action: str) -> None:
         """Note what the agent did with one of the questions."""
-        self._add(view, action, solver.costs(view.hand, view.up_card, self._dealer_stands)[action])
+        self._add(view, action, solver.costs(view.hand, view.up_card, self._rules)[action])
 
     def describe(self) -> dict[str, Any]:
         """The agent's chart and the optimal one."""
         if not self._graded:
             return {"chart": self.rows()}
-        optimal, bot = Chart(self._dealer_stands), solver.OptimalBot(self._dealer_stands)
+        optimal, bot = Chart(self._rules), solver.OptimalBot(self._rules)
         for view in self.questions():
             optimal.answer(view, next(iter(bot.strategy(view))))
         return {"chart": self.rows(), "optimal": optimal.rows()}
 
     def _add(self, view: BlackjackView, action: str, cost: float) -> None:
-        cell = self.cells[(*count(view.hand), POINTS[view.up_card])]
+        cell = self.cells[(*count(view.hand, self._rules.limit), POINTS[view.up_card])]
         cell.asked += 1
         cell.hits += action == "hit"
         cell.cost += cost
@@ -80,16 +81,23 @@ class Chart:
         ]
 
 
-def _typical_hands() -> Iterator[BlackjackView]:
+def _typical_hands(rules: Rules) -> Iterator[BlackjackView]:
     def card(points: int, suit: int) -> int:
-        return POINTS.index(points) + suit
+        return POINTS.index(points) + suit % 4
 
-    for total, soft in ROWS:
-        if soft:
-            points = [11, total - 11 if total > 12 else 11]
-        else:
-            points = _HARD_HANDS.get(total, [min(10, total - 2), max(2, total - 10)])
+    hands = [_HARD_HANDS.get(total) or _cards_worth(total) for total in range(4, rules.limit + 1)]
+    if rules.limit < 22:  # Only then do two aces make a soft 12.
+        hands.append([11, 11])
+    hands += [[11, rest] if rest <= 10 else [11, *_cards_worth(rest)] for rest in range(2, rules.limit - 10)]
+    view = HouseView if rules.house else BlackjackView
+    for points in hands:
+        cards = tuple(card(value, suit) for suit, value in enumerate(points))
         for up in UP_CARDS:
-            yield BlackjackView(
-                0, (tuple(card(value, suit) for suit, value in enumerate(points)),), card(up, 3)
-            )
+            yield view(0, (cards,), card(up, 3), rules=rules)
+
+
+def _cards_worth(total: int) -> list[int]:
+    """The points of two or more cards, none an ace, that make the total."""
+    if total > 20:
+        return [10, *_cards_worth(total - 10)]
+    return [min(10, total - 2), max(2, total - 10)]

@@ -1,7 +1,7 @@
 """The game of Blackjack."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from random import Random
 from typing import Any, Self
 
@@ -17,7 +17,9 @@ from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.chart import Chart
+from agentpro.games.blackjack.house import HouseState
 from agentpro.games.blackjack.quiz import BlackjackQuiz
+from agentpro.games.blackjack.rules import Rules
 from agentpro.games.blackjack.scenes import blackjack_scenes
 from agentpro.games.blackjack.solver import OptimalBot, RegretScorer
 from agentpro.games.blackjack.state import BlackjackState
@@ -27,21 +29,6 @@ from agentpro.games.cards import DECK, codes, from_rlcard
 EXAMPLE_BANK = DATA / "analogies-blackjack.json"
 NO_REGRET = "No regret is given: exact grading covers only the built-in one-seat game."
 
-_RULES = """\
-The game is Blackjack against the dealer, with {shoe} for each hand.
-Number cards count their number; jack, queen and king count 10. An ace counts 11, or 1 if 11 would take \
-the hand over 21. A hand with an ace counted as 11 is soft; any other is hard.
-You may hit (take one more card) or stand (stop). There is no doubling, splitting or insurance.
-If you go over 21 you lose. Once you stand, the dealer shows the hidden card and draws until reaching \
-{stands} or more, soft totals included.
-You win 1 bet if the dealer goes over 21 or your total is higher, and lose 1 if it is lower. Equal totals \
-draw. A two-card 21 is an ordinary 21."""
-
-
-def rules_text(dealer_stands: int = 17, decks: int = 1) -> str:
-    shoes = {0: "an endless deck", 1: "one freshly shuffled deck"}
-    return _RULES.format(stands=dealer_stands, shoe=shoes.get(decks, f"{decks} freshly shuffled decks"))
-
 
 def _encode(view: BlackjackView) -> np.ndarray:
     """RLCard's two numbers, and whether the hand is soft, which they leave out."""
@@ -49,34 +36,43 @@ def _encode(view: BlackjackView) -> np.ndarray:
 
 
 class Blackjack(Game):
-    """RLCard's Blackjack. A `dealer_stands` below 17 makes a variant, for testing whether learners adapt."""
+    """RLCard's Blackjack, or a variant of it in which a model has something to learn.
+
+    Another `limit`, or a dealer who stands above 17, makes house rules, which have an endless deck.
+    With `hidden`, the rules give neither number, so that they must be found from play.
+
+    >>> Blackjack(limit=27, dealer_stands=20).name
+    'blackjack-27-20'
+    """
 
     _family = "blackjack"
     unit = "bets"
-    example_bank = EXAMPLE_BANK
     constant_actions = True
     built_in = vetted = True
 
-    def __init__(self, seats: int = 1, *, dealer_stands: int = 17) -> None:
+    def __init__(
+        self, seats: int = 1, *, limit: int = 21, dealer_stands: int = 17, hidden: bool = False
+    ) -> None:
         check_seats("blackjack", seats, 1, 7)
-        if not 12 <= dealer_stands <= 17:
-            raise InputError("dealer_stands must be from 12 to 17.")
-        self.name = "blackjack" if dealer_stands == 17 else f"blackjack-{dealer_stands}"
-        self.seats, self.dealer_stands = seats, dealer_stands
-        self.rules = rules_text(dealer_stands)
+        self._rules = Rules(limit, dealer_stands, hidden)
+        self.name, self.rules = self._rules.name, self._rules.text
+        self.seats, self.limit, self.dealer_stands = seats, limit, dealer_stands
+        self.example_bank = None if self._rules.house else EXAMPLE_BANK
 
     @classmethod
     def named(cls, name: str, seats: int | None) -> Self | None:
         """The game whose `name` that is, if it is a Blackjack."""
-        match = re.fullmatch(r"blackjack(?:-(1[2-6]))?", name)
-        return cls(seats or 1, dealer_stands=int(match[1] or 17)) if match else None
+        rules = Rules.named(name)
+        return cls(seats or 1, **asdict(rules)) if rules else None
 
     @property
     def _solved(self) -> bool:
         """Other players' cards, or rules changed in a subclass, would make the solution wrong."""
         return type(self) is Blackjack and self.seats == 1
 
-    def deal(self, seed: int) -> BlackjackState:
+    def deal(self, seed: int) -> BlackjackState | HouseState:
+        if self._rules.house:
+            return HouseState(Random(seed), self.seats, self._rules)
         deck = list(DECK)
         Random(seed).shuffle(deck)
         return BlackjackState(deck, self.seats, self.dealer_stands)
@@ -85,34 +81,36 @@ class Blackjack(Game):
         return ACTIONS
 
     def bots(self) -> Mapping[str, Callable[[], Agent]]:
-        return blackjack_bots(self) | {"optimal": self._optimal_bot}
+        return blackjack_bots(self, self._rules) | {"optimal": self._optimal_bot}
 
     def _optimal_bot(self) -> Agent:
         if not self._solved:
             raise InputError("optimal plays only one-seat Blackjack, the game that is solved.")
-        return OptimalBot(self.dealer_stands)
+        return OptimalBot(self._rules)
 
     def encoding(self) -> Encoding:
         return Encoding(inputs=3, actions=len(ACTIONS), encode=_encode)
 
     def scorers(self) -> Sequence[Scorer]:
-        return [RegretScorer(self.dealer_stands)] if self._solved else []
+        return [RegretScorer(self._rules)] if self._solved else []
 
     def quiz(self) -> BlackjackQuiz | None:
-        """A subclass may have changed the rules that the truth is worked out from."""
-        return BlackjackQuiz(self.dealer_stands, solved=self._solved) if type(self) is Blackjack else None
+        """The truth is worked out for one deck and a limit of 21, and a subclass may have changed those."""
+        if self._rules.house or type(self) is not Blackjack:
+            return None
+        return BlackjackQuiz(self.dealer_stands, solved=self._solved)
 
     def caveats(self) -> Sequence[str]:
         return [] if self._solved else [NO_REGRET]
 
     def scenes(self, hand: Hand) -> list[Scene] | None:
-        return blackjack_scenes(hand) if "dealer" in hand.cards else None
+        return blackjack_scenes(hand, self.limit) if "dealer" in hand.cards else None
 
     def play_style(self) -> Chart:
-        return Chart(self.dealer_stands, graded=self._solved)
+        return Chart(self._rules, graded=self._solved)
 
     def strategy_chart(self) -> Chart | None:
-        return Chart(self.dealer_stands) if self._solved else None
+        return Chart(self._rules) if self._solved else None
 
     def observe_env(self, env: Any, state: dict[str, Any]) -> BlackjackView:
         return BlackjackView.from_rlcard(state, env.get_player_id())

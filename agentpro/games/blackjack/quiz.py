@@ -8,8 +8,9 @@ from typing import Any
 from agentpro.core.observation import Strategy
 from agentpro.core.quiz import Question, Quiz
 from agentpro.core.records import Truth
+from agentpro.games.blackjack.rules import Rules, count
 from agentpro.games.blackjack.solver import Counts, hit_and_stand, total, value_index
-from agentpro.games.blackjack.view import BlackjackView, count
+from agentpro.games.blackjack.view import BlackjackView
 from agentpro.games.cards import DECK
 
 BUST = Question("bust", "one more card would take you over 21")
@@ -33,7 +34,7 @@ class BlackjackQuiz(Quiz):
         """Each chance changes the value of the action that it is about. All else keeps its true value."""
         if not self._solved:
             return None
-        hit, stand = hit_and_stand(view.hand, view.up_card, self._stands)
+        hit, stand = hit_and_stand(view.hand, view.up_card, Rules(dealer_stands=self._stands))
         true_bust, true_dealer_bust = self._chances(view)
         # Where every card busts the hand, one that did not would leave it no worse than it is.
         if_safe = (hit + true_bust) / (1 - true_bust) if true_bust < 1 else stand

@@ -1,7 +1,7 @@
-"""The exact solution of one-deck, one-player Blackjack. It only grades: no learner may import it.
+"""The exact solution of one-player Blackjack. It only grades: no learner may import it.
 
-A hand is a count of each of the ten card values, from ace (index 0) to ten. Every array here has one
-entry for each up card, in that order.
+House rules are left to `house_solver`. With one deck, a hand is a count of each of the ten card values,
+from ace (index 0) to ten. Every array here has one entry for each up card, in that order.
 """
 
 from collections import Counter
@@ -14,7 +14,9 @@ from agentpro.core.agent import Bot
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Hand
 from agentpro.core.scorer import Scorer
-from agentpro.games.blackjack.view import POINTS, BlackjackView
+from agentpro.games.blackjack import house_solver
+from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count_aces
+from agentpro.games.blackjack.view import BlackjackView
 from agentpro.games.cards import FROM_CODE
 
 Counts = tuple[int, ...]
@@ -140,16 +142,18 @@ def _optimal(stands: int) -> dict[Counts, np.ndarray]:
     return solve(best_payoff, stands)[2]
 
 
-def hit_and_stand(cards: Sequence[int], up_card: int, stands: int = 17) -> tuple[float, float]:
+def hit_and_stand(cards: Sequence[int], up_card: int, rules: Rules = STANDARD) -> tuple[float, float]:
     """The expected payoff of hitting and then playing optimally, and that of standing."""
+    if rules.house:
+        return house_solver.hit_and_stand(*count_aces(cards, rules.limit), POINTS[up_card], rules)
     hand = _with(_NO_CARDS, *map(value_index, cards))
-    hit, stand = _optimal(stands)[hand][:, value_index(up_card)].tolist()
+    hit, stand = _optimal(rules.dealer_stands)[hand][:, value_index(up_card)].tolist()
     return hit, stand
 
 
-def costs(cards: Sequence[int], up_card: int, stands: int = 17) -> dict[str, float]:
+def costs(cards: Sequence[int], up_card: int, rules: Rules = STANDARD) -> dict[str, float]:
     """The expected payoff that each action gives up against optimal play."""
-    hit, stand = hit_and_stand(cards, up_card, stands)
+    hit, stand = hit_and_stand(cards, up_card, rules)
     return {"hit": max(0.0, stand - hit), "stand": max(0.0, hit - stand)}
 
 
@@ -159,14 +163,14 @@ class RegretScorer(Scorer):
     lower_is_better = ("regret",)
     oracle = True
 
-    def __init__(self, dealer_stands: int = 17) -> None:
-        self._stands = dealer_stands
+    def __init__(self, rules: Rules = STANDARD) -> None:
+        self._rules = rules
 
     def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         cards = [FROM_CODE[code] for code in hand.cards["hands"][0]]
         up_card = FROM_CODE[hand.cards["dealer"][1]]
         for held, decision in enumerate(hand.decisions, 2):
-            decision.cost = costs(cards[:held], up_card, self._stands)[decision.action]
+            decision.cost = costs(cards[:held], up_card, self._rules)[decision.action]
         return {"regret": sum(decision.cost or 0.0 for decision in hand.decisions)}
 
 
@@ -175,11 +179,9 @@ class OptimalBot(Bot):
 
     name = "optimal"
 
-    def __init__(self, dealer_stands: int = 17) -> None:
-        self._stands = dealer_stands
+    def __init__(self, rules: Rules = STANDARD) -> None:
+        self._rules = rules
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         assert isinstance(observation, BlackjackView)
-        return {
-            "hit" if costs(observation.hand, observation.up_card, self._stands)["stand"] else "stand": 1.0
-        }
+        return {"hit" if costs(observation.hand, observation.up_card, self._rules)["stand"] else "stand": 1.0}

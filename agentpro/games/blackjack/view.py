@@ -1,4 +1,4 @@
-"""What a seat sees in Blackjack, and how a hand is counted."""
+"""What a seat sees in Blackjack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,20 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from agentpro.core.records import Features
+from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count
 from agentpro.games.cards import DECK, FROM_RLCARD, RANK_WORDS, rlcard_codes
 from agentpro.games.engines import env_state
 
 ACTIONS = ("hit", "stand")
-POINTS = tuple(points for points in (2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 11) for _suit in range(4))
-
-
-def count(cards: Sequence[int]) -> tuple[int, bool]:
-    """A hand's total, and whether it is soft."""
-    points = [POINTS[card] for card in cards]
-    total, aces = sum(points), points.count(11)
-    while total > 21 and aces:
-        total, aces = total - 10, aces - 1
-    return total, aces > 0
 
 
 def _ranks(cards: Sequence[int]) -> str:
@@ -42,6 +33,7 @@ class BlackjackView:
     hands: tuple[tuple[int, ...], ...]
     up_card: int
     legal: tuple[str, ...] = ACTIONS
+    rules: Rules = STANDARD
 
     @classmethod
     def from_rlcard(cls, state: dict[str, Any], seat: int) -> Self:
@@ -69,7 +61,7 @@ class BlackjackView:
 
     @property
     def features(self) -> Features:
-        total, soft = count(self.hand)
+        total, soft = count(self.hand, self.rules.limit)
         return {"total": total, "soft": soft, "up_card": POINTS[self.up_card]}
 
     @property
@@ -84,7 +76,7 @@ class BlackjackView:
 
     @property
     def vector(self) -> np.ndarray:
-        return np.array([count(self.hand)[0], POINTS[self.up_card]], dtype=np.float32)
+        return np.array([count(self.hand, self.rules.limit)[0], POINTS[self.up_card]], dtype=np.float32)
 
     @property
     def raw_actions(self) -> dict[str, str]:

@@ -13,8 +13,9 @@ from agentpro.core.encoding import Encoding
 from agentpro.core.files import DATA
 from agentpro.core.game import Game
 from agentpro.games.blackjack.bots import blackjack_bots
-from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, rules_text
-from agentpro.games.blackjack.view import BlackjackView, count, describe_end
+from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET
+from agentpro.games.blackjack.rules import count, standard_text
+from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import from_rlcard
 from agentpro.games.holdem import strength
 from agentpro.games.leaky import match_bots
@@ -44,7 +45,7 @@ class BlackjackReader(Reader):
         return blackjack_bots(game)
 
     def rules_of(self, env: Any) -> str:
-        return rules_text(decks=getattr(env.game, "num_decks", 1))
+        return standard_text(decks=getattr(env.game, "num_decks", 1))
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         facts = {name: value for name, value in super().facts(env, state).items() if name != "state"}
