@@ -36,7 +36,7 @@ def stay_in(request):
 
 
 def total(request):
-    return int(re.findall(r"Your total: \w+ (\d+)", request.messages[-1]["content"])[-1])
+    return int(re.findall(r"Your total: (?:\w+ )?(\d+)", request.messages[-1]["content"])[-1])
 
 
 def prompts(model, purpose="act"):

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentpro.agents.conversation import Conversation
-from agentpro.agents.records import guideline_text
+from agentpro.agents.records import BACKGROUND, guideline_text
 from agentpro.core.policy import Heuristic, Policy
 from agentpro.core.text import newest, paragraphs
 
 
 class Advice(NamedTuple):
-    """The text for the system prompt, and the heuristics that fitted in it."""
+    """Text for the system prompt, text to put beside the situation, and the heuristics that fitted."""
 
+    background: str
     text: str
     heuristics: Sequence[Heuristic]
 
@@ -19,14 +20,15 @@ class Advice(NamedTuple):
 def write_advice(policy: Policy, heuristics: Sequence[Heuristic], conversation: Conversation) -> Advice:
     """The parts that the policy has share the space equally. `heuristics` has the best one first."""
     parts = {
-        "instructions": [policy.instructions] if policy.instructions else [],
-        "guideline": [guideline_text(policy.guideline)] if policy.guideline else [],
+        "instructions": [policy.instructions],
+        "background": [guideline_text(policy.guideline, BACKGROUND)],
+        "guideline": [guideline_text(policy.guideline, ["strategy"])],
         "memory": [entry.text for entry in policy.memory],
         "summaries": [entry.text for entry in policy.summaries],
         # Reversed, since `newest` keeps the end.
         "heuristics": [heuristic.headline for heuristic in reversed(heuristics)],
     }
-    filled = {name: items for name, items in parts.items() if items}
+    filled = {name: items for name, items in parts.items() if any(items)}
     shown = {
         name: newest(items, conversation.max_part_chars // len(filled)) for name, items in filled.items()
     }
@@ -35,8 +37,9 @@ def write_advice(policy: Policy, heuristics: Sequence[Heuristic], conversation: 
             conversation.note_left_out(f"{name}: {len(shown[name])} of {len(items)} fitted")
         elif shown[name] != items:
             conversation.note_left_out(f"{name}: shortened")
-    sections = [
-        conversation.prompts.section(f"policy.{name}", "\n".join(filter(None, items)))
+    sections = {
+        name: conversation.prompts.section(f"policy.{name}", "\n".join(filter(None, items)))
         for name, items in shown.items()
-    ]
-    return Advice(paragraphs(*sections), heuristics[: len(shown.get("heuristics", ()))])
+    }
+    background = sections.pop("background", "")
+    return Advice(background, paragraphs(*sections.values()), heuristics[: len(shown.get("heuristics", ()))])

@@ -28,7 +28,7 @@ def chat(system: str, user: str) -> Messages:
 def follow_up(prompts: Prompts, reply: str, user: str) -> Messages:
     """A model's reply and our answer to it, to add to a chat."""
     return (
-        {"role": "assistant", "content": reply or prompts.text("reply.empty")},
+        {"role": "assistant", "content": reply.strip() or prompts.text("reply.empty")},
         {"role": "user", "content": user},
     )
 

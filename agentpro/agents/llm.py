@@ -145,7 +145,9 @@ class LLMAgent:
             self.prompts.field("action", observation.legal),
         )
         system, user = chat(
-            self._system_prompt(form, advice.text), self._turn_prompt(observation, earlier, example, lesson)
+            paragraphs(self._system_prompt(form), advice.background),
+            # Beside the situation, since a model that reads advice in its system prompt keeps its habits.
+            paragraphs(advice.text, self._turn_prompt(observation, earlier, example, lesson)),
         )
         messages = (system, *self._earlier_turns(earlier, form), user)
         action, reply = await self._ask(conversation, messages, form)
@@ -187,19 +189,18 @@ class LLMAgent:
         """The beliefs and thoughts that a reply must start with."""
         style, names = STYLES[self.name], []
         if style.believes or self.belief:
-            names += ["self_belief", "world_belief"]
+            names += ["self_belief", "world_belief" if self.game.seats > 1 else "house_belief"]
         if style.thinks:
             names.append("thought")
         return self.prompts.form(*names)
 
-    def _system_prompt(self, form: Sequence[Field], advice: str) -> str:
+    def _system_prompt(self, form: Sequence[Field]) -> str:
         prompts, own_prompt = self.prompts, STYLES[self.name].self_model
         self_model = self.self_model or (prompts.text(own_prompt) if own_prompt else "")
         return paragraphs(
             prompts.text("play.system", rules=self.game.rules),
             prompts.section("play.self_model", clip(self_model, self._max_part_chars // 2)),
             prompts.reply_format(form),
-            advice,
         )
 
     def _turn_prompt(

@@ -27,6 +27,7 @@ _KINDS = {str: "text in quotes", int: "a whole number above 0", bool: "true or f
 _LABELS = {
     "self_belief": "Self-belief",
     "world_belief": "World-belief",
+    "house_belief": "World-belief",
     "heuristic_trigger": "Trigger",
     "heuristic_action": "Action",
     "lesson_trigger": "Trigger",
@@ -118,11 +119,11 @@ class Prompts:
         """Every entry, with comments, in the format that `load` reads."""
         import tomlkit
 
-        document: Any = tomlkit.parse((_FOLDER / "brief.toml").read_text(encoding="utf-8"))
+        document: Any = tomlkit.parse((_FOLDER / "full.toml").read_text(encoding="utf-8"))
         document["base"] = self.base
         for name, value in self.entries.items():
             *tables, key = name.split(".")
-            if value != _wording("brief")[name]:
+            if value != _wording("full")[name]:
                 reduce(lambda table, part: table[part], tables, document)[key] = value
         return tomlkit.dumps(document)
 

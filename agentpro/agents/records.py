@@ -9,6 +9,12 @@ from agentpro.core.text import paragraphs
 
 BELIEFS = ("Self-belief", "World-belief")
 
+EXPLORED = "Explored"
+"""The label of the note on a training move that was drawn at random."""
+
+BACKGROUND = ("rules", "opponents", "goal", "demonstration")
+"""The parts of a guideline, apart from its strategy."""
+
 _REASONING = ("Thought", *BELIEFS, "Check", "Action")
 
 
@@ -23,15 +29,28 @@ def hand_record(hand: Hand, unit: str, prompts: Prompts, *, reveal: bool = False
 
     `reveal` adds the cards that the player never saw. Without `reward`, the ending is left out.
     """
-    turns = [f"{decision.situation}\n{reply_lines(decision, _REASONING)}" for decision in hand.own_decisions]
-    if not reward:
-        return paragraphs(*turns)
+    turns = [_turn_record(decision, prompts) for decision in hand.own_decisions]
+    return paragraphs(*turns, hand_ending(hand, unit, prompts, reveal=reveal) if reward else "")
+
+
+def hand_ending(hand: Hand, unit: str, prompts: Prompts, *, reveal: bool = False) -> str:
+    """What the player saw at the end of a hand, and its result."""
     result = prompts.text(f"reflect.{hand.result}", payoff=f"{hand.payoff:+g}", unit=unit)
     revealed = prompts.section("reflect.revealed", hand.revealed) if reveal else ""
-    return paragraphs(*turns, f"{hand.outcome}\n{result}", revealed)
+    return paragraphs(f"{hand.outcome}\n{result}", revealed)
 
 
-def guideline_text(guideline: Guideline | None) -> str:
-    """A guideline, with a line for each part that it has."""
-    parts = [(name, text) for name, text in guideline or () if text and name != "sources"]
-    return "\n".join(f"{name.capitalize()}: {text}" for name, text in parts)
+def _turn_record(decision: Decision, prompts: Prompts) -> str:
+    lines = [
+        decision.situation,
+        prompts.text("play.legal", legal=", ".join(decision.legal)) if decision.legal else "",
+        reply_lines(decision, _REASONING),
+        prompts.text("reflect.explored") if EXPLORED in decision.notes else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def guideline_text(guideline: Guideline | None, names: Sequence[str] = (*BACKGROUND, "strategy")) -> str:
+    """A guideline, with a line for each of the named parts that it has."""
+    parts = [(name, getattr(guideline, name)) for name in names] if guideline else []
+    return "\n".join(f"{name.capitalize()}: {text}" for name, text in parts if text)

@@ -17,6 +17,7 @@ RANKER_FAILED = "first k, as the ranker could not be read"
 
 _NUMBERS = "Heuristics"
 _RANKER_TRIES = 2
+_TOKENS_PER_PICK = 24
 
 
 async def select_heuristics(
@@ -77,7 +78,7 @@ async def _rank(
     if skipped:
         conversation.note_left_out(f"the ranker saw {len(offered)} of {len(headlines)} heuristics")
 
-    field = Field("Selected", prompts.text("erl.rank_hint", k=k), max_tokens=4 * k + 4)
+    field = Field("Selected", prompts.text("erl.rank_hint", k=k), max_tokens=_TOKENS_PER_PICK * k)
     system = prompts.text(
         "erl.rank_system",
         rules=conversation.rules,

@@ -50,8 +50,8 @@ class Decision:
         fallback: Whether the move stands in for an answer that could not be read.
         forced: Whether it was the only legal move.
         cost: The expected payoff given up against optimal play, where a scorer knows it.
-        legal: The actions that it could take. A built-in game leaves them out, as a replay gives them.
-        features: The observation's features, which a built-in game also leaves out.
+        legal: The actions that it could take. A built-in game leaves out a bot's, as a replay gives them.
+        features: The observation's features, which are left out likewise.
         forecasts: The chance, from 0 to 1, that the agent gave for each of the game's questions, by name.
         truths: With `--forecast`, the truth of each question that was asked, or None where it is unknown.
     """

@@ -119,7 +119,7 @@ class Table:
             describe = seat == hand.seat or not isinstance(players[seat], Bot) or not self.game.vetted
             view = state.observe()
             decision = await decide(players[seat], view, decisions, seed, describe=describe)
-            if describe and not self.game.built_in:
+            if not (self.game.built_in and isinstance(players[seat], Bot)) and describe:
                 decision.legal = tuple(view.legal)
                 decision.features = dict(normalised(view.features))
             state.apply(decision.action)

@@ -3,8 +3,9 @@
 from agentpro.learners.agent_pro import AgentPro
 from agentpro.learners.erl import ERL
 from agentpro.learners.grounded import Grounded
+from agentpro.learners.placebo import Placebo
 from agentpro.learners.reflexion import Reflexion
 
-METHODS: dict[str, type[AgentPro | Reflexion | ERL | Grounded]] = {
-    learner.name: learner for learner in (AgentPro, Reflexion, ERL, Grounded)
+METHODS: dict[str, type[AgentPro | Reflexion | ERL | Grounded | Placebo]] = {
+    learner.name: learner for learner in (AgentPro, Reflexion, ERL, Grounded, Placebo)
 }

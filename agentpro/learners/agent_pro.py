@@ -1,27 +1,33 @@
 """Agent-Pro (Zhang et al., 2024): policy-level reflection, verification, and depth-first search.
 
-The agent plays by a guideline, stating beliefs about itself and its opponents as it goes. After a loss, it
-checks those beliefs against what happened and writes a better guideline. The search keeps a new guideline
-only if it does better in the hand that was lost, and then beats the old one on fresh deals.
+The agent plays by a guideline, stating beliefs about itself and its opponents as it goes. It then checks
+those beliefs against what happened, and writes a better guideline. The search keeps a new guideline only if
+it beats the old one on fresh deals.
+
+The paper reflects on one lost hand, and first verifies the rewrite on that deal. One hand is mostly luck, so
+by default the agent explores, and reflects on a tally of all its training hands.
 """
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from agentpro.agents.records import guideline_text
+from agentpro.agents.records import EXPLORED
 from agentpro.core.options import Normalized, OptionGroup, option
-from agentpro.core.policy import Estimate, Guideline, Policy
+from agentpro.core.policy import Estimate, Policy
 from agentpro.core.records import Hand
+from agentpro.learners import guidelines
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Workload
-from agentpro.learners.reflector import Reflection, Reflector
 
 if TYPE_CHECKING:
     from agentpro.learners.gate import Gate
+
+
+_EXPLORED_SHARE = 0.5
 
 
 async def search(parent: Node, steps: Steps) -> AsyncIterator[Node]:
@@ -30,7 +36,7 @@ async def search(parent: Node, steps: Steps) -> AsyncIterator[Node]:
         candidate = steps.new_candidate(parent, loss)
         while not candidate.verified and candidate.tries_left:
             await steps.reflect_and_rewrite(candidate)
-            await steps.verify_on_the_lost_deal(candidate)
+            await steps.verify(candidate)
         if candidate.verified and await steps.beats_its_parent_on_dev_deals(candidate):
             yield candidate.node
             async for descendant in search(candidate.node, steps):
@@ -44,10 +50,16 @@ class AgentPro(OptionGroup):
     name: ClassVar[str] = "agent-pro"
     title: ClassVar[str] = "Agent-Pro"
     style: ClassVar[str] = "belief"
+    train_deals: ClassVar[int] = 400
 
+    reflect_on: Annotated[Literal["tally", "loss", "nothing"], Normalized] = option(
+        "tally",
+        "Write guidelines from a tally of the training hands, from one loss (the paper's way), "
+        "or from nothing (blind search, a control).",
+    )
     candidates: int = option(8, "Most candidates for each node.", ge=1)
     depth: int = option(3, "The search ends at this depth.", ge=1, le=100)
-    rewrites: int = option(3, "Most tries at a guideline that does better in the lost hand.", ge=1)
+    rewrites: int = option(3, "Most tries at a usable guideline for each candidate.", ge=1)
     dev_deals: int | None = option(
         None, "Deals that judge a candidate: 200 with one seat, else 30.", ge=1, le=100_000
     )
@@ -60,7 +72,6 @@ class AgentPro(OptionGroup):
         "redeal",
         "Judge a candidate by re-dealing the unseen cards, where the table allows (redeal), "
         "or by its payoffs alone (paired).",
-        first_default="paired",
     )
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
@@ -80,51 +91,9 @@ class AgentPro(OptionGroup):
     def expected_calls(self, work: Workload) -> float:
         """The calls of a search that tries every candidate."""
         judging = self.dev_deals_at(work.seats) * work.seats**2 * work.calls_per_hand
-        candidate = 1 + self.rewrites * (1 + work.calls_per_hand) + judging
+        writing = 1 + self.rewrites * (1 + work.calls_per_hand) if self.reflect_on == "loss" else 2
+        candidate = writing + judging
         return self.depth * (work.train_deals * work.calls_per_hand + judging + self.candidates * candidate)
-
-
-async def reflect_and_rewrite(
-    reflector: Reflector,
-    policy: Policy,
-    loss: Hand,
-    *,
-    occasion: Sequence[int | str],
-    failed: Guideline | None = None,
-    evidence: str = "",
-) -> tuple[Reflection, Guideline | None]:
-    """Put a lost hand through the four checks, and write a new guideline and world model from them.
-
-    `failed` is an earlier rewrite that did no better. There is no guideline if a reply was unusable.
-    """
-    prompts = reflector.prompts
-    checks_form = prompts.form("correctness", "consistency", "rationality", "reasons")
-    guideline_form = prompts.form("goal", "strategy", "demonstration", "rules", "opponents")
-    material = [
-        prompts.section("agent_pro.current", guideline_text(policy.guideline)),
-        reflector.record(loss),
-        prompts.section("agent_pro.evidence", evidence),
-    ]
-    failure = prompts.section("agent_pro.failed", guideline_text(failed))
-    task = prompts.text("agent_pro.task")
-
-    if guideline_task := prompts.text("agent_pro.guideline_task"):
-        # The checks are seeded by the hand alone, so that every rewrite for it shares one call.
-        checks = await reflector.reflect(task, material, checks_form, loss.id)
-        review = prompts.section("agent_pro.checks", "\n".join(map(": ".join, checks.fields.items())))
-        written = await reflector.reflect(
-            guideline_task, [*material, review, failure], guideline_form, *occasion
-        )
-        reflection = Reflection(checks.fields | written.fields, written.call)
-    else:  # The brief wording asks for both in one call.
-        form = checks_form + guideline_form
-        reflection = written = await reflector.reflect(task, [*material, failure], form, *occasion)
-
-    if not written.fields:
-        return reflection, None
-    earlier_sources = policy.guideline.sources if policy.guideline else ()
-    parts = {part.label.lower(): written.fields[part.label] for part in guideline_form}
-    return reflection, Guideline(**parts, sources=(*earlier_sources, loss.id)[-10:])
 
 
 @dataclass
@@ -165,6 +134,7 @@ class CandidateRecord:
     node: str
     parent: str
     source: str
+    reflected_on: str
     verdict: str = "unfinished"
     attempts: list[Attempt] = field(default_factory=list)
     gain: Estimate | None = None
@@ -173,7 +143,7 @@ class CandidateRecord:
 
 @dataclass
 class Candidate:
-    """A revision of a node's policy, written from one hand that the node lost."""
+    """A revision of a node's policy. `loss` is the hand whose beliefs are checked for it."""
 
     parent: Node
     loss: Hand
@@ -188,11 +158,17 @@ class Steps:
     """The steps of the search, each of which also records what it did."""
 
     def __init__(self, lab: Lab, options: AgentPro) -> None:
-        from agentpro.learners.gate import Gates  # It loads NumPy, which --help has no need of.
+        # These load NumPy, which --help has no need of.
+        from agentpro.games.sampling import sample_views
+        from agentpro.learners.gate import Gates
 
         self._lab = lab
         self._options = options
         self._batches = count()
+        self._rewrites = count()
+        self._reflects_on = options.reflect_on
+        if options.reflect_on == "tally" and not any(view.features for view in sample_views(lab.game)):
+            self._reflects_on = "loss"  # There is nothing to tally the hands by.
         self._gates = Gates(
             lab,
             dev_deals=options.dev_deals_at(lab.game.seats),
@@ -205,48 +181,61 @@ class Steps:
         """Play new training deals by the node's policy, and return as many losses as it may have children."""
         self._lab.report_progress(f"Agent-Pro: playing by {parent.name}")
         batch = next(self._batches)
-        parent.hands = await self._lab.train(parent.policy, batch)
+        explore = 0 if self._reflects_on == "loss" else _EXPLORED_SHARE
+        parent.hands = await self._lab.train(parent.policy, batch, explore=explore)
         parent.gate = self._gates.for_parent(parent.name, parent.policy, parent.hands, batch)
         losses = [hand for hand in parent.hands if hand.result == "lost" and hand.own_decisions]
+        losses.sort(key=_explored_moves)  # A loss by its own choices says the most about its beliefs.
         return losses[: self._options.candidates]
 
     def new_candidate(self, parent: Node, loss: Hand) -> Candidate:
         parent.children += 1
         name = f"{parent.name}.{parent.children}".removeprefix("root.")
-        record = CandidateRecord(name, parent.name, loss.id)
+        record = CandidateRecord(name, parent.name, loss.id, self._reflects_on)
         self._lab.log("candidate", record)
         return Candidate(
             parent, loss, Node(name, parent.policy, parent.depth + 1), record, self._options.rewrites
         )
 
     async def reflect_and_rewrite(self, candidate: Candidate) -> None:
-        """Give the candidate a new guideline. The reflector sees its last one, if that failed."""
-        parent, node, attempts = candidate.parent, candidate.node, candidate.record.attempts
-        reflection, guideline = await reflect_and_rewrite(
-            self._lab.reflector,
-            parent.policy,
-            candidate.loss,
-            occasion=(node.name, len(attempts)),
-            failed=None if node.policy is parent.policy else node.policy.guideline,
-            evidence=self._gates.evidence(parent.policy, candidate.loss, parent.hands),
-        )
-        attempts.append(Attempt(reflection.call, reflection.fields, candidate.loss.payoff))
+        """Give the candidate a new guideline."""
+        reflection, guideline = await self._rewrite(candidate)
+        candidate.record.attempts.append(Attempt(reflection.call, reflection.fields, candidate.loss.payoff))
         candidate.tries_left -= 1
         candidate.rewritten = guideline is not None
         if guideline:
-            node.policy = parent.policy.changed(guideline=guideline)
+            candidate.node.policy = candidate.parent.policy.changed(guideline=guideline)
 
-    async def verify_on_the_lost_deal(self, candidate: Candidate) -> None:
-        """Replay the lost deal by the new guideline, and see whether it goes better."""
-        node, record = candidate.node, candidate.record
-        if candidate.rewritten:
-            phase = f"verify-{node.name}-{len(record.attempts) - 1}"
-            [replay] = await self._lab.play(node.policy, [candidate.loss.deal], phase=phase)
-            record.attempts[-1].replay = replay.id
-            record.attempts[-1].payoff = replay.payoff
-            candidate.verified = candidate.parent.gate.went_better(replay, candidate.loss)
+    async def _rewrite(self, candidate: Candidate) -> guidelines.Rewrite:
+        reflector, occasion = self._lab.reflector, [next(self._rewrites)]
+        parent, loss, latest = candidate.parent, candidate.loss, candidate.node.policy
+        if self._reflects_on == "nothing":
+            return await guidelines.from_nothing(reflector, occasion)
+        evidence = self._gates.evidence(parent.policy, loss, parent.hands)
+        if self._reflects_on == "tally":
+            return await guidelines.from_tally(
+                reflector, parent.policy, parent.hands, loss, occasion, evidence=evidence
+            )
+        failed = None if latest is parent.policy else latest.guideline
+        return await guidelines.from_loss(
+            reflector, parent.policy, loss, occasion, failed=failed, evidence=evidence
+        )
+
+    async def verify(self, candidate: Candidate) -> None:
+        """A guideline that was written from one lost deal must do better on it. Any other need only exist."""
+        candidate.verified = candidate.rewritten
+        if candidate.rewritten and self._reflects_on == "loss":
+            candidate.verified = await self._does_better_on_the_lost_deal(candidate)
         if not candidate.verified and not candidate.tries_left:
-            record.verdict = "unverified"
+            candidate.record.verdict = "unverified"
+
+    async def _does_better_on_the_lost_deal(self, candidate: Candidate) -> bool:
+        node, attempts = candidate.node, candidate.record.attempts
+        phase = f"verify-{node.name}-{len(attempts) - 1}"
+        [replay] = await self._lab.play(node.policy, [candidate.loss.deal], phase=phase)
+        attempts[-1].replay = replay.id
+        attempts[-1].payoff = replay.payoff
+        return candidate.parent.gate.went_better(replay, candidate.loss)
 
     async def beats_its_parent_on_dev_deals(self, candidate: Candidate) -> bool:
         parent, node, record = candidate.parent, candidate.node, candidate.record
@@ -260,3 +249,7 @@ class Steps:
     def backtrack(self, parent: Node) -> None:
         """The node has no candidate left, so the search returns to its parent."""
         self._lab.log("backtrack", node=parent.name)
+
+
+def _explored_moves(hand: Hand) -> int:
+    return sum(EXPLORED in decision.notes for decision in hand.decisions)

@@ -53,19 +53,24 @@ class ERL(OptionGroup):
         return (policy.retrieval or Retrieval()).model_copy(update=given)
 
     def _wants(self, hand: Hand) -> bool:
-        kind = "successes" if hand.result == "won" else "failures"
+        kind = "failures" if hand.result == "lost" else "successes"
         return bool(hand.own_decisions) and self.pool in ("all", kind)
+
+    def _task(self, hand: Hand) -> str:
+        if not self.reward:
+            return "erl.task"
+        return "erl.failure_task" if hand.result == "lost" else "erl.success_task"
 
     async def _draw_heuristic(self, lab: Lab, hand: Hand) -> Heuristic | None:
         form = lab.prompts.form("analysis", "heuristic_trigger", "heuristic_action")
         record = lab.record(hand, reward=self.reward)
-        reflection = await lab.reflect(lab.prompts.text("erl.task"), [record], form, hand.id)
+        reflection = await lab.reflect(lab.prompts.text(self._task(hand)), [record], form, hand.id)
         if not reflection.fields:
             return None
         return Heuristic(
             trigger=reflection.fields["Trigger"],
             action=reflection.fields["Action"],
             analysis=reflection.fields["Analysis"],
-            success=hand.result == "won",
+            success=hand.result != "lost",
             sources=(hand.id,),
         )

@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agentpro.agents.records import EXPLORED
 from agentpro.core import stats
 from agentpro.core.errors import InputError
+from agentpro.core.observation import Observation
 from agentpro.core.policy import Estimate, Policy
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
@@ -68,7 +70,7 @@ class Gates:
         if self._redeals:
             # The closer the reference is to both policies, the less noise is left.
             replays = self._lab.simulator(Follower(policy), training, _GATE_REDEALS)
-            reference = Imitator([turn for hand in training for turn in replays.own_turns(hand)])
+            reference = Imitator([turn for hand in training for turn in _chosen_turns(replays, hand)])
             simulator = self._lab.simulator(reference, training, _GATE_REDEALS).on_dev_deals()
         return Gate(self._lab, name, policy, deals, self._any_gain, simulator)
 
@@ -132,6 +134,13 @@ class Gate:
 
     async def _play(self, policy: Policy, deals: Sequence[int], phase: str) -> list[Hand]:
         return await self.lab.play(policy, deals, split="dev", phase=phase, rotate=True)
+
+
+def _chosen_turns(replays: Simulator, hand: Hand) -> list[tuple[Observation, str]]:
+    """The agent's turns in a training hand, less those at which it explored."""
+    decisions = [decision for decision in hand.decisions if decision.seat == hand.seat]
+    turns = zip(replays.own_turns(hand), decisions, strict=True)
+    return [turn for turn, decision in turns if EXPLORED not in decision.notes]
 
 
 def _trails(gains: np.ndarray, *, halfway: bool) -> bool:

@@ -1,8 +1,7 @@
 """What a learner works with: training and dev deals, a reflector, a simulator and a log."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
@@ -10,30 +9,15 @@ from agentpro.core.model import Field
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
-from agentpro.core.sync import Workers
 from agentpro.core.table import Table
 from agentpro.learners.events import as_json
+from agentpro.learners.exploration import Explorer
+from agentpro.learners.host import Host, play_and_keep
 from agentpro.learners.reflector import Reflection, Reflector
+from agentpro.learners.tally import tally
 
 if TYPE_CHECKING:
     from agentpro.learners.simulator import Simulator
-
-
-class Host(Protocol):
-    """What a lab needs from the run that it belongs to."""
-
-    @property
-    def workers(self) -> Workers | None: ...
-
-    @property
-    def calls(self) -> int:
-        """The model calls that learning has needed so far."""
-
-    def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]: ...
-
-    def keep(self, phase: str, number: int, hand: Hand) -> None: ...
-
-    def report_progress(self, step: str) -> None: ...
 
 
 class Lab:
@@ -80,6 +64,7 @@ class Lab:
         phase: str = "",
         attempt: int = 0,
         rotate: bool = False,
+        explore: float = 0.0,
     ) -> list[Hand]:
         """Play numbered deals by a policy, and store the hands. A number always gives the same cards.
 
@@ -91,24 +76,25 @@ class Lab:
             attempt: Another number changes the agent's random draws, and nothing else.
             rotate: Whether each deal is played from every seat and, where the game can, with every
                 player's cards.
+            explore: The share of the agent's moves that are drawn at random, to see what they lead to.
         """
         if split not in ("train", "dev"):
             raise InputError(f'A learner plays the "train" or the "dev" deals, not {split!r}.')
         rotation = "paper" if rotate else "none"
-        table = self._table.changed(
-            agent=self._agent_for(policy), split=split, attempt=attempt, rotation=rotation
-        )
+        agent = Explorer(self._agent_for(policy), explore) if explore else self._agent_for(policy)
+        table = self._table.changed(agent=agent, split=split, attempt=attempt, rotation=rotation)
         games = table.games_per_deal
         numbers = [deal * games + game for deal in deals for game in range(games)]
-        phase = phase or f"{split}-{derive(policy.model_dump_json(), attempt, rotation):x}"[:14]
+        phase = phase or f"{split}-{derive(policy.model_dump_json(), attempt, rotation, str(explore)):x}"[:14]
         return await play_and_keep(self._host, table, numbers, phase)
 
-    async def train(self, policy: Policy, batch: int) -> list[Hand]:
-        """Play the `batch`-th set of training deals. Their score is a point on the learning curve."""
+    async def train(self, policy: Policy, batch: int, *, explore: float = 0.0) -> list[Hand]:
+        """Play the `batch`-th set of training deals. Without exploration, they are a point on the curve."""
         calls, phase = self.calls, f"train-{batch}"
         deals = range(batch * self.train_deals, (batch + 1) * self.train_deals)
-        hands = await self.play(policy, deals, phase=phase)
-        self.log("training", phase=phase, calls=calls)
+        hands = await self.play(policy, deals, phase=phase, explore=explore)
+        if not explore:
+            self.log("training", phase=phase, calls=calls)
         return hands
 
     # Reflecting
@@ -117,13 +103,17 @@ class Lab:
         """A finished hand in words, as its player saw it. Without `reward`, its ending is left out."""
         return self.reflector.record(hand, reward=reward)
 
+    def tally(self, hands: Sequence[Hand]) -> str:
+        """In words, which action earned the most in those hands, by the values of the game's features."""
+        return tally(hands, self.prompts)
+
     async def reflect(
         self, task: str, parts: Sequence[str], form: Sequence[Field], *occasion: int | str
     ) -> Reflection:
         """Set the reflecting model a task, and read its reply.
 
         Args:
-            task: What it is to do. The rules come before this, and the format of the reply after.
+            task: What it is to do. It reads this last, after the rules, the format and the material.
             parts: The material, such as records of hands. Parts that are too long are cut to fit.
             form: The labelled parts that the reply must have.
             occasion: Anything that tells this call from others with the same prompt. It seeds the call.
@@ -167,13 +157,3 @@ class Lab:
     def report_progress(self, step: str) -> None:
         """Show what the learner is doing in the progress line."""
         self._host.report_progress(step)
-
-
-async def play_and_keep(host: Host, table: Table, numbers: Sequence[int], phase: str) -> list[Hand]:
-    """Play those games of a table, and store them under `phase`."""
-    async with aclosing(host.hands(table, numbers)) as playing:
-        hands = [hand async for hand in playing]
-    for number, hand in zip(numbers, hands, strict=True):
-        hand.id = f"{phase}/{number}"
-        host.keep(phase, number, hand)
-    return hands

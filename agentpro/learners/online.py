@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
-from agentpro.learners.agent_pro import reflect_and_rewrite
+from agentpro.learners import guidelines
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Workload
 from agentpro.learners.reflector import Reflector
@@ -44,7 +44,7 @@ class Review:
         if self.summarize and (summary := await _summarize(hand, reflector)):
             policy = policy.changed(summaries=(*policy.summaries, summary)[-KEPT_SUMMARIES:])
         if self.reflect and hand.result == "lost":
-            _, guideline = await reflect_and_rewrite(reflector, policy, hand, occasion=(hand.id,))
+            _, guideline = await guidelines.from_loss(reflector, policy, hand, occasion=[hand.id])
             policy = policy.changed(guideline=guideline or policy.guideline)
         return policy
 

@@ -7,7 +7,7 @@ from agentpro.agents.conversation import Messages, chat, follow_up
 from agentpro.agents.forecasts import forecast_errors
 from agentpro.agents.parser import read_fields, visible
 from agentpro.agents.prompts import Prompts
-from agentpro.agents.records import hand_record
+from agentpro.agents.records import hand_ending, hand_record
 from agentpro.core.game import Game
 from agentpro.core.model import Field, Model, Reply, Request
 from agentpro.core.records import Hand
@@ -51,6 +51,10 @@ class Reflector:
             text = paragraphs(text, forecast_errors(hand, quiz.questions, self.prompts))
         return clip(text, self.max_part_chars)
 
+    def ending(self, hand: Hand) -> str:
+        """How a hand ended, on one line."""
+        return " ".join(hand_ending(hand, self.game.unit, self.prompts, reveal=self.reveal).split())
+
     async def reflect(
         self, task: str, parts: Sequence[str], form: tuple[Field, ...], *occasion: int | str
     ) -> Reflection:
@@ -58,10 +62,8 @@ class Reflector:
         prompts = self.prompts
         chars_per_part = min(self.max_part_chars, 3 * self.max_part_chars // max(1, len(parts)))
         material = paragraphs(*(clip(part, chars_per_part) for part in parts))
-        system = paragraphs(
-            prompts.text("reflect.system", rules=self.game.rules), task, prompts.reply_format(form)
-        )
-        messages = chat(system, material)
+        system = paragraphs(prompts.text("reflect.system", rules=self.game.rules), prompts.reply_format(form))
+        messages = chat(system, paragraphs(material, task))
         reply = await self._ask(messages, form, occasion)
         fields = _usable_fields(reply, form)
 

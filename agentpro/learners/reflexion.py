@@ -1,4 +1,4 @@
-"""Reflexion (Shinn et al., 2023): retry the deals that were not won, remembering in words what went wrong."""
+"""Reflexion (Shinn et al., 2023): retry the deals that were lost, remembering in words what went wrong."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ Memories = tuple[Memory, ...]
 
 @dataclass
 class Task:
-    """A deal to be won, and what the actor remembers of its attempts at it."""
+    """A deal that is not to be lost, and what the actor remembers of its attempts at it."""
 
     deal: int
     reflections: Memories = ()
@@ -63,7 +63,6 @@ class Reflexion(OptionGroup):
     keep: Annotated[Literal["helpful", "latest"], Normalized] = option(
         "helpful",
         "Hand on the memories with which a failed deal was then won (helpful), or the latest ones.",
-        first_default="latest",
     )
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
@@ -74,8 +73,10 @@ class Reflexion(OptionGroup):
         for trial in range(self.trials):
             lab.report_progress(f"Reflexion: trial {trial + 1}, {len(tasks)} deals unsolved")
             hands = await together(self._attempt(lab, policy, carried, task, trial) for task in tasks)
-            solved = [task for task, hand in zip(tasks, hands, strict=True) if hand.result == "won"]
-            failures = [(task, hand) for task, hand in zip(tasks, hands, strict=True) if hand.result != "won"]
+            solved = [task for task, hand in zip(tasks, hands, strict=True) if hand.result != "lost"]
+            failures = [
+                (task, hand) for task, hand in zip(tasks, hands, strict=True) if hand.result == "lost"
+            ]
             tasks = [task for task, _ in failures]
             record = TrialRecord(trial + 1, lab.train_deals - len(tasks), len(tasks))
             lab.log("trial", record)
@@ -127,5 +128,7 @@ class Reflexion(OptionGroup):
         )
         if not reflection.fields:
             return None
-        task.reflections += (Memory(text=reflection.fields["Reflection"], sources=(hand.id,)),)
-        return task.reflections[-1]
+        newest = Memory(text=reflection.fields["Reflection"], sources=(hand.id,))
+        # Beside the last attempt, the authors' code keeps only the reflection on that attempt.
+        task.reflections = (newest,) if self.strategy in _RETRACING else (*task.reflections, newest)
+        return newest

@@ -24,7 +24,7 @@ from agentpro.core.seeds import derive
 from agentpro.core.sync import together
 from agentpro.core.table import Table, known_strategies
 from agentpro.core.triggers import normalised
-from agentpro.learners.lab import Host, play_and_keep
+from agentpro.learners.host import Host, play_and_keep
 
 _EXPLORING = 0.15
 _DEALS_PER_JOB = 50

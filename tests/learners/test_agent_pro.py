@@ -21,6 +21,8 @@ def search(reflect, **options):
         "report": False,
         "prompts": "brief",
         "gate": "paired",
+        "reflect_on": "loss",
+        "train_deals": 32,
     } | options
     return learn("blackjack", method="agent-pro", model=player, reflector=reflector, **options), reflector
 
@@ -30,7 +32,7 @@ def mixed_advice():
     reflections = []
 
     def reflect(request):
-        current = re.search(r"current guideline:\n.*\nStrategy: stand from (\d+)", request.prompt)
+        current = re.search(r"(?s)current guideline.*?Strategy: stand from (\d+)", request.prompt)
         reflections.append(bool(current))
         return fill(request, Strategy=f"stand from {21 if current else 16 if any(reflections) else 4}")
 
@@ -65,25 +67,27 @@ def test_train_dev_and_test_deals_never_overlap():
 def test_a_revision_must_do_better_in_the_lost_hand():
     run, reflector = search(lambda request: fill(request, Strategy="stand from 22"), candidates=2, rewrites=3)
     assert [event["verdict"] for event in run.events if event["kind"] == "candidate"] == ["unverified"] * 2
-    assert ["did no better" in prompt for prompt in prompts(reflector, "reflect")] == [False, True, True] * 2
+    rewrites = [request for request in reflector.requests if request.form[0].label == "Strategy"]
+    assert ["did no better" in request.prompt for request in rewrites] == [False, True, True] * 2
     for part in "Correctness", "Consistency", "Rationality", "Reasons", "Self-belief: note", "you lost":
         assert part in reflector.requests[0].prompt
 
 
 def test_an_unusable_reflection_is_counted_and_never_stored():
-    run, reflector = search(lambda request: "Strategy: stand from 16")
+    run, reflector = search(lambda request: "Strategy: stand from 16", candidates=2, rewrites=1, hands=1)
     assert run.summary["learning"]["unusable_reflections"] == len(reflector.requests) > 0
     assert run.policy.guideline is None
 
 
-def test_the_checks_and_the_guideline_are_two_calls():
+def test_the_checks_the_world_model_and_the_guideline_are_calls_of_their_own():
     def reflect(request):
         return fill(request, Strategy="stand from 22", Reasons="I drew once too often")
 
     run, reflector = search(reflect, prompts="full", candidates=1, rewrites=2, hands=1)
-    checks, first, second = reflector.requests
+    checks, world_model, first, second = reflector.requests
     assert [field.label for field in checks.form] == ["Correctness", "Consistency", "Rationality", "Reasons"]
-    assert first.form[0].label == second.form[0].label == "Goal"
+    assert [field.label for field in world_model.form] == ["Rules", "Opponents"]
+    assert first.form[0].label == second.form[0].label == "Strategy"
     assert "Reasons: I drew once too often" in first.prompt
     assert ("did no better" in first.prompt, "did no better" in second.prompt) == (False, True)
     assert len(run.events[1]["attempts"][0]["reflection"]) == 9
@@ -95,7 +99,7 @@ def test_a_reflection_that_lacks_a_part_is_asked_for_it():
         return re.sub(r"Goal: .*", "", reply) if len(request.messages) == 2 else reply
 
     run, reflector = search(reflect, prompts="full", depth=1, dev_deals=100, hands=1)
-    assert [field.label for field in reflector.requests[2].form] == ["Goal"]
+    assert [field.label for field in reflector.requests[3].form] == ["Goal"]
     assert run.policy.guideline.goal
     assert run.summary["learning"]["unusable_reflections"] == 0
 
@@ -144,7 +148,7 @@ def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
             train_deals=6,
             **options,
         )
-        assert {sign in prompt for prompt in prompts(model, "reflect")} == {wanted}
+        assert any(sign in prompt for prompt in prompts(model, "reflect")) == wanted
 
 
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])

@@ -50,14 +50,14 @@ def test_reflexions_memory_is_a_sliding_window(agent):
 
 def test_reflexion_hands_on_only_the_reflections_with_which_a_deal_was_then_won():
     run = reflexion(fill, train_deals=30, trials=2, window=30)
-    won_at_last = {f"trial-1/{hand.deal}" for hand in run.hands("trial-2") if hand.payoff > 0}
+    won_at_last = {f"trial-1/{hand.deal}" for hand in run.hands("trial-2") if hand.payoff >= 0}
     assert {memory.sources[0] for memory in run.policy.memory} == won_at_last != set()
     assert reflexion(always_bust, train_deals=3).policy.memory == ()
 
 
 def test_reflexion_retries_only_the_deals_still_failing():
     run = reflexion(fill, train_deals=20, trials=2)
-    failed = [hand.seed for hand in run.hands("trial-1") if hand.payoff <= 0]
+    failed = [hand.seed for hand in run.hands("trial-1") if hand.payoff < 0]
     assert [hand.seed for hand in run.hands("trial-2")] == failed
     assert (run.events[0]["solved"], run.events[0]["unsolved"]) == (20 - len(failed), len(failed))
 

@@ -23,7 +23,7 @@ class HouseView(BlackjackView):
         aces = "an ace" if high_aces == 1 else f"{high_aces} aces"
         soft = f", with {aces} counted as 11" if high_aces else ""
         up_card = "ace" if POINTS[self.up_card] == 11 else POINTS[self.up_card]
-        return f"Dealer's up card: {up_card}.\nYour total: {total}{soft}."
+        return f"Your total: {total}{soft}.\nDealer's up card: {up_card}."
 
     @property
     def hints(self) -> str:

@@ -33,18 +33,24 @@ from agentpro.games.leaky import match_bots
 from agentpro.games.networks import NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
 
 _RULES = """\
-The game is Limit Texas Hold'em for {seats} players, with unlimited chips. Win as many chips as you can.
+The game is Limit Texas Hold'em for {seats} players, with unlimited chips. Win as many chips as you can; \
+results are counted in big blinds, of 2 chips each.
 Each player has two private cards. Five shared board cards come in turn: three on the flop, one on the \
 turn, one on the river. There is a round of betting before the flop and after each of these.
 The blinds are 1 and 2 chips. A raise adds 2 chips preflop and on the flop, and 4 on the turn and river, \
 with at most four raises a round. An opening bet is also called a raise.
 You may check when there is nothing to call, call, raise, or fold and give up the pot. {order}
-The last player left wins the pot. Otherwise the best five cards out of a player's two and the board win. \
-From low to high: high card, one pair, two pair, three of a kind, straight, flush, full house, four of a \
-kind, straight flush."""
+The last player left wins the pot. Otherwise the best five cards out of a player's two and the board win, \
+and equal hands split the pot. From low to high: high card, one pair, two pair, three of a kind, straight, \
+flush, full house, four of a kind, straight flush."""
 _RLCARD_ORDER = (
-    "A round ends when the last raise and the calls and checks after it number {seats}, so once someone "
-    "has folded, the others get extra turns. The player after the last to act opens the next round."
+    "A round ends after {seats} checks or calls in a row, or a raise and {others} more of them. Folds do not "
+    "count, so after a fold the others get extra turns, and you may act again after your raise was called. "
+    "The player after the last to act opens the next round."
+)
+_HEADS_UP_ORDER = (
+    "A round ends when a raise is called, or when both players have acted and neither has raised. "
+    "The player after the last to act opens the next round."
 )
 _STANDARD_ORDER = (
     "You cannot fold when you can check. A round ends when everyone still in has acted and matched the "
@@ -68,8 +74,8 @@ class Holdem(Game):
         self.name = "limit-holdem-standard" if standard else "limit-holdem"
         check_seats(self.name, seats, 2, 9)
         self.seats, self.standard = seats, standard
-        order = _STANDARD_ORDER if standard else _RLCARD_ORDER.format(seats=seats)
-        self.rules = _RULES.format(seats=seats, order=order)
+        order = _HEADS_UP_ORDER if seats == 2 else _RLCARD_ORDER.format(seats=seats, others=seats - 1)
+        self.rules = _RULES.format(seats=seats, order=_STANDARD_ORDER if standard else order)
 
     @classmethod
     def named(cls, name: str, seats: int | None) -> Self | None:

@@ -1,5 +1,6 @@
 """Poker hand strength, for one hand or for thousands at once. Scores are phevaluator's, negated to rise."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import combinations, combinations_with_replacement
@@ -9,6 +10,13 @@ import numpy as np
 from phevaluator import evaluate_cards
 
 BEST = 7462
+_OF_A_KIND: dict[tuple[int, ...], str] = {
+    (): "high card",
+    (2,): "one pair",
+    (2, 2): "two pair",
+    (3,): "three of a kind",
+    (4,): "four of a kind",
+}
 _CATEGORIES = (
     (10, "a straight flush"),
     (166, "four of a kind"),
@@ -39,6 +47,14 @@ def score(cards: Sequence[int]) -> int:
 def category(cards: Sequence[int]) -> str:
     rank = evaluate_cards(*cards)
     return next(name for worst, name in _CATEGORIES if rank <= worst)
+
+
+def board_category(board: Sequence[int]) -> str:
+    """The category of three to five cards. Fewer than five can only be of a kind."""
+    if len(board) == 5:
+        return category(board)
+    repeats = sorted(count for count in Counter(card // 4 for card in board).values() if count > 1)
+    return _OF_A_KIND[tuple(repeats)]
 
 
 @cache

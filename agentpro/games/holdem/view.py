@@ -91,10 +91,14 @@ class HoldemView:
             f"Your cards: {spoken(sorted(self.hole, reverse=True))}.",
         ]
         if self.board:
-            lines.append(
-                f"Board: {spoken(self.board)}. You have {strength.category(self.hole + self.board)}."
-            )
+            lines.append(f"Board: {spoken(self.board)}. You have {self._made_hand}.")
         return "\n".join(lines)
+
+    @property
+    def _made_hand(self) -> str:
+        made = strength.category(self.hole + self.board)
+        is_shared = made != "high card" and made == strength.board_category(self.board)
+        return f"{made}, but so does everyone, from the board alone" if is_shared else made
 
     @property
     def compact(self) -> str:
@@ -109,7 +113,7 @@ class HoldemView:
             moves = [move.action for move in self.moves if (move.seat, move.street) == (seat, self.street)]
             status = ", ".join(moves) if seat in self.live else "folded"
             lines.append(f"  {name:<4}{place:<12}in {chips:<4}{status}".rstrip())
-        made = f" ({strength.category(self.hole + self.board)})" if self.board else ""
+        made = f" ({self._made_hand})" if self.board else ""
         return "\n".join([*lines, f"Your cards: {spoken(self.hole)}{made}. To call: {self.to_call}."])
 
     @property

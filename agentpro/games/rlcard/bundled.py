@@ -1,6 +1,6 @@
 """Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 from typing import Any
@@ -12,6 +12,7 @@ from rlcard.games import nolimitholdem
 from agentpro.core.encoding import Encoding
 from agentpro.core.files import DATA
 from agentpro.core.game import Game
+from agentpro.core.scorer import Scorer
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET
 from agentpro.games.blackjack.rules import count, standard_text
@@ -28,6 +29,7 @@ from agentpro.games.rlcard.reader import Reader
 from agentpro.games.rlcard.side_pots import pay_pots
 from agentpro.games.rlcard.words import readable
 from agentpro.games.solving.equilibrium import EquilibriumBot
+from agentpro.games.solving.regret import RegretScorer
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
@@ -101,11 +103,14 @@ class LeducReader(PokerReader):
     unit = "big blinds"
     words = MappingProxyType({"card": tuple(_RANKS.values()), "board": (*_RANKS.values(), "none")})
     rules = """\
-The game is Leduc Hold'em for two players. The deck has two jacks, two queens and two kings.
+The game is Leduc Hold'em for two players. Win as many chips as you can; results are counted in big blinds, \
+of 2 chips each. The deck has two jacks, two queens and two kings.
 Each player gets one private card; the blinds are 1 and 2 chips. A round of betting follows, then one \
-public card and a second round. A raise is 2 chips in the first round and 4 in the second, with at most \
-two raises a round. An opening bet is also called a raise.
-If nobody folds, a card that pairs the public card wins the pot, or else the higher card."""
+public card and a second round. You may check when there is nothing to call, call, raise, or fold and give \
+up the pot. A raise is 2 chips in the first round and 4 in the second, with at most two raises a round. An \
+opening bet is also called a raise.
+If nobody folds, a card that pairs the public card wins the pot, or else the higher card. Equal cards \
+split it."""
 
     def bots(self, game: Game) -> Mapping[str, Any]:
         networks = {
@@ -124,6 +129,37 @@ If nobody folds, a card that pairs the public card wins the pot, or else the hig
 
     def board(self, game: Any) -> Any:
         return game.public_card
+
+    def history(self, env: Any, seat: int | None) -> str:
+        """The betting, round by round. A subclass may end its rounds otherwise."""
+        if type(env) not in (Leduc, LeducholdemEnv):
+            return super().history(env, seat)
+        rounds: list[list[str]] = [[]]
+        settled = 0  # The players who have acted since the last raise, with the one who made it.
+        for move in reversed(list(self.moves(env))):
+            if settled == env.num_players:
+                rounds, settled = [*rounds, []], 0
+            rounds[-1].append(f"you {move.action}" if move.seat == seat else f"P{move.seat} {move.action}s")
+            settled = 1 if move.action == "raise" else settled + 1
+        return "\n".join(
+            f"{name} round: {', '.join(moves) or 'no move yet'}."
+            for name, moves in zip(("First", "Second"), rounds, strict=False)
+        )
+
+    def situation(self, env: Any, state: dict[str, Any]) -> list[str]:
+        if type(env) not in (Leduc, LeducholdemEnv):
+            return super().situation(env, state)
+        facts = self.features(env, state)
+        first_to_act = next((move.seat for move in reversed(list(self.moves(env)))), env.get_player_id())
+        blind = "small" if first_to_act == env.get_player_id() else "big"
+        board = "not dealt yet" if facts["board"] == "none" else facts["board"]
+        return [
+            f"Your blind: {blind}. Pot: {facts['pot']}. To call: {facts['to_call']}.",
+            f"Public card: {board}. Your card: {facts['card']}{', a pair' if facts['pair'] else ''}.",
+        ]
+
+    def scorers(self, game: Game, env: Any) -> Sequence[Scorer]:
+        return [RegretScorer(game)] if type(env) is Leduc else []
 
     def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs"]

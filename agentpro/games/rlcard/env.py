@@ -102,7 +102,7 @@ class EnvGame(Game):
 
     def scorers(self) -> Sequence[Scorer]:
         own = [as_scorer(scorer) for scorer in self._from_env("scorers", ())]
-        return [*self._scorers_of_winning, *own]
+        return [*self._scorers_of_winning, *self.reader.scorers(self, self._make(0)), *own]
 
     @cached_property
     def _scorers_of_winning(self) -> list[Scorer]:

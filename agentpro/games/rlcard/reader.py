@@ -1,7 +1,7 @@
 """What one seat of an RLCard env sees, in words."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -16,6 +16,7 @@ from agentpro.core.errors import GameError
 from agentpro.core.game import Game
 from agentpro.core.quiz import Quiz
 from agentpro.core.records import Features
+from agentpro.core.scorer import Scorer
 from agentpro.core.triggers import normalised
 from agentpro.games.rlcard.moves import Move, has_public_moves, latest_moves, mark_moves
 from agentpro.games.rlcard.words import readable
@@ -85,6 +86,10 @@ class Reader:
     def quiz(self, env: Any) -> Quiz | None:
         """The forecasts of an env that declares no questions of its own."""
         return None
+
+    def scorers(self, game: Game, env: Any) -> Sequence[Scorer]:
+        """The scorers of the game, besides any that the env declares."""
+        return ()
 
     def rules_of(self, env: Any) -> str:
         return self.rules

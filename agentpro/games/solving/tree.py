@@ -102,11 +102,12 @@ def _level(situations: Sequence[Situation]) -> _Level:
 
 
 class GameTree:
-    """Both seats, and `payoffs`: seat 0's payoff times its chance, by each seat's last sequence."""
+    """Both seats, and by each seat's last sequence, a hand's chance and seat 0's payoff times that chance."""
 
-    def __init__(self, seats: Sequence[Seat], payoffs: csr_array) -> None:
+    def __init__(self, seats: Sequence[Seat], payoffs: csr_array, chances: csr_array) -> None:
         self.seats, self.payoffs = seats, payoffs
         self._by_seat = payoffs, csr_array(-payoffs.T)
+        self._chances = chances, csr_array(chances.T)
 
     def endings(self, seat: int, opponent: np.ndarray) -> np.ndarray:
         """What each of the seat's sequences wins against that behaviour, in the hands that it ends."""
@@ -119,6 +120,18 @@ class GameTree:
     def best_response(self, seat: int, opponent: np.ndarray) -> tuple[np.ndarray, float]:
         """The seat's best behaviour against that one, and what it wins."""
         return self.seats[seat].best_response(self.endings(seat, opponent))
+
+    def costs(self, seat: int, opponent: np.ndarray) -> np.ndarray:
+        """By sequence, what its action gives up against the best one there, if the best play follows.
+
+        Situations that the opponent never leads to cost nothing.
+        """
+        own, endings = self.seats[seat], self.endings(seat, opponent)
+        best, _ = own.best_response(endings)
+        values = own.values(endings, best)
+        chances = own.values(self._chances[seat] @ self.seats[1 - seat].reach(opponent), best)
+        given_up = own.situation_sums(values * best) - values
+        return np.divide(given_up, chances, out=np.zeros(own.size), where=given_up > 1e-12)
 
     def exploitability(self, behaviours: Sequence[np.ndarray]) -> float:
         """What a best response wins against a behaviour for each seat, averaged over the seats."""

@@ -120,15 +120,18 @@ class _Walk:
         self._situations: list[dict[tuple[int, str], Situation]] = [{}, {}]
         self._sizes = [1, 1]
         self._payoffs: dict[tuple[int, int], float] = defaultdict(float)
+        self._chances: dict[tuple[int, int], float] = defaultdict(float)
 
     def tree(self) -> GameTree:
         for _ in range(MOST_HANDS):
             self._play_path()
             if not self._next_path():
                 seats = [Seat(list(situations.values())) for situations in self._situations]
-                places = tuple(zip(*self._payoffs, strict=True))
-                return GameTree(seats, csr_array((list(self._payoffs.values()), places), tuple(self._sizes)))
+                return GameTree(seats, self._matrix(self._payoffs), self._matrix(self._chances))
         raise _too_large(self._game)
+
+    def _matrix(self, entries: dict[tuple[int, int], float]) -> csr_array:
+        return csr_array((list(entries.values()), tuple(zip(*entries, strict=True))), tuple(self._sizes))
 
     def _next_path(self) -> bool:
         while self._path and self._path[-1].taken + 1 == self._path[-1].outcomes:
@@ -155,6 +158,7 @@ class _Walk:
         if abs(won + lost) > 1e-9:
             raise Unsolvable(self._game, f"it is not zero-sum: one hand pays {won:g} and {lost:g}")
         self._payoffs[last[0], last[1]] += self._chance * won
+        self._chances[last[0], last[1]] += self._chance
 
     def _roll(self, outcomes: int) -> int:
         if self._position == len(self._path):
