@@ -21,6 +21,7 @@ NEXT_TURN = re.compile(
 )
 MOST_TURNS = 4
 
+_OTHER_SPACE = re.compile(r"[\u00a0\u2000-\u200a\u202f\u205f\u3000]")  # As French puts before a colon.
 _LATEX = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,2000})\}")
 _BOXED = re.compile(r"\\boxed\{([^{}]{0,2000})\}")
 _BOX_TOKEN = re.compile(r"<\|(?:begin|end)_of_box\|>")
@@ -37,12 +38,12 @@ _HEADING_END = r"[*_?\] \t\r]{0,6}$|[*_]{0,2} [–—|-] "
 
 
 def unwrap(text: str) -> str:
-    r"""The text without the tags, boxes and code fences in which models wrap an answer.
+    r"""The text with plain spaces, and without the tags, boxes and fences in which models wrap an answer.
 
     >>> unwrap(r"<answer>Action: \boxed{\text{hit}}</answer>").strip()
     'Action: hit'
     """
-    text = _BOXED.sub(r"\1", _LATEX.sub(r"\1", text))
+    text = _BOXED.sub(r"\1", _LATEX.sub(r"\1", _OTHER_SPACE.sub(" ", text)))
     return _WRAPPER.sub("\n", _BOX_TOKEN.sub("", text))
 
 

@@ -73,10 +73,9 @@ class Reflexion(OptionGroup):
         for trial in range(self.trials):
             lab.report_progress(f"Reflexion: trial {trial + 1}, {len(tasks)} deals unsolved")
             hands = await together(self._attempt(lab, policy, carried, task, trial) for task in tasks)
-            solved = [task for task, hand in zip(tasks, hands, strict=True) if hand.result != "lost"]
-            failures = [
-                (task, hand) for task, hand in zip(tasks, hands, strict=True) if hand.result == "lost"
-            ]
+            attempts = list(zip(tasks, hands, strict=True))
+            solved = [task for task, hand in attempts if hand.result != "lost"]
+            failures = [(task, hand) for task, hand in attempts if hand.result == "lost"]
             tasks = [task for task, _ in failures]
             record = TrialRecord(trial + 1, lab.train_deals - len(tasks), len(tasks))
             lab.log("trial", record)

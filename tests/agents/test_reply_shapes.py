@@ -138,3 +138,27 @@ def test_any_jumble_is_read_without_error(text):
 
 def test_deeply_nested_json_is_no_answer():
     assert read_action('{"a":' * 20_000 + "1" + "}" * 20_000, BLACKJACK) is None
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2009", "\u3000"])
+def test_any_space_reads_as_a_plain_one(space):
+    reply = "Self-belief : my total is low.\n**Action** : hit".replace(" ", space)
+    assert read_action(reply, BLACKJACK) == "hit"
+    assert read_fields(reply, FORM)["Self-belief"] == "my total is low."
+
+
+@pytest.mark.parametrize(
+    ("reply", "picks"),
+    [
+        ("Selected: 7 (fits a hard 12 against a 3), 9 (general)", [7, 9]),
+        ("Selected:\n7: fits a 12, or a 3\n9 - general", [7, 9]),
+        ("**Selected:**\n1. Heuristic 7 [a 12 against a 3]\n2. #9, since 5 is weak", [7, 9]),
+        ("Selected: 7, 9 and 2, because I hold 12", [7, 9, 2]),
+        ("Selected: [7, 9]", [7, 9]),
+        ('{"selected": [7, 9]}', [7, 9]),
+        ("7, 9", [7, 9]),
+        ("Selected: none of them fits a 12", []),
+    ],
+)
+def test_numbers_in_a_reason_are_not_picks(reply, picks):
+    assert read_numbers(reply, Field("Selected"), 20) == picks

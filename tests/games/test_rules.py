@@ -15,6 +15,7 @@ from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.game import Holdem
 from agentpro.games.holdem.state import HoldemState
+from agentpro.games.holdem.view import HoldemView
 
 
 def numbers(cards):
@@ -126,3 +127,19 @@ def test_a_bust_players_record_leaves_out_the_dealers_draws():
             assert count(state.observe().hand)[0] <= 21
             state.apply("hit")
         assert "dealer" not in state.outcome(0)
+
+
+@pytest.mark.parametrize(
+    ("hole", "board", "made"),
+    [
+        ("Ah Kd", "7c 7d 2s", "one pair, but so does everyone, from the board alone"),
+        ("Ah 7h", "7c 8d 2s", "one pair"),
+        ("Ah Ad", "7c 7d 2s 9h", "two pair"),
+        ("Ah Kd", "7c 8d 9s Th Jc", "a straight, but so does everyone, from the board alone"),
+        ("Ah Kd", "7c 8d 2s", "high card"),
+    ],
+)
+def test_holdem_says_when_a_hand_is_only_the_boards(hole, board, made):
+    hole, board = (tuple(FROM_CODE[code] for code in cards.split()) for cards in (hole, board))
+    view = HoldemView(0, ("check",), hole, board, len(board) - 2, (2, 2), (0, 1), (), 0)
+    assert view.text.endswith(f"You have {made}.")

@@ -170,3 +170,18 @@ def test_erl_keeps_a_policys_retrieval_unless_told_otherwise():
         "blackjack", method="erl", model=ScriptedModel(fill), policy=policy, k=2, hands=1, train_deals=1
     )
     assert run.policy.retrieval.model_dump() == {"k": 2, "selection": "random"}
+
+
+def test_beside_the_last_attempt_reflexion_keeps_only_the_newest_reflection():
+    run = reflexion(strategy="last-attempt-and-reflexion", train_deals=1, trials=3)
+    written = [event["reflections"][0]["text"] for event in run.events if event.get("reflections")]
+    assert [text in prompt_of(run, next(run.hands("trial-3"))) for text in written] == [False, True]
+
+
+def test_erl_is_asked_about_a_failure_only_after_a_loss():
+    model = ScriptedModel(lambda request: fill(request, Action="stand"))
+    learn("blackjack", method="erl", model=model, train_deals=40, k=40, hands=1, report=False)
+    asked = {
+        (re.search(r"Result: you (\w+)", text)[1], "went wrong" in text) for text in prompts(model, "reflect")
+    }
+    assert asked == {("won", False), ("broke", False), ("lost", True)}
