@@ -12,7 +12,7 @@ SIGNS = {
     "is_self_model": "I am shy.",
     "is_believe": "Self-belief",
     "is_analogy": "A finished hand like this one",
-    "is_summarize": "Your summaries of earlier hands",
+    "is_summarize": "what your earlier hands showed",
 }
 
 
