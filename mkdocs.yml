@@ -30,5 +30,5 @@ nav:
   - Playing: [playing.md, models.md, games.md, opponents.md, matches.md]
   - Learning: [learning.md, agent-pro.md, reflexion.md, erl.md, grounded.md]
   - Measuring: [evaluation.md, experiments.md, tables.md, tournaments.md, exploitability.md, forecasts.md, report.md]
-  - Your own: [own-model.md, custom-games.md, own-prompts.md, own-agent.md, own-learner.md, own-scorer.md]
+  - Your own: [own-parts.md, custom-games.md]
   - Reference: [options.md, api.md, api-reference.md, agent-pro-api.md, formats.md, speed.md, architecture.md]

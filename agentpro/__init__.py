@@ -34,6 +34,8 @@ _HOMES = {
     "Memory": "core.policy",
     "Model": "core.model",
     "Observation": "core.observation",
+    "OptionGroup": "core.options",
+    "option": "core.options",
     "Policy": "core.policy",
     "Prompts": "agents.prompts",
     "Reflexion": "learners.reflexion",
@@ -54,7 +56,7 @@ _HOMES = {
     "compare": "evaluation.comparison",
     "derive": "core.seeds",
     "evaluate": "api.running",
-    "exploit": "api.exploiting",
+    "exploit": "api.running",
     "learn": "api.running",
     "load_game": "games",
     "load_model": "api.running",
@@ -98,6 +100,7 @@ __all__ = [
     "Memory",
     "Model",
     "Observation",
+    "OptionGroup",
     "Policy",
     "Prompts",
     "Question",
@@ -121,6 +124,7 @@ __all__ = [
     "load_game",
     "load_model",
     "open_run",
+    "option",
     "play",
     "read_action",
     "read_chance",
@@ -140,9 +144,8 @@ if TYPE_CHECKING:
     from agentpro.agents.parser import read_action, read_chance, read_fields
     from agentpro.agents.prompts import Prompts
     from agentpro.api.embedding import rlcard_agent
-    from agentpro.api.exploiting import exploit
     from agentpro.api.resuming import resume
-    from agentpro.api.running import evaluate, learn, load_model
+    from agentpro.api.running import evaluate, exploit, learn, load_model
     from agentpro.api.tables import run_experiment, table
     from agentpro.api.tournaments import tournament
     from agentpro.api.training import train
@@ -155,6 +158,7 @@ if TYPE_CHECKING:
     from agentpro.core.memory import MatchMemory
     from agentpro.core.model import Field, Model, Reply, Request
     from agentpro.core.observation import Observation, View
+    from agentpro.core.options import OptionGroup, option
     from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Policy
     from agentpro.core.quiz import Question, Quiz
     from agentpro.core.records import Decision, Hand, Truth

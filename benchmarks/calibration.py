@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agentpro.api.options import Options
-from agentpro.api.parts import make_parts
+from agentpro.api.resolve import make_job
+from agentpro.api.spec import RunSpec
 from agentpro.core import stats
 from agentpro.core.policy import Estimate
 from agentpro.core.results import as_interval
@@ -20,9 +20,9 @@ SEED, PAYOFF, ADJUSTED, REGRET = range(4)
 
 def population(game: str, agent: str, opponents: str, hands: int, attempt: int = 0) -> np.ndarray:
     """Real hands, as rows of seed, payoff, adjusted payoff and regret."""
-    lineup = make_parts(game, Options.of({"agent": agent, "opponents": opponents})).lineup
-    scorers = tuple(lineup.game.scorers())
-    table = Table(lineup.game, lineup.agent, lineup.opponents, seed=7, scorers=scorers, attempt=attempt)
+    job = make_job(RunSpec.of(game, {"agent": agent, "opponents": opponents}), print)
+    scorers = tuple(job.game.scorers())
+    table = Table(job.game, job.agent, job.opponents, seed=7, scorers=scorers, attempt=attempt)
 
     async def play() -> list[tuple]:
         played = (await table.play(number) for number in range(hands))

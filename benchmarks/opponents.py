@@ -12,7 +12,7 @@ from agentpro.games.solving.walk import game_tree
 
 GAMES = 20_000
 SEED = 7
-STRONG = ("dqn-strong", "dmc-strong")
+NETWORKS = ("dqn", "dmc")
 TRIVIAL = ("always-raise", "always-call", "always-fold")
 
 
@@ -42,7 +42,7 @@ def print_table(
 
 
 def heads_up() -> None:
-    bots = ["cfr", *STRONG, "rule", *TRIVIAL]
+    bots = ["cfr", *NETWORKS, "rule", *TRIVIAL]
 
     def cell(opponent: str, agent: str) -> str:
         return play("limit-holdem", agent, [opponent]) if bots.index(agent) < bots.index(opponent) else ""
@@ -52,14 +52,14 @@ def heads_up() -> None:
 
 def four_seats() -> None:
     agents = ["always-raise", "always-call", "always-fold", "rule"]
-    tables = ["dqn-strong,dmc-strong,rule"]
+    tables = ["dqn,dmc,rule"]
     print_table("Agent", agents, tables, lambda agent, table: play("limit-holdem", agent, table.split(",")))
 
 
 def leduc() -> None:
     game = load_game("leduc-holdem")
     tree = game_tree(game)
-    bots = ["equilibrium", *STRONG, *TRIVIAL, "random"]
+    bots = ["equilibrium", *NETWORKS, *TRIVIAL, "random"]
     behaviours = {bot: [seat.behaviour(find_bot(game, bot).strategy) for seat in tree.seats] for bot in bots}
 
     def cell(opponent: str, agent: str) -> str:
@@ -74,13 +74,7 @@ def leduc() -> None:
     print_table("Bot", bots, ["exploitability"], lambda bot, _: f"{tree.exploitability(behaviours[bot]):.4f}")
 
 
-def first() -> None:
-    for seats in 2, 4:
-
-        def cell(agent: str, opponent: str, seats: int = seats) -> str:
-            return play("limit-holdem", agent, [opponent] * (seats - 1)) if agent != opponent else ""
-
-        print_table(f"{seats} seats", ["dqn", "dmc", "rule"], ["random", "rule"], cell)
+def blackjack() -> None:
     agents = ["dqn", "rule", "random"]
     print_table(
         "Blackjack", agents, ["payoff", "regret"], lambda bot, metric: play("blackjack", bot, [], metric)
@@ -88,6 +82,6 @@ def first() -> None:
 
 
 if __name__ == "__main__":
-    tables = {"heads-up": heads_up, "four-seats": four_seats, "leduc": leduc, "first": first}
+    tables = {"heads-up": heads_up, "four-seats": four_seats, "leduc": leduc, "blackjack": blackjack}
     for name in sys.argv[1:] or tables:
         tables[name]()

@@ -1,6 +1,6 @@
 """Blackjack with a dealer who stands on 15, to test whether a learner adapts to changed rules.
 
-agentpro learn games/blackjack_15.py:game
+agentpro learn games/blackjack_15.py:game --method grounded
 """
 
 from agentpro import Blackjack

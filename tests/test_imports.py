@@ -15,6 +15,7 @@ LAYERS = [
     "storage",
     "evaluation",
     "experiments",
+    "training",
     "report",
     "api",
     "compat",
@@ -60,5 +61,5 @@ def test_no_module_imports_from_a_higher_layer():
 
 def test_no_learner_can_reach_the_solver():
     solver = "agentpro.games.blackjack.solver"
-    assert solver in reached("agentpro.api.parts")
+    assert solver in reached("agentpro.api.resolve")
     assert [module for module in FILES if ".learners" in module and solver in reached(module)] == []

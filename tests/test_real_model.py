@@ -60,16 +60,12 @@ def test_the_model_follows_the_matching_lesson():
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl", "grounded"])
 def test_every_learner_runs(method):
     small = {
-        "train_deals": 3,
-        "candidates": 1,
-        "rewrites": 1,
-        "dev_deals": 1,
-        "accept": "any",
-        "depth": 1,
-        "k": 1,
+        "agent-pro": {"candidates": 1, "rewrites": 1, "dev_deals": 1, "accept": "any", "depth": 1},
+        "reflexion": {"trials": 1},
+        "erl": {"k": 1},
+        "grounded": {"rounds": 1, "proposals": 1, "decisions": 100},
     }
-    small |= {"trials": 1, "rounds": 1, "proposals": 1, "decisions": 100, "before": False}
-    run = learn("blackjack", method=method, hands=2, **small, **BRIEF)
+    run = learn("blackjack", method=method, hands=2, train_deals=3, before=False, **small[method], **BRIEF)
     check(run, 2)
     assert run.summary["learning"]["reflections"] > 0
 

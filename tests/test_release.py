@@ -5,6 +5,7 @@ Add to tests/released/ with each release. Never edit or regenerate what is there
 
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -53,3 +54,71 @@ def test_a_released_policy_with_every_part_still_plays():
     agentpro.evaluate("blackjack", model=model, policy=file, hands=1)
     for part in "a goal", "a memory", "a summary", "a heuristic", "a reason":
         assert part in model.requests[-1].prompt
+
+
+def unpacked(archive):
+    with tarfile.open(RELEASED / archive) as packed:
+        packed.extractall(filter="data")
+    return sorted(file.parent for file in Path("save").rglob("run.db"))
+
+
+@pytest.mark.parametrize("archive", sorted(file.name for file in RELEASED.glob("*.tar.xz")))
+def test_every_released_folder_is_read_reported_compared_and_exported(archive, cli):
+    folders = unpacked(archive)
+    assert len(json.loads(cli("list --json").out)["runs"]) == len(folders)
+    for folder in folders:
+        run = agentpro.open_run(folder)
+        assert run.summary == json.loads((folder / "summary.json").read_text(encoding="utf-8"))
+        assert len(list(run.hands())) == run.summary["hands"]
+        assert all(run.call(key) for hand in run.hands() for made in hand.decisions for key in made.calls)
+        if (folder / "policy.json").exists():
+            assert run.policy == agentpro.Policy.load(folder)
+        if run.summary["deals"]:
+            assert agentpro.compare(run, run)[0]["difference"]["mean"] == 0
+            assert cli(f"export {folder} --decisions --format csv").status == 0
+    assert cli("report save").status == 0
+
+
+def test_the_networks_of_a_released_run_are_not_taken_for_others():
+    unpacked("save-with-recipes.tar.xz")
+    options = {"opponents": "dqn,dmc", "hands": 6, "rotation": "seats", "report": False}
+    today = agentpro.evaluate("limit-holdem", agent="rule", **options)
+    assert agentpro.compare(today, "strong-networks", score="payoff")[0]["difference"]["mean"] == 0
+    assert agentpro.resume("strong-networks", hands=9).summary["hands"] == 9
+    with pytest.raises(agentpro.AgentProError, match="dqn-weak"):
+        agentpro.compare(today, "weak-networks")
+    with pytest.raises(agentpro.AgentProError, match="dqn-weak"):
+        agentpro.resume("weak-networks")
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("stopped-play", None),
+        ("stopped-erl", "erl"),
+        ("stopped-default-method", "grounded"),
+        ("own-game", None),
+    ],
+)
+def test_an_unfinished_released_run_resumes(name, method, server):
+    unpacked("save-with-recipes.tar.xz")
+    earlier = agentpro.open_run(name)
+    run = agentpro.resume(name, base_url=server.url, max_calls=1000, trust=True)
+    assert (run.summary["stopped"], run.settings.get("method")) == (None, method)
+    assert run.summary["total_calls"] == earlier.summary["total_calls"] + len(server.bodies)
+    assert run.summary["rotation"] == earlier.summary["rotation"]
+    assert agentpro.open_run(earlier.folder).summary in (earlier.summary, run.summary)
+
+
+def test_a_released_run_pays_for_no_call_whose_prompt_is_the_same(server):
+    unpacked("save-with-recipes.tar.xz")
+    run = agentpro.resume("own-agent", base_url=server.url, max_calls=1000, trust=True)
+    distinct = {key for hand in run.hands() for made in hand.decisions for key in made.calls}
+    assert (run.summary["hands"], len(server.bodies)) == (20, len(distinct) - 6)
+
+
+def test_a_released_table_resumes(server):
+    unpacked("save-with-recipes.tar.xz")
+    table = agentpro.resume("table", base_url=server.url, max_calls=1000)
+    assert [row.summary["hands"] for row in table] == [4, 4, 4]
+    assert len(list(Path("save/table").glob("*/run.db"))) == 3

@@ -18,6 +18,7 @@ from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
 from agentpro.core.memory import MatchMemory
+from agentpro.core.metering import as_metered
 from agentpro.core.model import Field, Model, context_of
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy, normalize_name
@@ -89,6 +90,8 @@ class LLMAgent:
     def __post_init__(self) -> None:
         if not isinstance(self.game, Game) or not isinstance(self.model, Model):
             raise InputError("LLMAgent needs a game and a model, such as load_game and load_model give.")
+        object.__setattr__(self, "model", as_metered(self.model))
+        object.__setattr__(self, "ranker", self.ranker and as_metered(self.ranker))
         if self.name not in STYLES:
             raise unknown("style", self.style, STYLES)
         if len(self.game.rules) > self._max_part_chars:

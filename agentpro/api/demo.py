@@ -22,11 +22,20 @@ def tell_story(model: str | None, folder: Path) -> None:
 
     say("\n2. A simulator finds lessons for it, which are tested on unseen deals.", _HEADING)
     say("The gain is the simulator's. The model only has to follow the lesson that it is shown.")
-    show_run(learn("blackjack", model=model, hands=_BLACKJACK_HANDS, out=folder / "blackjack", progress=True))
+    show_run(
+        learn(
+            "blackjack",
+            method="grounded",
+            model=model,
+            hands=_BLACKJACK_HANDS,
+            out=folder / "blackjack",
+            progress=True,
+        )
+    )
 
     say("\n3. Untaught again, it plays Limit Hold'em against a trained DQN.", _HEADING)
     holdem: dict[str, Any] = {
-        "opponents": "dqn-strong",
+        "opponents": "dqn",
         "rotation": "seats",
         "hands": _HOLDEM_HANDS,
         "out": folder / "holdem",

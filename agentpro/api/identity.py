@@ -1,155 +1,159 @@
-"""A run's identity, from its options and parts.
+"""What a run is: its settings, the fingerprints of its parts, and the folder that is named after them."""
 
-The settings of the first release are all stored, whatever their values. A later option is stored only
-where it differs from its first default, so adding one moves no folder and refuses no stored run.
-"""
-
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from agentpro.agents.llm import LLMAgent
-from agentpro.api.parts import FIRST_WORDING, Parts, usual_wording
-from agentpro.core.identity import digest, fingerprint, models_held_by
+from agentpro.api.learners import is_built_in
+from agentpro.api.players import Player
+from agentpro.api.spec import RunSpec
+from agentpro.core.files import SAVE
+from agentpro.core.identity import declares_fingerprint, digest, fingerprint, own_source
 from agentpro.core.options import OptionGroup
 from agentpro.experiments.examples import behaviour
-from agentpro.experiments.lineup import label
-from agentpro.learners import METHODS
+from agentpro.experiments.job import Job, label
+from agentpro.games import source_code
+from agentpro.models import LocalModel, ServedModel
 from agentpro.models.secrets import without_secrets
+from agentpro.storage.store import stored_identity
 
-_FIRST_RELEASE = frozenset(
-    """agent opponents seats seed rotation rules adjust policy self_model belief analogy analogy_bank
-    summarize reflect hints model reflector ranker temperature top_p max_tokens context_tokens extra_body
-    dtype method train_deals reveal candidates depth rewrites dev_deals accept evidence strategy trials
-    window k selection pool iterative reward rounds proposals decisions redeals
-    max_lessons""".split()  # noqa: SIM905
-)
-_DESCRIBED_BY_PARTS = ("prompts", "learn_seed", "test_opponents")
+OWN_LOOP = "the user's env"
+"""The source of a run whose hands are dealt by an env that the user runs."""
+
+_SETTINGS = TypeAdapter(dict[str, Any])
+_STORED_AS_PARTS = ("prompts", "learn_seed", "test_opponents", "transfer")
 
 
-def settings_of(parts: Parts, *, deals: bool = True) -> dict[str, Any]:
-    """The options that change the run's hands, with files and objects replaced by what they hold.
+def identified(
+    job: Job,
+    spec: RunSpec,
+    agent: Player,
+    opponents: Sequence[Player],
+    test_opponents: Sequence[Player],
+    source: str,
+) -> Job:
+    """The job with its settings, its fingerprints, the key of its hands, and its usual folder."""
+    players = {"agent": agent}
+    players |= {f"opponent in seat {seat}": player for seat, player in enumerate(opponents)}
+    players |= {f"test opponent {seat}": player for seat, player in enumerate(test_opponents)}
+    fingerprints = {
+        name: fingerprint(player.agent)
+        for name, player in players.items()
+        if not (player.preset and (job.game.vetted or isinstance(player.agent, LLMAgent)))
+    }
+    if job.learning and not is_built_in(job.learning.learner):
+        fingerprints["learner"] = fingerprint(job.learning.learner)
+    if declares_fingerprint(job.game):
+        fingerprints["game"] = fingerprint(job.game)
 
-    Without `deals`, the user's env does the dealing, and is not sampled.
-    """
-    lineup, game, agent = parts.lineup, parts.lineup.game, parts.agent
-    sample = behaviour(game) if deals and not game.built_in else None
-    speaks = agent.agent if isinstance(agent.agent, LLMAgent) else None
-    return {
-        "source": "agentpro",
-        "split": "train" if parts.review else "test",
+    groups = spec.groups
+    if job.learning and isinstance(job.learning.learner, OptionGroup):
+        groups.append(job.learning.learner)
+    options = {name: value for group in groups for name, value in _fixed_options(group).items()}
+    is_prompted = bool(job.learning or job.review) or any(player.prompted for player in players.values())
+    of_parts = _settings_of_parts(job, spec, agent, source, is_prompted=is_prompted)
+    settings = _SETTINGS.dump_python(options | of_parts, mode="json", fallback=fingerprint)
+    job = replace(job, settings=settings, fingerprints=fingerprints)
+
+    # An option at its default is left out of the name, so that a new option moves no run.
+    at_default = {
+        name
+        for group in groups
+        for name, field in type(group).model_fields.items()
+        if getattr(group, name) == field.default and name not in of_parts
+    }
+    chosen = {name: value for name, value in settings.items() if name not in at_default}
+    player = settings.get("method") or settings["agent"].partition("@")[0]
+    short_hash = digest(json.dumps([chosen, fingerprints], sort_keys=True))[:6]
+    folder = spec.output.out or SAVE / f"{slug(f'{job.game.name}-{player}')}-{short_hash}"
+    return replace(job, folder=folder, short_hash=short_hash, hands_key=_hands_key(job, [*players.values()]))
+
+
+def with_free_folder(job: Job, notify: Callable[[str], None]) -> Job:
+    """The job in its usual folder, or in one beside it if that holds another run, as of other weights."""
+    usual, taken, conflict = job.folder, [], None
+    for folder in [usual, *sorted(usual.parent.glob(f"{usual.name}-[0-9]*"))]:
+        if stored := stored_identity(folder):
+            if not (conflict := job.identity.conflict_with(stored)):
+                return replace(job, folder=folder)
+            taken.append(folder)
+    if usual not in taken:
+        return job
+    numbered = (usual.with_name(f"{usual.name}-{number}") for number in count(2))
+    free = next(folder for folder in numbered if folder not in taken)
+    notify(f"{taken[-1]} holds another run: {conflict}. This one goes in {free}.")
+    return replace(job, folder=free)
+
+
+def slug(text: str) -> str:
+    """A text as the name of a folder."""
+    return re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] or "run"
+
+
+def _fixed_options(group: OptionGroup) -> dict[str, Any]:
+    """The group's options that change a run's hands."""
+    names = (name for name in type(group).model_fields if not group.is_free(name))
+    return {name: getattr(group, name) for name in names if name not in _STORED_AS_PARTS}
+
+
+def _settings_of_parts(
+    job: Job, spec: RunSpec, agent: Player, source: str, *, is_prompted: bool
+) -> dict[str, Any]:
+    """The settings that name a file or an object, each replaced by what that holds."""
+    game, code = job.game, source_code(spec.game)
+    sample = None if game.built_in or source == OWN_LOOP else behaviour(game)
+    llm = agent.agent if isinstance(agent.agent, LLMAgent) else None
+    settings: dict[str, Any] = {
+        "source": source,
+        "split": "train" if job.review else "test",
         "game": game.name,
-        "game_code": parts.game_code and digest(parts.game_code),
+        "game_code": code and digest(code),
         "game_behaviour": sample and digest(sample),
-        **{name: value for group in _groups(parts) for name, value in _fixed_options(group)},
-        "agent": speaks.name if speaks else label(agent.agent),
-        "model": agent.model and agent.model.name,
-        "reflector": lineup.reflector and lineup.reflector.name,
-        "ranker": speaks.ranker.name if speaks and speaks.ranker else None,
-        "extra_body": without_secrets(parts.options.models.extra_body),
-        "analogy_bank": digest(repr(speaks.examples)) if speaks and speaks.examples else None,
-        "opponents": [label(opponent) for opponent in lineup.opponents],
-        "seats": game.seats,
         "rules": game.rules,
-        "policy": lineup.policy.model_dump(exclude_defaults=True),
-        **_wording(parts),
-        **_learning(parts),
+        "seats": game.seats,
+        "rotation": job.rotation,
+        "agent": llm.name if llm else label(agent.agent),
+        "opponents": [label(opponent) for opponent in job.opponents],
+        "model": agent.model and agent.model.name,
+        "reflector": job.reflector and job.reflector.name,
+        "ranker": llm.ranker.name if llm and llm.ranker else None,
+        "extra_body": without_secrets(spec.models.extra_body),
+        "analogy_bank": digest(repr(llm.examples)) if llm and llm.examples else None,
+        "policy": job.policy.model_dump(exclude_defaults=True),
     }
-
-
-def naming_settings(parts: Parts, settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that name a new run's folder.
-
-    An option whose default has changed counts only if it is not at today's default. So the same command
-    still finds a run that began under the old default.
-    """
-    todays_defaults: dict[str, Any] = {"wording": usual_wording(parts.options)}
-    values: dict[str, Any] = {"wording": parts.lineup.prompts.base if _is_prompted(parts) else None}
-    learner = parts.course and parts.course.learner
-    if isinstance(learner, OptionGroup):
-        for name, field in type(learner).model_fields.items():
-            if learner.detail(name, "first_default"):
-                todays_defaults[name], values[name] = field.default, getattr(learner, name)
-    return settings | {
-        name: None if value == todays_defaults[name] else value for name, value in values.items()
-    }
-
-
-def code_fingerprints(parts: Parts) -> dict[str, str | None]:
-    """Digests of the prompts and of the user's code, by what a message should call each."""
-    found: dict[str, str | None] = {}
-    if not parts.agent.preset:
-        found["agent"] = fingerprint(parts.agent.agent)
-    for seat, opponent in enumerate(parts.opponents):
-        if not opponent.preset or not parts.lineup.game.built_in:
-            found[f"opponent in seat {seat}"] = fingerprint(opponent.agent)
-    if parts.course and type(parts.course.learner) not in METHODS.values():
-        found["learner"] = fingerprint(parts.course.learner)
-    if _is_prompted(parts):
-        found |= {
-            f"prompt {name}": digest(repr(entry)) for name, entry in parts.lineup.prompts.entries.items()
-        }
-    return found
-
-
-def model_fingerprints(parts: Parts) -> dict[str, str | None]:
-    """Digests of the weights behind the models' names, where those are known."""
-    lineup, course = parts.lineup, parts.course
-    models = models_held_by(
-        lineup.players, lineup.reflector, course and (course.learner, course.test_opponents)
-    )
-    weights = {model.name: getattr(model, "fingerprint", None) for model in models}
-    return {f"model {name}": found and digest(str(found)) for name, found in weights.items()}
-
-
-def _groups(parts: Parts) -> Iterator[OptionGroup]:
-    options = parts.options
-    yield from (options.table, options.agent, options.models, options.limits, options.output)
-    if options.learning and parts.course:
-        yield options.learning
-        learner = parts.course.learner
-        for kind in METHODS.values():
-            if not isinstance(learner, kind):  # The first release stored the options of every learner.
-                yield kind.pick(
-                    {name: value for name, value in options.given.items() if name in _FIRST_RELEASE}
-                    | _first_defaults(kind)
-                )
-        if isinstance(learner, OptionGroup):
-            yield learner
-
-
-def _first_defaults(kind: type[OptionGroup]) -> dict[str, Any]:
-    return {name: first for name in kind.model_fields if (first := kind.detail(name, "first_default"))}
-
-
-def _fixed_options(group: OptionGroup) -> Iterator[tuple[str, Any]]:
-    for name, field in type(group).model_fields.items():
-        value, first_default = getattr(group, name), group.detail(name, "first_default") or field.default
-        if group.detail(name, "free") or name in _DESCRIBED_BY_PARTS:
-            continue
-        if name in _FIRST_RELEASE:
-            yield name, value
-        elif value != first_default:
-            yield name, "no" if value is False else value  # A stored False counts as unset.
-
-
-def _is_prompted(parts: Parts) -> bool:
-    return bool(parts.course or parts.review) or any(one.prompted for one in (parts.agent, *parts.opponents))
-
-
-def _wording(parts: Parts) -> dict[str, Any]:
-    prompts = parts.lineup.prompts
-    if not _is_prompted(parts):
-        return {}
-    settings = {"wording": prompts.base != FIRST_WORDING and prompts.base, "prompts": prompts.changes}
-    return {name: value for name, value in settings.items() if value}
-
-
-def _learning(parts: Parts) -> dict[str, Any]:
-    if not (course := parts.course):
-        return {}
-    settings: dict[str, Any] = {"method": course.method}
-    if course.seed != parts.options.table.seed:
-        settings["learn_seed"] = course.seed
-    if course.test_opponents:
-        settings["test_opponents"] = [label(opponent) for opponent in course.test_opponents]
+    if isinstance(agent.model, LocalModel | ServedModel):  # Its own settings win over the flags.
+        settings |= {"temperature": agent.model.settings.temperature, "top_p": agent.model.settings.top_p}
+    if is_prompted:
+        settings["wording"] = job.prompts.base
+    if is_prompted and job.prompts.changes:
+        settings["prompts"] = job.prompts.changes
+    if source in ("chart", "exploit"):
+        settings["method"] = source
+    if learning := job.learning:
+        settings["method"] = learning.method
+        if learning.seed != job.seed:
+            settings["learn_seed"] = learning.seed
+        if learning.test_opponents:
+            settings["test_opponents"] = [label(opponent) for opponent in learning.test_opponents]
+        if learning.repeat_seeds:  # The seeds are left out, so that adding one plays only that one.
+            settings["pooled"] = True
     return settings
+
+
+def _hands_key(job: Job, players: Sequence[Player]) -> str | None:
+    """A digest of all that decides the job's hands, or None if some of that is unknown."""
+    game, settings = job.game, job.settings
+    known = [settings, job.fingerprints]
+    is_unseeded = not (game.built_in or settings["game_behaviour"])
+    if job.has_human or is_unseeded:  # Such hands cannot be played again.
+        return digest(repr(known))
+    is_bundled = game.vetted and not settings["game_code"]
+    if not (is_bundled or declares_fingerprint(game)) or not all(one.is_described for one in players):
+        return None
+    return digest(repr([known, job.prompts.entries, own_source()]))

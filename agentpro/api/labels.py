@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from agentpro.api.jobs import slug
-from agentpro.api.learners import is_learner, learner_name, make_learner
+from agentpro.api.identity import slug
+from agentpro.api.learners import find_learner, is_learner, learner_name
 from agentpro.api.models import clean_name
-from agentpro.api.options import LEARN_GROUPS
 from agentpro.api.paths import relocate
+from agentpro.api.spec import LEARN_GROUPS
 from agentpro.core.identity import digest
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
@@ -42,7 +42,7 @@ def method_name(method: Any) -> str:
         name, _, detail = method.partition("@")
         return method if name in _TITLES or not detail else f"{name}@{Path(detail).name}"
     if is_learner(method):
-        return learner_name(make_learner(method, {}))
+        return learner_name(find_learner(method))
     maker = getattr(method, "func", method)
     own = getattr(maker, "name", None)
     return own if isinstance(own, str) else normalize_name(getattr(maker, "__name__", type(maker).__name__))

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
+from agentpro.api.spec import RUN_GROUPS, option_names, refuse_unknown
 from agentpro.core.errors import InputError, describe_exception, unknown
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import OptionGroup
@@ -31,29 +32,48 @@ def is_learner(source: object) -> bool:
     return isinstance(source, Learner) or inspect.isasyncgenfunction(source)
 
 
-def make_learner(spec: Any, given: Mapping[str, Any]) -> Learner:
-    """The learner for a name, a `FILE.py:NAME` or an object. Ours take their options from those `given`."""
-    if names_a_file(spec):
-        spec = load_from_file(spec, "learner")
-    elif isinstance(spec, str):
+def find_learner(method: Any) -> Learner:
+    """The learner for a name, a `FILE.py:NAME` or an object, with its options as they stand."""
+    if names_a_file(method):
+        method = load_from_file(method, "learner")
+    elif isinstance(method, str):
         known = {**METHODS, **REVIEWS}
-        if normalize_name(spec) not in known:
-            raise unknown("method", spec, known, ", or FILE.py:NAME")
-        spec = known[normalize_name(spec)]
-    if not is_learner(spec):
+        if normalize_name(method) not in known:
+            raise unknown("method", method, known, ", or FILE.py:NAME")
+        method = known[normalize_name(method)]
+    if not is_learner(method):
         raise InputError(
-            f"{spec!r} is not a learner: it must be an async function of (lab, policy) that yields "
+            f"{method!r} is not a learner: it must be an async function of (lab, policy) that yields "
             "policies, or have such a method, named `learn`."
         )
-    if not isinstance(spec, Learner):
-        return _FunctionLearner(spec)
+    if not isinstance(method, Learner):
+        return _FunctionLearner(method)
     try:
-        learner: Any = spec() if isinstance(spec, type) else spec
+        return method() if isinstance(method, type) else method
     except TypeError as error:
         raise InputError(f"Cannot make the learner without arguments: {describe_exception(error)}") from error
+
+
+def options_of(learner: Learner) -> list[str]:
+    """The names of a learner's own options. It has some if it is an `OptionGroup`."""
+    names = list(type(learner).model_fields) if isinstance(learner, OptionGroup) else []
+    if taken := next((name for name in names if name in option_names(RUN_GROUPS)), None):
+        raise InputError(f"The learner's option {taken} has the name of one of a run's own. Rename it.")
+    return names
+
+
+def make_learner(method: Any, options: Mapping[str, Any]) -> Learner:
+    """The learner, with those of its options set. Any other option is refused."""
+    learner: Any = find_learner(method)
+    refuse_unknown(options, [*option_names(RUN_GROUPS), *options_of(learner)])
     if isinstance(learner, OptionGroup):
-        learner = learner.pick({**learner.model_dump(exclude_unset=True), **given})
+        learner = learner.pick({**learner.given, **options})
     return learner
+
+
+def is_built_in(learner: Learner) -> bool:
+    """Whether its name and options say all that there is to know of it."""
+    return type(learner) in METHODS.values() or learner in REVIEWS.values()
 
 
 def learner_name(learner: Learner) -> str:

@@ -53,6 +53,9 @@ class ModelOptions(OptionGroup):
     retries: int = option(5, "Times to repeat a failed request.", free=True, ge=0, le=100)
     concurrency: int = option(128, "Most hands, and served requests, in flight.", free=True, ge=1, le=10_000)
     rpm: float | None = option(None, "Most requests per minute to a served model.", free=True, gt=0)
+    optional: tuple[str, ...] = option(
+        (), "The sampling settings that a protocol chose, and that a server may refuse.", free=True
+    )
 
     @field_validator("extra_body")
     @classmethod

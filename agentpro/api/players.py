@@ -1,12 +1,15 @@
 """Turn what a user names as a player into an agent."""
 
 import inspect
+import random
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from agentpro.agents.adapters import FromRLCard
 from agentpro.agents.analogy import Example, load_bank
@@ -14,17 +17,20 @@ from agentpro.agents.human import Human
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.agents.prompts import Prompts
 from agentpro.api.models import Models
-from agentpro.api.options import AgentOptions
 from agentpro.api.policies import fit_policy
+from agentpro.api.spec import AgentOptions
 from agentpro.core.agent import Agent
 from agentpro.core.errors import AgentProError, InputError, describe_exception, unknown
 from agentpro.core.game import Game
+from agentpro.core.identity import declares_fingerprint, models_held_by
 from agentpro.core.loading import load_from_file, names_a_file
+from agentpro.core.metering import as_metered, is_metered
 from agentpro.core.model import Model
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
+from agentpro.core.records import Decision
 from agentpro.experiments.examples import make_bank
-from agentpro.experiments.lineup import Lineup
+from agentpro.experiments.job import Job
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
 
 _NEED_A_STYLE = ("self_model", "belief", "analogy", "analogy_bank", "hints")
@@ -66,6 +72,29 @@ class Player:
     agent_for: Callable[[Policy], Agent] | None = None
     preset: bool = True
     prompted: bool = False
+
+    @property
+    def is_described(self) -> bool:
+        """Whether all that decides its play is known. An `LLMAgent` object may hold a game of its own."""
+        return self.preset or (declares_fingerprint(self.agent) and not isinstance(self.agent, LLMAgent))
+
+    @property
+    def models(self) -> list[Model]:
+        """The models that it is known to use."""
+        if isinstance(self.agent, LLMAgent):
+            return [self.agent.model, self.agent.ranker or self.agent.model]
+        return [*filter(None, [self.model]), *([] if self.preset else metered_models_of(self.agent))]
+
+
+def metered_models_of(part: object) -> list[Model]:
+    """The models that a user's part holds. One whose calls the run could not store or count is refused."""
+    models = models_held_by(part)
+    if bypass := next((model for model in models if not is_metered(model)), None):
+        raise InputError(
+            f"The calls to the model {bypass.name} would not be stored or counted. Hold "
+            "agentpro.load_model(MODEL) in its place, or take `model` from the run."
+        )
+    return models
 
 
 @dataclass(frozen=True)
@@ -136,7 +165,7 @@ class Players:
         )
 
     def _language_model(self, style: str, model_spec: Any, *, own: bool) -> Player:
-        model, options = self.models.get(model_spec), self.options
+        model, options = as_metered(self.models.get(model_spec)), self.options
         context_tokens = self.models.options.context_tokens
         agent = LLMAgent(self.game, model, style, prompts=self._prompts(own), context_tokens=context_tokens)
         if own:
@@ -166,8 +195,8 @@ class Players:
 
     def _users_own(self, source: Any, model_spec: str | None, *, own: bool) -> Player:
         """The player for an object, or for a class or function that makes one."""
-        if isinstance(getattr(source, "lineup", None), Lineup):  # Made by `rlcard_agent`.
-            source = source.lineup.agent
+        if isinstance(getattr(source, "job", None), Job):  # Made by `rlcard_agent`.
+            source = source.job.agent
         if inspect.isclass(source) or inspect.isroutine(source) or isinstance(source, partial):
             return self._from_maker(source, model_spec, own=own)
         if model_spec:
@@ -183,7 +212,7 @@ class Players:
         parameters = inspect.signature(maker).parameters
         fixed = maker.keywords if isinstance(maker, partial) else {}
         wanted = [name for name in parameters if name not in fixed]
-        model = self.models.get(model_spec) if "model" in wanted else None
+        model = as_metered(self.models.get(model_spec)) if "model" in wanted else None
 
         def make(policy: Policy) -> Agent:
             offered = {"game": self.game, "model": model, "prompts": self._prompts(own), "policy": policy}
@@ -204,9 +233,23 @@ class Players:
         return Player(agent, model, agent_for, preset=False, prompted="prompts" in wanted)
 
 
+class _Seeded(FromRLCard):
+    """An RLCard agent whose draws from the global generators come from its turn's seed, and so repeat."""
+
+    async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
+        numpy_state, python_state = np.random.get_state(), random.getstate()
+        np.random.seed(seed % 2**32)
+        random.seed(seed)
+        try:
+            return await super().act(observation, earlier, seed)
+        finally:
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)
+
+
 def _as_agent(source: Any) -> Agent:
     if isinstance(source, Agent):
         return source
     if hasattr(source, "eval_step"):
-        return FromRLCard(source)
+        return _Seeded(source)
     raise InputError(f"{source!r} is not an agent: it needs `name` and `act`, or RLCard's `eval_step`.")

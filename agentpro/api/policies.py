@@ -13,14 +13,24 @@ from agentpro.games.bots import RandomBot
 _SAMPLED_HANDS = 50
 
 
-def fit_policy(source: Policy | str | Path | None, game: Game, notify: Callable[[str], None]) -> Policy:
-    """The policy, checked against the game, with its lessons' actions spelled as the game spells them."""
+def fit_policy(
+    source: Policy | str | Path | None, game: Game, notify: Callable[[str], None], *, transfer: bool = False
+) -> Policy:
+    """The policy, checked against the game, with its lessons' actions spelled as the game spells them.
+
+    With `transfer`, it may be of another game, and then comes without its lessons, which test that game's
+    features.
+    """
     if not source:
         return Policy(game=game.family)
     policy = source if isinstance(source, Policy) else Policy.load(source)
     name = "The policy" if isinstance(source, Policy) else f"The policy {source}"
     if policy.game not in (normalize_name(game.family), normalize_name(game.name)):
-        raise InputError(f"{name} is for {policy.game}, not {game.name}.")
+        if not transfer:
+            raise InputError(f"{name} is for {policy.game}, not {game.name}. To try it here, add --transfer.")
+        if policy.lessons:
+            notify(f"{name} plays without its lessons, which are written for {policy.game}.")
+        return policy.changed(game=game.family, lessons=())
     if not policy.lessons:
         return policy
 

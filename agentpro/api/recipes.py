@@ -1,4 +1,4 @@
-"""recipe.json: the options of a run or an experiment, with copies of the files that they name."""
+"""recipe.json: the spec of a run or an experiment, with copies of the files that they name."""
 
 import json
 import sys
@@ -16,6 +16,7 @@ import tomlkit
 from agentpro.agents.prompts import Prompts
 from agentpro.api.experiment import Experiment, with_paths
 from agentpro.api.paths import CODE
+from agentpro.api.spec import RunSpec
 from agentpro.core.errors import StoreError
 from agentpro.core.files import saved_path, write_json
 from agentpro.core.policy import Plain, Policy
@@ -41,11 +42,20 @@ class Recipe(Plain):
         objects: The options that were Python objects, which cannot be kept.
     """
 
-    format: Literal[1] = 1
+    format: Literal[1, 2]
     command: Command
     experiment: Experiment
     withheld: tuple[str, ...] = ()
     objects: tuple[str, ...] = ()
+
+
+def keep_spec(spec: RunSpec, folder: Path) -> None:
+    """Write the recipe of a single run."""
+    if spec.learning:
+        options = {"method": spec.learning.method, **spec.options}
+        keep_recipe("learn", Experiment("learn", spec.game, options), folder)
+    else:
+        keep_recipe("play", Experiment("play", spec.game, spec.options), folder)
 
 
 def keep_recipe(command: Command, experiment: Experiment, folder: Path) -> None:
@@ -57,6 +67,7 @@ def keep_recipe(command: Command, experiment: Experiment, folder: Path) -> None:
             **vars(experiment),
             "game": keeper.plain({"game": experiment.game}).get("game"),
             "options": keeper.plain(experiment.options),
+            "games": list(map(keeper.plain, experiment.games)),
             "rows": list(map(keeper.plain, experiment.rows)),
             "grid": {
                 name: [keeper.plain({name: value}).get(name) for value in values]
@@ -66,7 +77,7 @@ def keep_recipe(command: Command, experiment: Experiment, folder: Path) -> None:
     except OSError as error:
         raise StoreError(f"Cannot copy {error.filename} to {folder / INPUTS}: {error.strerror}.") from None
     unkept = {"withheld": sorted(keeper.withheld), "objects": sorted(keeper.objects)}
-    write_json(folder / FILE, {"format": 1, "command": command, "experiment": kept, **unkept})
+    write_json(folder / FILE, {"format": 2, "command": command, "experiment": kept, **unkept})
 
 
 @dataclass
@@ -112,6 +123,8 @@ class _Keeper:
     def _refuse(self, name: str, part: object) -> object:
         if isinstance(part, range):
             return list(part)
+        if isinstance(part, Path):
+            return str(part)
         self.objects.add(name)
         return None
 

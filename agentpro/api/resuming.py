@@ -1,7 +1,7 @@
 """Go on with a run or an experiment from its folder alone."""
 
 import ipaddress
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,27 @@ from urllib.parse import urlsplit
 
 from agentpro.api import recipes
 from agentpro.api.experiment import Experiment, with_paths
-from agentpro.api.options import Options
+from agentpro.api.grid import learner_options
 from agentpro.api.paths import CODE
-from agentpro.api.recipes import Recipe
-from agentpro.api.running import run_options
-from agentpro.api.tables import ResultTable, carry_out
+from agentpro.api.recipes import Command, Recipe
+from agentpro.api.running import run_spec
+from agentpro.api.spec import RUN_GROUPS, RunSpec, option_names
+from agentpro.api.tables import ExperimentResult, run_cells
 from agentpro.api.tournaments import hold_tournament
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json, saved_path
+from agentpro.core.loading import names_a_file
+from agentpro.core.policy import normalize_name
 from agentpro.core.text import plain
+from agentpro.games.networks import RENAMED_NETWORKS
 from agentpro.models.config import read_config
 from agentpro.report.tournament import Tournament
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
+from agentpro.storage.store import stored_identity
 
 _NEVER_FROM_A_RECIPE = ("out", "scheduler")
+_PLAYERS = ("agent", "method", "opponents", "test_opponents")
 
 
 def resume(
@@ -32,7 +38,7 @@ def resume(
     trust: bool | Callable[[str], bool] = False,
     progress: bool = False,
     **options: Any,
-) -> Run | ResultTable | Tournament:
+) -> Run | ExperimentResult | Tournament:
     """Go on with the run or experiment in a folder, which may have been copied: `agentpro resume`.
 
     Args:
@@ -54,12 +60,61 @@ def resume(
             raise InputError(f"{description} If you trust the folder, add --yes, or trust=True in Python.")
 
     monitor = Monitor(progress)
+    if recipe.format == 1:
+        experiment = _from_format_1(experiment, recipe.command)
     if recipe.command == "run":
-        return carry_out(experiment.overridden(overrides), monitor)
+        return run_cells(experiment.overridden(overrides), monitor)
     if recipe.command == "tournament":
         return hold_tournament(replace(experiment, options={**experiment.options, **overrides}), monitor)
-    checked = Options.of({**experiment.options, **overrides}, learns=recipe.command == "learn")
-    return run_options(experiment.game, checked, monitor)
+    as_begun = _learner_as_begun(experiment.options["method"], folder) if recipe.command == "learn" else {}
+    options = {**as_begun, **experiment.options, **overrides}
+    return run_spec(RunSpec.of(experiment.game, options, learns=recipe.command == "learn"), monitor)
+
+
+def _learner_as_begun(method: Any, folder: Path) -> dict[str, Any]:
+    """A built-in learner's options as the run stored them, since a default may have changed."""
+    stored = stored_identity(folder)
+    if not stored or names_a_file(method):
+        return {}
+    names = ["train_deals", *learner_options(method)]
+    return {name: stored.settings[name] for name in names if name in stored.settings}
+
+
+def _from_format_1(experiment: Experiment, command: Command) -> Experiment:
+    """What a recipe of release 0.1 asks for, in today's options.
+
+    That release learned by `grounded` unless told otherwise, kept the agent in the last seat of every game,
+    and ignored the options of other learners.
+    """
+    defaults = {"learn": {"method": "grounded", "rotation": "none"}, "tournament": {}}
+    options = {**defaults.get(command, {"rotation": "none"}), **experiment.options}
+    methods = [given.get("method") for given in (options, *experiment.rows)]
+    every_method = [*methods, *experiment.grid.get("method", ())]
+
+    def upgraded(given: Mapping[str, Any], methods: Sequence[Any]) -> dict[str, Any]:
+        taken = {
+            "name",
+            *option_names(RUN_GROUPS),
+            *(name for one in methods for name in learner_options(one)),
+        }
+        return {
+            name: _renamed(value) if name in _PLAYERS else value
+            for name, value in given.items()
+            if name in taken
+        }
+
+    return replace(
+        experiment,
+        options=upgraded(options, every_method),
+        rows=[upgraded(row, [row["method"]] if "method" in row else every_method) for row in experiment.rows],
+        grid=upgraded(experiment.grid, every_method),
+    )
+
+
+def _renamed(players: Any) -> Any:
+    if isinstance(players, list):
+        return list(map(_renamed, players))
+    return RENAMED_NETWORKS.get(normalize_name(players), players) if isinstance(players, str) else players
 
 
 def _read_recipe(folder: Path, given: Mapping[str, Any]) -> Recipe:
@@ -93,7 +148,7 @@ def _risks(experiment: Experiment) -> Iterator[str]:
     with_paths(experiment, note)
     yield from (f"run the code in {Path(path).parent}" for path, kind in files if kind == CODE)
 
-    urls = [given.get("base_url") for given in (experiment.options, *experiment.rows)]
+    urls = [given.get("base_url") for given in (experiment.options, *experiment.rows, *experiment.games)]
     servers: list[Mapping[str, Any]] = [
         {"base_url": url} for url in [*urls, *experiment.grid.get("base_url", ())]
     ]

@@ -1,16 +1,36 @@
-"""`evaluate` and `learn`, and the loading of a model by itself."""
+"""Run specs: one, as `evaluate` and `learn` do, or a list of them under one budget."""
 
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal, overload
 
+from agentpro.api.dry_run import Plan, plan
 from agentpro.api.models import ModelOptions, Models
-from agentpro.api.options import Options
-from agentpro.api.planning import Plan, plan_rows
-from agentpro.api.rows import make_row, run_rows
-from agentpro.core.errors import unknown
+from agentpro.api.recipes import keep_spec
+from agentpro.api.resolve import resolve
+from agentpro.api.spec import (
+    FOR_DEALT_HANDS,
+    PLAY_GROUPS,
+    ExploitOptions,
+    RunSpec,
+    option_names,
+    refuse_unknown,
+)
+from agentpro.core.errors import AgentProError
+from agentpro.core.metering import as_metered
 from agentpro.core.model import Model
+from agentpro.experiments.exploiting import Exploitability, measure_exploitability
+from agentpro.experiments.job import Job
+from agentpro.experiments.running import check_folder, pool_runs, run_job, stored_usage
 from agentpro.models.served.endpoint import keys_optional
+from agentpro.report import figures, words
+from agentpro.report.page import write_page
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
+from agentpro.storage.store import writing
 
 
 @overload
@@ -24,7 +44,7 @@ def evaluate(game: Any, *, dry_run: bool = False, progress: bool = False, **opti
 
     With `dry_run`, return only a `Plan` of what that would spend.
     """
-    return (plan_options if dry_run else run_options)(game, Options.of(options), Monitor(progress))
+    return (plan_spec if dry_run else run_spec)(RunSpec.of(game, options), Monitor(progress))
 
 
 @overload
@@ -33,26 +53,110 @@ def learn(game: Any, *, dry_run: Literal[False] = False, progress: bool = False,
 def learn(game: Any, *, dry_run: Literal[True], progress: bool = False, **options: Any) -> Plan: ...
 def learn(game: Any, *, dry_run: bool = False, progress: bool = False, **options: Any) -> Run | Plan:
     """Learn at `game` and test the result: `agentpro learn`, with its options as keywords."""
-    return (plan_options if dry_run else run_options)(
-        game, Options.of(options, learns=True), Monitor(progress)
-    )
+    spec = RunSpec.of(game, options, learns=True)
+    return (plan_spec if dry_run else run_spec)(spec, Monitor(progress))
 
 
-def plan_options(game: Any, options: Options, monitor: Monitor) -> Plan:
-    """What the run that the options describe would spend."""
+def exploit(game: Any, *, progress: bool = False, **options: Any) -> Exploitability:
+    """Measure an agent's exploitability: `agentpro exploit`, with its options as keywords.
+
+    Call again to resume.
+    """
+    of_play = [name for name in option_names(PLAY_GROUPS) if name not in FOR_DEALT_HANDS]
+    refuse_unknown(options, [*of_play, *ExploitOptions.model_fields])
+    own, monitor = ExploitOptions.pick(options), Monitor(progress)
+    playing = {name: value for name, value in options.items() if name in of_play} | {"hands": own.hands}
+    job = resolve(RunSpec.of(game, playing), monitor.tell, source="exploit")
+    return measure_exploitability(job, own.samples, own.leaks, monitor)
+
+
+def load_model(spec: str | Model, **options: Any) -> Model:
+    """The model that a spec such as "hf:NAME" names, with model options such as `temperature`.
+
+    Given a model of your own, it returns one whose calls a run stores and counts, whoever makes them.
+    """
+    refuse_unknown(options, ModelOptions.model_fields)
+    return as_metered(Models(ModelOptions.pick(options), Monitor().tell).get(spec))
+
+
+def plan_spec(spec: RunSpec, monitor: Monitor) -> Plan:
+    """What the spec's run would spend."""
     with keys_optional():
-        row = make_row(game, options, monitor.tell)
-    return plan_rows({row.folder.name: row})
+        job = resolve(spec, monitor.tell)
+    return plan({job.folder.name: job})
 
 
-def run_options(game: Any, options: Options, monitor: Monitor, key: str = "") -> Run:
-    """Make or resume the run that the options describe."""
-    [run] = run_rows([make_row(game, options, monitor.tell, key)], monitor)
+def run_spec(spec: RunSpec, monitor: Monitor, key: str = "") -> Run:
+    """Make or resume the spec's run."""
+    [run] = run_all([(spec, resolve(spec, monitor.tell, key=key))], monitor)
     return run
 
 
-def load_model(spec: str, **options: Any) -> Model:
-    """The model that a spec such as "hf:NAME" names, with model options such as `temperature`."""
-    if stranger := next((name for name in options if name not in ModelOptions.model_fields), None):
-        raise unknown("option", stranger, ModelOptions.model_fields)
-    return Models(ModelOptions.pick(options), Monitor().tell).get(spec)
+def run_all(resolved: Sequence[tuple[RunSpec, Job]], monitor: Monitor) -> list[Run]:
+    """Make or resume the run of each spec in turn. The limits on calls and cost cover them together."""
+    every_job = [repeat for _, job in resolved for repeat in job.repeats()]
+    results, number = [], 0
+    for spec, job in resolved:
+        with _removed_if_it_fails_empty(job.folder):
+            check_folder(job)
+            keep_spec(spec, job.folder)
+            runs = []
+            for repeat in job.repeats():
+                number += 1
+                if len(every_job) > 1:
+                    monitor.tell(f"Run {number} of {len(every_job)}: {repeat.folder}")
+                if job.is_pooled:
+                    check_folder(repeat)
+                    keep_spec(_spec_of_repeat(spec, repeat), repeat.folder)
+                elsewhere = stored_usage(other for other in every_job if other.folder != repeat.folder)
+                runs.append(
+                    run_job(replace(repeat, budget=replace(repeat.budget, elsewhere=elsewhere)), monitor)
+                )
+        run = pool_runs(runs, job.folder) if job.is_pooled else runs[0]
+        write_report(run, wanted=spec.output.report)
+        _write_curve(run)
+        results.append(run)
+    return results
+
+
+def _spec_of_repeat(spec: RunSpec, repeat: Job) -> RunSpec:
+    assert repeat.learning
+    return spec.changed(seeds=None, learn_seed=repeat.learning.seed, before=repeat.learning.test_before)
+
+
+@contextmanager
+def _removed_if_it_fails_empty(folder: Path) -> Iterator[None]:
+    """If the block makes the folder, and fails before it has stored a hand or a call, leave nothing."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        yield
+    except AgentProError:
+        with suppress(AgentProError, OSError):
+            if made and not any(_holds_work(file.parent) for file in folder.rglob("run.db")):
+                shutil.rmtree(folder)
+                for parent in made[1:]:
+                    parent.rmdir()
+        raise
+
+
+def _holds_work(folder: Path) -> bool:
+    with writing(folder, check=False) as store:  # It fails if another process has taken the folder.
+        return store.identity() is not None
+
+
+def write_report(run: Run, *, wanted: bool = True) -> Run:
+    """Write the run's report.html, or remove an earlier one, which would no longer agree with it."""
+    if wanted:
+        write_page([run], run.folder / "report.html")
+    else:
+        (run.folder / "report.html").unlink(missing_ok=True)
+    return run
+
+
+def _write_curve(run: Run) -> None:
+    """Draw the run's learning curve, or remove an earlier one."""
+    for name in "curve.pdf", "curve.png":
+        (run.folder / name).unlink(missing_ok=True)
+    learning = run.summary.get("learning")
+    if learning and "curve" in learning:
+        figures.draw_curves({learning["method"]: run}, words.best_metric(run.summary), run.folder / "curve")

@@ -1,30 +1,30 @@
-"""Carry out an experiment. `table` is a short way to write one."""
+"""Run an experiment, and write its tables. `table` is a preset that builds one from flags."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from agentpro.api.baselines import baseline_candidates, best_baseline
-from agentpro.api.cells import Cell, make_cells
-from agentpro.api.experiment import Experiment, protocol_options, read_experiment
-from agentpro.api.jobs import slug
+from agentpro.api.dry_run import Plan, plan
+from agentpro.api.experiment import Experiment, checked_protocol, read_experiment
+from agentpro.api.grid import Cell, make_cells, refuse_idle_options
+from agentpro.api.identity import slug
 from agentpro.api.models import refuse_shared_flags
-from agentpro.api.options import Options
-from agentpro.api.planning import Plan, plan_rows
 from agentpro.api.recipes import keep_recipe
-from agentpro.api.rows import run_rows
+from agentpro.api.running import run_all
+from agentpro.api.spec import OutputOptions
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import SAVE
 from agentpro.core.loading import names_a_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 from agentpro.evaluation.comparison import distinct_names
-from agentpro.experiments.rehearsal import expected_calls
-from agentpro.experiments.running import stored_usage
+from agentpro.experiments.job import Job
 from agentpro.experiments.unfinished import as_it_stands
 from agentpro.games import load_game
+from agentpro.games.bots import trivial_bots_of
 from agentpro.models.served.endpoint import keys_optional
+from agentpro.report.across_games import GameResults, tabulate_games, write_games_files
 from agentpro.report.results_table import Place, ResultsTable, tabulate
 from agentpro.report.table_files import as_markdown, write_table_files
 from agentpro.runtime.monitor import Monitor
@@ -48,15 +48,13 @@ PRESETS = {
         ("vanilla", "radical", "react", "self-check", "belief", "agent-pro"),
         {"hands": 900},
     ),
-    "holdem": Preset(
-        "holdem", "limit-holdem", options={"hands": 480, "rotation": "paper", "opponents": "dqn,dmc,vanilla"}
-    ),
+    "holdem": Preset("holdem", "limit-holdem", options={"hands": 480, "opponents": "dqn,dmc,vanilla"}),
 }
 
 
 @dataclass(frozen=True)
-class ResultTable(Sequence[Run]):
-    """A finished table: a sequence of its rows' runs, which prints as Markdown.
+class ExperimentResult(Sequence[Run]):
+    """A finished experiment: a sequence of its rows' runs, which prints as Markdown.
 
     Attributes:
         rows: The run of each row.
@@ -98,7 +96,7 @@ def table(
         models: The models, as specs or objects.
         methods: The rows for each model: styles, bots, learners, and your own agents and learners.
         runs: Stored runs to add as rows. With no models and no methods, nothing else is played.
-        protocol: "paper" sets the paper's sampling, revealed cards and rule of acceptance.
+        protocol: "paper" sets the paper's sampling, rotation, revealed cards and rule of acceptance.
         baseline: In poker, whether to play the trivial bots too, and add the best of them as a row.
         score: The score in the table and the figure; by default, the most precise measure of payoff.
         dry_run: Whether to return only a `Plan` of what the table would spend.
@@ -115,95 +113,138 @@ def table(
     stored = _open_stored(runs, preset)
     if not methods and (models or not stored):
         methods = preset.methods
+    defaults = dict(preset.options)
+    if preset is PRESETS["holdem"] and "seat" not in options:
+        defaults["rotation"] = "paper" if checked_protocol(protocol) == "paper" else "seats"
     experiment = Experiment(
         name=f"table-{preset.name}",
         game=preset.game,
-        options={**preset.options, **protocol_options(protocol), **options},
+        options={**defaults, "protocol": checked_protocol(protocol), **options},
         rows=[{"method": method} for method in methods],
         grid={"model": models} if models else {},
         baseline=baseline,
         score=score,
     )
     monitor = Monitor(progress)
-    return plan(experiment, monitor) if dry_run else carry_out(experiment, monitor, stored)
+    return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor, stored)
 
 
 def run_experiment(file: str | Path, *, dry_run: bool = False, progress: bool = False, **options: Any) -> Any:
-    """Carry out the experiment in a TOML file: `agentpro run`. Call again to resume.
+    """Run the experiment in a TOML file: `agentpro run`. Call again to resume.
 
     It returns what `table` does. `options` hold for every row, whatever the file says of them.
     """
     experiment, monitor = read_experiment(file).overridden(options), Monitor(progress)
-    return plan(experiment, monitor) if dry_run else carry_out(experiment, monitor)
+    return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor)
 
 
-def plan(experiment: Experiment, monitor: Monitor) -> Plan:
+class _GameCells(NamedTuple):
+    """An experiment's cells at one game, and those of the trivial bots that may be its baseline."""
+
+    name: str
+    folder: Path
+    cells: list[Cell]
+    trivial: list[Cell]
+
+
+def plan_experiment(experiment: Experiment, monitor: Monitor) -> Plan:
     """What the experiment would spend."""
     with keys_optional():
-        cells, candidates = _all_cells(experiment, monitor)
-    rows = {cell.row.folder: cell.row for cell in [*cells, *candidates]}
-    return plan_rows({folder.name: row for folder, row in rows.items()})
-
-
-def carry_out(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = ()) -> ResultTable:
-    """Make or resume each cell's run, and write the table. `stored` are runs to add as rows."""
+        games = _cells_by_game(experiment, monitor)
     folder = _folder(experiment)
-    runs, places = (
-        list(stored),
-        [Place(name, _column_of(run)) for name, run in zip(distinct_names(stored), stored, strict=True)],
-    )
-    if experiment.rows:
-        cells, candidates = _all_cells(experiment, monitor)
-        rows = {cell.row.folder: cell.row for cell in [*cells, *candidates]}
-        jobs = [job for row in rows.values() for job in row.jobs]
-        calls = sum(map(expected_calls, jobs))
-        monitor.tell(
-            f"The table needs about {calls:,} model calls, less those already stored and those that a "
-            "greedy model shares."
-        )
-        if experiment.options.get("max_calls") == 0 and calls and not stored_usage(jobs):
-            return ResultTable([], [])  # It has made no call and may make none, so it is only estimated.
+    return plan({path.relative_to(folder).as_posix(): cell.job for path, cell in _by_folder(games).items()})
+
+
+def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = ()) -> ExperimentResult:
+    """Make or resume each cell's run, and write the tables. `stored` are runs to add as rows."""
+    folder = _folder(experiment)
+    games, made = [_GameCells("", folder, [], [])], {}
+    if experiment.rows or not stored:
+        games = _cells_by_game(experiment, monitor)
         keep_recipe("run", experiment, folder)
-        made = dict(zip(rows, run_rows(list(rows.values()), monitor), strict=True))
-        cells += _best_baselines(candidates, cells, made)
-        runs += [made[cell.row.folder] for cell in cells]
-        places += [cell.place for cell in cells]
-    layout = tabulate(runs, places, experiment.score)
-    return ResultTable(runs, write_table_files(layout, runs, places, folder, monitor.tell), layout)
+        cells = _by_folder(games)
+        runs = run_all([(cell.spec, cell.job) for cell in cells.values()], monitor)
+        made = dict(zip(cells, runs, strict=True))
+
+    results, files = [], []
+    for game in games:
+        shown = game.cells + _best_baselines(game, made)
+        runs = [*stored, *(made[cell.job.folder] for cell in shown)]
+        places = [
+            *map(Place, distinct_names(stored), map(_column_of, stored)),
+            *(cell.place for cell in shown),
+        ]
+        layout = tabulate(runs, places, experiment.score)
+        files += write_table_files(layout, runs, places, game.folder, monitor.tell)
+        results.append(GameResults(game.name, layout, runs, places))
+    if not experiment.games:
+        return ExperimentResult(runs, files, layout)
+    layout = tabulate_games(results)
+    files = write_games_files(layout, results, folder) + files
+    return ExperimentResult([run for game in results for run in game.runs], files, layout)
 
 
 def _folder(experiment: Experiment) -> Path:
-    return Options.of(experiment.options, learns=True).output.out or SAVE / slug(experiment.name)
+    return OutputOptions.pick(experiment.options).out or SAVE / slug(experiment.name)
 
 
-def _all_cells(experiment: Experiment, monitor: Monitor) -> tuple[list[Cell], list[Cell]]:
-    """The experiment's cells, and those of the bots that may be its baseline. Bad options are caught here."""
-    notices: list[str] = []
-    cells = make_cells(experiment, _folder(experiment), notices.append)
-    if not cells:
+def _by_folder(games: Sequence[_GameCells]) -> dict[Path, Cell]:
+    return {cell.job.folder: cell for game in games for cell in [*game.cells, *game.trivial]}
+
+
+def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]:
+    """Every cell of the experiment. Bad options are caught here, before anything is written."""
+    if not experiment.rows:
         raise InputError("Nothing would be played. Name a model or a method.")
-    bots = baseline_candidates(cells[0].row.jobs[0].lineup) if experiment.baseline else []
-    trivial = replace(experiment, rows=[{"method": bot} for bot in bots])
-    candidates = make_cells(trivial, _folder(experiment), notices.append) if bots else []
-    refuse_shared_flags(model for cell in cells for job in cell.row.jobs for model in job.models)
+    notices: list[str] = []
+    games: list[_GameCells] = []
+    for entry in experiment.games or [{"game": experiment.game}]:
+        own = {name: value for name, value in entry.items() if name not in ("game", "name")}
+        at_game = replace(experiment, game=entry["game"], options={**experiment.options, **own})
+        refuse_idle_options(at_game)
+        name, folder = "", _folder(experiment)
+        if experiment.games:
+            name = entry.get("name") or load_game(entry["game"]).name
+            folder /= slug(name).lower()
+        if folder in [game.folder for game in games]:
+            raise InputError(f"Two of the games are called {name}. Give each a name of its own.")
+        cells = make_cells(at_game, folder, notices.append)
+        bots = [{"method": bot} for bot in _trivial_bots(cells[0].job)] if experiment.baseline else []
+        trivial = make_cells(replace(at_game, rows=bots), folder, notices.append) if bots else []
+        games.append(_GameCells(name, folder, cells, trivial))
+    refuse_shared_flags(model for game in games for cell in game.cells for model in cell.job.models)
     for notice in dict.fromkeys(notices):
         monitor.tell(notice)
-    return cells, candidates
+    return games
 
 
-def _best_baselines(
-    candidates: Sequence[Cell], cells: Sequence[Cell], made: Mapping[Path, Run]
-) -> list[Cell]:
-    """The best trivial bot at each of the experiment's tables, unless it is a row already."""
-    by_table: dict[str, dict[Path, Cell]] = {}
-    for cell in candidates:
-        by_table.setdefault(repr(cell.place.varied), {})[cell.row.folder] = cell
-    rows = [made[cell.row.folder] for cell in cells]
-    return [
-        bots[run.folder]
+def _trivial_bots(job: Job) -> list[str]:
+    """The trivial bots of a game in which a player can fold. A human is not made to play them."""
+    names = [bot.name for bot in trivial_bots_of(job.game)]
+    return names if "always-fold" in names and not job.has_human else []
+
+
+def _best_baselines(game: _GameCells, made: Mapping[Path, Run]) -> list[Cell]:
+    """At each table, the trivial bot that won most, unless it is a row already or a budget cut one short.
+
+    It is picked on the table's own deals, which can only flatter the baseline.
+    """
+    by_table: dict[str, list[Cell]] = {}
+    for cell in game.trivial:
+        by_table.setdefault(repr(cell.place.varied), []).append(cell)
+    best = [
+        max(bots, key=lambda bot: _mean_payoff(made[bot.job.folder]))
         for bots in by_table.values()
-        for run in best_baseline([made[bot] for bot in bots], rows)
+        if not any(made[bot.job.folder].summary["stopped"] for bot in bots)
     ]
+    rows = [cell.job.folder for cell in game.cells]
+    return [bot for bot in best if bot.job.folder not in rows]
+
+
+def _mean_payoff(run: Run) -> float:
+    payoff = run.summary.get("adjusted_payoff") or run.summary["payoff"]
+    assert payoff, "A run that was not stopped has hands."
+    return payoff["mean"]
 
 
 def _column_of(run: Run) -> str:

@@ -1,32 +1,91 @@
 """`tournament`: an experiment whose rows are all the pairs of some entrants."""
 
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
 
 from agentpro.agents.prompts import WORDINGS
-from agentpro.api.entrants import Entrant, pair_row, read_entrants
+from agentpro.api.dry_run import plan
 from agentpro.api.experiment import Experiment
-from agentpro.api.jobs import slug
+from agentpro.api.identity import slug
+from agentpro.api.labels import as_text, method_name
 from agentpro.api.models import refuse_shared_flags
-from agentpro.api.options import PLAY_GROUPS, Options, option_names
-from agentpro.api.parts import usual_wording
-from agentpro.api.planning import plan_rows
+from agentpro.api.players import split_policy
 from agentpro.api.recipes import keep_recipe
-from agentpro.api.rows import Row, run_rows
-from agentpro.api.tool_options import NOT_FOR_TOURNAMENTS
-from agentpro.core.errors import InputError, unknown
+from agentpro.api.resolve import Notify, resolve, wording_for
+from agentpro.api.running import run_all
+from agentpro.api.spec import FOR_ONE_SIDE, PLAY_GROUPS, RunSpec, option_names, refuse_unknown
+from agentpro.core.errors import InputError
 from agentpro.core.files import SAVE
+from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 from agentpro.evaluation.standings import Margins, both_ways, cross_table, margins_of, rank
+from agentpro.experiments.job import Job
 from agentpro.games import load_game
 from agentpro.report.tournament import Tournament, write_tournament_files
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
 Pair = tuple[str, str]
+
+MOST_ENTRANTS = 45  # About a thousand pairs.
+
+_NAMED = re.compile(r"(?s)([^=@:/\\+]+)=(.+)")
+_BARE = re.compile(r"[\w -]+")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One player: what the results call it, and a spec or an object as `--opponents` takes it."""
+
+    name: str
+    spec: Any
+
+    @property
+    def sort_key(self) -> tuple[str, str]:
+        """Puts a pair in the same order wherever its files are kept, so that its run is found again."""
+        return as_text("agent", self.spec) if isinstance(self.spec, str) else method_name(
+            self.spec
+        ), self.name
+
+
+def read_entrants(agents: Any) -> list[Entrant]:
+    """The entrants in a list, a text with commas, or a dict by name. In a text, NAME=SPEC names one.
+
+    >>> read_entrants(" Always_Raise, taught = cot+policy.json")
+    [Entrant(name='always-raise', spec='always-raise'), Entrant(name='taught', spec='cot+policy.json')]
+    """
+    if isinstance(agents, Mapping):
+        entrants = [Entrant(str(name).strip(), _cleaned(spec)) for name, spec in agents.items()]
+    else:
+        entrants = list(map(_entrant, split_names(agents)))
+    if not 2 <= len(entrants) <= MOST_ENTRANTS:
+        raise InputError(f"Give --agents from 2 to {MOST_ENTRANTS} entrants, with commas between them.")
+    names = [entrant.name for entrant in entrants]
+    if not all(names):
+        raise InputError("An entrant's name is empty.")
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"Two entrants are called {twice}. To tell them apart, write NAME=SPEC.")
+    return entrants
+
+
+def _entrant(given: Any) -> Entrant:
+    if not isinstance(given, str):
+        return Entrant(method_name(given), given)
+    if named := _NAMED.fullmatch(given):
+        return Entrant(named[1].strip(), _cleaned(named[2]))
+    return Entrant(_cleaned(given), _cleaned(given))
+
+
+def _cleaned(spec: Any) -> Any:
+    if not isinstance(spec, str):
+        return spec
+    if not spec.strip():
+        raise InputError("An entrant is empty. Name an agent, or leave it out.")
+    return normalize_name(spec) if _BARE.fullmatch(spec) else spec.strip()
 
 
 def tournament(
@@ -46,18 +105,18 @@ def tournament(
     rows = [{"name": entrant.name, "agent": entrant.spec} for entrant in read_entrants(agents)]
     experiment, monitor = Experiment("tournament", game, options, rows), Monitor(progress)
     if dry_run:
-        _, pairs = _pair_rows(experiment, monitor)
-        return plan_rows({" vs ".join(pair): row for pair, row in pairs.items()})
+        _, pairs = _resolve_pairs(experiment, monitor)
+        return plan({" vs ".join(pair): job for pair, (_, job) in pairs.items()})
     return hold_tournament(experiment, monitor)
 
 
 def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     """Make or resume the run of each pair of the experiment's rows, and write the results."""
-    folder, pairs = _pair_rows(experiment, monitor)
+    folder, pairs = _resolve_pairs(experiment, monitor)
     keep_recipe("tournament", experiment, folder)
-    rows = {row.folder: row for row in pairs.values()}
-    made = dict(zip(rows, run_rows(list(rows.values()), monitor), strict=True))
-    runs = {pair: made[row.folder] for pair, row in pairs.items()}
+    by_folder = {job.folder: (spec, job) for spec, job in pairs.values()}
+    made = dict(zip(by_folder, run_all(list(by_folder.values()), monitor), strict=True))
+    runs = {pair: made[job.folder] for pair, (_, job) in pairs.items()}
 
     names = [row["name"] for row in experiment.rows]
     margins = {pair: _margins(runs, *pair) for pair in combinations(names, 2)}
@@ -69,49 +128,56 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     return replace(result, files=write_tournament_files(result, folder))
 
 
-def _pair_rows(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict[Pair, Row]]:
+def _resolve_pairs(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict[Pair, tuple[RunSpec, Job]]]:
     """The tournament's folder, and each run by the names of its agent and opponent. Nothing is written."""
-    options = _shared_options(experiment.options)
-    checked = Options.of(options)
-    game = load_game(experiment.game, checked.table.seats)
+    shared = _shared_spec(experiment)
+    game = load_game(experiment.game, shared.play.seats)
     if game.seats == 1:
         raise InputError(f"{game.name} has one seat, so there are no pairs. Rank agents with agentpro table.")
-    folder = checked.output.out or SAVE / slug(f"tournament-{game.name}")
+    folder = shared.output.out or SAVE / slug(f"tournament-{game.name}")
 
     entrants = [Entrant(row["name"], row["agent"]) for row in experiment.rows]
     entrants.sort(key=lambda entrant: entrant.sort_key)
     # With more than two seats, one among many is not the mirror of many against one, so both are played.
     meetings = combinations(entrants, 2) if game.seats == 2 else permutations(entrants, 2)
     notices: list[str] = []
-    seated = options | {"seats": game.seats}
-    rows = {
-        (first.name, second.name): pair_row(experiment.game, first, second, seated, folder, notices.append)
+    seated = shared.changed(seats=game.seats, out=folder)
+    pairs = {
+        (first.name, second.name): _resolve_pair(seated, first, second, notices.append)
         for first, second in meetings
     }
-    refuse_shared_flags(model for row in rows.values() for model in row.jobs[0].models)
+    refuse_shared_flags(model for _, job in pairs.values() for model in job.models)
     for notice in dict.fromkeys(notices):
         monitor.tell(notice)
-    return folder, rows
+    return folder, pairs
 
 
-def _shared_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of every pair's run. Any that would favour one side is refused."""
-    known = [name for name in option_names(PLAY_GROUPS) if name not in NOT_FOR_TOURNAMENTS]
-    if stranger := next((name for name in given if name not in known), None):
-        raise unknown("option", stranger, known)
-    options = {"rotation": "seats", "control": False, **given}
-    checked = Options.of(options)
-    if checked.table.rotation == "none":
+def _resolve_pair(shared: RunSpec, first: Entrant, second: Entrant, notify: Notify) -> tuple[RunSpec, Job]:
+    """The run of `first` at a table of `second`, in a folder that is named after those two alone."""
+    taught = split_policy(first.spec) if isinstance(first.spec, str) else None
+    agent, policy = taught or (first.spec, None)
+    spec = shared.changed(agent=agent, policy=policy, opponents=[second.spec])
+    job = resolve(spec, notify)
+    names = (job.settings["agent"], job.settings["opponents"][0])
+    pair = "-vs-".join(slug(name.partition("@")[0]) for name in names)
+    return spec, replace(job, folder=job.folder / f"{pair}-{job.short_hash}")
+
+
+def _shared_spec(experiment: Experiment) -> RunSpec:
+    """What every pair's run has in common. Any option that would favour one side is refused."""
+    refuse_unknown(
+        experiment.options, [name for name in option_names(PLAY_GROUPS) if name not in FOR_ONE_SIDE]
+    )
+    spec = RunSpec.of(experiment.game, {"rotation": "seats", "control": False, **experiment.options})
+    if spec.play.rotation == "none":
         raise InputError("A tournament plays each deal from every seat. Use --rotation seats or paper.")
     # The wording cannot follow the entrants' own models, or adding one would change the others.
-    wording = normalize_name(
-        checked.agent.prompts or (usual_wording(checked) if checked.models.model else "full")
-    )
-    if wording not in WORDINGS:
+    usual = wording_for(spec.models) if spec.models.model else "full"
+    if (wording := normalize_name(spec.agent.prompts or usual)) not in WORDINGS:
         raise InputError(
             "In a tournament, --prompts is full or brief. Other prompts need an agent of your own."
         )
-    return options | {"prompts": wording}
+    return spec.changed(prompts=wording)
 
 
 def _margins(runs: Mapping[Pair, Run], first: str, second: str) -> Margins:

@@ -6,17 +6,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from agentpro.api.tool_options import TrainingOptions
+from agentpro.api.spec import TrainingOptions, refuse_unknown
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.identity import digest
 from agentpro.core.policy import normalize_name
 from agentpro.experiments.examples import behaviour
-from agentpro.experiments.training.run import train_network, training_pool
-from agentpro.experiments.training.scoring import Score, score_network
 from agentpro.games import load_game, source_code
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 from agentpro.games.weights import WeightsInfo
 from agentpro.runtime.monitor import Monitor
+from agentpro.training.run import train_network, training_pool
+from agentpro.training.scoring import Score, score_network
 
 
 class Trained(BaseModel, frozen=True):
@@ -40,7 +40,8 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
 
     Call again to resume.
     """
-    kind, chosen = _checked_kind(kind), _checked_options(options)
+    refuse_unknown(options, TrainingOptions.model_fields)
+    kind, chosen = _checked_kind(kind), TrainingOptions.pick(options)
     if chosen.out is None:
         raise InputError(f"Name the weights file with --out, as in --out {kind}.safetensors.")
     if "," in str(chosen.out):
@@ -74,9 +75,3 @@ def _checked_kind(kind: str) -> str:
     if name not in NETWORK_KINDS:
         raise unknown("network", str(kind), NETWORK_KINDS)
     return name
-
-
-def _checked_options(options: dict[str, Any]) -> TrainingOptions:
-    if stranger := next((name for name in options if name not in TrainingOptions.model_fields), None):
-        raise unknown("option", stranger, TrainingOptions.model_fields)
-    return TrainingOptions.pick(options)

@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from agentpro import __version__
-from agentpro.cli import checking, checking_games, experiments, reading, running, tournaments, yardsticks
+from agentpro.cli import checking, reading, running
+from agentpro.cli.options import Command
 from agentpro.core.errors import AgentProError
 from agentpro.core.text import plain
 
@@ -19,17 +20,14 @@ app = typer.Typer(
     rich_markup_mode="rich",
     context_settings={"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower},
 )
-for command in running.demo, running.play, running.learn, running.table, running.chart:
-    app.command()(command)
-for command in yardsticks.train, yardsticks.exploit:
-    app.command()(command)
-for command in tournaments.tournament, experiments.run, experiments.resume:
-    app.command()(command)
-for command in reading.compare, reading.report, reading.export, reading.prompts:
-    app.command()(command)
-app.command("list")(reading.list_runs)
-app.command("import")(reading.import_log)
-checking.app.command()(checking_games.game)
+for command in (
+    *(running.demo, running.play, running.learn, running.table, running.run, running.resume),
+    *(running.tournament, running.chart, running.exploit, running.train),
+    *(reading.compare, reading.report, reading.export, reading.prompts),
+):
+    app.command(cls=Command)(command)
+app.command("list", cls=Command)(reading.list_runs)
+app.command("import", cls=Command)(reading.import_log)
 app.add_typer(checking.app, name="check")
 
 

@@ -1,6 +1,7 @@
 """`agentpro check`: try a part before a run depends on it."""
 
-import json
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -9,7 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from agentpro.api.models import ModelOptions, Models
-from agentpro.cli.options import Json, with_options
+from agentpro.cli.options import Command, GameName, Json, with_options
+from agentpro.cli.output import print_json
 from agentpro.core.errors import ServiceError
 from agentpro.core.sync import wait
 from agentpro.core.text import plain
@@ -20,7 +22,7 @@ app = typer.Typer(help="Try a part before a run depends on it.")
 _RETRIES = 1  # Someone is waiting for the answer.
 
 
-@app.command()
+@app.command(cls=Command)
 @with_options([ModelOptions], without=("model", "reflector", "ranker"), defaults={"retries": str(_RETRIES)})
 def model(
     name: Annotated[str, typer.Argument(help="A spec, or a name from --config.", show_default=False)],
@@ -44,7 +46,7 @@ def model(
     except ServiceError as error:
         raise ServiceError(without_resume(error)) from None
     if as_json:
-        print(json.dumps({"model": checked.name, "findings": [asdict(finding) for finding in findings]}))
+        print_json({"model": checked.name, "findings": [asdict(finding) for finding in findings]})
     if any(finding.advice for finding in findings):
         raise typer.Exit(1)
 
@@ -54,3 +56,35 @@ def finding_line(finding: Finding) -> Text:
     if finding.advice:
         line.append(f"\n{'':<13}(!) {finding.advice}", "yellow")
     return line
+
+
+@app.command(cls=Command)
+def game(
+    name: GameName,
+    seats: Annotated[int | None, typer.Option(help="Number of players.", min=1, max=100)] = None,
+    hands: Annotated[int, typer.Option(help="Random hands to play.", min=1, max=100_000)] = 100,
+    as_json: Json = False,
+) -> None:
+    """Play a game at random, and say what works and what to change. No model is called."""
+    from agentpro.experiments.game_check import check_game, sample_prompts
+    from agentpro.games import load_game
+
+    console = Console(file=sys.stdout, highlight=False, soft_wrap=True)
+    findings = []
+    with redirect_stdout(sys.stderr):  # An env may print.
+        checked = load_game(name, seats)
+        for finding in check_game(checked, hands):
+            findings.append(finding)
+            if not as_json:
+                console.print(finding_line(finding))
+        is_playable = not findings[0].advice
+        prompts = sample_prompts(checked) if is_playable else {}
+    if as_json:
+        first, found = next(iter(prompts.values()), ""), list(map(asdict, findings))
+        print_json({"game": checked.name, "findings": found, "prompt": first, "prompts": prompts})
+    else:
+        for seat, prompt in prompts.items():
+            console.rule(f"A prompt for P{seat}")
+            print(plain(prompt))
+    if any(finding.advice for finding in findings):
+        raise typer.Exit(1)

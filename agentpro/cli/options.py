@@ -1,23 +1,80 @@
 """Turn groups of options into command-line flags."""
 
 import inspect
+import re
+from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
+from typer.core import TyperCommand
 
+from agentpro.cli.output import only_json
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 from agentpro.core.options import OptionGroup
 
-Command = Callable[..., None]
+Function = Callable[..., None]
+GameName = Annotated[
+    str,
+    typer.Argument(
+        help="An RLCard game, limit-holdem-standard, or path/to/file.py:name.", show_default=False
+    ),
+]
+DryRun = Annotated[
+    bool,
+    typer.Option("--dry-run", help="Only say what it would spend. No call is made, and nothing written."),
+]
 Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")
 ]
 
+_COMMON = (
+    *("model", "agent", "method", "opponents", "policy", "hands", "seed"),
+    *("learn_calls", "max_calls", "max_cost", "out", "watch"),
+)
+"""What most runs need. --help opens with these, and has the rest in named groups."""
+_SET_BY_A_PROTOCOL = ("optional",)
 _NEVER_EMPTY = ("agent", "model", "policy", "method", "prompts")
 _REPEATABLE = ("scorer", "base_url")
+_FILE = re.compile(r"(?i)\.py\s*:|\.toml$")
+_FLAG = re.compile(r"--\w[\w-]*")
+
+
+class Command(TyperCommand):
+    """A command that keeps its JSON clean, and passes on the flags of a user's own learner."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        known = {flag for part in self.get_params(ctx) for flag in (*part.opts, *part.secondary_opts)}
+        may_name_a_learner = "--method" in known and any(_FILE.search(argument) for argument in args)
+        if may_name_a_learner:
+            args, ctx.meta["learner_options"] = _split_off_flags(args, known)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        with only_json() if ctx.params.get("json") or ctx.params.get("as_json") else nullcontext():
+            return super().invoke(ctx)
+
+
+def _split_off_flags(arguments: Sequence[str], known: Collection[str]) -> tuple[list[str], dict[str, Any]]:
+    """The arguments without the flags that are not known, and those flags as options."""
+    rest: list[str] = []
+    options: dict[str, Any] = {}
+    waiting = deque(arguments)
+    while waiting:
+        argument = waiting.popleft()
+        flag, equals, value = argument.partition("=")
+        if not _FLAG.fullmatch(flag) or flag.lower() in known:
+            rest.append(argument)
+            continue
+        name = flag.lower().removeprefix("--").replace("-", "_")
+        if equals or (waiting and not waiting[0].startswith("--")):
+            options[name] = value if equals else waiting.popleft()
+        else:
+            options[name.removeprefix("no_")] = not name.startswith("no_")
+    return rest, options
 
 
 def path_option(text: str, *names: str) -> Any:
@@ -29,26 +86,31 @@ def with_options(
     groups: Sequence[type[OptionGroup]],
     without: Collection[str] = (),
     defaults: Mapping[str, str] | None = None,
-) -> Callable[[Command], Command]:
+) -> Callable[[Function], Function]:
     """Give a command's `**options` a flag for each option. It receives only those that the user gave.
 
     `defaults` describes those that the command sets for itself.
     """
 
-    def decorate(command: Command) -> Command:
-        own = [
-            part for part in inspect.signature(command).parameters.values() if part.kind != part.VAR_KEYWORD
-        ]
+    def decorate(command: Function) -> Function:
+        context = inspect.Parameter(
+            "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context
+        )
+        parameters = inspect.signature(command).parameters.values()
+        own = [context, *(part for part in parameters if part.kind != part.VAR_KEYWORD)]
         # Where two groups have an option of one name, the first group's counts.
         owners = {name: group for group in reversed(groups) for name in group.model_fields}
         flags = [
             _flag(group, name, (defaults or {}).get(name))
             for group in groups
             for name in group.model_fields
-            if name not in without and owners[name] is group
+            if name not in (*without, *_SET_BY_A_PROTOCOL) and owners[name] is group
         ]
 
-        def run(**given: Any) -> None:
+        flags.sort(key=lambda flag: _COMMON.index(flag.name) if flag.name in _COMMON else len(_COMMON))
+
+        def run(context: typer.Context, **given: Any) -> None:
+            given |= context.meta.get("learner_options", {})
             for name in _NEVER_EMPTY:
                 if given.get(name) == "":  # As from an unset shell variable.
                     raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
@@ -84,7 +146,7 @@ def _flag(group: Any, name: str, default: str | None) -> inspect.Parameter:
         help=field.description + (f" Default: {default}." if default else ""),
         metavar="PATH" if Path in kinds else None,
         show_default=False,
-        rich_help_panel=group.title,
+        rich_help_panel=None if name in _COMMON else group.title,
     )
     kind = list[str] if name in _REPEATABLE else kind
     return inspect.Parameter(

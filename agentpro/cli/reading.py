@@ -1,13 +1,12 @@
 """The commands that read what is stored. Each imports its work when it is run."""
 
-import json as jsons
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agentpro.cli.options import Json, path_option
-from agentpro.cli.running import show
+from agentpro.cli.output import print_json, show
 from agentpro.core.files import SAVE, output_path, typed_path
 
 Runs = Annotated[
@@ -37,7 +36,7 @@ def compare(
     found = comparison.compare(*opened, unpaired=unpaired, score=score, sequential=sequential)
     grid = grids.comparisons(found, opened)
     if json:
-        print(jsons.dumps({"comparisons": found, "warnings": grid.notes[1:]}, indent=2))
+        print_json({"comparisons": found, "warnings": grid.notes[1:]})
     else:
         terminal.show_grid(grid)
 
@@ -76,7 +75,9 @@ def export(
     decisions: Annotated[
         bool, typer.Option("--decisions", help="A row for each decision, not each hand.")
     ] = False,
-    hand: Annotated[int | None, typer.Option(help="Only this hand, counted from 1.")] = None,
+    hand: Annotated[
+        int | None, typer.Option(help="Only this hand: 12 is the one that the report calls play/12.")
+    ] = None,
     max_regret: Annotated[
         float | None, typer.Option(help="Only the decisions that gave up no more than this.")
     ] = None,
@@ -100,7 +101,7 @@ def list_runs(
 
     runs, problems = runs_under(typed_path(folder))
     if json:
-        print(jsons.dumps({"runs": list(map(listing.entry, runs)), "warnings": problems}, indent=2))
+        print_json({"runs": list(map(listing.entry, runs)), "warnings": problems})
     elif runs or problems:
         terminal.show_grid(listing.grid(runs, problems))
     else:

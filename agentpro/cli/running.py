@@ -1,115 +1,36 @@
 """The commands that play hands. Each imports its work when it is run, so that --help stays quick."""
 
-import json as jsons
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from agentpro.api.options import LEARN_GROUPS, PLAY_GROUPS, Options
-from agentpro.cli.options import Json, path_option, with_options
+from agentpro.api.spec import (
+    FOR_DEALT_HANDS,
+    FOR_ONE_SIDE,
+    LEARN_GROUPS,
+    PLAY_GROUPS,
+    ExploitOptions,
+    RunSpec,
+    TrainingOptions,
+)
+from agentpro.cli.options import DryRun, GameName, Json, path_option, with_options
+from agentpro.cli.output import print_json, show, show_exploitability
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 
-if TYPE_CHECKING:
-    from agentpro.api.planning import Plan
-    from agentpro.api.tables import ResultTable
-    from agentpro.report.tournament import Tournament
-    from agentpro.storage.runs import Run
-
-GameName = Annotated[
-    str,
-    typer.Argument(
-        help="An RLCard game, limit-holdem-standard, or path/to/file.py:name.", show_default=False
-    ),
-]
+_FIXED_ON_RESUMING = {
+    "out",
+    *(name for group in LEARN_GROUPS for name in group.model_fields if not group.is_free(name)),
+} - {"extra_body"}
 _ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
 _TABLE_DEFAULTS = {
     "hands": "900 for blackjack, 480 for holdem",
-    "rotation": "paper for holdem",
+    "rotation": "for holdem, seats, or paper under --protocol paper",
     "opponents": "dqn,dmc,vanilla for holdem",
     "before": "off",
 }
-_ONE_TABLE = (
-    "opponents",
-    "seats",
-    "hands",
-    "rotation",
-    "match",
-    "memory",
-    "control",
-    "notes",
-    "forecast",
-    "show_forecast_errors",
-    "adjust",
-    "scorer",
-    "precision",
-    "versus",
-    "summarize",
-    "reflect",
-    "reflector",
-    "report",
-    "watch",
-)
-
-
-DryRun = Annotated[
-    bool,
-    typer.Option("--dry-run", help="Only say what it would spend. No call is made, and nothing written."),
-]
-
-
-def show(result: "Run | ResultTable | Tournament | Plan", json: bool) -> None:
-    """Print what a command came to."""
-    from agentpro.report import terminal
-    from agentpro.report.tournament import Tournament
-    from agentpro.storage.runs import Run
-
-    if isinstance(result, Run):
-        _show_run(result, json)
-    elif isinstance(result, Tournament):
-        _show_tournament(result, json)
-    elif isinstance(result, Sequence):
-        _show_table(result, json)
-    elif json:
-        print(jsons.dumps(asdict(result), indent=2))
-    else:
-        terminal.show_grid(result.grid())
-
-
-def _show_run(run: "Run", json: bool) -> None:
-    from agentpro.report.terminal import show_run
-
-    if json:
-        print(jsons.dumps(run.summary, indent=2))
-    else:
-        show_run(run)
-
-
-def _show_table(table: "ResultTable", json: bool) -> None:
-    from agentpro.report import grids, terminal
-    from agentpro.report.results_table import as_grid
-
-    if json:
-        print(jsons.dumps({"rows": [{"run": str(row.folder), **row.summary} for row in table]}, indent=2))
-    elif table.layout:
-        details = grids.results(table)
-        terminal.show_grid(replace(details, notes=details.notes[:1]))
-        terminal.show_grid(as_grid(table.layout))
-        terminal.say(f"Written: {', '.join(map(str, table.files))}")
-
-
-def _show_tournament(tournament: "Tournament", json: bool) -> None:
-    from agentpro.report import terminal
-
-    if json:
-        print(jsons.dumps(tournament.as_json(), indent=2))
-        return
-    for grid in tournament.grids():
-        terminal.show_grid(grid)
-    terminal.say(f"Written: {', '.join(map(str, tournament.files))}")
 
 
 def demo(
@@ -162,7 +83,8 @@ def table(
     procedure: Annotated[
         str,
         typer.Option(
-            "--protocol", help="default, or paper: its sampling, revealed cards and acceptance rule."
+            "--protocol",
+            help="default, or paper: its sampling, rotation, revealed cards and acceptance rule.",
         ),
     ] = "default",
     runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
@@ -191,7 +113,7 @@ def table(
     show(made, json)
 
 
-@with_options(PLAY_GROUPS, without=_ONE_TABLE)
+@with_options(PLAY_GROUPS, without=(*FOR_DEALT_HANDS, "hands"))
 def chart(
     game: Annotated[str, typer.Argument(help="Blackjack, or a variant of it.")] = "blackjack",
     image: Annotated[
@@ -201,7 +123,7 @@ def chart(
     **options: Any,
 ) -> None:
     """Draw an agent's Blackjack strategy beside the optimal one."""
-    from agentpro.api.jobs import make_job
+    from agentpro.api.resolve import resolve
     from agentpro.experiments.charting import ask_chart
     from agentpro.report import charts, terminal
     from agentpro.runtime.monitor import Monitor
@@ -209,12 +131,108 @@ def chart(
     if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")
     monitor = Monitor(progress=True)
-    job = make_job(game, Options.of(options), monitor.tell, purpose={"source": "chart", "method": "chart"})
+    job = resolve(RunSpec.of(game, options), monitor.tell, source="chart")
     answers = ask_chart(job, monitor)
     image = image or job.folder / "chart.png"
     charts.draw_chart(answers, image)
     if json:
-        print(jsons.dumps(answers, indent=2))
+        print_json(answers)
         return
     charts.show_chart(answers)
     terminal.say(f"Image: {image}")
+
+
+@with_options(LEARN_GROUPS)
+def run(
+    file: Annotated[Path, typer.Argument(help="The experiment, as a TOML file.", show_default=False)],
+    json: Json = False,
+    dry_run: DryRun = False,
+    **options: Any,
+) -> None:
+    """Run an experiment file, and write its tables and figures. A flag overrides the file."""
+    from agentpro.api.tables import run_experiment
+
+    show(run_experiment(file, dry_run=dry_run, progress=True, **options), json)
+
+
+@with_options(LEARN_GROUPS, without=_FIXED_ON_RESUMING)
+def resume(
+    folder: Annotated[
+        Path,
+        typer.Argument(help="The folder of a run or a table, or its name under save/.", show_default=False),
+    ],
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Trust the code and the servers that the folder names.")
+    ] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Go on with a run or a table from its folder alone. It keeps its limits unless you give others."""
+    from agentpro.api import resuming
+
+    show(resuming.resume(folder, trust=yes or _ask, progress=True, **options), json)
+
+
+def _ask(description: str) -> bool:
+    print(f"{description} Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        print(file=sys.stderr)
+    return answer.strip().lower() in ("y", "yes")
+
+
+@with_options(PLAY_GROUPS, without=FOR_ONE_SIDE, defaults={"hands": "100 for each pair", "rotation": "seats"})
+def tournament(
+    game: GameName,
+    agents: Annotated[
+        list[str],
+        typer.Option(
+            help="The entrants, with commas between them, as --opponents takes them. NAME=SPEC names one.",
+            show_default=False,
+        ),
+    ],
+    json: Json = False,
+    dry_run: DryRun = False,
+    **options: Any,
+) -> None:
+    """Play every pair of entrants on the same deals, and rank them. A rerun plays only what is new."""
+    from agentpro.api import tournaments
+
+    show(tournaments.tournament(game, ",".join(agents), dry_run=dry_run, progress=True, **options), json)
+
+
+@with_options([TrainingOptions])
+def train(
+    kind: Annotated[str, typer.Argument(help="dqn or dmc.", show_default=False)],
+    game: GameName,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a DQN or DMC opponent for any game. Rerun the command to resume it."""
+    from agentpro.api import training
+    from agentpro.report import terminal, words
+    from agentpro.report.grids import Grid
+
+    trained = training.train(kind, game, progress=True, **options)
+    if json:
+        print_json(trained.model_dump(mode="json"))
+        return
+    rows = [
+        [score.agent, score.opponent or "", words.figure(score.payoff.model_dump())]  # type: ignore[arg-type]
+        for score in trained.scores
+    ]
+    if rows:
+        terminal.show_grid(Grid(["Agent", "Against", f"In {trained.unit} per hand (95%)"], rows, []))
+    terminal.say(f"Seat it with --opponents {trained.agent}", "bold")
+
+
+@with_options([ExploitOptions, *PLAY_GROUPS], without=FOR_DEALT_HANDS)
+def exploit(game: GameName, json: Json = False, **options: Any) -> None:
+    """Measure what a best response wins against an agent, and list its costliest leaks."""
+    from agentpro.api import running
+
+    result = running.exploit(game, progress=True, **options)
+    if json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        show_exploitability(result)

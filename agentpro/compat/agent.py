@@ -1,13 +1,14 @@
 """`LimitTexasHoldemAgent`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from agentpro.agents.adapters import calling_env
 from agentpro.agents.prompts import Prompts
 from agentpro.api.embedding import Embedded
 from agentpro.api.models import Models
-from agentpro.api.options import Options
+from agentpro.api.spec import RunSpec
 from agentpro.compat.names import helper_specs, model_spec
 from agentpro.core.errors import InputError, unknown
 from agentpro.runtime.monitor import Monitor
@@ -48,16 +49,16 @@ class LimitTexasHoldemAgent:
             "analogy": flags["is_analogy"],
             "summarize": flags["is_summarize"],
         }
-        self._options = Options.of(chosen | helper_specs(options))
+        self._spec = RunSpec.of(None, chosen | helper_specs(options))
         self._embedded: tuple[object, Embedded] | None = None
-        if self._options.models.model:  # So that a missing key shows now, not in mid-hand.
-            Models(self._options.models, Monitor().tell, self._key).get()
-        self.init_self_model(self._options.agent.self_model or "")
+        if self._spec.models.model:  # So that a missing key shows now, not in mid-hand.
+            Models(self._spec.models, Monitor().tell, self._key).get()
+        self.init_self_model(self._spec.agent.self_model or "")
 
     def init_self_model(self, text: str) -> None:
         """Say how the agent plays. The text is used when `is_self_model` is set."""
         if self._uses_self_model:
-            self._options = self._options.changed(
+            self._spec = self._spec.changed(
                 self_model=text.strip() or Prompts.load().text("play.default_self_model")
             )
 
@@ -66,8 +67,8 @@ class LimitTexasHoldemAgent:
             raise InputError(
                 "This agent plays inside env.run. To step an env yourself, use rlcard_agent(env)."
             )
-        if not self._embedded or self._embedded[0] != (env, self._options):
-            self._embedded = (env, self._options), Embedded(env, self._options, self._key)
+        if not self._embedded or self._embedded[0] != (env, self._spec):
+            self._embedded = (env, self._spec), Embedded(replace(self._spec, game=env), self._key)
         return self._embedded[1].eval_step(state)
 
     def step(self, state: dict[str, Any]) -> int:

@@ -8,30 +8,27 @@ from typing import Any
 
 from agentpro.agents.adapters import FromRLCard, Turns, calling_env
 from agentpro.api.embedding import Embedded
-from agentpro.api.identity import settings_of
-from agentpro.api.jobs import job_of
-from agentpro.api.parts import Parts, make_parts
+from agentpro.api.identity import OWN_LOOP
 from agentpro.api.policies import fit_policy
+from agentpro.api.resolve import Notify, make_job
 from agentpro.compat.agent import LimitTexasHoldemAgent
 from agentpro.compat.names import first_fitting, save_folder
 from agentpro.core.errors import InputError
 from agentpro.core.game import Ending, checked_payoffs
-from agentpro.core.identity import digest
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.job import Job
-from agentpro.experiments.lineup import label
+from agentpro.experiments.job import Job, label
 from agentpro.experiments.results import record_summary, summarise
 from agentpro.experiments.session import Session, with_stored_prices
 from agentpro.games import load_game
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import RunIdentity
-from agentpro.storage.store import stored_identity, writing
+from agentpro.storage.store import writing
 
 
 class AgentEnv:
@@ -53,7 +50,6 @@ class AgentEnv:
         self._ending: Ending | None = None
         self._saved: Hand | None = None
         self._jobs: dict[int, tuple[object, Job]] = {}
-        self._stored_settings: dict[str, Any] | None = None
         self._guests: list[tuple[Any, str]] = []
 
     def init(self, agents: Sequence[Any]) -> None:
@@ -118,7 +114,7 @@ class AgentEnv:
                 continue
             seen = replace(game_result, seat=seat, outcome=self._ending.outcome(seat))
             with self._session(job) as session:
-                review = job.review.after(seen, job.lineup.policy, job.lineup.new_reflector(job.seed))
+                review = job.review.after(seen, job.policy, job.new_reflector(job.seed))
                 session.run(review).save(file)
             del self._jobs[seat]
 
@@ -152,9 +148,9 @@ class AgentEnv:
         view: Any = self._game.observe_env(env, state)
         player = self._agents[view.seat]
         if view.seat in self._files or isinstance(player, Embedded):
-            job = self._job(view.seat) if view.seat in self._files else job_of(player.parts, {}, self._folder)
+            job = self._job(view.seat) if view.seat in self._files else player.job
             with self._session(job) as session:
-                decision = session.run(self._turns.take(job.lineup.agent, view))
+                decision = session.run(self._turns.take(job.agent, view))
         else:
             guest = FromRLCard(player, state=state, training=training)
             decision = wait(self._turns.take(guest, view))
@@ -174,31 +170,31 @@ class AgentEnv:
 
     def _claim(self, env: Any, folder: Path) -> Path:
         """Take the folder for the run of these agents, or raise if it holds another."""
-        stored = stored_identity(folder)
-        self._stored_settings = stored.settings if stored else None
-        parts = {seat: self._parts(seat, env) for seat in self._files}
-        known = {seat: settings_of(one, deals=False) for seat, one in parts.items()}
+        notices: list[str] = []
+        jobs = {seat: self._make_job(seat, env, notices.append) for seat in self._files}
+        known = {seat: dict(job.settings) for seat, job in jobs.items()}
         names = [
             f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else self._name(agent)
             for seat, agent in enumerate(self._agents)
         ]
         settings = known.get(self._seat, {"agent": names[self._seat]}) | {
-            "source": "the user's env",
+            "source": OWN_LOOP,
             "game": self._game.name,
             "seats": env.num_players,
             "opponents": names[self._seat + 1 :] + names[: self._seat],
             "split": None,
-            "players": [digest(repr(one)) for one in known.values()],
+            "rotation": "none",
+            "players": [job.short_hash for job in jobs.values()],
             # The env deals, so no other run can be known to have met these cards.
             "seed": f"that of the env of {folder.as_posix()}",
         }
         fingerprints: dict[str, str | None] = {}
-        for one in parts.values():
-            fingerprints |= job_of(one, {}, folder).identify().fingerprints
+        for job in jobs.values():
+            fingerprints |= job.identity.fingerprints
         with writing(folder) as store:
             store.claim(RunIdentity(settings, fingerprints))
             self._tally = Tally().extend(store.hands("play"))
-        for notice in dict.fromkeys(notice for one in parts.values() for notice in one.notices):
+        for notice in dict.fromkeys(notices):
             Monitor().tell(notice)
         return folder
 
@@ -208,25 +204,26 @@ class AgentEnv:
             if known is guest:
                 return name
         self._guests.append(
-            (guest, label(guest.lineup.agent if isinstance(guest, Embedded) else FromRLCard(guest)))
+            (guest, label(guest.job.agent if isinstance(guest, Embedded) else FromRLCard(guest)))
         )
         return self._guests[-1][1]
 
-    def _parts(self, seat: int, env: Any, **changes: Any) -> Parts:
+    def _make_job(self, seat: int, env: Any, notify: Notify, **changes: Any) -> Job:
         agent = self._agents[seat]
-        return make_parts(env, agent._options.changed(**changes), agent._key, self._stored_settings)
+        spec = replace(agent._spec.changed(**changes), game=env)
+        return make_job(spec, notify, key=agent._key, source=OWN_LOOP)
 
     def _job(self, seat: int) -> Job:
         """The seat's agent as it is now, with its stored policy."""
-        options = self._agents[seat]._options
-        if seat not in self._jobs or self._jobs[seat][0] is not options:
-            parts = self._parts(seat, self._env, policy=self._stored_policy(seat) or options.agent.policy)
-            self._jobs[seat] = options, job_of(parts, {}, self._folder)
+        spec = self._agents[seat]._spec
+        if seat not in self._jobs or self._jobs[seat][0] is not spec:
+            policy = self._stored_policy(seat) or spec.agent.policy
+            self._jobs[seat] = spec, self._make_job(seat, self._env, lambda _: None, policy=policy)
         return self._jobs[seat][1]
 
     def _stored_policy(self, seat: int) -> Policy | None:
         """What the agent has written for itself so far, added to any policy that it was given."""
-        options, file = self._agents[seat]._options.agent, self._files[seat]
+        options, file = self._agents[seat]._spec.agent, self._files[seat]
         if not (options.summarize or options.reflect) or not file.exists():
             return None
         stored = Policy.load(file)

@@ -4,8 +4,8 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
-from agentpro.api.jobs import slug
-from agentpro.api.rows import write_report
+from agentpro.api.identity import slug
+from agentpro.api.running import write_report
 from agentpro.compat.paper_logs import read_log
 from agentpro.core.files import SAVE, typed_path
 from agentpro.evaluation.summary import Tally

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.prompts import Prompts
-from agentpro.api.options import Options
 from agentpro.api.players import StyleOn
-from agentpro.api.running import run_options
+from agentpro.api.running import run_spec
+from agentpro.api.spec import RunSpec
 from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_folder
-from agentpro.core.errors import StoreError, unknown
+from agentpro.core.errors import InputError, StoreError, unknown
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.seeds import derive
 from agentpro.models import DEFAULT_MODEL, ModelSettings
@@ -67,9 +67,8 @@ def reproduce(
         raise unknown("mode", number, _MODES)
     settings = ModelSettings(base_url=options.get("base_url"), key=key or "")
     if model is None and (settings.endpoint or settings.api_key):
-        model, opponent_model = "gpt-4", opponent_model or "gpt-3.5"
-        Monitor().tell("No model was named, so the paper's gpt-4 plays. Pass model= for another.")
-    elif model is None:
+        raise InputError('Name the model that plays, as in model="openai:NAME". The paper\'s are retired.')
+    if model is None:
         model = DEFAULT_MODEL
         Monitor().tell(f"There is no key and no endpoint, so the small local {DEFAULT_MODEL} plays.")
     options |= _MODES[number] | {
@@ -99,7 +98,7 @@ def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers:
         options["policy"] = stored
 
     def play_in(folder: Path) -> Run:
-        return run_options(game, Options.of(options | {"out": folder}), monitor, key or "")
+        return run_spec(RunSpec.of(game, options | {"out": folder}), monitor, key or "")
 
     run = first_fitting(home, play_in)
     if changes and run.policy and not run.summary["stopped"] and not (given and stored.exists()):

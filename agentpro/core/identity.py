@@ -1,32 +1,29 @@
-"""What a part is, as plain data, so that a changed part is never answered with an old result.
+"""What a user's part looks like from outside: its source and its plain settings.
 
-A user's agent, learner or scorer is known by the code that it runs and the values that this code reads:
-attributes, closures and globals. Values that the code itself changes, such as counters, are left out.
-A part that sets `fingerprint` is known by that alone, and a model by its name and its `fingerprint`.
+No reading of Python can find all that a part depends on. So a fingerprint only keeps runs of different
+parts in different folders. Stored hands are reused only for a part that declares its own `fingerprint`;
+those of any other are played again.
 """
 
-import dis
+import ast
 import inspect
-import re
-import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Mapping
 from enum import Enum
+from functools import cache, partial
 from hashlib import sha256
-from itertools import pairwise
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 from pydantic import BaseModel
 
 from agentpro.core.model import Model
 
-_ENTRY_POINTS = ("act", "strategy", "learn", "score", "with_policy", "__call__")
-_LIBRARIES = (str(Path(__file__).parent.parent), *map(sysconfig.get_path, ("stdlib", "purelib")))
-_STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
-_MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear", "remove")
-_SECRET = re.compile(r"(?i)(^_?|api_?)key$|secret|password")
+_PACKAGE = Path(__file__).parent.parent
+_LIBRARIES = (f"{_PACKAGE}/", *map(sysconfig.get_path, ("stdlib", "purelib")), "<frozen")
+_SCALARS = str | bytes | int | float | Enum | PurePath | None
 _DEEPEST = 12
 _SAMPLED_WEIGHTS = 1024
 
@@ -37,55 +34,72 @@ def digest(text: str) -> str:
 
 
 def fingerprint(part: object) -> str:
-    """A digest that changes with the part's behaviour. Before its colon stands the version of Python."""
-    return f"{sys.version_info.major}.{sys.version_info.minor}:{digest(repr(_Survey().describe(part)))}"
+    """A digest of the part's source and settings. Comments and docstrings do not count."""
+    return digest(repr(_Description().of(part)))
+
+
+def declares_fingerprint(part: object) -> bool:
+    """Whether the part has a `fingerprint`. One that it only inherits says nothing of what it adds."""
+    part = getattr(part, "__wrapped__", part)
+    is_its_own = "fingerprint" in vars(type(part)) or "fingerprint" in getattr(part, "__dict__", ())
+    return is_its_own and bool(getattr(part, "fingerprint", None))
 
 
 def differ(first: str | None, second: str | None) -> bool:
-    """Whether two fingerprints are known to be of different parts. Bytecode changes with Python itself."""
+    """Whether two fingerprints are known to be of different parts.
+
+    Release 0.1 made them in another way, and marked them with a version of Python and a colon.
+    """
     if not first or not second:
         return False
     return first.rpartition(":")[0] == second.rpartition(":")[0] and first != second
 
 
-def models_held_by(*parts: object) -> list[Model]:
-    """Every model that the parts can reach."""
-    survey = _Survey(thorough=True)
-    survey.describe(parts)
-    return survey.models
+def models_held_by(part: object) -> list[Model]:
+    """The models among a part's settings."""
+    description = _Description()
+    description.of(part)
+    return description.models
 
 
-class _Survey:
-    """One walk over a part, and all that it reads. A `thorough` one also looks behind a `fingerprint`."""
+@cache
+def own_source() -> str:
+    """A digest of those of agentpro's files that decide how a hand is played and scored."""
+    folders = [_PACKAGE / name for name in ("core", "games", "agents")]
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
-    def __init__(self, *, thorough: bool = False) -> None:
+
+class _Description:
+    """Turns a part into plain data, and notes the models that it meets."""
+
+    def __init__(self) -> None:
         self.models: list[Model] = []
-        self._thorough = thorough
         self._seen: dict[int, object] = {}
 
-    def describe(self, value: Any, depth: int = 0) -> object:
-        if value is None or isinstance(value, str | bytes | int | float | Enum | PurePath | re.Pattern):
+    def of(self, value: Any, depth: int = 0) -> object:
+        if isinstance(value, _SCALARS):
             return value
-        if isinstance(value, set | frozenset):
-            return sorted(repr(self.describe(item, depth + 1)) for item in value)
         if depth > _DEEPEST or id(value) in self._seen:
             return type(value).__name__
+        if isinstance(value, set | frozenset):
+            return sorted(repr(self.of(item, depth + 1)) for item in value)
         if isinstance(value, tuple | list):
-            return [self.describe(item, depth + 1) for item in value]
+            return [self.of(item, depth + 1) for item in value]
         if isinstance(value, Mapping):
-            return [self.describe(item, depth + 1) for item in value.items()]
+            return [self.of(item, depth + 1) for item in value.items()]
         self._seen[id(value)] = value
-        return self._describe_object(value, depth + 1)
+        return self.of(self._contents(value), depth + 1)
 
-    def _describe_object(self, value: Any, depth: int) -> object:
-        if isinstance(value, ModuleType):
-            return value.__name__
-        if isinstance(value, FunctionType):
-            return self._describe_code([value], None, depth) if _is_users(value) else value.__qualname__
+    def _contents(self, value: Any) -> object:
+        if isinstance(value, partial):
+            return value.func, value.args, value.keywords
         if inspect.ismethod(value):
-            return self.describe([value.__func__, value.__self__], depth)
+            return value.__func__, value.__self__
+        if isinstance(value, FunctionType):
+            return _function_contents(value) if _is_users(value) else value.__qualname__
         if isinstance(value, type):
-            return value.__name__, self._describe_code(_users_methods(value), value, depth)
+            return value.__name__, _class_contents(value)
         if isinstance(value, Model):
             self.models.append(value)
             return value.name, getattr(value, "fingerprint", None)
@@ -93,114 +107,75 @@ class _Survey:
             flat = value.reshape(-1)
             return flat[:: len(flat) // _SAMPLED_WEIGHTS + 1].tolist()
         if callable(getattr(value, "state_dict", None)):
-            return self.describe(value.state_dict(), depth)
+            return value.state_dict()
         if hasattr(value, "__wrapped__"):
-            return self.describe(value.__wrapped__, depth)
-        return self._describe_part(value, depth)
-
-    def _describe_part(self, part: Any, depth: int) -> object:
-        methods = _users_methods(type(part))
-        declared = getattr(part, "fingerprint", None)
-        inherited = isinstance(ours := inspect.getattr_static(part, "fingerprint", None), property)
-        if declared and not self._thorough and not (inherited and not _is_users(ours.fget)):
-            return declared
-        if self._thorough and type(part).__module__.startswith("agentpro.agents"):
-            self.describe(getattr(part, "__dict__", None), depth)
-        if methods:
-            entry_points = [method for method in methods if method.__name__ in _ENTRY_POINTS]
-            return declared, self._describe_code(entry_points or methods, part, depth)
-        if isinstance(part, BaseModel) or (hasattr(part, "__dataclass_fields__") and not declared):
-            return self.describe(getattr(part, "__dict__", None), depth)
-        name = getattr(part, "label", None) or getattr(part, "name", None)
-        return declared or (name if isinstance(name, str) else type(part).__name__)
-
-    def _describe_code(self, functions: list[FunctionType], owner: Any, depth: int) -> object:
-        """The functions, the methods of `owner` that they lead to, and the values that all of these read."""
-        kind = owner if isinstance(owner, type) else type(owner)
-        methods = _users_methods(kind)
-        for function in functions:  # The list grows as it is read.
-            names = _names(function.__code__)
-            functions += [
-                method for method in methods if method.__name__ in names and method not in functions
-            ]
-        values: dict[str, Any] = {}
-        for function in functions:
-            values |= _values_read(function, owner)
-        state = {name for function in functions for name in _changed_names(function.__code__, values)}
-        read = {
-            name: value
-            for name, value in sorted(values.items())
-            if (self._thorough and not isinstance(value, list)) or not (name in state or _SECRET.search(name))
-        }
-        code = [
-            (_bytecode(function.__code__), function.__defaults__, function.__kwdefaults__)
-            for function in functions
-        ]
-        return self.describe(code, 0), self.describe(read, depth)
+            return value.__wrapped__
+        if declares_fingerprint(value):
+            return type(value), value.fingerprint
+        is_a_record = isinstance(value, BaseModel) or hasattr(value, "__dataclass_fields__")
+        if is_a_record or _class_contents(type(value)):
+            slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
+            return type(value), getattr(value, "__dict__", slots)
+        # A library's object, such as a client, may hold things that differ in every process.
+        name = getattr(value, "label", None) or getattr(value, "name", None)
+        return name if isinstance(name, str) else type(value).__name__
 
 
-def _is_users(function: Any) -> bool:
-    """Whether it is a function that belongs neither to Python, nor to a library, nor to agentpro."""
+def _is_users(function: object) -> bool:
+    """Whether it is a function from a file outside Python, its installed packages and agentpro."""
     if not isinstance(function, FunctionType):
         return False
-    return not function.__code__.co_filename.startswith((*_LIBRARIES, "<frozen"))
+    return not Path(function.__code__.co_filename).as_posix().startswith(_library_folders())
 
 
-def _users_methods(kind: type) -> list[FunctionType]:
-    members = (member for base in kind.__mro__ for member in vars(base).values())
-    functions = (getattr(member, "fget", getattr(member, "__func__", member)) for member in members)
-    named = (function for function in functions if _is_users(function))
-    return [one for one in named if one.__name__ == "__call__" or not one.__name__.startswith("__")]
+@cache
+def _library_folders() -> tuple[str, ...]:
+    return tuple(folder.replace("\\", "/") for folder in _LIBRARIES)
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    """The code, and that of the functions and comprehensions inside it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
+def _class_contents(kind: type) -> list[object]:
+    """The methods and plain attributes of those of its bases that a user wrote."""
+    contents: list[object] = []
+    for base in kind.__mro__:
+        members = {name: getattr(member, "fget", member) for name, member in vars(base).items()}
+        methods = [member for member in members.values() if _is_users(member) and _source(member)]
+        if methods:
+            public = {name: member for name, member in members.items() if not name.startswith("__")}
+            contents += [methods, _settings(public)]
+    return contents
 
 
-def _names(code: CodeType) -> set[str]:
-    return {name for block in _nested(code) for name in block.co_names}
+def _function_contents(function: FunctionType) -> object:
+    """Its source and defaults, and the settings that it takes from around it."""
+    around = dict(function.__globals__)
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            around[name] = cell.cell_contents
+        except ValueError:  # Not assigned yet.
+            continue
+    tree = _source(function)
+    names = sorted({node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}) if tree else []
+    used = _settings({name: around[name] for name in names if name in around and not name.startswith("__")})
+    return tree and ast.unparse(tree), function.__defaults__, function.__kwdefaults__, used
 
 
-def _bytecode(code: CodeType) -> list[object]:
-    """The instructions, which a new comment or docstring leaves as they are."""
-    steps = (step for block in _nested(code) for step in dis.get_instructions(block))
-    return [(step.opname, None if isinstance(step.argval, CodeType) else step.argval) for step in steps]
+def _settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the values that do not change as a part plays, as a list of results or a cache would."""
+    return {
+        name: value
+        for name, value in values.items()
+        if isinstance(value, _SCALARS | tuple | frozenset | partial | FunctionType)
+        or (isinstance(value, Model) and not isinstance(value, type))
+    }
 
 
-def _values_read(function: FunctionType, owner: Any) -> dict[str, Any]:
-    """The globals, closure variables and attributes of `owner` that the function names."""
-    names = _names(function.__code__)
-    values = {name: function.__globals__[name] for name in names if name in function.__globals__}
-    values |= inspect.getclosurevars(function).nonlocals
-    for module in [value for value in values.values() if isinstance(value, ModuleType)]:
-        if not str(getattr(module, "__file__", _LIBRARIES[0])).startswith(_LIBRARIES):
-            values |= {name: vars(module)[name] for name in names if name in vars(module)}
-    for name in names if owner is not None else ():
-        attribute = inspect.getattr_static(owner, name, None)
-        if inspect.ismemberdescriptor(attribute):  # A slot.
-            attribute = getattr(owner, name, None)
-        if attribute is not None and not name.startswith("__"):
-            values[name] = attribute
-    values.pop("__class__", None)
-    return values
-
-
-def _changed_names(code: CodeType, values: Mapping[str, Any]) -> Iterator[str]:
-    """The names to which the code assigns, and those of the containers that it fills."""
-    for block in _nested(code):
-        steps = list(dis.get_instructions(block))
-        yield from (step.argval for step in steps if step.opname in _STORES)
-        for first, second in pairwise(steps):
-            if second.opname in ("LOAD_ATTR", "LOAD_METHOD") and second.argval in _MUTATORS:
-                yield str(first.argval)
-        assigning_lines = {
-            step.positions.lineno for step in steps if step.opname == "STORE_SUBSCR" and step.positions
-        }
-        for step in steps:
-            is_container = isinstance(values.get(str(step.argval)), dict | list)
-            if is_container and step.positions and step.positions.lineno in assigning_lines:
-                yield step.argval
+def _source(function: FunctionType) -> ast.AST | None:
+    """Its syntax tree without docstrings. None if Python has kept no source for it."""
+    try:
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+    except (OSError, SyntaxError):
+        return None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+    return tree

@@ -1,6 +1,6 @@
 """Matches: series of hands against the same opponents, in which a player may remember the earlier ones."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -70,7 +70,7 @@ class MatchTable(Table):
         hand.match, hand.place = match, earlier_hands + 1
         return state, players, hand
 
-    async def play_in_turn(self, numbers: Sequence[int]) -> AsyncIterator[Hand]:
+    async def play_in_turn(self, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
         """Play whole matches, one hand after another."""
         memories: Memories = {}
         for number in numbers:

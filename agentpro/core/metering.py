@@ -1,10 +1,9 @@
 """The one door to models: during a run, every model call passes through that run's journal."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from types import MethodType
 from typing import Any, TypeVar
 
 from agentpro.core.model import Model, Reply, Request
@@ -56,35 +55,31 @@ def metered(generate: Generate[AnyModel]) -> Generate[AnyModel]:
     return through_the_run
 
 
-@contextmanager
-def made_metered(models: Iterable[Model]) -> Iterator[None]:
-    """Within the block, users' own models are metered as ours are.
-
-    They are changed in place, since an agent may hold its model anywhere: in an attribute, a closure or
-    a global.
-    """
-    with ExitStack() as restore:
-        for model in models:
-            if getattr(model.generate, "is_metered", False):
-                continue
-            if hasattr(model, "__dict__"):
-                restore.enter_context(_metered_instance(model))
-            else:  # An instance with slots takes no attribute of its own.
-                kind: Any = type(model)
-                restore.callback(setattr, kind, "generate", kind.generate)
-                kind.generate = metered(kind.generate)
-        yield
+def is_metered(model: Model) -> bool:
+    """Whether the model's calls pass through the run in progress."""
+    return hasattr(model.generate, "is_metered")
 
 
-@contextmanager
-def _metered_instance(model: Any) -> Iterator[None]:
-    attributes, generate = vars(model), model.generate
-    had_its_own = "generate" in attributes
-    attributes["generate"] = MethodType(metered(lambda _, request: generate(request)), model)
-    try:
-        yield
-    finally:
-        if had_its_own:
-            attributes["generate"] = generate
-        else:
-            del attributes["generate"]
+def as_metered(model: Model) -> Model:
+    """The model, or one like it whose calls pass through the run in progress."""
+    return model if is_metered(model) else _Metered(model)
+
+
+class _Metered:
+    """Stands in front of a user's own model, and has all of its attributes."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_model":  # Asked for before it is set, when a copy is made.
+            raise AttributeError(name)
+        return getattr(self._model, name)
+
+    @metered
+    async def generate(self, request: Request) -> Reply:
+        return await self._model.generate(request)

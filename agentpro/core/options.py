@@ -16,22 +16,23 @@ Normalized = BeforeValidator(normalize_name)
 PathOption = Annotated[Path | None, BeforeValidator(lambda path: path if path is None else typed_path(path))]
 
 
-def option(default: Any, text: str, *, free: bool = False, first_default: Any = None, **limits: Any) -> Any:
+def option(default: Any, text: str, *, free: bool = False, **limits: Any) -> Any:
     """One option of a group.
 
     Args:
         default: Its value when it is not given.
         text: Its help.
         free: Whether it leaves the hands as they are, and so may differ when a run is resumed.
-        first_default: The default that it had before, if that has changed. A stored run keeps to it.
         limits: Pydantic's constraints, such as `ge`.
     """
-    details = {"free": free, "first_default": first_default}
-    return Field(default, description=text, json_schema_extra=details, **limits)
+    return Field(default, description=text, json_schema_extra={"free": free}, **limits)
 
 
 class OptionGroup(Plain):
-    """A few options that belong together. Each field is declared with `option`."""
+    """A few options that belong together. Each field is declared with `option`.
+
+    A learner that subclasses it takes its fields as flags, keywords and lines of an experiment file.
+    """
 
     @classmethod
     def pick(cls, given: Mapping[str, Any]) -> Self:
@@ -42,10 +43,17 @@ class OptionGroup(Plain):
             raise InputError(f"Bad option {explain(error)}.") from None
 
     @classmethod
-    def detail(cls, name: str, detail: str) -> Any:
-        """What `option` was told about one of the options, such as "free"."""
+    def is_free(cls, name: str) -> bool:
+        """Whether an option leaves the hands as they are."""
         details: Any = cls.model_fields[name].json_schema_extra or {}
-        return details.get(detail)
+        return bool(details.get("free"))
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that were given, and not left to their defaults."""
+        return {
+            name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set
+        }
 
 
 def split_names(names: Any) -> tuple[Any, ...]:

@@ -148,6 +148,15 @@ class Match(TypedDict):
     comparison: NotRequired[Comparison]
 
 
+class SeatResults(TypedDict):
+    """The hands that the agent played in one seat. `comparison` sets them against those before learning."""
+
+    seat: int
+    hands: int
+    scores: dict[str, Interval]
+    comparison: NotRequired[Comparison]
+
+
 class Summary(Results):
     """What summary.json holds. docs/formats.md explains each key."""
 
@@ -168,6 +177,7 @@ class Summary(Results):
     stopped: str | None
     learning: NotRequired[Learning]
     match: NotRequired[Match]
+    seats: NotRequired[list[SeatResults]]
     reflections: NotRequired[int]
     unusable_reflections: NotRequired[int]
     skipped: NotRequired[int]

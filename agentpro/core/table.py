@@ -1,7 +1,7 @@
 """A table: a game, who sits at it, and the numbered series of hands that they play."""
 
 import math
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,8 @@ class Table:
 
     With `rotation` "seats" each deal is played from every seat; with "paper", also with every shift of
     the cards against the playing order. Another `attempt` changes the agent's random draws alone.
+
+    With no rotation, the agent takes `seat` if there is one, or with `seats_in_turn`, the next at each deal.
     """
 
     game: Game
@@ -31,6 +33,8 @@ class Table:
     rotation: str = "none"
     scorers: tuple[Scorer, ...] = ()
     attempt: int = 0
+    seat: int | None = None
+    seats_in_turn: bool = False
 
     @property
     def games_per_deal(self) -> int:
@@ -44,7 +48,7 @@ class Table:
 
     @property
     def rotations(self) -> int:
-        if self.rotation == "none":
+        if self.rotation == "none" or self.seat is not None:
             return 1
         if self.rotation == "paper" and self.game.rotates_cards:
             return self.game.seats**2
@@ -70,21 +74,25 @@ class Table:
         """Game `number` before its first move: its state, who sits where, and an empty record."""
         deal, rotation = divmod(number, self.games_per_deal)
         shift, turn = divmod(rotation, self.game.seats)
+        if self.seat is not None:
+            turn = self.game.seats - 1 - self.seat
+        elif self.seats_in_turn and self.rotation == "none":
+            turn = deal % self.game.seats
         seed = derive(self.seed, self.split, deal)
-        lineup = [*self.opponents, self.agent]
+        players = [*self.opponents, self.agent]
         game = self.game
         try:
             state = game.deal_rotated(seed, shift) if shift else game.deal(seed)
         except Exception as error:
             raise self.failure(error, seed) from error
         hand = Hand(deal, seed, game.seats - 1 - turn, (), [], rotation)
-        return state, lineup[turn:] + lineup[:turn], hand
+        return state, players[turn:] + players[:turn], hand
 
     async def play(self, number: int) -> Hand:
         """Play game `number` to its end, and score it."""
         return await self.finish(*self.start(number))
 
-    async def play_in_turn(self, numbers: Sequence[int]) -> AsyncIterator[Hand]:
+    async def play_in_turn(self, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
         """Play those games, one after another."""
         for number in numbers:
             yield await self.play(number)

@@ -20,7 +20,7 @@ from agentpro.storage.runs import Run, open_run
 
 _POWER = 0.8
 _NO_GAP = 1e-12
-_SAME_TABLE = ("game", "game_behaviour", "seats", "opponents", "match")
+_SAME_TABLE = ("game", "game_behaviour", "seats", "seat", "opponents", "match")
 _SAME_DEALS = ("source", "seed", "split")
 # Most precise first. Choosing by the gap that each shows would make the intervals too narrow.
 _DEFAULT_SCORES = ("regret", "adjusted_payoff", "payoff")
@@ -171,14 +171,17 @@ def mismatch(first: Run, second: Run, *, deals: bool) -> str | None:
 
 
 def table_mismatch(
-    first: RunIdentity, second: RunIdentity, rotations: Sequence[str], *, deals: bool
+    first: RunIdentity, second: RunIdentity, rotations: Sequence[str], *, deals: bool, hint: bool = True
 ) -> str | None:
-    """The same as `mismatch`, for runs that need not have been played yet."""
+    """The same as `mismatch`, for runs that need not have been played yet.
+
+    With `hint`, it says where `compare` has a way round.
+    """
     for setting in _SAME_TABLE + _SAME_DEALS * deals:
         values = [run.settings.get(setting) for run in (first, second)]
         if values[0] != values[1] and (setting != "game_behaviour" or all(values)):
-            way_out = " Add --unpaired to compare them less precisely." if setting in _SAME_DEALS else ""
-            return _differ_in(setting, values) + way_out
+            way_out = " Add --unpaired to compare them less precisely."
+            return _differ_in(setting, values) + way_out * (hint and setting in _SAME_DEALS)
     # Seats need not be alike, so an average over all of them is not an estimate for the last one.
     if first.settings["seats"] > 1 and rotations[0] != rotations[1] and (deals or "none" in rotations):
         return _differ_in("rotation", rotations)

@@ -60,7 +60,7 @@ def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
 
 def _add_up(summaries: Sequence[Summary]) -> Summary:
     total = deepcopy(summaries[0])
-    for of_one_seed in "mistakes", "forecasts", "winnings":
+    for of_one_seed in "mistakes", "forecasts", "winnings", "seats":
         total.pop(of_one_seed, None)  # type: ignore[misc]
     total["opponent_payoffs"] = []
     total["deals"] = min(summary["deals"] for summary in summaries)

@@ -13,7 +13,6 @@ import numpy as np
 from agentpro.agents.llm import LLMAgent
 from agentpro.core.agent import Agent, Bot, decide
 from agentpro.core.errors import AgentProError, PartError, describe_exception
-from agentpro.core.identity import models_held_by
 from agentpro.core.records import Decision
 from agentpro.core.seeds import derive
 from agentpro.core.sync import cancel
@@ -35,7 +34,8 @@ def method_for(agent: Agent) -> Method:
 
 def _is_deterministic(agent: Agent) -> bool:
     if isinstance(agent, LLMAgent):
-        return not agent.varied and all(getattr(model, "greedy", False) for model in models_held_by(agent))
+        models = agent.model, agent.ranker or agent.model
+        return not agent.varied and all(getattr(model, "greedy", False) for model in models)
     return bool(getattr(agent, "deterministic", False))
 
 

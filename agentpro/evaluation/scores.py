@@ -36,9 +36,9 @@ class Scores:
     readers: Sequence[Reader]
 
     @classmethod
-    def of_phase(cls, store: Store, phase: str, results: Results) -> Self:
-        """The scores of one phase of an open run."""
-        return cls(phase, results, [lambda score: store.score(phase, score, results["hands"])])
+    def of_phase(cls, store: Store, phase: str, results: Results, seat: int | None = None) -> Self:
+        """The scores of one phase of an open run, in one seat or all."""
+        return cls(phase, results, [lambda score: store.score(phase, score, results["hands"], seat)])
 
     @classmethod
     def of_run(cls, run: Run, name: str) -> Self:
@@ -71,7 +71,7 @@ def _read(run: Run, phase: str, hands: int, score: str) -> Sequence[tuple[int, f
 
 def _means(read: Reader, score: str) -> ByDeal:
     sources = SIGNS_OF_WINNING if score == "win_rate" else (score,)
-    rows = np.array(next(filter(None, map(read, sources)), []), dtype=float).reshape(-1, 2)
+    rows = np.array(next(filter(len, map(read, sources)), []), dtype=float).reshape(-1, 2)
     values = rows[:, 1] > 0 if score == "win_rate" else rows[:, 1]
     seeds, deal = np.unique(rows[:, 0], return_inverse=True)
     return ByDeal(seeds, (np.bincount(deal, values) / np.bincount(deal))[None])

@@ -8,18 +8,17 @@ from agentpro.core.files import write_json
 from agentpro.core.observation import Observation
 from agentpro.core.seeds import derive
 from agentpro.core.sync import together
-from agentpro.experiments.job import Job
-from agentpro.experiments.lineup import label
+from agentpro.experiments.job import Job, label
 from agentpro.experiments.session import Session, open_session
 from agentpro.runtime.monitor import Monitor
 
 
 def ask_chart(job: Job, monitor: Monitor) -> dict[str, Any]:
     """Write chart.json, and return what it holds. The calls are stored beside it, so a rerun is free."""
-    chart = job.lineup.game.strategy_chart()
+    chart = job.game.strategy_chart()
     if not chart:
         raise InputError("Only one-seat Blackjack has a chart.")
-    if job.lineup.has_human:
+    if job.has_human:
         raise InputError(
             f"A chart asks {len(chart.questions())} questions at once, so it is not for a human."
         )
@@ -27,7 +26,7 @@ def ask_chart(job: Job, monitor: Monitor) -> dict[str, Any]:
         fallbacks = session.run(_ask(session, chart))
     drawn = chart.describe()
     result = {
-        "agent": label(job.lineup.agent),
+        "agent": label(job.agent),
         "cells": drawn["chart"],
         "optimal": drawn["optimal"],
         "fallbacks": fallbacks,
@@ -43,7 +42,7 @@ async def _ask(session: Session, chart: Any) -> int:
 
     async def ask(number: int, question: Observation) -> bool:
         seed = derive(job.seed, "chart", number)
-        decision = await decide(job.lineup.agent, question, [], seed, describe=False)
+        decision = await decide(job.agent, question, [], seed, describe=False)
         chart.answer(question, decision.action)
         session.monitor.advance()
         return decision.fallback

@@ -40,7 +40,7 @@ async def measure_curve(
             phase = "before"
         else:
             phase = CHECKPOINT_PHASE + digest(policy.model_dump_json())
-        table = job.table.changed(agent=job.lineup.playing_by(policy))
+        table = job.table.changed(agent=job.playing_by(policy))
         tally = await play_phase(session, table, phase)
         points.append(CurvePoint(calls=budget, phase=phase, results=tally.summary()))
     return points

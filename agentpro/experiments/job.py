@@ -1,24 +1,31 @@
 """One run to be made: its parts, what it does with them, and where it is kept."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from agentpro.agents.conversation import max_part_chars
+from agentpro.agents.human import Human
+from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
-from agentpro.core.identity import models_held_by
-from agentpro.core.match import MatchTable
-from agentpro.core.model import Model
+from agentpro.core.game import Game
+from agentpro.core.identity import digest
+from agentpro.core.match import MatchRules, MatchTable
+from agentpro.core.model import Model, context_of
+from agentpro.core.policy import Policy
+from agentpro.core.scorer import Scorer
 from agentpro.core.table import Table
 from agentpro.evaluation.stopping import Stopping
-from agentpro.experiments.lineup import Lineup
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
+from agentpro.learners.reflector import Reflector
 from agentpro.runtime.budget import Budget
-from agentpro.storage.identity import RunIdentity
+from agentpro.storage.identity import WEIGHTS, RunIdentity
 
 
 @dataclass(frozen=True)
-class Course:
+class LearningConfig:
     """How a run learns before its test.
 
     Attributes:
@@ -30,6 +37,7 @@ class Course:
         test_before: Whether the untaught agent is tested too.
         test_opponents: Other opponents, for a second test.
         curve: The budgets, in calls, at which the policy is tested for a learning curve.
+        repeat_seeds: If there are any, learning is repeated with each of them in place of `seed`.
     """
 
     learner: Learner
@@ -41,47 +49,132 @@ class Course:
     test_before: bool = True
     test_opponents: tuple[Agent, ...] = ()
     curve: tuple[int, ...] = ()
+    repeat_seeds: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    """All that an experiment needs. It learns if it has a `course`, and otherwise only plays.
+    """A run's parts. It learns if it has `learning`, and otherwise only plays.
 
     Attributes:
-        identify: Gives the run's identity. Part of that is known only once a model has been downloaded.
+        agent: The agent under study, playing by `policy`.
+        agent_for: Gives the agent playing by another policy. None if it cannot use one.
+        reflector: The model that reflects on the agent's hands, if there is one.
+        models: Every model that its parts are known to use.
+        scorers: The game's scorers, then the user's.
+        seat: The agent's seat, if it keeps to one that the user chose.
+        match: The rules of its matches, if its hands are played in matches.
         review: What the agent does after each hand, where it learns in passing.
         stopping: When its test may end before `hands`.
+        settings: The options that change its hands, as they are stored.
+        fingerprints: Digests of the user's code.
+        short_hash: Six hex digits that stand for the settings and fingerprints, for the name of a folder.
+        hands_key: A digest of all that decides its hands. Those stored under the same key are reused.
+            None if a part cannot be described in full, and then they are played again.
         workers: The size of a local Dask cluster to start.
         scheduler: The address of a Dask cluster to join.
         watch: Whether each hand is printed.
-        keep_recipe: Writes down how to make the run again. It is called once the folder is claimed.
     """
 
-    lineup: Lineup
-    folder: Path
-    identify: Callable[[], RunIdentity]
+    game: Game
+    agent: Agent
+    opponents: tuple[Agent, ...]
+    policy: Policy
+    agent_for: Callable[[Policy], Agent] | None
+    reflector: Model | None
+    models: tuple[Model, ...]
+    prompts: Prompts
+    context_tokens: int
+    scorers: tuple[Scorer, ...]
+    shows_forecast_errors: bool = False
+
     hands: int
     seed: int = 0
     rotation: str = "none"
-    course: Course | None = None
+    seat: int | None = None
+    match: MatchRules | None = None
+    learning: LearningConfig | None = None
     review: Review = field(default_factory=Review)
     stopping: Stopping = field(default_factory=Stopping)
+
+    folder: Path = Path()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
+    short_hash: str = ""
+    hands_key: str | None = None
+
     budget: Budget = field(default_factory=Budget)
     concurrency: int = 128
     workers: int | None = None
     scheduler: str | None = None
     watch: bool = False
-    keep_recipe: Callable[[], None] = lambda: None
 
     @property
-    def models(self) -> list[Model]:
-        """Every model that its parts hold."""
-        learning = (self.course.learner, self.course.test_opponents) if self.course else ()
-        return models_held_by(self.lineup.players, self.lineup.reflector, learning)
+    def identity(self) -> RunIdentity:
+        """What the run is. A model's weights have a fingerprint only once they have been downloaded."""
+        return RunIdentity(dict(self.settings), {**self.fingerprints, **weights_of(self.models)})
 
     @property
     def table(self) -> Table:
         """The table whose hands are the result. An agent that learns in passing keeps off the test deals."""
-        lineup, split = self.lineup, "train" if self.review else "test"
-        parts = lineup.game, lineup.agent, lineup.opponents, self.seed, split, self.rotation, lineup.scorers
-        return MatchTable(*parts, rules=lineup.match) if lineup.match else Table(*parts)
+        split = "train" if self.review else "test"
+        parts = self.game, self.agent, self.opponents, self.seed, split, self.rotation, self.scorers
+        if self.match:
+            return MatchTable(*parts, seat=self.seat, rules=self.match)
+        return Table(*parts, seat=self.seat)
+
+    @property
+    def has_human(self) -> bool:
+        return any(isinstance(player, Human) for player in (self.agent, *self.opponents))
+
+    @property
+    def lower_is_better(self) -> set[str]:
+        """The names of the scores of which less is better."""
+        return {name for scorer in self.scorers for name in scorer.lower_is_better}
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether its folder holds a run for each learning seed."""
+        return bool(self.learning and self.learning.repeat_seeds)
+
+    def repeats(self) -> list["Job"]:
+        """A job for each learning seed, or only this job if it has one seed."""
+        if not (self.learning and self.is_pooled):
+            return [self]
+        jobs: list[Job] = []
+        for seed in self.learning.repeat_seeds:
+            # The untaught agent is the same for every seed, so it is tested once.
+            test_before = self.learning.test_before and not jobs
+            learning = replace(self.learning, seed=seed, test_before=test_before, repeat_seeds=())
+            settings = {name: value for name, value in self.settings.items() if name != "pooled"}
+            if seed != self.seed:
+                settings["learn_seed"] = seed
+            jobs.append(
+                replace(self, learning=learning, settings=settings, folder=self.folder / f"seed-{seed}")
+            )
+        return jobs
+
+    def playing_by(self, policy: Policy) -> Agent:
+        """The agent, playing by `policy`."""
+        assert self.agent_for, "Only an agent that can use a policy is let learn one."
+        return self.agent_for(policy)
+
+    def new_reflector(self, seed: int, *, reveal: bool = False) -> Reflector:
+        """A reflector with its counts at zero. `reveal` shows it cards that the seat never saw."""
+        assert self.reflector, "Every agent that learns is given a reflector."
+        part_chars = max_part_chars(context_of(self.reflector, self.context_tokens))
+        return Reflector(
+            self.reflector, self.game, self.prompts, part_chars, seed, reveal, self.shows_forecast_errors
+        )
+
+
+def weights_of(models: Iterable[Model]) -> dict[str, str | None]:
+    """Digests of the weights behind the models' names, where those are known."""
+    weights = {model.name: getattr(model, "fingerprint", None) for model in models}
+    return {WEIGHTS + name: found and digest(str(found)) for name, found in weights.items()}
+
+
+def label(agent: Agent) -> str:
+    """What results call an agent: its `label`, which tells apart those of one name, or else its name."""
+    own = getattr(agent, "label", None)
+    return own if isinstance(own, str) else agent.name

@@ -16,10 +16,15 @@ from agentpro.core.table import Table
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
 from agentpro.experiments.curve import CHECKPOINT_PHASE, Checkpoint, measure_curve, save_checkpoints
-from agentpro.experiments.job import Course
-from agentpro.experiments.lineup import label
+from agentpro.experiments.job import LearningConfig, label
 from agentpro.experiments.phases import play_phase
-from agentpro.experiments.results import keep_policy, stored_policy, summarise_session, withdraw_summary
+from agentpro.experiments.results import (
+    control_warnings,
+    keep_policy,
+    stored_policy,
+    summarise_session,
+    withdraw_summary,
+)
 from agentpro.experiments.session import Session
 from agentpro.games.bots import PlaybookBot
 from agentpro.learners.lab import Lab
@@ -28,39 +33,44 @@ _TAUGHT_PHASES = ("after", "playbook", "transfer-after")
 _TEST_PHASES = ("before", "transfer-before", *_TAUGHT_PHASES)
 
 
-async def learn_and_test(session: Session, course: Course) -> Summary:
+async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     """Learn, and then play the test deals with the agent as it was before and as it is after."""
-    earlier = session.store.get("summary") or {}
-    checkpoints, learning = await _learn(session, course)
+    earlier = session.store.get("summary")
+    checkpoints, learning = await _learn(session, config)
     policy = checkpoints[-1].policy
     withdraw_summary(session)
     if policy != stored_policy(session.store):  # The stored test hands are of some other policy.
+        if earlier and not earlier["learning"]["stopped"] and not learning["stopped"]:
+            session.keep_earlier_run()
         for phase in _TAUGHT_PHASES:
             session.store.drop_phase(phase)
     keep_policy(session, policy)
 
-    table, lineup = session.job.table, session.job.lineup
-    if course.test_before:
+    job, table = session.job, session.job.table
+    if config.test_before:
         learning["before"] = (await play_phase(session, table, "before")).summary()
-    after = await play_phase(session, table.changed(agent=lineup.playing_by(policy)), "after")
+    after = await play_phase(session, table.changed(agent=job.playing_by(policy)), "after")
     if policy.lessons:
         playbook = await play_phase(session, table.changed(agent=PlaybookBot(policy)), "playbook")
         learning["playbook"] = playbook.summary()
-    if course.test_opponents:
-        learning["transfer"] = await _test_transfer(session, course, policy)
-    if course.curve:
+    if config.test_opponents:
+        learning["transfer"] = await _test_transfer(session, config, policy)
+    if config.curve:
         save_checkpoints(session, checkpoints)
-        learning["curve"] = await measure_curve(session, checkpoints, course.curve)
+        learning["curve"] = await measure_curve(session, checkpoints, config.curve)
 
     summary = summarise_session(session, after, "after")
     summary["learning"] = learning
-    if summary["cost"] is None and earlier.get("total_calls") == summary["total_calls"]:
-        summary["cost"] = earlier["cost"]
     if comparison := _compare(session, "", summary, learning.get("before")):
         learning["comparison"] = comparison
+        for seat in summary.get("seats", ()):
+            sides = ("after", summary), ("before", learning["before"])
+            seat["comparison"] = difference(
+                *(Scores.of_phase(session.store, phase, results, seat["seat"]) for phase, results in sides)
+            )
     for phase, control in ("before", learning.get("before")), ("playbook", learning.get("playbook")):
-        warnings = control["warnings"] if control else []
-        summary["warnings"] += [f"{text} ({phase})" for text in warnings if text.startswith("FALLBACKS")]
+        if control:
+            summary["warnings"] += control_warnings(control, phase)
     if not summary["hands"]:
         summary["warnings"].append(
             "The policy is untested. To keep calls for the test, bound learning with --learn-calls."
@@ -68,20 +78,20 @@ async def learn_and_test(session: Session, course: Course) -> Summary:
     return summary
 
 
-async def _learn(session: Session, course: Course) -> tuple[list[Checkpoint], Learning]:
+async def _learn(session: Session, config: LearningConfig) -> tuple[list[Checkpoint], Learning]:
     """The first policy and all that the learner yields, and the account of what it took."""
-    journal, start = session.journal, session.job.lineup.policy
-    lab = _open_lab(session, course)
+    journal, start = session.journal, session.job.policy
+    lab = _open_lab(session, config)
     policy = start
     checkpoints = [Checkpoint(0, start)]
-    with session.progress("learning", None), journal.learning(course.max_calls):
-        async with session.within_budget(), aclosing(_policies(course, lab, start)) as policies:
+    with session.progress("learning", None), journal.learning(config.max_calls):
+        async with session.within_budget(), aclosing(_policies(config, lab, start)) as policies:
             async for policy in policies:
                 checkpoints.append(Checkpoint(journal.needed, policy))
                 lab.log("policy", calls=journal.needed, policy=policy.model_dump(exclude_defaults=True))
     session.store.put("events", lab.events())
     learning = Learning(
-        method=course.method,
+        method=config.method,
         calls=journal.needed,
         stopped=session.stopped,
         reflections=lab.reflector.asked,
@@ -97,32 +107,34 @@ async def _learn(session: Session, course: Course) -> tuple[list[Checkpoint], Le
     return checkpoints, learning
 
 
-async def _policies(course: Course, lab: Lab, start: Policy) -> AsyncGenerator[Policy, None]:
+async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGenerator[Policy, None]:
     """What the learner yields, with its failures put in words."""
     try:
-        policies: AsyncIterator[Policy] = course.learner.learn(lab, start)
+        policies: AsyncIterator[Policy] = config.learner.learn(lab, start)
         if not isinstance(policies, AsyncIterator):
             getattr(policies, "close", lambda: None)()
-            raise PartError(f"The learner {course.method} must be an async function that yields policies.")
+            raise PartError(f"The learner {config.method} must be an async function that yields policies.")
         async for policy in policies:
             if not isinstance(policy, Policy):
-                raise PartError(f"The learner {course.method} must yield an agentpro.Policy, not {policy!r}.")
+                raise PartError(f"The learner {config.method} must yield an agentpro.Policy, not {policy!r}.")
             yield policy
     except AgentProError:
         raise
     except Exception as error:
-        raise PartError(f"The learner {course.method} failed: {describe_exception(error)}") from error
+        raise PartError(f"The learner {config.method} failed: {describe_exception(error)}") from error
 
 
-def _open_lab(session: Session, course: Course) -> Lab:
-    lineup, policy = session.job.lineup, session.job.lineup.policy
-    seed = course.seed
+def _open_lab(session: Session, config: LearningConfig) -> Lab:
+    job, policy = session.job, session.job.policy
+    seed = config.seed
     if policy != Policy(game=policy.game):  # Going on from a policy takes new deals, not those it came from.
         seed = derive(seed, policy.model_dump_json(exclude_defaults=True))
-    visible = tuple(scorer for scorer in lineup.scorers if not scorer.oracle)
-    table = session.job.table.single_hands().changed(seed=seed, scorers=visible)
-    reflector = lineup.new_reflector(course.seed, reveal=course.reveal)
-    return Lab(table, lineup.playing_by, reflector, course.train_deals, _LabHost(session))
+    visible = tuple(scorer for scorer in job.scorers if not scorer.oracle)
+    # The seats of a user's game may have different roles, and it learns each that it is tested in.
+    in_turn = job.rotation != "none" and not job.game.vetted
+    table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
+    reflector = job.new_reflector(config.seed, reveal=config.reveal)
+    return Lab(table, job.playing_by, reflector, config.train_deals, _LabHost(session))
 
 
 class _LabHost:
@@ -130,7 +142,7 @@ class _LabHost:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._oracles = [scorer for scorer in session.job.lineup.scorers if scorer.oracle]
+        self._oracles = [scorer for scorer in session.job.scorers if scorer.oracle]
 
     @property
     def workers(self) -> Workers | None:
@@ -157,13 +169,13 @@ class _LabHost:
         self._session.monitor.describe(step)
 
 
-async def _test_transfer(session: Session, course: Course, policy: Policy) -> Transfer:
+async def _test_transfer(session: Session, config: LearningConfig, policy: Policy) -> Transfer:
     """Test against the opponents that learning never met."""
-    table = session.job.table.changed(opponents=course.test_opponents)
-    taught = table.changed(agent=session.job.lineup.playing_by(policy))
+    table = session.job.table.changed(opponents=config.test_opponents)
+    taught = table.changed(agent=session.job.playing_by(policy))
     after = await play_phase(session, taught, "transfer-after")
-    transfer = Transfer(opponents=list(map(label, course.test_opponents)), after=after.summary())
-    if course.test_before:
+    transfer = Transfer(opponents=list(map(label, config.test_opponents)), after=after.summary())
+    if config.test_before:
         transfer["before"] = (await play_phase(session, table, "transfer-before")).summary()
     if comparison := _compare(session, "transfer-", transfer["after"], transfer.get("before")):
         transfer["comparison"] = comparison

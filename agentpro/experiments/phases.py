@@ -1,10 +1,10 @@
 """Play, store and resume the hands of one phase of a run, such as its test."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from itertools import islice
 
-from agentpro.core.identity import fingerprint
+from agentpro.core.identity import declares_fingerprint, fingerprint
 from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.table import Table, known_strategies
@@ -14,33 +14,40 @@ from agentpro.experiments.session import Session
 
 
 async def play_phase(session: Session, table: Table, phase: str) -> Tally:
-    """Play those of the job's hands that are not stored yet. Only an unbroken series of whole deals counts.
+    """Play those of the job's hands that cannot be reused. Only an unbroken series of whole deals counts.
 
     Were hands counted as they finish, a spent budget would leave a sample of short ones.
     """
     numbers, stopping = table.games(session.job.hands), session.job.stopping
-    done = _resume(session, table, phase, len(numbers))
-    stored = islice(session.store.hands(phase), done)
-    tally = Tally(session.job.lineup.lower_is_better)
+    stored = _StoredHands(session, table, phase)
+    done = stored.reusable(len(numbers))
+    reused = islice(session.store.hands(phase), done)
+    tally = Tally(session.job.lower_is_better)
     with session.progress(phase, len(numbers), done):
         async with session.within_budget():
             for deals in stopping.looks(len(numbers) // table.games_per_deal):
                 end = deals * table.games_per_deal
-                tally.extend(islice(stored, end - len(tally)))
-                await _play(session, table, numbers[len(tally) : end], phase, tally)
+                tally.extend(islice(reused, end - len(tally)))
+                async with aclosing(_deals(session, table, numbers[len(tally) : end])) as played:
+                    async for hands in played:
+                        stored.check(len(tally), hands)
+                        keep_deal(session, hands, phase, tally)
                 if stopping and stopping.is_reached(Scores.of_phase(session.store, phase, tally.summary())):
-                    break
+                    return tally
+            return tally
+    stored.drop_unchecked(len(tally))  # They needed no new call when they were stored, so they have changed.
     return tally
 
 
-async def _play(session: Session, table: Table, numbers: Sequence[int], phase: str, tally: Tally) -> None:
+async def _deals(session: Session, table: Table, numbers: Sequence[int]) -> AsyncGenerator[list[Hand], None]:
+    """Play those games, and yield them a whole deal at a time."""
     deal: list[Hand] = []
     async with aclosing(session.arena.hands(table, numbers)) as hands:
         async for hand in hands:
             deal.append(hand)
             session.show(hand)
             if len(deal) == table.games_per_deal:
-                keep_deal(session, deal, phase, tally)
+                yield deal
                 deal = []
 
 
@@ -51,34 +58,78 @@ def keep_deal(session: Session, hands: Sequence[Hand], phase: str, tally: Tally)
         tally.add(hand)
 
 
-def _resume(session: Session, table: Table, phase: str, wanted: int) -> int:
-    """How many of the hands that are wanted are stored, in whole deals."""
-    stored = session.store.phases().get(phase, 0)
-    done = min(stored, wanted) // table.games_per_deal * table.games_per_deal
-    _rescore(session, table, phase, stored)
-    if stored > wanted:
-        session.monitor.tell(
-            f"{stored:,} hands are stored, and the result is now of the first {done:,}. "
-            f"For all of them, rerun with --hands {stored}."
-        )
-    elif done == wanted and not session.job.course:
-        session.monitor.remark(
-            "These hands are already stored. For new ones, raise --hands or change --seed."
-        )
-    return done
+class _StoredHands:
+    """The hands that a phase holds already.
+
+    Those stored under the job's `hands_key` are reused. Any others are played again, and if one comes out
+    differently, the run as it was is set aside.
+    """
+
+    def __init__(self, session: Session, table: Table, phase: str) -> None:
+        self._session, self._store, self._table, self._phase = session, session.store, table, phase
+        self._count = self._store.phases().get(phase, 0)
+        self._unchecked = self._count > 0 and not session.may_reuse(phase)
+        if not self._unchecked:
+            self._rescore()
+        self._note_key()
+
+    def reusable(self, wanted: int) -> int:
+        """How many of the hands that are wanted need not be played, in whole deals."""
+        monitor, games_per_deal = self._session.monitor, self._table.games_per_deal
+        if self._count > wanted:
+            monitor.tell(
+                f"{self._count:,} hands are stored, and the result is now of the first {wanted:,}. "
+                f"For all of them, rerun with --hands {self._count}."
+            )
+        if self._unchecked:
+            return 0
+        if self._count == wanted and not self._session.job.learning:
+            monitor.remark("These hands are already stored. For new ones, raise --hands or change --seed.")
+        return min(self._count, wanted) // games_per_deal * games_per_deal
+
+    def check(self, first: int, hands: Sequence[Hand]) -> None:
+        """Set hands that have just been played, from number `first` on, against those stored."""
+        if not self._unchecked:
+            return
+        stored = (self._store.hand(f"{self._phase}/{first + place}") for place in range(len(hands)))
+        if any(old and _play_of(old) != _play_of(new) for old, new in zip(stored, hands, strict=True)):
+            self.drop_unchecked(first)
+        elif first + len(hands) >= self._count:
+            self._unchecked = False
+            self._note_key()
+
+    def drop_unchecked(self, first: int) -> None:
+        """Give up the hands from number `first` on, if they have not been checked."""
+        if self._unchecked:
+            self._session.keep_earlier_run()
+            self._store.drop_phase(self._phase, first)
+            self._unchecked = False
+            self._note_key()
+
+    def _note_key(self) -> None:
+        """While hands of two keys are mixed, the phase has none."""
+        key = None if self._unchecked else self._session.job.hands_key
+        self._store.put(f"key of {self._phase}", key)
+        self._store.put(f"scorers of {self._phase}", self._scorers())
+
+    def _scorers(self) -> list[str | None]:
+        """The fingerprint of each of the user's scorers, or None for one that declares none."""
+        own = [scorer for scorer in self._table.scorers if hasattr(scorer, "__wrapped__")]
+        return [fingerprint(scorer) if declares_fingerprint(scorer) else None for scorer in own]
+
+    def _rescore(self) -> None:
+        """Score the hands again, unless the same scorers are known to have scored them. No call is made."""
+        store, table, document = self._store, self._table, f"scorers of {self._phase}"
+        if all(self._scorers()) and self._scorers() == store.get(document):
+            return
+        store.forget(document)
+        hands = filter(None, (store.hand(f"{self._phase}/{number}") for number in range(self._count)))
+        for number, (hand, players) in enumerate(table.seatings(hands)):
+            hand.scores = {}
+            hand.regret = hand.adjusted_payoff = None
+            add_scores(hand, table.scorers, known_strategies(players, hand.seat))
+            store.add_hand(self._phase, number, hand)
 
 
-def _rescore(session: Session, table: Table, phase: str, stored: int) -> None:
-    """Score the stored hands again if the user's scorers are not those that scored them. No call is made."""
-    store, document = session.store, f"scorers of {phase}"
-    scorers = [fingerprint(scorer) for scorer in table.scorers if hasattr(scorer, "__wrapped__")]
-    if scorers == (store.get(document) or []):
-        return
-    store.put(document, ["unfinished"])
-    hands = filter(None, (store.hand(f"{phase}/{number}") for number in range(stored)))
-    for number, (hand, players) in enumerate(table.seatings(hands)):
-        hand.scores = {}
-        hand.regret = hand.adjusted_payoff = None
-        add_scores(hand, table.scorers, known_strategies(players, hand.seat))
-        store.add_hand(phase, number, hand)
-    store.put(document, scorers)
+def _play_of(hand: Hand) -> object:
+    return hand.seed, hand.payoffs, [(made.seat, made.action, made.calls) for made in hand.decisions]

@@ -9,13 +9,13 @@ from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.phases import keep_deal, play_phase
-from agentpro.experiments.results import keep_policy, summarise_session
+from agentpro.experiments.results import control_warnings, keep_policy, summarise_session
 from agentpro.experiments.session import Session
 
 
 async def play(session: Session) -> Summary:
     """Play the job's hands by a fixed policy."""
-    policy, table = session.job.lineup.policy, session.job.table
+    policy, table = session.job.policy, session.job.table
     tally = await play_phase(session, table, "play")
     if policy != Policy(game=policy.game):
         session.store.put("policy", policy.model_dump())
@@ -29,9 +29,7 @@ async def _beside_a_control(session: Session, table: MatchTable, tally: Tally) -
     control = (await play_phase(session, table.without_memory(), "no-memory")).summary()
     summary = summarise_session(session, tally, "play")
     summary["match"]["control"] = control
-    summary["warnings"] += [
-        f"{text} (no memory)" for text in control["warnings"] if text.startswith("FALLBACKS")
-    ]
+    summary["warnings"] += control_warnings(control, "no memory")
     if summary["hands"] and control["hands"]:
         summary["match"]["comparison"] = difference(
             Scores.of_phase(session.store, "play", summary),
@@ -42,15 +40,15 @@ async def _beside_a_control(session: Session, table: MatchTable, tally: Tally) -
 
 async def play_and_review(session: Session) -> Summary:
     """Play one deal at a time, so that each sees the reviews of all before it and none of its own."""
-    job, lineup = session.job, session.job.lineup
-    table, policy = job.table, lineup.policy
+    job = session.job
+    table, policy = job.table, job.policy
     numbers = table.games(job.hands)
-    tally = Tally(lineup.lower_is_better)
-    reflector = lineup.new_reflector(job.seed)
+    tally = Tally(job.lower_is_better)
+    reflector = job.new_reflector(job.seed)
     with session.progress("play", len(numbers)):
         async with session.within_budget():
             for first in numbers[:: table.games_per_deal]:
-                table = table.changed(agent=lineup.playing_by(policy))
+                table = table.changed(agent=job.playing_by(policy))
                 games = range(first, first + table.games_per_deal)
                 async with aclosing(session.arena.hands(table, games)) as playing:
                     hands = [hand async for hand in playing]

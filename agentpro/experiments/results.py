@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import cast
 
 from agentpro import __version__
+from agentpro.core import stats
 from agentpro.core.errors import InputError
 from agentpro.core.files import write_json
 from agentpro.core.policy import Policy
-from agentpro.core.results import Match, Summary
+from agentpro.core.results import Match, Results, SeatResults, Summary, as_interval
 from agentpro.evaluation.scores import Scores
-from agentpro.evaluation.summary import Tally
+from agentpro.evaluation.summary import MANY_FALLBACKS, Tally
 from agentpro.experiments.session import Session
 from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.runtime.budget import Budget
@@ -29,9 +30,6 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
     )
     by_model = store.calls.by_model()
     cost = budget.prices.total_cost(by_model)
-    earlier = store.get("summary") or {}
-    if cost is None and earlier.get("total_calls") == calls:  # The first format kept a cost but no prices.
-        cost = earlier["cost"]
     results = tally.summary()
     results["warnings"] += service_warnings(by_model, budget.prices)
     summary = {
@@ -57,12 +55,14 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
 
 def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     """The summary of a tally, with what this invocation did and all that its reader must know."""
-    job, game = session.job, session.job.lineup.game
+    job, game = session.job, session.job.game
     summary = summarise(session.store, tally, phase, game.unit, session.journal.budget)
     summary["model_calls"] = session.journal.sent
     summary["stopped"] = session.stopped
-    if match := job.lineup.match:
+    if match := job.match:
         summary["match"] = Match(length=match.length, memory=match.memory)
+    if job.table.rotations > 1 and summary["hands"]:
+        summary["seats"] = [_seat_results(session, phase, summary, seat) for seat in range(game.seats)]
     warnings = summary["warnings"]
     if session.stopped:
         warnings.append(f"Stopped early: {session.stopped}. Rerun with a larger budget to go on.")
@@ -84,6 +84,24 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
         if fault == UNSEEDED:
             summary["unseeded"] = True
     return summary
+
+
+def control_warnings(control: Results, name: str) -> list[str]:
+    """A warning if the control that a result is set against was played by fallbacks too often."""
+    share = control["fallbacks"] / max(1, sum(control["actions"].values()))
+    if share <= MANY_FALLBACKS:
+        return []
+    return [f"FALLBACKS: {share:.0%} of the agent's moves were fallbacks, not choices. ({name})"]
+
+
+def _seat_results(session: Session, phase: str, results: Results, seat: int) -> SeatResults:
+    scores = Scores.of_phase(session.store, phase, results, seat)
+    by_deal = {name: scores.by_deal(name).table for name in scores.names if name != "win_rate"}
+    return SeatResults(
+        seat=seat,
+        hands=results["hands"] // session.job.game.seats,
+        scores={name: as_interval(stats.estimate(table[0])) for name, table in by_deal.items() if table.size},
+    )
 
 
 def record_summary(store: Store, folder: Path, summary: Summary) -> None:

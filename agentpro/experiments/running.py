@@ -1,7 +1,6 @@
-"""Carry out jobs: one by itself, or several under one budget."""
+"""Run a job, and pool the runs of its seeds."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from agentpro.evaluation.pooling import pool
@@ -12,15 +11,16 @@ from agentpro.experiments.results import record_summary
 from agentpro.experiments.session import open_session
 from agentpro.runtime.budget import Spent
 from agentpro.runtime.monitor import Monitor
+from agentpro.storage.identity import SETTINGS_FORMAT
 from agentpro.storage.runs import Run
 from agentpro.storage.store import writing
 
 
 def run_job(job: Job, monitor: Monitor) -> Run:
-    """Make or resume the job's run."""
+    """Make or resume the run of a job that has one seed."""
     with open_session(job, monitor) as session:
-        if job.course:
-            summary = session.run(learn_and_test(session, job.course))
+        if job.learning:
+            summary = session.run(learn_and_test(session, job.learning))
         elif job.review:
             summary = session.run(play_and_review(session))
         else:
@@ -29,13 +29,11 @@ def run_job(job: Job, monitor: Monitor) -> Run:
     return Run(job.folder)
 
 
-def run_jobs(jobs: Sequence[Job], monitor: Monitor) -> Iterator[Run]:
-    """Make or resume each job's run in turn. The limits on calls and cost cover all of them together."""
-    for number, job in enumerate(jobs, 1):
-        elsewhere = stored_usage(other for other in jobs if other is not job)
-        if len(jobs) > 1:
-            monitor.tell(f"Run {number} of {len(jobs)}: {job.folder}")
-        yield run_job(replace(job, budget=replace(job.budget, elsewhere=elsewhere)), monitor)
+def check_folder(job: Job) -> None:
+    """Refuse if the job's folder holds another run, or is being written."""
+    if (job.folder / "run.db").exists():
+        with writing(job.folder, check=False) as store:
+            store.check(job.identity)
 
 
 def stored_usage(jobs: Iterable[Job]) -> tuple[Spent, ...]:
@@ -54,6 +52,7 @@ def pool_runs(repeats: Sequence[Run], folder: Path) -> Run:
     settings = {name: value for name, value in repeats[0].settings.items() if name != "learn_seed"}
     with writing(folder) as store:
         store.put("settings", settings | {"pooled": True})
+        store.put("settings_format", SETTINGS_FORMAT)
         store.put("fingerprints", repeats[0].fingerprints)
         record_summary(store, folder, pool(repeats))
     return Run(folder)

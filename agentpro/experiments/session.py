@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 from agentpro.agents.human import Human
 from agentpro.core import process
 from agentpro.core.errors import BudgetSpent
-from agentpro.core.metering import made_metered, metering
+from agentpro.core.metering import metering
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.sync import Workers, wait
-from agentpro.experiments.job import Job
-from agentpro.experiments.lineup import Lineup
+from agentpro.experiments.job import Job, weights_of
 from agentpro.models.local import LocalModel
 from agentpro.runtime.arena import Arena
 from agentpro.runtime.budget import Budget
@@ -21,9 +20,11 @@ from agentpro.runtime.cluster import ClusterModel, connect
 from agentpro.runtime.journal import Journal
 from agentpro.runtime.monitor import Monitor
 from agentpro.runtime.recap import Recap
+from agentpro.storage.runs import next_earlier_folder
 from agentpro.storage.store import Store, writing
 
 T = TypeVar("T")
+_COPY = "run.db-earlier"
 
 
 class Session:
@@ -35,16 +36,17 @@ class Session:
         self.monitor = monitor
         self.stopped: str | None = None
         self.journal = Journal(store, with_stored_prices(job.budget, store))
-        self._shows_hands = job.watch or job.lineup.has_human
-        self.arena = Arena(self._width, workers, one_by_one=job.lineup.has_human and bool(job.lineup.match))
+        self._shows_hands = job.watch or job.has_human
+        self.arena = Arena(self._width, workers, one_by_one=job.has_human and bool(job.match))
         self._cluster_models: dict[str, Model] = {}
-        self._recap = _recap(job.lineup, store) if job.lineup.has_human else None
+        self._models_met: dict[str, Model] = {}
+        self._recap = _recap(job, store) if job.has_human else None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do the work, with every model call that it makes passing through the journal."""
 
         async def through_the_journal() -> T:
-            with made_metered(self.job.models), metering(self._call):
+            with metering(self._call):
                 return await work
 
         return wait(through_the_journal())
@@ -69,25 +71,50 @@ class Session:
             self._recap.count(hand)
             self.monitor.tell(f"\n{self._recap.describe(hand, whole=self.job.watch)}")
         elif self._shows_hands:
-            self.monitor.show_hand(hand, self.job.lineup.game.unit)
+            self.monitor.show_hand(hand, self.job.game.unit)
+
+    def may_reuse(self, phase: str) -> bool:
+        """Whether a phase's stored hands are known to be those that the job would play."""
+        key = self.job.hands_key
+        return key is not None and self.store.get(f"key of {phase}") == key
+
+    def keep_earlier_run(self) -> None:
+        """Set aside the run as it was when this session opened, since its hands are being replaced."""
+        copy = self.job.folder / _COPY
+        if copy.exists():
+            folder = next_earlier_folder(self.job.folder)
+            folder.mkdir()
+            copy.replace(folder / "run.db")
+            self.monitor.tell(
+                f"The stored hands are not those that these parts play. They are now in {folder}."
+            )
+
+    def claim(self) -> None:
+        """Record what the run is, with the weights of every model that it has called."""
+        identity = self.job.identity
+        weights = weights_of(self._models_met.values())
+        self.store.claim(replace(identity, fingerprints={**identity.fingerprints, **weights}))
 
     def _width(self) -> int:
         """How many hands to have in play. A human plays one at a time."""
-        if self._shows_hands and self.job.lineup.has_human:
+        if self._shows_hands and self.job.has_human:
             return 1
         return self.journal.width(self.job.concurrency)
 
     async def _call(self, model: Model, request: Request) -> Reply:
+        if model.name not in self._models_met:  # A user's part may call one that the job does not know of.
+            self.store.check_weights(weights_of([model]))
+            self._models_met[model.name] = model
         if self.arena.workers and isinstance(model, LocalModel):
             model = self._cluster_models.setdefault(model.name, ClusterModel(model, self.arena.workers))
         return await self.journal.call(model, request)
 
 
-def _recap(lineup: Lineup, store: Store) -> Recap:
+def _recap(job: Job, store: Store) -> Recap:
     """The score of the people at the table, which goes on from the hands that are stored."""
-    seated = [*lineup.opponents, lineup.agent]
+    seated = [*job.opponents, job.agent]
     people = [seat for seat, player in enumerate(seated) if isinstance(player, Human)]
-    recap = Recap(lineup.game, dict.fromkeys(people, 0.0))
+    recap = Recap(job.game, dict.fromkeys(people, 0.0))
     for hand in store.hands("play"):
         recap.count(hand)
     return recap
@@ -104,8 +131,14 @@ def with_stored_prices(budget: Budget, store: Store) -> Budget:
 def open_session(job: Job, monitor: Monitor) -> Iterator[Session]:
     """Claim the job's folder, and start its workers."""
     with process.tuned(), connect(job.workers, job.scheduler) as workers, writing(job.folder) as store:
-        store.claim(job.identify())
-        job.keep_recipe()
-        store.put("unit", job.lineup.game.unit)
-        yield Session(job, store, workers, monitor)
-        store.claim(job.identify())  # A model that has just been downloaded now has a fingerprint.
+        store.check(job.identity)
+        session, phases = Session(job, store, workers, monitor), store.phases()
+        try:
+            if phases and (job.learning or not all(map(session.may_reuse, phases))):
+                store.copy_to(job.folder / _COPY)
+            session.claim()
+            store.put("unit", job.game.unit)
+            yield session
+            session.claim()  # A model that has just been downloaded now has a fingerprint.
+        finally:
+            (job.folder / _COPY).unlink(missing_ok=True)

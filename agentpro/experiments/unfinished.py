@@ -9,7 +9,7 @@ from agentpro.core.results import Learning, Summary
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.results import summarise
 from agentpro.runtime.budget import Budget, PriceList
-from agentpro.storage.runs import Run, open_run
+from agentpro.storage.runs import EARLIER, Run, open_run
 from agentpro.storage.store import Store, reading
 
 INTERRUPTED = "it was interrupted"
@@ -78,6 +78,8 @@ def runs_under(folder: Path) -> tuple[list[Run], list[str]]:
     """Every run of hands in the folder, oldest first, and the reason for each that cannot be read."""
     runs, problems = [], []
     for file in sorted(folder.rglob("run.db"), key=lambda file: file.stat().st_mtime_ns):
+        if file.parent.name.startswith(EARLIER) and (file.parent.parent / "run.db").exists():
+            continue
         try:
             run = as_it_stands(Run(file.parent))
             if run.settings and run.settings.get("source") not in _NOT_HANDS and run.summary:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from rlcard import make as make_env
@@ -23,6 +24,8 @@ from agentpro.games.rlcard.env import EnvGame, own_text
 from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
 from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.wrapper import EnvWrapper
+
+_BUNDLED = (Path(__file__).parent, Path(inspect.getfile(Env)).parent)
 
 
 def load_game(spec: Any, seats: int | None = None, rules: str | None = None) -> Game:
@@ -68,14 +71,11 @@ def source_code(spec: Any) -> str | None:
     if isinstance(spec, EnvWrapper):
         is_id = isinstance(spec.env, str)
         parts = vars(replace(spec, env=None))
-        if spec.questions is None:  # So that a wrapper without any keeps the runs that it had.
-            del parts["questions"]
         return f"{spec.env if is_id else source_code(spec.env)} {fingerprint(parts)}"
     kind = spec if isinstance(spec, type) else type(spec)
-    if kind.__module__.partition(".")[0] in ("agentpro", "rlcard"):
-        return None
     try:
-        return inspect.getsource(kind)
+        is_bundled = any(Path(inspect.getfile(kind)).is_relative_to(folder) for folder in _BUNDLED)
+        return None if is_bundled else inspect.getsource(kind)
     except (OSError, TypeError):
         return None
 

@@ -11,7 +11,7 @@ from agentpro.core.identity import digest
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
-from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
+from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, RENAMED_NETWORKS, NetworkBot
 from agentpro.games.sampling import sample_views
 from agentpro.games.solving.equilibrium import EquilibriumBot
 from agentpro.games.trivial import TRIVIAL_BOTS, TrivialBot, trivial_bots
@@ -75,10 +75,12 @@ def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
         **{normalize_name(own): maker for own, maker in game.bots().items()},
     }
     if name not in makers:
-        if kind := (name if name in NETWORK_KINDS else STRONG_NETWORKS.get(name)):
+        if name in RENAMED_NETWORKS:
+            raise InputError(f"{name} is now called {RENAMED_NETWORKS[name]}.")
+        if name in NETWORK_KINDS:
             raise InputError(
                 f"No {name} is shipped for {game.name}. "
-                f"Train one with `agentpro train {kind}`, and give it as {kind}@FILE.safetensors."
+                f"Train one with `agentpro train {name}`, and give it as {name}@FILE.safetensors."
             )
         if name in loaders:
             raise InputError(f"No {name} is shipped. Give your own as {name}@FILE.")

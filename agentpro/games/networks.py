@@ -19,7 +19,7 @@ from agentpro.games.weights import read_weights
 
 NETWORK_KINDS = ("dqn", "dmc")
 LOADABLE_KINDS = (*NETWORK_KINDS, "nfsp")
-STRONG_NETWORKS = {"dqn-strong": "dqn", "dmc-strong": "dmc"}
+RENAMED_NETWORKS = {"dqn-strong": "dqn", "dmc-strong": "dmc"}
 
 _BATCH_NORM_EPSILON = 1e-5
 _REMEMBERED_VIEWS = 4096
@@ -34,8 +34,8 @@ class NetworkBot(Bot):
     RLCard's observation vector.
     """
 
-    def __init__(self, kind: str, path: Path, game: Game, name: str = "") -> None:
-        self.kind, self.path, self.name = kind, path, name or kind
+    def __init__(self, kind: str, path: Path, game: Game) -> None:
+        self.kind, self.path, self.name = kind, path, kind
         networks, info = read_weights(path)
         if info and (info.kind, info.family) != (kind, game.family):
             raise InputError(f"{path} holds a {info.kind} for {info.game}, not a {kind} for {game.name}.")

@@ -143,8 +143,8 @@ class Simulator:
         self._host = host
         self._table = table  # Enough for `turns`, which only replays hands.
         opponents = tuple(
-            opponent if isinstance(opponent, Bot) else self._stand_in(seat, observed)
-            for seat, opponent in enumerate(table.opponents)
+            opponent if isinstance(opponent, Bot) else self._stand_in(place, observed)
+            for place, opponent in enumerate(table.opponents)
         )
         self._scorers = table.scorers
         self._table = table.changed(agent=_Explorer(player), opponents=opponents, scorers=())
@@ -221,8 +221,11 @@ class Simulator:
         twin._table = self._table.changed(**changes)
         return twin
 
-    def _stand_in(self, seat: int, observed: Sequence[Hand]) -> StandIn:
-        return StandIn((view.legal, action) for hand in observed for view, action in self.turns(hand, seat))
+    def _stand_in(self, place: int, observed: Sequence[Hand]) -> StandIn:
+        """One that plays like the opponent who sits that many places after the agent, counted from 0."""
+        seats = self._table.game.seats
+        turns = (turn for hand in observed for turn in self.turns(hand, (hand.seat + 1 + place) % seats))
+        return StandIn((view.legal, action) for view, action in turns)
 
     def _restart(self, hand: Hand) -> tuple[Simulation, list[Strategy | None]]:
         """The hand before its first move, and the strategy in each seat but the agent's."""

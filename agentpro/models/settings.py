@@ -75,6 +75,7 @@ class ModelSettings:
     `api_key_env` names the variable that holds the key: None is the provider's usual one, "" is no key.
     `headers_env` gives more headers, each with the variable that holds its value.
     `optional` names the sampling settings that a protocol chose, which a server may refuse.
+    `wording` names the prompts that suit the model.
     `name` tells apart models that have the same spec, such as two checkpoints on two servers.
     """
 
@@ -98,6 +99,7 @@ class ModelSettings:
         default=(), repr=False
     )
     context_tokens: Annotated[int | None, Field(ge=1024)] = None
+    wording: Annotated[Literal["full", "brief"] | None, BeforeValidator(_lower)] = None
     input_price: Price = None
     cached_price: Price = None
     cache_write_price: Price = None

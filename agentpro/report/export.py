@@ -33,7 +33,7 @@ class Selection:
     Attributes:
         phase: The phase of the hands; by default, those of the result.
         decisions: Whether a row is a decision, and not a hand.
-        hand: The number of a single hand, counted from 1.
+        hand: The number in the id of a single hand: 12 for play/12.
         max_regret: Keeps only the decisions that gave up no more than this.
     """
 
@@ -75,17 +75,17 @@ def _check(run: Run, kind: str, wanted: Selection) -> None:
         raise InputError("--max-regret picks decisions. Add --decisions, or --format chat.")
     if wanted.max_regret is not None and "regret" not in summary:
         raise InputError(f"--max-regret needs graded decisions, and this run of {summary['game']} has none.")
-    if wanted.hand is not None and (wanted.hand < 1 or not any(_hands(run, wanted))):
-        raise InputError(f"The run has no hand {wanted.hand}. Hands are counted from 1.")
+    if wanted.hand is not None and (wanted.hand < 0 or not any(_hands(run, wanted))):
+        raise InputError(f"The run has no hand {wanted.hand}. Hands are counted from 0, as in the report.")
 
 
 def _hands(run: Run, wanted: Selection) -> Iterator[Hand]:
     hands = run.hands(wanted.phase)
-    return hands if wanted.hand is None else islice(hands, wanted.hand - 1, wanted.hand)
+    return hands if wanted.hand is None else islice(hands, wanted.hand, wanted.hand + 1)
 
 
 def _decisions(run: Run, wanted: Selection, *, everyone: bool) -> Iterator[dict[str, Any]]:
-    only = wanted.hand and next(_hands(run, wanted)).id
+    only = None if wanted.hand is None else next(_hands(run, wanted)).id
     for row in run.iter_decisions(wanted.phase, everyone=everyone):
         limit, regret = wanted.max_regret, row["regret"]
         good_enough = limit is None or (regret is not None and regret <= limit + _ROUNDING)

@@ -16,8 +16,14 @@ from agentpro.storage.runs import Run
 
 PAPER_PROTOCOL: dict[str, Any] = {"temperature": 1.0, "top_p": 0.95, "reveal": True, "accept": "any"}
 
+
+def paper_protocol(game: str) -> dict[str, Any]:
+    """The options that the Agent-Pro authors' code sets in a game. Only its Blackjack narrows top-p."""
+    return PAPER_PROTOCOL | {"top_p": 0.95 if game.startswith("blackjack") else 1.0}
+
+
 _PROTOCOL_MEANINGS = {
-    "paper": "the paper's (temperature 1, top-p 0.95, all cards shown to the reflector, any gain accepted)",
+    "paper": "the paper's (all cards shown to the reflector, any gain accepted)",
     "default": "default, not the paper's",
 }
 
@@ -81,7 +87,7 @@ def protocol_of(run: Run) -> str:
     settings = run.settings
     if not settings.get("model"):
         return ""
-    kept = all(settings.get(name, value) == value for name, value in PAPER_PROTOCOL.items())
+    kept = all(settings.get(name, value) == value for name, value in paper_protocol(settings["game"]).items())
     return "paper" if kept else "default"
 
 
@@ -93,6 +99,7 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
         everyone = len(rows) == sum(bool(protocol_of(run)) for run in runs)
         if rows:
             notes.append(f"Protocol{'' if everyone else ' of ' + ', '.join(rows)}: {meaning}.")
+    notes += _sampling(runs)
     for name, run in zip(names, runs, strict=True):
         if run.repeats:
             notes.append(
@@ -103,11 +110,23 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
                 f"(!) {name} learned as it played, on training deals, so it is not paired with other rows."
             )
         learning = run.summary.get("learning")
+        if learning and not run.repeats:
+            notes.append(f"{name} is from one learning seed; its interval leaves out the luck of learning.")
         if learning and "simulator" in learning:
             notes.append(f"{name} used the simulator: {learning['simulator']}.")
         if learning and learning.get("unchanged"):
             notes.append(f"{name} changed nothing, so it played untaught.")
     return notes
+
+
+def _sampling(runs: Sequence[Run]) -> list[str]:
+    """A note on the temperature and top-p with which each model was asked."""
+    by_model: dict[str, None] = {}
+    for settings in (run.settings for run in runs if run.settings.get("model")):
+        values = {"temperature": settings.get("temperature"), "top-p": settings.get("top_p")}
+        sent = ", ".join(f"{name} {value:g}" for name, value in values.items() if value is not None)
+        by_model[f"{settings['model'].partition(' ')[0]} at {sent or 'its default'}"] = None
+    return [f"Sampling: {'; '.join(by_model)}."] if by_model else []
 
 
 def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:

@@ -27,11 +27,11 @@ def write_table_files(
     """Write the files, and return their paths."""
     texts = {
         "table.md": as_markdown(table, runs),
-        "table.csv": _csv(list(_result_records(runs, places))),
+        "table.csv": as_csv(list(result_records(runs, places))),
         "table.tex": latex.as_latex(table),
     }
     if curves := list(_curve_records(runs, places)):
-        texts["curve.csv"] = _csv(curves)
+        texts["curve.csv"] = as_csv(curves)
     for stale in "table.pdf", "curve.csv", "curve.pdf", "curve.png":
         (folder / stale).unlink(missing_ok=True)
     for name, text in texts.items():
@@ -90,7 +90,7 @@ def _observations(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[tupl
             yield run, record
 
 
-def _result_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:
+def result_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:
     for run, record in _observations(runs, places):
         summary: Any = run.summary
         counts = {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
@@ -118,6 +118,6 @@ def _figures(results: Results) -> Record:
     }
 
 
-def _csv(records: Sequence[Record]) -> str:
+def as_csv(records: Sequence[Record]) -> str:
     header = list(dict.fromkeys(name for record in records for name in record))
     return "".join(grids.csv_lines(header, records))

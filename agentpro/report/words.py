@@ -78,9 +78,10 @@ def headline(summary: Summary) -> str:
         return "Learning changed nothing: the policy is the one that it started from."
     if learning and (comparison := learning.get("comparison")):
         gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
+        one_seed = " This is from one learning seed, whose luck --seeds would allow for." * (repeats == 1)
         return (
             f"After learning, on {count:,} unseen {hands}: {verdict(comparison)}. "
-            f"The change is {gap} {unit} per hand, by {by}."
+            f"The change is {gap} {unit} per hand, by {by}.{one_seed}"
         )
     if "match" in summary and (comparison := summary["match"].get("comparison")):
         gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()

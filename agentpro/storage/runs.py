@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,23 @@ from agentpro.core.records import Hand
 from agentpro.core.results import Summary
 from agentpro.storage.store import reading
 
-_DOCUMENTS = ("settings", "summary", "policy", "events", "fingerprints")
+EARLIER = "earlier-"
+_DOCUMENTS = ("summary", "policy", "events", "fingerprints")
 
 
 class Run:
     """A run as it was when opened. Only hands and calls are read later, as they are asked for."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self._folder, self._if_replaced = folder, next_earlier_folder(folder)
         with reading(folder) as store:
             self._documents = {name: store.get(name) for name in _DOCUMENTS}
+            self._documents["settings"] = store.settings()
+
+    @property
+    def folder(self) -> Path:
+        """Where its hands are. If a rerun has given others since it was opened, that is an earlier-N/."""
+        return self._if_replaced if self._if_replaced.exists() else self._folder
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
@@ -130,6 +137,11 @@ def open_run(run: str | Path | Run) -> Run:
     if path.is_file():
         return Run(path.parent)
     return Run(path if path == typed_path(run) else _latest(path))
+
+
+def next_earlier_folder(folder: Path) -> Path:
+    """Where the run in a folder will be kept, if a rerun replaces its hands."""
+    return next(path for number in count(1) if not (path := folder / f"{EARLIER}{number}").exists())
 
 
 def _latest(home: Path) -> Path:

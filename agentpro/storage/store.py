@@ -2,24 +2,26 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import psutil
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from agentpro.core.errors import SettingsChanged, StoreError
 from agentpro.core.records import Hand
 from agentpro.storage.calls import Calls
-from agentpro.storage.identity import RunIdentity
+from agentpro.storage.identity import SETTINGS_FORMAT, RunIdentity, from_format_1
 
 FORMAT = 1
 
 _APPLICATION = 0x41675072  # "AgPr"
 _COMMIT_SECONDS = 0.5
+_LOCAL_DISKS = ("apfs", "btrfs", "ext3", "ext4", "f2fs", "hfs", "ntfs", "overlay", "tmpfs", "xfs", "zfs")
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
@@ -56,25 +58,39 @@ class Store:
     def forget(self, name: str) -> None:
         self._write("DELETE FROM documents WHERE name = ?", [name])
 
+    def settings(self) -> Any:
+        """The run's settings, in today's names."""
+        settings = self.get("settings")
+        return settings if self.get("settings_format") else settings and from_format_1(settings)
+
     def identity(self) -> RunIdentity | None:
         """What the run is, or None if the store holds no work yet."""
-        settings = self.get("settings")
+        settings = self.settings()
         if settings is None or not (self.phases() or self.calls.usage() or self.get("summary")):
             return None
-        return RunIdentity(settings, self.get("fingerprints") or {})
+        return RunIdentity(settings, self.get("fingerprints") or {}, self.get("settings_format") or 1)
+
+    def check(self, identity: RunIdentity) -> None:
+        """Refuse if the store holds work done for another run."""
+        stored = self.identity()
+        if conflict := stored and identity.conflict_with(stored):
+            raise SettingsChanged(
+                f"That folder holds a run with other settings: {conflict}. "
+                "Nothing was changed. Use the same settings to resume it, or another --out."
+            )
+
+    def check_weights(self, weights: Mapping[str, str | None]) -> None:
+        """Refuse if the store holds calls to other weights of the same names."""
+        self.check(RunIdentity(self.settings() or {}, weights))
 
     def claim(self, identity: RunIdentity) -> None:
         """Record what this run is, or refuse if the store holds work done for another."""
+        self.check(identity)
         stored = self.identity()
-        if stored is None:
-            self.put("settings", identity.settings)
-        elif difference := identity.difference_from(stored):
-            raise SettingsChanged(
-                f"That folder holds a run with other settings: {difference}. "
-                "Nothing was changed. Use the same settings to resume it, or another --out."
-            )
         known = {name: value for name, value in identity.fingerprints.items() if value}
         self.put("fingerprints", {**(stored.fingerprints if stored else {}), **known})
+        self.put("settings", identity.settings)
+        self.put("settings_format", SETTINGS_FORMAT)
 
     def add_hand(self, phase: str, number: int, hand: Hand) -> None:
         """Also gives the hand its id. Hands are committed in batches; a rerun replays any that are lost."""
@@ -85,8 +101,15 @@ class Store:
         if monotonic() - self._committed > _COMMIT_SECONDS:
             self._commit()
 
-    def drop_phase(self, phase: str) -> None:
-        self._write("DELETE FROM hands WHERE phase = ?", [phase])
+    def drop_phase(self, phase: str, start: int = 0) -> None:
+        """Delete a phase's hands, from number `start` on."""
+        self._write("DELETE FROM hands WHERE phase = ? AND number >= ?", [phase, start])
+
+    def copy_to(self, file: Path) -> None:
+        """Write all that the store holds to another database."""
+        self._commit()
+        file.unlink(missing_ok=True)
+        self._db.execute("VACUUM INTO ?", [str(file)])
 
     def phases(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT phase, COUNT(*) FROM hands GROUP BY phase"))
@@ -107,13 +130,15 @@ class Store:
         query = "SELECT seed, payoff, adjusted_payoff, regret FROM hands WHERE phase = ? ORDER BY number"
         return self._db.execute(query, [phase]).fetchall()
 
-    def score(self, phase: str, name: str, hands: int) -> list[tuple[int, float]]:
-        """The seed and the named score of each of a phase's first hands that has that score."""
+    def score(self, phase: str, name: str, hands: int, seat: int | None = None) -> list[tuple[int, float]]:
+        """The seed and the named score of each of a phase's first hands that has it, in one seat or all."""
         if name in ("payoff", "adjusted_payoff", "regret"):
             source, parameters = f"SELECT seed, {name} FROM hands WHERE {name} IS NOT NULL", []
         else:
             source = "SELECT seed, value FROM hands, json_each(record, '$.scores') WHERE key = ?"
             parameters = [name]
+        if seat is not None:
+            source += f" AND json_extract(record, '$.seat') = {seat:d}"
         query = f"{source} AND phase = ? AND number < ? ORDER BY number"
         return self._db.execute(query, [*parameters, phase, hands]).fetchall()
 
@@ -167,7 +192,10 @@ def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
             connection.executescript(_SCHEMA)
         elif check and (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        if _is_on_a_local_disk(folder):
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+        else:  # A reader then holds up the writer, which must wait for it.
+            connection.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA busy_timeout = 600000;")
         try:
             yield Store(connection)
             connection.commit()
@@ -176,6 +204,14 @@ def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
             with suppress(sqlite3.Error):
                 connection.commit()
                 connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+
+
+def _is_on_a_local_disk(folder: Path) -> bool:
+    """A write-ahead log needs shared memory, and so can corrupt a database on a network disk."""
+    path = folder.resolve()
+    disks = [disk for disk in psutil.disk_partitions(all=True) if path.is_relative_to(disk.mountpoint)]
+    disk = max(reversed(disks), key=lambda disk: len(disk.mountpoint), default=None)
+    return disk is not None and disk.fstype.lower() in _LOCAL_DISKS and "remote" not in disk.opts.split(",")
 
 
 def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas
 import pytest
 from helpers import ROOT, fill, prompts, refusal, total
+from helpers import command as command_line
 
 import agentpro
 from agentpro import Policy, ScriptedModel, evaluate, learn, run_experiment
@@ -135,7 +136,10 @@ def test_rows_that_would_share_a_name_are_kept_apart():
         ('game = "blackjack"\n[rows]\nmethod = "rule"', "[[rows]]"),
         ('game = "blackjack"\n[[rows]]\nmethod = "rule"\n[[rows]]\nmethod = "erl"\nk = 0', "Bad option"),
         ('game = "blackjack"\n[[rows]]\nmethod = "rule"\n[[rows]]\nmethod = "magic"', "Unknown method"),
-        (f'game = "blackjack"\n[grid]\nseed = {list(range(40))}\nk = {list(range(1, 40))}', "limit is 1,000"),
+        (
+            f'game = "blackjack"\n[grid]\nseed = {list(range(40))}\nhands = {list(range(1, 40))}',
+            "limit is 1,000",
+        ),
         ("game = ", "not valid TOML"),
     ],
 )
@@ -226,6 +230,17 @@ def test_a_dry_runs_range_holds_the_true_count(game, options, greedy):
     calls = command(game, dry_run=True, **options).total["calls"]
     assert (prompts(model), list(Path().iterdir())) == ([], [])
     assert 0 < calls["low"] <= command(game, **options).summary["total_calls"] <= calls["high"]
+    assert calls["low"] <= calls["likely"] <= calls["high"]
+
+
+def test_a_dry_run_leads_with_a_likely_figure_and_prints_nothing_else():
+    line = "play limit-holdem --agent cot --opponents vanilla,vanilla,vanilla --model openai:a --dry-run"
+    result = command_line(line)
+    assert re.search(r"[\d,]+ \([\d,]+ to [\d,]+\)", result.stdout)
+    assert result.stderr == ""
+    options = {"agent": "belief", "model": ScriptedModel(fill), "hands": 200, "report": False}
+    likely = evaluate("blackjack", dry_run=True, **options).total["calls"]["likely"]
+    assert likely == pytest.approx(evaluate("blackjack", **options).summary["total_calls"], rel=0.25)
 
 
 def test_a_dry_run_of_an_own_learner_is_bounded_only_by_its_budget():

@@ -1,16 +1,31 @@
 """A changed part is never answered with an old result, and an unchanged one is never paid for again."""
 
+import inspect
 import os
+import shutil
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import rlcard
 from helpers import fill, refusal
 
 import agentpro
-from agentpro import AgentProError, Decision, Policy, Request, ScriptedModel, evaluate, learn, rlcard_agent
-from agentpro.api import identity
-from agentpro.core.options import OptionGroup, option
+from agentpro import (
+    AgentProError,
+    Decision,
+    OptionGroup,
+    Policy,
+    Request,
+    ScriptedModel,
+    evaluate,
+    learn,
+    option,
+    rlcard_agent,
+)
+from agentpro.api.experiment import Experiment
+from agentpro.api.grid import make_cells
 
 AGENT = """
 from agentpro import Decision
@@ -91,7 +106,7 @@ class Holder:
     name = "holder"
 
     def __init__(self, model):
-        self.parts = {"deep": [model]}
+        self.parts = {"deep": [agentpro.load_model(model)]}
 
     async def act(self, observation, earlier, seed):
         request = Request(({"role": "user", "content": observation.text},), seed=seed)
@@ -121,16 +136,208 @@ def test_an_agent_may_return_the_same_decision_every_time():
     assert shared.summary["regret"] == fresh.summary["regret"]
 
 
-def test_a_new_option_moves_no_folder_while_it_is_at_its_default(monkeypatch):
-    class Added(OptionGroup):
-        patience: int = option(7, "A later option.")
+def test_a_model_that_would_escape_the_budget_is_refused():
+    agent, model = Holder(OwnModel()), OwnModel()
+    agent.parts = {"deep": [model]}
+    with pytest.raises(AgentProError, match="load_model"):
+        evaluate("blackjack", agent=agent)
+    assert model.calls == 0
 
-    def folder(**options):
-        monkeypatch.setattr(identity, "_groups", lambda parts: [*groups(parts), Added(**options)])
-        return evaluate("blackjack", agent="rule", hands=2).folder
 
-    groups, usual = identity._groups, evaluate("blackjack", agent="rule", hands=2).folder
-    assert folder() == usual != folder(patience=0)
+def test_a_users_model_is_metered_without_being_changed():
+    model = OwnModel()
+
+    def make(model):
+        return Holder(model)
+
+    inside = agentpro.LLMAgent(agentpro.load_game("blackjack"), model)
+    for options in {"model": model}, {"agent": make, "model": model}, {"agent": inside}:
+        before = model.calls
+        assert evaluate("blackjack", max_calls=3, report=False, **options).summary["total_calls"] == 3
+        assert model.calls - before == 3
+        assert list(vars(model)) == ["calls"]
+        shutil.rmtree("save")
+
+
+def below(limit, observation):
+    return observation.features["total"] < limit
+
+
+class Threshold:
+    name = "threshold"
+
+    def __init__(self, hits):
+        self.hits = hits
+
+    async def act(self, observation, earlier, seed):
+        return Decision("hit" if self.hits(observation) else "stand")
+
+
+class InAKey:
+    def __init__(self, limit):
+        self.key = limit
+
+    def __call__(self, observation):
+        return below(self.key, observation)
+
+
+class Reassigned(InAKey):
+    def __call__(self, observation):
+        self.key = min(self.key, 21)
+        return below(self.key, observation)
+
+
+SETTINGS = {}
+
+
+def in_a_global_dict(limit):
+    SETTINGS["limit"] = limit
+    return lambda observation: below(SETTINGS["limit"], observation)
+
+
+def in_a_file(limit):
+    write("limit.txt", str(limit))
+    return lambda observation: below(int(Path("limit.txt").read_text(encoding="utf-8")), observation)
+
+
+def in_the_environment(limit):
+    os.environ["HIT_BELOW"] = str(limit)
+    return lambda observation: below(int(os.environ["HIT_BELOW"]), observation)
+
+
+def in_a_librarys_object(limit):
+    holder = SimpleNamespace(limit=limit)
+    return lambda observation: below(holder.limit, observation)
+
+
+def in_code_without_source(limit):
+    return eval(f"lambda observation: observation.features['total'] < {limit}")
+
+
+@pytest.mark.parametrize(
+    "hide",
+    [
+        *(lambda limit: partial(below, limit), InAKey, Reassigned, in_a_global_dict),
+        *(in_a_file, in_the_environment, in_a_librarys_object, in_code_without_source),
+    ],
+)
+@pytest.mark.parametrize("out", [None, "run"])
+def test_a_changed_agent_never_gets_the_old_result(hide, out, monkeypatch):
+    monkeypatch.setenv("HIT_BELOW", "")
+    careful, reckless = (
+        evaluate("blackjack", agent=Threshold(hide(limit)), hands=40, out=out, report=False)
+        for limit in (12, 21)
+    )
+    assert [round(run.summary["regret"]["mean"], 3) for run in (careful, reckless)] == [0.062, 0.610]
+    assert agentpro.compare(careful, reckless)[0]["verdict"] == "better"
+    assert agentpro.open_run(careful.folder).summary == careful.summary
+
+
+def test_an_unchanged_agent_is_played_again_for_nothing_and_a_declared_one_is_not():
+    turns, model = [], ScriptedModel(fill)
+
+    class Counted(agentpro.LLMAgent):
+        async def act(self, observation, earlier, seed):
+            turns.append(seed)
+            return await super().act(observation, earlier, seed)
+
+    class Declared(Threshold):
+        fingerprint = "stands"
+
+    def turns_in_a_rerun(agent):
+        first = evaluate("blackjack", agent=agent, hands=5, report=False)
+        turns.clear()
+        again = evaluate("blackjack", agent=agent, hands=5, report=False)
+        assert (again.folder, again.summary) == (first.folder, first.summary | {"model_calls": 0})
+        return len(turns)
+
+    assert turns_in_a_rerun(Counted(agentpro.load_game("blackjack"), model)) >= 5
+    assert turns_in_a_rerun(Declared(lambda observation: turns.append(observation))) == 0
+    assert not list(Path("save").glob("*/*earlier*"))
+
+
+def test_a_changed_scorer_learner_or_game_never_gets_the_old_result():
+    def scorer(hand):
+        return {"setting": SETTINGS["value"]}
+
+    async def learner(lab, policy):
+        yield policy.changed(instructions=f"Always {['hit', 'stand'][SETTINGS['value']]}.")
+
+    class Rigged(agentpro.Blackjack):
+        def deal(self, seed):
+            return super().deal(seed + SETTINGS["value"])
+
+    model = ScriptedModel(
+        lambda request: "Action: stand" if "Always stand" in request.prompt else "Action: hit"
+    )
+    options, cards = {"hands": 5, "report": False}, []
+    for SETTINGS["value"], action in enumerate(["hit", "stand"]):
+        scored = evaluate("blackjack", agent="rule", scorer=scorer, **options)
+        assert scored.summary["scores"]["setting"]["mean"] == SETTINGS["value"]
+        assert list(learn("blackjack", method=learner, model=model, **options).summary["actions"]) == [action]
+        cards.append([hand.cards for hand in evaluate(Rigged(), agent="rule", **options).hands()])
+    assert cards[0] != cards[1]
+
+
+class Patient(OptionGroup):
+    patience: int = option(7, "An option of a learner's own.", ge=0)
+
+    async def learn(self, lab, policy):
+        yield policy.changed(instructions=f"Patience {self.patience}.")
+
+
+def test_a_users_learner_takes_options_as_ours_do(cli, server):
+    source = f"from agentpro import OptionGroup, option\n{inspect.getsource(Patient)}"
+    write("mine.py", source)
+    line = f"--model openai:a --base-url {server.url} --hands 1 --no-report"
+    cli(f"learn --Patience 2 blackjack --method mine.py:Patient {line} --out run")
+    assert Policy.load("run").instructions == "Patience 2."
+    assert cli("resume run --yes").status == 0
+    cli(f"table blackjack --methods erl,mine.py:Patient --patience=3 --k 2 --train-deals 1 {line} --out t")
+    assert Policy.load("t/patient-openai-a").instructions == "Patience 3."
+    assert "patience" in refusal(cli(f"learn blackjack --method mine.py:Patient --patience -1 {line}"))
+    assert "Did you mean 'patience'" in refusal(
+        cli(f"learn blackjack --method mine.py:Patient --patiense 1 {line}")
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "learn blackjack --method erl --trials 9",
+        "learn blackjack --trials 9",
+        "table blackjack --methods erl,vanilla --trials 9",
+        "run rows.toml",
+    ],
+)
+def test_another_learners_option_is_refused_and_its_method_named(line, cli):
+    write(
+        "rows.toml",
+        'game = "blackjack"\n[[rows]]\nmethod = "reflexion"\n[[rows]]\nmethod = "erl"\ntrials = 9',
+    )
+    assert "--trials is an option of --method reflexion" in refusal(cli(line))
+    assert not Path("save").exists()
+
+
+def test_a_row_is_not_paid_for_again_when_another_rows_option_changes():
+    def erls_settings(trials):
+        options = {"hands": 2, "train_deals": 2, "report": False, "trials": trials}
+        [erl, reflexion] = make_cells(
+            Experiment("x", "blackjack", options | {"model": ScriptedModel(fill)}, rows), Path("x"), print
+        )
+        assert reflexion.job.settings["trials"] == trials
+        return erl.job.settings
+
+    rows = [{"method": "erl"}, {"method": "reflexion"}]
+    assert erls_settings(1) == erls_settings(2)
+
+
+def test_learning_at_uno_works_by_default_and_a_refusal_leaves_no_folder():
+    options = {"model": ScriptedModel(fill), "hands": 1, "learn_calls": 3, "before": False, "report": False}
+    with pytest.raises(AgentProError):
+        learn("uno", method="grounded", **options)
+    assert list(Path().iterdir()) == []
+    assert learn("uno", **options).summary["learning"]["method"] == "agent-pro"
 
 
 @pytest.mark.parametrize("split", ["test", "Test", "before"])

@@ -79,7 +79,10 @@ def test_hosted_names_go_to_the_endpoint(server, monkeypatch):
     assert len({body["model"] for body in server.bodies}) == 4
     assert server.keys == {"Bearer from-the-environment"}
     server.bodies.clear()
-    assert reproduce("", 0, "sk-from-the-argument").summary["hands"] == 20
+    with pytest.raises(AgentProError, match="Name the model"):
+        reproduce("", 0, "sk-from-the-argument")
+    run = reproduce("", 0, "sk-from-the-argument", model="gpt-4", opponent_model="gpt-3.5")
+    assert run.summary["hands"] == 20
     assert {body["model"] for body in server.bodies} == {"gpt-4", "gpt-3.5-turbo"}
     assert "Bearer sk-from-the-argument" in server.keys
     assert not [file for file in Path().rglob("*.*") if file.is_file() and b"sk-from" in file.read_bytes()]

@@ -27,12 +27,14 @@ def test_verdicts_and_the_correction_for_several_comparisons():
 def test_an_open_question_says_how_many_hands_would_settle_it():
     def verdict(hands):
         options = {"opponents": "random", "hands": hands, "report": False, "adjust": False}
-        return compare(*(evaluate("limit-holdem", agent=agent, **options) for agent in ("rule", "dqn")))[0]
+        return compare(
+            *(evaluate("limit-holdem", agent=agent, **options) for agent in ("rule", "always-call"))
+        )[0]
 
     early = verdict(40)
     assert early["verdict"] == "cannot tell yet"
     assert early["more_hands"] > 0
-    assert verdict(5000)["verdict"] == "worse"
+    assert verdict(5000)["verdict"] == "better"
 
 
 def test_the_adjusted_payoff_is_used_only_where_it_is_the_steadier():
@@ -69,7 +71,7 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     first = cli(f"{line} --max-calls 100")
     assert len(server.bodies) == 100
     assert "Stopped early" in first.out
-    expected = int(first.err.partition("needs about ")[2].split()[0])
+    expected = json.loads(cli(f"{line} --dry-run --json").out)["total"]["calls"]["likely"]
 
     rows = json.loads(cli(f"{line} --json").out)["rows"]
     assert [row["hands"] for row in rows] == [30] * 7
@@ -82,9 +84,14 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
 
 
 def test_the_holdem_table_is_the_papers(server, cli):
-    cli(f"table holdem --models openai:a --base-url {server.url} --hands 32 --methods belief --out t")
+    line = (
+        f"table holdem --models openai:a --base-url {server.url} --methods belief --no-baseline --no-adjust"
+    )
+    cli(f"{line} --hands 8 --out usual")
+    assert open_run("usual/belief-openai-a").summary["rotation"] == "seats"
+    cli(f"{line} --hands 32 --protocol paper --out t")
     summary = open_run("t/belief-openai-a").summary
-    assert (summary["deals"], summary["opponents"]) == (2, ["dqn", "dmc", "vanilla@openai:a"])
+    assert (summary["deals"], summary["opponents"]) == (2, ["dqn", "dmc", f"vanilla@{summary['model']}"])
     assert summary["payoff"]["mean"] + sum(
         seat["mean"] for seat in summary["opponent_payoffs"]
     ) == pytest.approx(0)
@@ -146,11 +153,6 @@ def test_a_file_that_is_no_log_is_refused(text, cli):
     Path("log.json").write_text(text, encoding="utf-8")
     assert "log.json" in refusal(cli("import log.json"))
     assert not Path("save").exists()
-
-
-def test_a_table_with_no_calls_to_spend_is_only_estimated(server, cli):
-    result = cli(f"table blackjack --models openai:a --base-url {server.url} --max-calls 0")
-    assert (result.status, "needs about" in result.err, Path("save").exists()) == (0, True, False)
 
 
 def test_a_table_tells_like_models_apart_and_quotes_the_users_limit(server, cli):

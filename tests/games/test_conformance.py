@@ -9,8 +9,8 @@ import pytest
 from helpers import GAMES, fill
 
 from agentpro import AgentProError, ScriptedModel
-from agentpro.api.options import Options
-from agentpro.api.parts import make_parts
+from agentpro.api.resolve import make_job
+from agentpro.api.spec import RunSpec
 from agentpro.core.sync import wait
 from agentpro.games import load_game
 
@@ -89,19 +89,17 @@ def test_a_seed_decides_the_hand(spec, seats):
 @every_table
 def test_hidden_cards_never_reach_the_prompt(spec, seats):
     model = ScriptedModel(fill)
-    lineup = make_parts(
-        spec, Options.of({"agent": "cot", "hints": True, "model": model, "seats": seats})
-    ).lineup
+    job = make_job(RunSpec.of(spec, {"agent": "cot", "hints": True, "model": model, "seats": seats}), print)
     made_a_difference = False
     for seed in range(4):
-        state, random = lineup.game.deal(seed), Random(seed)
+        state, random = job.game.deal(seed), Random(seed)
         for turn in range(70):
             if state.actor is None:
                 break
             if turn < 4 or turn % 9 == 0:
                 twin = with_other_hidden_cards(state, random)
                 for version in state, twin:
-                    wait(lineup.agent.act(version.observe(), [], 0))
+                    wait(job.agent.act(version.observe(), [], 0))
                 assert model.requests[-1].prompt == model.requests[-2].prompt
                 if not made_a_difference:
                     made_a_difference = play_out(twin, Random(0)) != play_out(copied(state), Random(0))

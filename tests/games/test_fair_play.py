@@ -138,7 +138,9 @@ def test_win_rates_are_compared_by_the_same_meaning():
         return [50, 70] if env.action_recorder[-1][1] == "left" else [70, 50]
 
     env = type("ByMove", (Plain,), {"get_payoffs": by_move})
-    runs = [play(env, agent="vanilla", model=ScriptedModel(move, name=move)) for move in ("left", "right")]
+    runs = [
+        play(env, agent="vanilla", seat=1, model=ScriptedModel(move, name=move)) for move in ("left", "right")
+    ]
     assert abs(compare(*runs, score="win_rate")[0]["difference"]["mean"]) == 1
 
 

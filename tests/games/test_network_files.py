@@ -35,17 +35,18 @@ def test_a_checkpoint_that_would_run_code_is_refused(cli):
 
 
 def test_files_of_the_wrong_kind_are_refused_with_the_cause(cli):
-    weights = ROOT / "agentpro/data/dqn-strong-limit-holdem-2.safetensors"
+    weights = ROOT / "agentpro/data/dqn-limit-holdem-2.safetensors"
     assert "holds a dqn for limit-holdem" in refusal(cli("play limit-holdem --agent", f"dmc@{weights}"))
     assert "not a table" in refusal(cli("play limit-holdem --agent", f"cfr@{weights}"))
     assert "heads-up only" in refusal(cli("play limit-holdem --agent cfr --seats 3"))
-    assert "agentpro train dqn" in refusal(cli("play uno --agent dqn-strong"))
+    assert "agentpro train dqn" in refusal(cli("play uno --agent dqn"))
+    assert "now called dmc" in refusal(cli("play limit-holdem --agent DMC-strong"))
 
 
 def test_playing_a_shipped_bot_loads_no_torch():
     code = (
         "import sys, agentpro;"
-        "agentpro.evaluate('limit-holdem', agent='cfr', opponents='dqn-strong', hands=2, report=False);"
+        "agentpro.evaluate('limit-holdem', agent='cfr', opponents='dqn', hands=2, report=False);"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

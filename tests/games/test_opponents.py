@@ -19,7 +19,7 @@ def test_the_shipped_opponents_beat_random(agent, seats):
     assert run.summary["payoff"]["low"] > 0
 
 
-@pytest.mark.parametrize("agent", ["dqn-strong", "dmc-strong"])
+@pytest.mark.parametrize("agent", ["dqn", "dmc"])
 def test_raising_blindly_loses_to_the_strong_networks(agent):
     options = {"rotation": "seats", "adjust": False, "report": False}
     run = evaluate("limit-holdem", agent=agent, opponents="always-raise", hands=600, **options)
@@ -31,27 +31,20 @@ def test_the_blackjack_dqn_plays_well():
 
 
 @pytest.mark.slow
-def test_the_training_scripts_write_weights_that_play_and_no_key(monkeypatch):
+def test_the_luck_script_writes_weights_and_no_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-planted-0123456789")
-    jobs = [
-        "opponent.py dqn limit-holdem --out dqn",
-        "opponent.py dmc limit-holdem --out dmc",
-        "luck.py --out luck",
-    ]
-    for job in jobs:
-        script, *arguments = job.split()
-        line = [sys.executable, ROOT / "train_examples" / f"train_{script}", *arguments, "--hands", "100"]
-        assert b"sk-planted" not in subprocess.run(line, check=True, capture_output=True).stdout
-    assert [b"sk-planted" in file.read_bytes() for file in Path().iterdir()] == [False] * 3
-    run = evaluate("limit-holdem", agent="dqn@dqn", opponents="dmc@dmc", hands=5)
-    assert run.summary["hands"] == 5
+    line = [sys.executable, ROOT / "train_examples" / "train_luck.py", "--out", "luck", "--hands", "100"]
+    assert b"sk-planted" not in subprocess.run(line, check=True, capture_output=True).stdout
+    assert [b"sk-planted" in file.read_bytes() for file in Path().iterdir()] == [False]
 
 
 def test_weights_that_do_not_fit_are_refused(cli):
     Path("junk").write_bytes(b"junk")
     assert "safetensors" in refusal(cli("play blackjack --agent dqn@junk"))
     other_game = ROOT / "agentpro/data/dqn-limit-holdem-2.safetensors"
-    assert "does not hold" in refusal(cli("play blackjack --agent", f"dqn@{other_game}"))
+    assert "not a dqn for blackjack" in refusal(cli("play blackjack --agent", f"dqn@{other_game}"))
+    in_rlcards_layout = ROOT / "agentpro/data/dqn-blackjack.safetensors"
+    assert "does not hold" in refusal(cli("play limit-holdem --agent", f"dqn@{in_rlcards_layout}"))
 
 
 @pytest.mark.parametrize("game", ["blackjack", "limit-holdem", "leduc-holdem"])

@@ -102,7 +102,7 @@ def test_a_game_without_rules_is_played_with_a_notice(capsys):
 def test_an_opponents_cards_are_seen_only_at_a_showdown(game):
     seen = set()
     for hand in evaluate(game, agent="random", hands=30, report=False).hands():
-        shown = any(f"P0 {verb}" in hand.outcome for verb in ("showed", "held"))
+        shown = any(f"P{1 - hand.seat} {verb}" in hand.outcome for verb in ("showed", "held"))
         seen.add((shown, hand.decisions[-1].action != "fold"))
     assert seen == {(True, True), (False, False)}
 

@@ -40,7 +40,7 @@ def test_known_values_come_out_to_six_places(name, bot, exploitability, against_
     assert payoff(name, bot, "random") == pytest.approx(against_uniform, abs=5e-7)
 
 
-@pytest.mark.parametrize("bot", ["dqn-strong", "dmc-strong"])
+@pytest.mark.parametrize("bot", ["dqn", "dmc"])
 def test_the_leduc_networks_beat_every_trivial_bot(bot):
     assert min(payoff(LEDUC, bot, other) for other in ("always-raise", "always-call", "always-fold")) > 0.4
 

@@ -5,7 +5,7 @@ import pytest
 from helpers import GAMES, KUHN, refusal
 
 import agentpro
-from agentpro.experiments.training import run, trainer
+from agentpro.training import run, trainer
 
 
 @pytest.mark.parametrize("kind", ["dqn", "dmc"])

@@ -115,10 +115,10 @@ def test_the_default_gate_takes_a_small_true_gain():
     assert sum(true_acceptances({}, 4)) >= 3
 
 
-@pytest.mark.slow
-def test_noise_is_seldom_accepted_by_default_and_often_by_the_papers_rule():
-    assert sum(false_acceptances({"dev_deals": 40}, 100)) < 10
-    assert sum(false_acceptances({"dev_deals": 40, "accept": "any"}, 100)) > 30
+@pytest.mark.parametrize("trials", [20, pytest.param(100, marks=pytest.mark.slow)])
+def test_noise_is_seldom_accepted_by_default_and_often_by_the_papers_rule(trials):
+    assert sum(false_acceptances({"dev_deals": 40}, trials)) < 0.1 * trials
+    assert sum(false_acceptances({"dev_deals": 40, "accept": "any"}, trials)) > 0.3 * trials
 
 
 def test_a_spent_budget_keeps_the_best_so_far_and_a_larger_one_goes_on():
@@ -153,9 +153,8 @@ def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
 
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])
 def test_a_plugged_in_game_can_be_learned(method):
-    run = learn(
-        KUHN, method=method, model=ScriptedModel(fill), train_deals=8, depth=1, candidates=1, hands=30
-    )
+    own = {"depth": 1, "candidates": 1} if method == "agent-pro" else {}
+    run = learn(KUHN, method=method, model=ScriptedModel(fill), train_deals=8, hands=60, **own)
     assert run.policy.game == "kuhn-poker"
     assert run.summary["learning"]["reflections"] > 0
     assert run.summary["learning"]["comparison"]["deals"] == 30

@@ -17,7 +17,7 @@ from agentpro.games.holdem import strength
 from agentpro.games.holdem.bots import RuleBot
 from agentpro.learners.simulator import Follower, Simulator, StandIn
 
-QUICK = {"rounds": 2, "decisions": 1200, "redeals": 8, "report": False}
+QUICK = {"method": "grounded", "rounds": 2, "decisions": 1200, "redeals": 8, "report": False}
 
 
 def playbook(game, *lessons):
@@ -113,13 +113,28 @@ def test_the_models_proposal_is_kept_only_if_it_holds(trigger, action, kept):
     ids=["kuhn", "leduc", "holdem"],
 )
 def test_poker_is_learned(game, decisions, redeals, hands):
-    options = {"rounds": 1, "decisions": decisions, "redeals": redeals, "train_deals": 8, "report": False}
+    options = {
+        "method": "grounded",
+        "rounds": 1,
+        "decisions": decisions,
+        "redeals": redeals,
+        "train_deals": 8,
+        "report": False,
+    }
     run = learn(game, model=ScriptedModel(fill), hands=hands, **options)
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
 
 
 def test_a_model_opponent_is_stood_in_for_at_no_cost():
-    options = {"rounds": 1, "decisions": 100, "redeals": 2, "train_deals": 4, "hands": 1, "before": False}
+    options = {
+        "method": "grounded",
+        "rounds": 1,
+        "decisions": 100,
+        "redeals": 2,
+        "train_deals": 4,
+        "hands": 1,
+        "before": False,
+    }
     run = learn("limit-holdem", model=(model := ScriptedModel(stay_in)), opponents="vanilla", **options)
     played = [hand for phase in ("train-0", "after") for hand in run.hands(phase)]
     assert len(prompts(model)) == sum(len(hand.decisions) for hand in played)

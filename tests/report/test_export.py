@@ -98,8 +98,9 @@ def test_chats_for_fine_tuning_can_be_filtered_by_regret(cli):
 def test_a_phh_file_holds_one_hand(cli):
     run = evaluate("limit-holdem-standard", agent="random", hands=3, adjust=False, out="run")
     assert "holds one hand" in cli("export run --out first.phh").err
-    cli("export run --out third.phh --hand 3")
+    cli("export run --out third.phh --hand 2")
+    assert "hand = 2" in Path("third.phh").read_text(encoding="utf-8")
     for name, hand in zip(["first.phh", "third.phh"], list(run.hands())[::2], strict=True):
         history = HandHistory.loads(Path(name).read_text(encoding="utf-8"))
         assert "".join(hand.cards["holes"][0]) in " ".join(history.actions)
-    assert "no hand 4" in refusal(cli("export run --hand 4"))
+    assert "no hand 3" in refusal(cli("export run --hand 3"))

@@ -41,6 +41,7 @@ def cluster(tmp_path_factory):
 
 def test_a_learner_finds_the_same_policy_in_a_custom_game(cluster):
     options = {"model": ScriptedModel(fill), "rounds": 1, "decisions": 200, "redeals": 2, "hands": 20}
+    options["method"] = "grounded"
     spread = learn(KUHN, scheduler=cluster[0], out="spread", **options)
     assert spread.policy == learn(KUHN, out="alone", **options).policy
     assert spread.policy.lessons

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from helpers import AGENTPRO, ROOT, command, fill, records, refusal
@@ -128,11 +129,27 @@ def test_a_broken_game_is_stopped_with_its_seed_named(old, new, cause):
 
 def test_an_edited_game_does_not_resume_the_old_games_run():
     source = (ROOT / "games/kuhn_poker.py").read_text(encoding="utf-8")
-    for stake, status in ("2", 0), ("100", 1):
+    for stake in "2", "100":
         Path("game.py").write_text(source.replace("stake = 2", f"stake = {stake}"), encoding="utf-8")
-        result = command("play game.py:KuhnPoker --agent random --out run")
-        assert result.returncode == status
-    assert "game_code" in refusal(result)
+        run = evaluate("game.py:KuhnPoker", agent="random", out="run", report=False)
+    stakes = [max(hand.payoff for hand in one.hands()) for one in (open_run("run/earlier-1"), run)]
+    assert stakes == [2, 100]
+
+
+@pytest.mark.parametrize(("kind", "has_log"), [("ext4", True), ("nfs4", False), ("lustre", False)])
+def test_no_write_ahead_log_is_kept_on_a_network_disk(kind, has_log, monkeypatch):
+    disks = [("/", "ext4"), (str(Path.cwd()), kind)]
+    listed = [SimpleNamespace(mountpoint=place, fstype=fstype, opts="rw") for place, fstype in disks]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: listed)
+    seen = set()
+
+    def script(request):
+        seen.add(Path("run/run.db-shm").exists())
+        return fill(request)
+
+    assert evaluate("blackjack", model=ScriptedModel(script), hands=5, out="run").summary["hands"] == 5
+    assert seen == {has_log}
+    assert [file.name for file in Path("run").glob("run.db*")] == ["run.db"]
 
 
 def test_learning_is_refused_in_the_folder_of_a_play():

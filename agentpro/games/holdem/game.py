@@ -30,7 +30,7 @@ from agentpro.games.holdem.scenes import holdem_scenes
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
 from agentpro.games.leaky import match_bots
-from agentpro.games.networks import NETWORK_KINDS, STRONG_NETWORKS, NetworkBot
+from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 
 _RULES = """\
 The game is Limit Texas Hold'em for {seats} players, with unlimited chips. Win as many chips as you can; \
@@ -104,14 +104,9 @@ class Holdem(Game):
         networks = {
             kind: partial(NetworkBot, kind, shipped_weights(kind, self.seats), self) for kind in NETWORK_KINDS
         }
-        strong = {
-            name: partial(NetworkBot, kind, shipped_weights(name, self.seats), self, name)
-            for name, kind in STRONG_NETWORKS.items()
-        }
         return {
             "rule": RuleBot,
             **networks,
-            **strong,
             "cfr": self.cfr_bot,
             **match_bots(RuleBot, attrgetter("strength")),
         }

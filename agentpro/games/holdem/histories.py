@@ -9,7 +9,10 @@ _STACK = 200  # More chips than the capped betting of one hand can take.
 
 
 def hand_histories(hands: Iterable[Hand], names: Sequence[str]) -> Iterator[str]:
-    """One section of a .phhs file for each hand. `names` has the agent, then its opponents."""
+    """One section of a .phhs file for each hand. `names` has the agent, then its opponents.
+
+    PHH counts the sections from 1. Each one's `hand` is the number in its id, as in the report.
+    """
     from pokerkit import HandHistory
 
     for number, hand in enumerate(hands, 1):
@@ -23,7 +26,7 @@ def hand_histories(hands: Iterable[Hand], names: Sequence[str]) -> Iterator[str]
             big_bet=4,
             starting_stacks=[_STACK] * len(order),
             actions=list(_actions(hand, state, order)),
-            hand=number,
+            hand=int(hand.id.rpartition("/")[2] or hand.deal),
             players=[f"P{seat} {names[seat - hand.seat]}" for seat in order],
             finishing_stacks=[_STACK + round(2 * hand.payoffs[seat]) for seat in order],
         )

@@ -18,8 +18,8 @@ from agentpro.core.records import Hand
 from agentpro.core.scorer import Scorer
 from agentpro.core.seeds import derive
 from agentpro.games.cards import DECK
-from agentpro.games.holdem.prospects import Prospects
 from agentpro.games.holdem.state import HoldemState
+from agentpro.games.holdem.value_inputs import ValueInputs
 
 _SAMPLED_DEALS = 40  # Alternatives drawn for the hole cards and the flop; one card has all of its own.
 
@@ -40,12 +40,12 @@ def _walk(hand: Hand, strategies: Sequence[Strategy | None], standard: bool) -> 
         dealt = [*(card for hole in state.holes for card in hole), *state.shown_board]
         if len(dealt) > len(known):
             decks = _alternatives(known, dealt[len(known) :], random)
-            prospects, known = Prospects(decks, state, hand.seat, strategies), dealt
-            yield prospects.rows(state), np.append(1, np.full(len(decks) - 1, -1 / (len(decks) - 1)))
+            inputs, known = ValueInputs(decks, state, hand.seat, strategies), dealt
+            yield inputs.rows(state), np.append(1, np.full(len(decks) - 1, -1 / (len(decks) - 1)))
         if decision.seat == hand.seat and decision.action == "fold":
             return  # The payoff is settled.
         if (strategy := strategies[decision.seat]) and len(chances := strategy(state.observe())) > 1:
-            rows = [prospects.dealt_row(state.copy().play([action])) for action in chances]
+            rows = [inputs.dealt_row(state.copy().play([action])) for action in chances]
             surprises = [(action == decision.action) - chance for action, chance in chances.items()]
             yield np.array(rows), np.array(surprises)
         state.apply(decision.action)

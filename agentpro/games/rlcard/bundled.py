@@ -20,7 +20,7 @@ from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import from_rlcard
 from agentpro.games.holdem import strength
 from agentpro.games.leaky import match_bots
-from agentpro.games.networks import STRONG_NETWORKS, NetworkBot
+from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 from agentpro.games.rlcard.encoding import LEDUC_ENCODING
 from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.moves import Move, mark_moves
@@ -114,8 +114,8 @@ split it."""
 
     def bots(self, game: Game) -> Mapping[str, Any]:
         networks = {
-            name: partial(NetworkBot, kind, DATA / f"{name}-leduc-holdem.safetensors", game, name)
-            for name, kind in STRONG_NETWORKS.items()
+            kind: partial(NetworkBot, kind, DATA / f"{kind}-leduc-holdem.safetensors", game)
+            for kind in NETWORK_KINDS
         }
         return {**networks, **match_bots(partial(EquilibriumBot, game), _leduc_strength)}
 

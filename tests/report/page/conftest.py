@@ -67,7 +67,15 @@ def leduc(home):
 
 @pytest.fixture(scope="package")
 def grounded(home):
-    options = {"rounds": 1, "train_deals": 3, "decisions": 300, "redeals": 4, "hands": 80, "curve": [1]}
+    options = {
+        "method": "grounded",
+        "rounds": 1,
+        "train_deals": 3,
+        "decisions": 300,
+        "redeals": 4,
+        "hands": 80,
+        "curve": [1],
+    }
     return learn("blackjack", model=ScriptedModel(fill), out=home / "grounded", **options)
 
 

@@ -74,7 +74,14 @@ def test_the_search_says_why_a_guideline_won_and_what_it_changed(visit, searched
 
 def test_each_round_lists_the_lessons_that_it_added_and_retired(visit):
     start = Policy(game="blackjack", lessons=[Lesson(trigger="total >= 20", action="hit")])
-    options = {"rounds": 2, "train_deals": 1, "decisions": 200, "redeals": 2, "hands": 1}
+    options = {
+        "method": "grounded",
+        "rounds": 2,
+        "train_deals": 1,
+        "decisions": 200,
+        "redeals": 2,
+        "hands": 1,
+    }
     run = learn("blackjack", model=ScriptedModel(fill), policy=start, **options)
     page, in_use = visit(run, "view=learning"), {("total >= 20", "hit")}
     for event in (event for event in run.events if event["kind"] == "round"):

@@ -229,7 +229,8 @@ def test_hostile_text_stays_text_in_every_view(method, visit):
     def hostile(request):
         return fill(request, **{field.label: attack for field in request.form if not field.choices})
 
-    options = {"train_deals": 2 if method == "erl" else 6, "dev_deals": 3, "accept": "any", "hands": 3}
+    options = {"train_deals": 2 if method == "erl" else 6, "hands": 3}
+    options |= {"dev_deals": 3, "accept": "any"} if method == "agent-pro" else {}
     run = learn("blackjack", method=method, model=ScriptedModel(hostile, name=attack), **options)
     page = visit(run)
     tour(page)

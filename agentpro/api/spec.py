@@ -1,13 +1,16 @@
-"""The options of a run, in groups. Each learner declares its own, and `models.py` those of models."""
+"""`RunSpec`: all that a user asks of one run. Flags, experiment files and Python keywords each build one.
 
-from collections.abc import Iterable, Mapping, Sequence
+Every option is declared once, on its group. Learners declare their own, and `models.py` those of models.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, NonNegativeInt, model_validator
 
 from agentpro.api.models import ModelOptions
-from agentpro.core.errors import unknown
+from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Model, Prices
 from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, PathOption, option, split_names
 from agentpro.learners import METHODS
@@ -18,10 +21,10 @@ Numbers = Annotated[tuple[int, ...] | None, _Listed]
 Counts = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
 
 
-class TableOptions(OptionGroup):
+class PlayOptions(OptionGroup):
     """Who plays, and which hands."""
 
-    title: ClassVar[str] = "Table"
+    title: ClassVar[str] = "Play"
 
     agent: Any = option(
         None,
@@ -38,9 +41,12 @@ class TableOptions(OptionGroup):
     )
     hands: int = option(100, "Hands to play, rounded up to whole deals.", free=True, ge=1, le=MOST_HANDS)
     seed: int = option(0, "Runs with one seed meet the same deals.")
-    rotation: Annotated[Literal["none", "seats", "paper"], Normalized] = option(
-        "none", "Play each deal once (none), from every seat (seats), or K x K times (paper)."
+    rotation: Annotated[Literal["none", "seats", "paper"] | None, Normalized] = option(
+        None,
+        "Play each deal once (none), from every seat (seats), or K x K times (paper). "
+        "By default, seats for a game of your own, and otherwise none.",
     )
+    seat: int | None = option(None, "Keep the agent in this seat, counted from 0.", ge=0, le=99)
     match: int | None = option(
         None,
         "Play in matches of this many hands, in which players remember the earlier ones.",
@@ -60,6 +66,7 @@ class AgentOptions(OptionGroup):
     title: ClassVar[str] = "Agent"
 
     policy: Any = option(None, "A policy.json to play by, or to learn on from.")
+    transfer: bool = option(False, "Allow a --policy that was learned in another game.")
     self_model: str | None = option(None, "A text on how the agent plays.", max_length=100_000)
     belief: bool = option(False, "State a self-belief and a world-belief before acting.")
     analogy: bool = option(False, "Read the most similar finished hand before acting.")
@@ -77,7 +84,7 @@ class AgentOptions(OptionGroup):
     )
 
 
-class LimitOptions(OptionGroup):
+class Limits(OptionGroup):
     """What a run may spend, and where its work is done."""
 
     title: ClassVar[str] = "Limits"
@@ -143,7 +150,7 @@ class LearningOptions(OptionGroup):
 
     title: ClassVar[str] = "Learning"
 
-    method: Any = option("grounded", "agent-pro, reflexion, erl, grounded, or FILE.py:NAME.")
+    method: Any = option("agent-pro", f"{', '.join(METHODS)}, or FILE.py:NAME.")
     learn_calls: int | None = option(
         None, "Most model calls for learning; the test then goes ahead.", free=True, ge=0
     )
@@ -167,53 +174,121 @@ class LearningOptions(OptionGroup):
     learn_seed: int | None = option(None, "The seed of learning alone; --seed by default.")
     test_opponents: Any = option(None, "Also test against these opponents, which learning never meets.")
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.seeds and len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("--seeds names a seed twice, and a repeat with the same seed would add nothing")
+        if self.seeds and self.learn_seed is not None:
+            raise ValueError("--seeds and --learn-seed: give only one")
+        return self
 
-PLAY_GROUPS: tuple[type[OptionGroup], ...] = (
-    TableOptions,
-    AgentOptions,
-    ModelOptions,
-    LimitOptions,
-    OutputOptions,
+
+class TrainingOptions(OptionGroup):
+    """How a network is trained and scored."""
+
+    title: ClassVar[str] = "Training"
+
+    out: PathOption = option(None, "The weights file to write, such as dqn.safetensors.")
+    hands: int = option(50_000, "Hands to train on.", ge=1, le=100 * MOST_HANDS)
+    seats: int | None = option(None, "Number of players.", ge=1, le=100)
+    seed: int = option(0, "The same seed gives the same weights.")
+    test_hands: int = option(1000, "Unseen hands against each bot, for the final score.", ge=0, le=MOST_HANDS)
+
+
+class ExploitOptions(OptionGroup):
+    """How an agent's exploitability is measured."""
+
+    title: ClassVar[str] = "Exploitability"
+
+    samples: int = option(
+        16, "Times to ask in each situation, if the agent must be sampled.", ge=2, le=10_000
+    )
+    leaks: int = option(5, "How many of the costliest leaks to list.", ge=0, le=10_000)
+    hands: int = option(2000, "Hands that a local best response plays, in Hold'em.", ge=1, le=MOST_HANDS)
+
+
+PLAY_GROUPS: tuple[type[OptionGroup], ...] = (PlayOptions, AgentOptions, ModelOptions, Limits, OutputOptions)
+RUN_GROUPS: tuple[type[OptionGroup], ...] = (*PLAY_GROUPS, LearningOptions)
+LEARN_GROUPS: tuple[type[OptionGroup], ...] = (*RUN_GROUPS, *METHODS.values())
+
+FOR_DEALT_HANDS = (
+    *("opponents", "seats", "seat", "rotation", "adjust", "scorer", "precision", "versus"),
+    *("match", "memory", "control", "notes", "forecast", "show_forecast_errors"),
+    *("summarize", "reflect", "reflector", "report", "watch"),
 )
-LEARN_GROUPS: tuple[type[OptionGroup], ...] = (*PLAY_GROUPS, LearningOptions, *METHODS.values())
+"""The options that mean nothing where an agent is only asked about situations: `chart` and `exploit`."""
+
+FOR_ONE_SIDE = (
+    *("agent", "opponents", "seat", "memory", "control", "reflector", "ranker", "versus"),
+    *(name for name in AgentOptions.model_fields if name != "prompts"),
+)
+"""The options that would favour one side of a tournament's pair."""
 
 
 def option_names(groups: Iterable[type[OptionGroup]]) -> list[str]:
     """The names of all the options in those groups."""
-    return [name for group in groups for name in group.model_fields]
+    return list(dict.fromkeys(name for group in groups for name in group.model_fields))
+
+
+def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
+    """Refuse any option that is not known. If it is a learner's, the error names that learner."""
+    for name in options:
+        if name in known:
+            continue
+        if owners := [method for method, kind in METHODS.items() if name in kind.model_fields]:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} is an option of --method {' or '.join(owners)}, which is not in use.")
+        raise unknown("option", name, known)
 
 
 @dataclass(frozen=True)
-class Options:
-    """A run's options, checked and sorted into their groups. `given` has them as the user gave them."""
+class RunSpec:
+    """What to run. `resolve` turns it into parts, and a run's folder keeps it as its recipe.
 
-    given: Mapping[str, Any]
-    table: TableOptions
+    Attributes:
+        game: The game, as `load_game` takes it.
+        learning: None for a run that only plays.
+        learner_options: The learner's own options, which are checked when it is made.
+    """
+
+    game: Any
+    play: PlayOptions
     agent: AgentOptions
     models: ModelOptions
-    limits: LimitOptions
+    limits: Limits
     output: OutputOptions
     learning: LearningOptions | None
+    learner_options: Mapping[str, Any]
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], *, learns: bool = False) -> Self:
-        """Check the options of `play`, or with `learns`, those of `learn`."""
-        groups = LEARN_GROUPS if learns else PLAY_GROUPS
-        known = option_names(groups)
-        if stranger := next((name for name in given if name not in known), None):
-            raise unknown("option", stranger, known)
-        for learner in METHODS.values():
-            learner.pick(given)
+    def of(cls, game: Any, options: Mapping[str, Any], *, learns: bool = False) -> Self:
+        """The spec for the options of `play`, or with `learns`, those of `learn`."""
+        known = option_names(RUN_GROUPS if learns else PLAY_GROUPS)
+        if not learns:
+            refuse_unknown(options, known)
         return cls(
-            dict(given),
-            TableOptions.pick(given),
-            AgentOptions.pick(given),
-            ModelOptions.pick(given),
-            LimitOptions.pick(given),
-            OutputOptions.pick(given),
-            LearningOptions.pick(given) if learns else None,
+            game=game,
+            play=PlayOptions.pick(options),
+            agent=AgentOptions.pick(options),
+            models=ModelOptions.pick(options),
+            limits=Limits.pick(options),
+            output=OutputOptions.pick(options),
+            learning=LearningOptions.pick(options) if learns else None,
+            learner_options={name: value for name, value in options.items() if name not in known},
         )
+
+    @property
+    def groups(self) -> list[OptionGroup]:
+        """Its groups of options, apart from the learner's own."""
+        learning = [self.learning] if self.learning else []
+        return [self.play, self.agent, self.models, self.limits, self.output, *learning]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that were given, from which `of` makes the same spec."""
+        given = {name: value for group in self.groups for name, value in group.given.items()}
+        return {**given, **self.learner_options}
 
     def changed(self, **options: Any) -> Self:
         """A copy with those options set."""
-        return self.of({**self.given, **options}, learns=self.learning is not None)
+        return self.of(self.game, self.options | options, learns=self.learning is not None)

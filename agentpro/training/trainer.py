@@ -16,9 +16,9 @@ from agentpro.core.agent import Bot
 from agentpro.core.encoding import Encoding
 from agentpro.core.game import Game
 from agentpro.core.seeds import derive
-from agentpro.experiments.training.network import ValueNetwork
-from agentpro.experiments.training.replay import ReplayMemory, Turns
-from agentpro.experiments.training.self_play import Player, TrainingHand, play_out
+from agentpro.training.network import ValueNetwork
+from agentpro.training.replay import ReplayMemory, Turns
+from agentpro.training.self_play import Player, TrainingHand, play_out
 
 BATCH = 512
 REUSE = 8  # How often a turn is learned from, on average.

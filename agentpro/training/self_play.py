@@ -12,8 +12,8 @@ import torch
 from agentpro.core.agent import Bot, draw
 from agentpro.core.encoding import Encoding
 from agentpro.core.game import State, checked_payoffs, never_ending
-from agentpro.experiments.training.network import ValueNetwork
-from agentpro.experiments.training.replay import Turns
+from agentpro.training.network import ValueNetwork
+from agentpro.training.replay import Turns
 
 GUIDE_STAYS = 0.9  # The chance that a guide also makes the next move.
 

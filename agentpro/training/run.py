@@ -13,10 +13,10 @@ import torch
 from agentpro.core.agent import Bot
 from agentpro.core.errors import AgentProError, GameError, InputError, StoreError, describe_exception
 from agentpro.core.game import Game
-from agentpro.experiments.training.trainer import Trainer
 from agentpro.games.bots import RandomBot, find_bot, trivial_bots_of
 from agentpro.games.weights import WeightsInfo, read_info
 from agentpro.runtime.monitor import Monitor
+from agentpro.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 30
 

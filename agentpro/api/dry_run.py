@@ -7,9 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agentpro.api.rows import Row
 from agentpro.core.errors import StoreError
-from agentpro.experiments.rehearsal import Load, Range, rehearse, total
+from agentpro.experiments.dry_run import (
+    TYPICAL_FIELD_TOKENS,
+    TYPICAL_REFLECTION_TOKENS,
+    Load,
+    Range,
+    dry_run,
+    total,
+)
+from agentpro.experiments.job import Job
 from agentpro.report import grids
 from agentpro.storage.store import reading
 
@@ -22,7 +29,7 @@ class Plan:
 
     Attributes:
         rows: For each run, its folder as `run`, and the `calls`, `prompt_tokens`, `reply_tokens` and `cost`
-            that it is expected to take. Each is a dict of `low` and `high`, which are None if unknown.
+            that it is expected to take. Each is a dict of `likely`, `low` and `high`, or None if unknown.
         total: The same for all the runs together.
         stored_calls: How many of those calls are stored already, and will not be paid for again.
     """
@@ -36,8 +43,10 @@ class Plan:
         shown = self.rows + [{"run": "Total", **self.total}] * (len(self.rows) > 1)
         rows = [[row["run"], *(_span(row[name], name) for name in _TITLES)] for row in shown]
         notes = [
-            "A dry run: no call was made. The ranges are for replies that can be read. They leave out a "
-            "model's hidden reasoning."
+            "A dry run: no call was made. Each figure is a likely one, and then the least and the most. "
+            f"Likely is for random moves, {TYPICAL_FIELD_TOKENS} tokens for each thought or belief, "
+            f"{TYPICAL_REFLECTION_TOKENS} for a reflection, and half of a learner's longest search. "
+            "All leave out a model's hidden reasoning, and replies that must be asked for again."
         ]
         if self.stored_calls:
             notes.append(f"{self.stored_calls:,} of these calls are stored already.")
@@ -51,11 +60,12 @@ class Plan:
         return grids.as_markdown(self.grid())
 
 
-def plan_rows(rows: Mapping[str, Row]) -> Plan:
-    """The plan for rows that share one budget, each under the name that it is shown by."""
-    limit = next(iter(rows.values())).jobs[0].budget.calls if rows else None
-    ranges = {name: total(map(rehearse, row.jobs)).within(limit) for name, row in rows.items()}
-    stored = [job.folder for row in rows.values() for job in row.jobs if (job.folder / "run.db").is_file()]
+def plan(jobs: Mapping[str, Job]) -> Plan:
+    """The plan for jobs that share one budget, each under the name that it is shown by."""
+    limit = next(iter(jobs.values())).budget.calls
+    ranges = {name: total(map(dry_run, job.repeats())).within(limit) for name, job in jobs.items()}
+    folders = (repeat.folder for job in jobs.values() for repeat in job.repeats())
+    stored = [folder for folder in folders if (folder / "run.db").is_file()]
     return Plan(
         rows=[{"run": name, **_ends(spending)} for name, spending in ranges.items()],
         total=_ends(total(ranges.values()).within(limit)),
@@ -78,6 +88,7 @@ def _ends(spending: Range) -> dict[str, Any]:
 
     return {
         name: {
+            "likely": end(spending.likely, name, round),
             "low": end(spending.low, name, math.floor),
             "high": None if spending.unbounded else end(spending.high, name, math.ceil),
         }
@@ -86,11 +97,11 @@ def _ends(spending: Range) -> dict[str, Any]:
 
 
 def _span(ends: Mapping[str, float | None], name: str) -> str:
-    low, high = (
+    likely, low, high = (
         None if end is None else format(end, ",.4f" if name == "cost" else ",") for end in ends.values()
     )
     if low is None:
         return "unknown"
     if high is None:
         return f"{low} or more"
-    return low if low == high else f"{low} to {high}"
+    return low if low == high else f"{likely} ({low} to {high})"

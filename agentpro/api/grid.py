@@ -1,4 +1,4 @@
-"""From an experiment to its cells: for each, the run to be made and its place in the table."""
+"""From an experiment at one game to its list of specs, each with its job and its place in the table."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,34 +8,47 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.llm import STYLES
-from agentpro.api.baselines import bot_options
-from agentpro.api.experiment import Experiment
-from agentpro.api.jobs import Notify, slug
+from agentpro.api.experiment import Experiment, checked_protocol
+from agentpro.api.identity import slug
 from agentpro.api.labels import as_value, folder_part, method_name, model_names, row_title
-from agentpro.api.learners import is_learner
-from agentpro.api.options import PLAY_GROUPS, Options, TableOptions, option_names
+from agentpro.api.learners import find_learner, is_learner, options_of
 from agentpro.api.players import StyleOn, split_policy
-from agentpro.api.rows import Row, make_row
+from agentpro.api.resolve import Notify, resolve
+from agentpro.api.spec import (
+    PLAY_GROUPS,
+    RUN_GROUPS,
+    AgentOptions,
+    PlayOptions,
+    RunSpec,
+    option_names,
+    refuse_unknown,
+)
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
+from agentpro.experiments.job import Job
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import bot_names
 from agentpro.learners import METHODS
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL
+from agentpro.report.grids import paper_protocol
 from agentpro.report.results_table import Place
 
 MOST_CELLS = 1000
+
+_SHARED_BY_ALL = (*option_names(RUN_GROUPS), "protocol")
+_TOLD_TO_AGENTS = AgentOptions.model_fields.keys() - {"prompts"}  # Opponents use the wording too.
 
 
 @dataclass(frozen=True)
 class Cell:
     """One result of an experiment."""
 
-    row: Row
+    spec: RunSpec
+    job: Job
     place: Place
 
 
@@ -44,15 +57,33 @@ def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[Cel
     sizes = [len(experiment.rows), *map(len, experiment.grid.values())]
     if math.prod(sizes) > MOST_CELLS:
         raise InputError(f"The experiment has {math.prod(sizes):,} cells; the limit is {MOST_CELLS:,}.")
-    if not experiment.rows:
-        return []
     maker = _CellMaker(experiment, folder, notify)
     cells: dict[Path, Cell] = {}
     for varied in _points(experiment):
         cell = maker.make(varied)
-        if cell.row.folder not in cells:
-            cells[cell.row.folder] = _told_apart(cell, [other.place for other in cells.values()])
+        if cell.job.folder not in cells:
+            cells[cell.job.folder] = _told_apart(cell, [other.place for other in cells.values()])
     return list(cells.values())
+
+
+def refuse_idle_options(experiment: Experiment) -> None:
+    """Refuse an option that no row takes, and a row's own option that is not its method's."""
+    common, taken = experiment.options, list(_SHARED_BY_ALL)
+    for row in experiment.rows:
+        methods = (
+            [row["method"]] if "method" in row else experiment.grid.get("method", [common.get("method")])
+        )
+        own = [name for method in methods for name in learner_options(method)]
+        refuse_unknown(row, [*_SHARED_BY_ALL, "name", *own])
+        taken += own
+    refuse_unknown([*common, *experiment.grid], taken)
+
+
+def learner_options(method: Any) -> list[str]:
+    """The options of a row's method, if that is a learner."""
+    if names_a_file(method):
+        method = load_from_file(method, "method")
+    return options_of(find_learner(method)) if _learns(normalize_name(method)) else []
 
 
 def _told_apart(cell: Cell, earlier: Sequence[Place]) -> Cell:
@@ -83,28 +114,33 @@ class _CellMaker:
     def make(self, varied: dict[str, Any]) -> Cell:
         title, model = varied.pop("name", ""), varied.pop("model")
         common = dict(self._experiment.options)
-        spec = _pop_method(varied, common)
-        method = _load_method(spec, self._game)
-        if _is_bot(method):
-            common = common if method == "playbook" else bot_options(common)
-            varied = {name: value for name, value in varied.items() if name in _for_a_bot(method)}
-        varied = {name: value for name, value in varied.items() if _applies(name, method, common | varied)}
+        named = _pop_method(varied, common)
+        method = _load_method(named, self._game)
+        taken = _options_taken(method, common | varied)
+        # A bot plays alike at every point of a model's options, so only those of the table vary for it.
+        varying = taken & {*PlayOptions.model_fields, "policy"} if _is_bot(method) else taken
+        varied = {name: value for name, value in varied.items() if name in varying}
         given = {**common, **varied, "model": model}
+        if checked_protocol(given.pop("protocol", "default")) == "paper":
+            untyped = [name for name in ("temperature", "top_p") if name not in given]
+            given = paper_protocol(self._game.name) | given | {"optional": untyped}
+        given = {name: value for name, value in given.items() if name in taken}
         # All rows meet the same opponents, so a language-model opponent runs on the first model.
         given["opponents"] = [_on_model(one, self._models[0]) for one in split_names(given.get("opponents"))]
 
-        name = self._folder_name(method, varied)
+        folder = self._folder / self._folder_name(method, varied)
         folder_model, column = model_names(model, self._models)
-        row = self._row(spec, method, given | {"out": self._folder / f"{name}-{folder_model}"})
-        if not row.jobs[0].identify().settings["model"] and not row.jobs[0].course:
-            row, column = self._row(spec, method, given | {"out": self._folder / name}), ""
+        out = folder.with_name(f"{folder.name}-{folder_model}")
+        spec = _spec(self._experiment.game, named, method, given | {"out": out})
+        job = resolve(spec, self._notify)
+        if not (job.settings["model"] or job.learning):  # One run stands in every model's column.
+            job, column = replace(job, folder=folder), ""
         # A row's name stands for its own options, so only the grid's are added to it.
-        shown = {name: value for name, value in varied.items() if not title or name in self._experiment.grid}
+        in_title = {
+            name: value for name, value in varied.items() if not title or name in self._experiment.grid
+        }
         values = {name: as_value(name, value) for name, value in varied.items()}
-        return Cell(row, Place(row_title(title or method_name(method), shown), column, values))
-
-    def _row(self, spec: Any, method: Any, given: Mapping[str, Any]) -> Row:
-        return make_row(self._experiment.game, _options(spec, method, given), self._notify)
+        return Cell(spec, job, Place(row_title(title or method_name(method), in_title), column, values))
 
     def _folder_name(self, method: Any, varied: Mapping[str, Any]) -> str:
         """Different rows that would have one name are numbered."""
@@ -148,18 +184,14 @@ def _is_bot(method: Any) -> bool:
     return isinstance(method, str) and method.partition("@")[0] not in (*STYLES, *METHODS)
 
 
-def _for_a_bot(name: str) -> set[str]:
-    return {*TableOptions.model_fields, *(["policy"] if name == "playbook" else [])}
-
-
-def _applies(option: str, method: Any, given: Mapping[str, Any]) -> bool:
-    """Whether an option can change the row. One learner's options mean nothing to another."""
-    if owner := next((name for name, kind in METHODS.items() if option in kind.model_fields), None):
-        return method == owner or (_learns(method) and not isinstance(method, str))
-    if option == "agent":
-        return _learns(method)
-    reviews = given.get("summarize") or given.get("reflect")
-    return option in option_names(PLAY_GROUPS) or _learns(method) or bool(reviews)
+def _options_taken(method: Any, given: Mapping[str, Any]) -> set[str]:
+    """The options that can change a row. One learner's mean nothing to another."""
+    if _learns(method):
+        return {*_SHARED_BY_ALL, *learner_options(method)}
+    of_play = {*option_names(PLAY_GROUPS), "protocol"} - {"agent"}
+    if _is_bot(method):
+        return (of_play - _TOLD_TO_AGENTS) | ({"policy"} if method == "playbook" else set())
+    return set(_SHARED_BY_ALL) - {"agent"} if given.get("summarize") or given.get("reflect") else of_play
 
 
 def _on_model(opponent: Any, model: Any) -> Any:
@@ -178,13 +210,12 @@ def _is_object(model: Any) -> bool:
     return not isinstance(model, str | None)
 
 
-def _options(spec: Any, method: Any, given: Mapping[str, Any]) -> Options:
+def _spec(game: Any, named: Any, method: Any, given: Mapping[str, Any]) -> RunSpec:
     if _learns(method):
-        return Options.of({"before": False, **given, "method": spec}, learns=True)
+        return RunSpec.of(game, {"before": False, **given, "method": named}, learns=True)
     if given.get("summarize") or given.get("reflect"):
         # It would otherwise learn as it is scored, and on other deals than the rest of the table.
         review = Review(bool(given.get("summarize")), bool(given.get("reflect")))
-        learning = {"agent": spec, "method": review.name, "summarize": False, "reflect": False}
-        return Options.of({"before": False, **given, **learning}, learns=True)
-    playing = {name: value for name, value in given.items() if name in option_names(PLAY_GROUPS)}
-    return Options.of(playing | {"agent": spec})
+        learning = {"agent": named, "method": review.name, "summarize": False, "reflect": False}
+        return RunSpec.of(game, {"before": False, **given, **learning}, learns=True)
+    return RunSpec.of(game, {**given, "agent": named})

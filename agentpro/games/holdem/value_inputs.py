@@ -10,13 +10,11 @@ from agentpro.core.observation import Strategy
 from agentpro.games.cards import DECK
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.state import HoldemState
-from agentpro.games.holdem.view import RAISE_SLOTS, SLOTS
-from agentpro.games.networks import NetworkBot
 
-_KINDS = ("random", "dqn", "dmc", "rule")  # Any other opponent is of one more kind.
+_KINDS = ("random", "rule")  # Any other opponent is of one more kind.
 _RUN_OUTS = 96
 _RIVALS = strength.pack(np.array(list(combinations(DECK, 2)))[::5])
-_ABOUT_EACH = 11
+_ABOUT_EACH = 3
 
 
 @cache
@@ -32,7 +30,7 @@ def _starting_strengths() -> np.ndarray:
     return np.array([[a != b and strength.strength((a, b), ()) for b in DECK] for a in DECK], np.float32)
 
 
-class Prospects:
+class ValueInputs:
     """Each row of `decks` is one alternative: the holes, the board so far, and the rest shuffled."""
 
     def __init__(
@@ -62,8 +60,6 @@ class Prospects:
             bot = getattr(strategies[other], "__self__", None)
             about = np.zeros((len(decks), _ABOUT_EACH), np.float32)
             about[:, 0], about[:, 1], about[:, 2] = 1, self._strengths[other], self._equity([other])
-            if isinstance(bot, NetworkBot) and bot.reads_rlcard_vector:
-                about[:, 3:] = _intentions(bot, np.hstack([holes[other], board]), state)
             kind = _KINDS.index(bot.name) if bot and bot.name in _KINDS else len(_KINDS)
             self._others[other] = kind, about
 
@@ -110,14 +106,3 @@ class Prospects:
     def _equity(self, others: list[int], which: slice = slice(None)) -> np.ndarray:
         best = self._scores[others, which].max(0, initial=0)
         return np.sign(self._scores[self._seat, which] - best).sum(1) / best.shape[1] / 2 + 0.5
-
-
-def _intentions(bot: NetworkBot, cards: np.ndarray, state: HoldemState) -> np.ndarray:
-    """Whether it would raise after 0 to 3 raises in this street, and whether it would fold after 1 to 4."""
-    vectors = np.zeros((len(cards), 5, 72), np.float32)
-    vectors[np.arange(len(cards))[:, None], :, np.take(SLOTS, cards)] = 1
-    for street, raises in enumerate(state.observe().raise_counts):
-        vectors[:, range(5), RAISE_SLOTS[street] + (np.arange(5) if street == state.street else raises)] = 1
-    call, more, fold, check = np.moveaxis(bot.values(vectors), -1, 0)
-    call[:, 0], more[:, 4] = check[:, 0], -np.inf
-    return np.hstack([(more > np.maximum(call, fold))[:, :4], (fold > np.maximum(call, more))[:, 1:]])

@@ -1,0 +1,287 @@
+"""From a spec to a job: every name and file becomes a part, once. Nothing is written, and no model called."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from agentpro.agents.human import Human
+from agentpro.agents.llm import LLMAgent
+from agentpro.agents.prompts import Prompts
+from agentpro.api.identity import identified, with_free_folder
+from agentpro.api.learners import is_built_in, learner_name, make_learner
+from agentpro.api.models import ModelOptions, Models, clean_name
+from agentpro.api.players import Player, Players, metered_models_of
+from agentpro.api.policies import fit_policy
+from agentpro.api.spec import LearningOptions, RunSpec
+from agentpro.core.agent import Agent
+from agentpro.core.errors import InputError
+from agentpro.core.files import MEGABYTE, read_text
+from agentpro.core.game import Game
+from agentpro.core.loading import load_from_file, names_a_file
+from agentpro.core.match import MatchRules, can_remember
+from agentpro.core.metering import as_metered
+from agentpro.core.options import split_names
+from agentpro.core.policy import normalize_name
+from agentpro.core.scorer import Scorer, as_scorer
+from agentpro.evaluation.comparison import table_mismatch
+from agentpro.evaluation.grading import ForecastGrader, LossSplitter
+from agentpro.evaluation.scores import Scores
+from agentpro.evaluation.stopping import Stopping
+from agentpro.experiments.job import Job, LearningConfig
+from agentpro.games import load_game, seats_for
+from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
+from agentpro.learners.learner import Learner
+from agentpro.learners.online import Review
+from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
+from agentpro.storage.identity import RunIdentity
+from agentpro.storage.runs import open_run
+
+Notify = Callable[[str], None]
+
+_MOST_HANDS_FOR_A_GOAL = 10_000
+
+
+def resolve(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "agentpro") -> Job:
+    """The job that a spec describes, with its identity and its folder.
+
+    Args:
+        spec: What to run.
+        notify: Tells the user something.
+        key: An API key that the caller gave directly.
+        source: What the run holds: "agentpro" for hands, or else "chart" or "exploit".
+    """
+    notices: list[str] = []
+    job = make_job(spec, notices.append, key=key, source=source)
+    if not spec.output.out:
+        job = with_free_folder(job, notices.append)
+    for notice in dict.fromkeys(notices):
+        notify(notice)
+    return _with_goals(job, spec)
+
+
+def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "agentpro") -> Job:
+    """What `resolve` gives, before it looks at any stored run."""
+    prompts = _prompts(spec)
+    game = _game(spec)
+    if lacks_rules := not game.rules.strip():
+        game = load_game(game, rules=prompts.text("play.no_rules", game=game.name))
+    learner = make_learner(spec.learning.method, spec.learner_options) if spec.learning else None
+    review = Review(spec.agent.summarize, spec.agent.reflect)
+
+    models = Models(spec.models, notify, key)
+    policy = fit_policy(spec.agent.policy, game, notify, transfer=spec.agent.transfer)
+    players = Players(game, spec.agent, models, prompts, policy, notify)
+    agent = players.agent(spec.play.agent or getattr(learner, "style", "vanilla"))
+    opponents = players.opponents(spec.play.opponents)
+    test_opponents = _test_opponents(spec, players)
+    _check_learning(agent, review, learner)
+    if lacks_rules and agent.model:
+        notify(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
+    for warning in early_warnings(game) if agent.model and not game.vetted else ():
+        notify(warning)
+    if not spec.agent.policy and isinstance(agent.agent, LLMAgent):
+        policy = agent.agent.policy or policy
+
+    used = [model for player in (agent, *opponents, *test_opponents) for model in player.models]
+    reflector = None
+    if learner or review or agent.model:
+        reflector = as_metered(models.get(spec.models.reflector or agent.model))
+        used.append(reflector)
+    if learner and not is_built_in(learner):
+        used += metered_models_of(learner)
+
+    job = Job(
+        game=game,
+        agent=agent.agent,
+        opponents=_agents(opponents),
+        policy=policy,
+        agent_for=agent.agent_for,
+        reflector=reflector,
+        models=tuple({model.name: model for model in used}.values()),
+        prompts=prompts,
+        context_tokens=spec.models.context_tokens,
+        scorers=(*_scorers(game, spec), *_forecast_scorers(game, agent, spec)),
+        shows_forecast_errors=spec.agent.show_forecast_errors,
+        hands=spec.play.hands,
+        seed=spec.play.seed,
+        rotation=_rotation(spec, game, _agents([agent, *opponents])),
+        seat=spec.play.seat,
+        match=_match_rules(agent, _agents(opponents), spec, notify),
+        learning=_learning(learner, spec.learning, spec.play.seed, test_opponents),
+        review=review,
+        budget=spec.limits.budget_for(used),
+        concurrency=spec.models.width_for(used),
+        workers=spec.limits.workers,
+        scheduler=spec.limits.scheduler,
+        watch=spec.output.watch,
+    )
+    return identified(job, spec, agent, opponents, test_opponents, source)
+
+
+def wording_for(options: ModelOptions) -> str:
+    """The wording of the run's model: its `wording` setting, or else full for all but the tiny default."""
+    own = None
+    if isinstance(options.model, LocalModel | ServedModel):
+        own = options.model.settings.wording
+    elif isinstance(options.model, str) and (named := options.named.get(options.model.strip().lower())):
+        own = named.settings.get("wording")
+    name = options.model_spec()
+    is_the_default = name.lower().startswith("hf:") and clean_name(name).lower() == DEFAULT_MODEL.lower()
+    return normalize_name(own or ("brief" if is_the_default else "full"))
+
+
+def _prompts(spec: RunSpec) -> Prompts:
+    base, given = wording_for(spec.models), spec.agent.prompts
+    if isinstance(given, Prompts):
+        return given
+    if isinstance(given, Mapping):
+        return Prompts.load(base).changed(given)
+    return Prompts.load(base if given is None else given, base=base)
+
+
+def _game(spec: RunSpec) -> Game:
+    play = spec.play
+    named = len(split_names(play.opponents))
+    seats = play.seats or (seats_for(spec.game, named + 1) if named else None)
+    if named >= (seats or 1):
+        raise InputError(f"{named} opponents and the agent do not fit in {seats} seats.")
+    rules = _without_spare_spaces(read_text(play.rules, "rules file", MEGABYTE)) if play.rules else None
+    return load_game(spec.game, seats, rules)
+
+
+def _agents(players: Sequence[Player]) -> tuple[Agent, ...]:
+    return tuple(player.agent for player in players)
+
+
+def _rotation(spec: RunSpec, game: Game, agents: Sequence[Agent]) -> str:
+    """The seats of a user's game may have different roles, so by default the agent plays each."""
+    rotation, seat = spec.play.rotation, spec.play.seat
+    has_human = any(isinstance(agent, Human) for agent in agents)
+    if seat is not None and seat >= game.seats:
+        raise InputError(f"--seat is counted from 0, so in {game.name} it is at most {game.seats - 1}.")
+    if rotation is None:
+        return "none" if game.vetted or game.seats == 1 or seat is not None or has_human else "seats"
+    if rotation != "none" and has_human:
+        raise InputError("--rotation repeats each deal, whose cards a human would remember. Leave it out.")
+    if rotation != "none" and seat is not None:
+        raise InputError("--seat keeps the agent in one seat, and --rotation moves it. Give only one.")
+    return rotation
+
+
+def _without_spare_spaces(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _scorers(game: Game, spec: RunSpec) -> tuple[Scorer, ...]:
+    games_own = [one if isinstance(one, Scorer) else as_scorer(one) for one in game.scorers()]
+    wanted = [scorer for scorer in games_own if spec.play.adjust or not scorer.removes_luck]
+    for given in split_names(spec.play.scorer):
+        if isinstance(given, str) and not names_a_file(given):
+            raise InputError(f"Unknown scorer {given[:100]!r}. Write FILE.py:NAME.")
+        wanted.append(as_scorer(load_from_file(given, "scorer") if isinstance(given, str) else given))
+    return tuple(wanted)
+
+
+def _forecast_scorers(game: Game, player: Player, spec: RunSpec) -> list[Scorer]:
+    """The scorers that grade the agent's forecasts, if it is to make any."""
+    if not (spec.agent.forecast or spec.agent.show_forecast_errors):
+        return []
+    if player.preset and not isinstance(player.agent, LLMAgent):
+        raise InputError(
+            f"--forecast is for the language-model styles and your own agents, not {player.agent.name}."
+        )
+    if not (quiz := game.quiz()):
+        raise InputError(f"{game.name} has no questions to forecast. See docs/forecasts.md to give it some.")
+    if not game.vetted and seed_fault(game) == UNSEEDED:
+        raise InputError(
+            f"Forecasts are graded by replaying a hand, and a seed does not fix those of {game.name}."
+        )
+    return [ForecastGrader(game, quiz), LossSplitter(game, quiz)]
+
+
+def _match_rules(
+    player: Player, opponents: Sequence[Agent], spec: RunSpec, notify: Notify
+) -> MatchRules | None:
+    """How the run's matches are played, if it has any."""
+    agent, play, notes_every = player.agent, spec.play, spec.agent.notes
+    if play.match is None:
+        if notes_every or not play.memory:
+            raise InputError(f"--{'notes' if notes_every else 'no-memory'} is for matches. Add --match N.")
+        if needy := next((one for one in (agent, *opponents) if getattr(one, "needs_a_match", False)), None):
+            raise InputError(f"{needy.name} plays only in matches. Add --match N.")
+        return None
+    if spec.agent.summarize or spec.agent.reflect:
+        raise InputError(
+            "--summarize and --reflect would carry over from one match to the next. Use --notes."
+        )
+    remembers = play.memory and can_remember(agent)
+    if notes_every and not (remembers and hasattr(agent, "write_notes")):
+        raise InputError("--notes needs memory, and a language-model style or an agent with `write_notes`.")
+    if notes_every and notes_every >= play.match:
+        raise InputError(f"--notes {notes_every} would write none within a match of {play.match} hands.")
+    if play.memory and not remembers and not player.preset:
+        notify(f"{agent.name} has no `with_memory` method, so it plays its matches without memory.")
+    has_human = any(isinstance(one, Human) for one in opponents)  # Who would know the deals again.
+    control = play.control and remembers and not has_human and not spec.learning
+    return MatchRules(play.match, remembers, notes_every, control)
+
+
+def _check_learning(agent: Player, review: Review, learner: Learner | None) -> None:
+    if learner and review:
+        raise InputError("--summarize and --reflect are for play: they would go on learning during the test.")
+    if (learner or review) and not agent.agent_for:
+        raise InputError(
+            f"{agent.agent.name} cannot learn in words. Give --agent a language-model style, "
+            "or an agent of your own that takes a `policy`."
+        )
+
+
+def _test_opponents(spec: RunSpec, players: Players) -> tuple[Player, ...]:
+    if not (spec.learning and spec.learning.test_opponents):
+        return ()
+    if players.game.seats == 1:
+        raise InputError(
+            f"--test-opponents needs a table with opponents, and {players.game.name} has one seat."
+        )
+    return players.opponents(spec.learning.test_opponents)
+
+
+def _learning(
+    learner: Learner | None, options: LearningOptions | None, seed: int, test_opponents: Sequence[Player]
+) -> LearningConfig | None:
+    if not (learner and options):
+        return None
+    return LearningConfig(
+        learner=learner,
+        method=learner_name(learner),
+        seed=seed if options.learn_seed is None else options.learn_seed,
+        train_deals=options.train_deals,
+        max_calls=options.learn_calls,
+        reveal=options.reveal,
+        test_before=options.before,
+        test_opponents=_agents(test_opponents),
+        curve=options.curve or (),
+        repeat_seeds=options.seeds or (),
+    )
+
+
+def _with_goals(job: Job, spec: RunSpec) -> Job:
+    """The job with --precision and --versus. Unless --hands is given, it goes on as long as they need."""
+    precision, versus = spec.limits.precision, spec.limits.versus
+    if precision is None and versus is None:
+        return job
+    if job.review:
+        raise InputError("--summarize and --reflect change the agent as it plays, so it cannot stop early.")
+    rival, hands = None, _MOST_HANDS_FOR_A_GOAL
+    if versus:
+        run = open_run(versus)
+        if run.folder.resolve() == job.folder.resolve():
+            raise InputError(f"--versus names this run itself, {run.folder}.")
+        if not run.summary["deals"]:
+            raise InputError(f"--versus needs a run with finished hands, and {run.folder} has none.")
+        theirs = RunIdentity(run.settings, run.fingerprints)
+        rotations = [job.rotation, run.settings.get("rotation") or "none"]
+        if problem := table_mismatch(job.identity, theirs, rotations, deals=True, hint=False):
+            raise InputError(f"This run and {run.name} are not comparable: {problem}")
+        rival = Scores.of_run(run, run.name)
+        hands = run.summary["deals"] * job.table.games_per_deal
+    return replace(job, stopping=Stopping(precision, rival), hands=spec.play.given.get("hands", hands))

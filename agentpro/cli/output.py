@@ -1,0 +1,116 @@
+"""Print what a command came to, as text or as JSON."""
+
+import json as jsons
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    from agentpro.api.dry_run import Plan
+    from agentpro.api.tables import ExperimentResult
+    from agentpro.core.policy import Estimate
+    from agentpro.experiments.exploiting import Exploitability
+    from agentpro.report.tournament import Tournament
+    from agentpro.storage.runs import Run
+
+_json_stream: ContextVar[TextIO | None] = ContextVar("json_stream", default=None)
+
+
+@contextmanager
+def only_json() -> Iterator[None]:
+    """Within the block, only `print_json` reaches standard output. What an env prints goes to stderr."""
+    token = _json_stream.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_stream.reset(token)
+
+
+def print_json(value: Any) -> None:
+    print(jsons.dumps(value, indent=2), file=_json_stream.get())
+
+
+def show(result: "Run | ExperimentResult | Tournament | Plan", json: bool) -> None:
+    """Print what a command came to."""
+    from agentpro.report import terminal
+    from agentpro.report.tournament import Tournament
+    from agentpro.storage.runs import Run
+
+    if isinstance(result, Run):
+        _show_run(result, json)
+    elif isinstance(result, Tournament):
+        _show_tournament(result, json)
+    elif isinstance(result, Sequence):
+        _show_table(result, json)
+    elif json:
+        print_json(asdict(result))
+    else:
+        terminal.show_grid(result.grid())
+
+
+def _show_run(run: "Run", json: bool) -> None:
+    from agentpro.report.terminal import show_run
+
+    if json:
+        print_json(run.summary)
+    else:
+        show_run(run)
+
+
+def _show_table(table: "ExperimentResult", json: bool) -> None:
+    from agentpro.report import grids, terminal
+    from agentpro.report.results_table import as_grid
+
+    if json:
+        print_json({"rows": [{"run": str(row.folder), **row.summary} for row in table]})
+    elif table.layout:
+        details = grids.results(table)
+        terminal.show_grid(replace(details, notes=details.notes[:1]))
+        terminal.show_grid(as_grid(table.layout))
+        terminal.say(f"Written: {', '.join(map(str, table.files))}")
+
+
+def _show_tournament(tournament: "Tournament", json: bool) -> None:
+    from agentpro.report import terminal
+
+    if json:
+        print_json(tournament.as_json())
+        return
+    for grid in tournament.grids():
+        terminal.show_grid(grid)
+    terminal.say(f"Written: {', '.join(map(str, tournament.files))}")
+
+
+def show_exploitability(result: "Exploitability") -> None:
+    from agentpro.report.grids import Grid
+    from agentpro.report.terminal import say, show_grid
+
+    notes = {
+        "exact": "Exact: no cards were dealt, so there is no luck in it. Lower is better.",
+        "sampled": f"From samples, with a 95% interval. They raise the mean by up to about "
+        f"{result.sampling_bias:.4f}; more --samples lower that.",
+        "local best response": "A lower bound, with a 95% interval: a true best response wins at least this.",
+    }
+    figures = [(result.agent, result.exploitability), *result.baselines.items()]
+    rows = [[name, _figure(estimate)] for name, estimate in figures]
+    header = [f"Agent at {result.game}", f"Exploitability, in {result.unit} per hand"]
+    show_grid(Grid(header, rows, [notes[result.method]]))
+    if result.leaks:
+        say("Costliest leaks against the best response", "bold")
+    for number, leak in enumerate(result.leaks, 1):
+        say(f"{number}. {leak.in_words(result.unit)}")
+    if result.fallbacks:
+        say(f"FALLBACKS: {result.fallbacks:,} answers named no legal action.", "bold red")
+    say(f"Written: {result.folder / 'exploitability.json'}")
+
+
+def _figure(estimate: "Estimate") -> str:
+    if estimate.low is None or estimate.high is None:
+        return f"{estimate.mean:.4f} (too few hands for an interval)"
+    if estimate.low == estimate.high:
+        return f"{estimate.mean:.4f}"
+    return f"{estimate.mean:.4f} ({estimate.low:.4f} to {estimate.high:.4f})"

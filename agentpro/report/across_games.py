@@ -1,0 +1,57 @@
+"""The table of an experiment at several games: methods down the side, and games across the top."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from agentpro.core.files import write_text
+from agentpro.report import grids, latex
+from agentpro.report.results_table import Place, ResultsTable, as_grid
+from agentpro.report.table_files import as_csv, result_records
+from agentpro.storage.runs import Run
+
+
+class GameResults(NamedTuple):
+    """An experiment's results at one of its games."""
+
+    name: str
+    table: ResultsTable
+    runs: Sequence[Run]
+    places: Sequence[Place]
+
+
+def tabulate_games(games: Sequence[GameResults]) -> ResultsTable:
+    """The games' own tables side by side, each with its own score."""
+    has_several_models = any(len(game.table.columns) > 1 for game in games)
+    entries = {
+        (row, f"{game.name}, {model}" if has_several_models else game.name): entry
+        for game in games
+        for (row, model), entry in game.table.entries.items()
+    }
+    scores = {game.table.score for game in games}
+    baselines = list(dict.fromkeys(row for game in games for row in game.table.baselines))
+    methods = list(dict.fromkeys(row for game in games for row in game.table.rows if row not in baselines))
+    return ResultsTable(
+        score=scores.pop() if len(scores) == 1 else "payoff",
+        rows=methods + baselines,
+        columns=list(dict.fromkeys(column for _, column in entries)),
+        baselines=baselines,
+        entries=entries,
+        caption=" ".join(f"{game.name}: {game.table.caption}" for game in games),
+        notes=[f"{note} ({game.name})" for game in games for note in game.table.notes],
+    )
+
+
+def write_games_files(table: ResultsTable, games: Sequence[GameResults], folder: Path) -> list[Path]:
+    """Write the table as Markdown, CSV and LaTeX, and return the paths."""
+    records = [
+        {"game": game.name} | record for game in games for record in result_records(game.runs, game.places)
+    ]
+    texts = {
+        "table.md": grids.as_markdown(as_grid(table)),
+        "table.csv": as_csv(records),
+        "table.tex": latex.as_latex(table),
+    }
+    for name, text in texts.items():
+        write_text(folder / name, text)
+    return [folder / name for name in texts]

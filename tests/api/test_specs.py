@@ -1,0 +1,160 @@
+"""What a spec resolves to: seats, several games, transferred policies, sampling and wording."""
+
+import json
+from pathlib import Path
+
+import pandas
+import pytest
+from helpers import KUHN, ROOT, fill, prompts, refusal
+from loopback import error
+
+import agentpro
+from agentpro import Policy, ScriptedModel, evaluate, learn, resume, run_experiment
+from agentpro.api.resolve import resolve
+from agentpro.api.spec import RunSpec
+from agentpro.report.terminal import show_run
+
+
+def write(name, text):
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+def test_a_users_game_is_played_from_every_seat_and_each_is_reported():
+    run = evaluate(KUHN, agent="random", hands=80, report=False)
+    for seat in run.summary["seats"]:
+        payoffs = [hand.payoff for hand in run.hands() if hand.seat == seat["seat"]]
+        assert seat["hands"] == len(payoffs) == 40
+        assert seat["scores"]["payoff"]["mean"] == pytest.approx(sum(payoffs) / 40)
+    assert [seat["seat"] for seat in run.summary["seats"]] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "seats"), [({}, {0, 1}), ({"seat": 0}, {0}), ({"rotation": "none"}, {1})]
+)
+def test_learning_and_its_test_use_the_same_seats(options, seats, capsys):
+    options = options | {"method": "erl", "train_deals": 4, "hands": 4, "report": False}
+    run = learn(KUHN, model=ScriptedModel(fill), **options)
+    assert [{hand.seat for hand in run.hands(phase)} for phase in ("pool", "before", "after")] == [seats] * 3
+    show_run(run)
+    shown = capsys.readouterr().out
+    assert ("Change by learning" in shown) == (len(seats) > 1)
+    assert "one learning seed" in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [("--seat 2", "at most 1"), ("--seat 0 --rotation seats", "Give only one")]
+)
+def test_a_bad_seat_is_refused(flags, cause, cli):
+    assert cause in refusal(cli(f"play leduc-holdem --agent random {flags}"))
+
+
+def test_runs_in_different_seats_are_not_compared():
+    first, last = (evaluate(KUHN, agent="random", seat=seat, hands=2, report=False) for seat in (0, 1))
+    with pytest.raises(agentpro.AgentProError, match="differ in seat"):
+        agentpro.compare(first, last)
+
+
+@pytest.mark.parametrize("line", ["play {} --agent random --hands 2", "check game {} --hands 2"])
+def test_an_env_that_prints_does_not_break_json(line, cli):
+    source = (ROOT / "games/kuhn_poker.py").read_text(encoding="utf-8")
+    chatty = (
+        "\nprint('loaded')\nclass Chatty(KuhnPoker):\n    def step(self, *args):\n        print('a move')\n"
+    )
+    write("chatty.py", source + chatty + "        return super().step(*args)\n")
+    result = cli(line.format("chatty.py:Chatty"), "--json")
+    assert "game" in json.loads(result.out)
+    assert "a move" in result.err
+
+
+def test_several_games_share_one_budget_and_one_table(server, monkeypatch):
+    monkeypatch.setattr("agentpro.report.figures.draw_table", lambda *_: [])
+    monkeypatch.setattr("agentpro.report.latex.compile_table", lambda *_: False)
+    file = write(
+        "x.toml",
+        """
+        games = ["Blackjack", {game = "leduc-holdem", name = "Leduc, loose", opponents = ["always-call"]}]
+        methods = ["vanilla", "erl"]
+        hands = 3
+        train_deals = 1
+        baseline = false
+        report = false
+        """,
+    )
+    options = {"model": "openai:a", "base_url": server.url}
+    assert len(run_experiment(file, dry_run=True, **options).rows) == 4
+    run_experiment(file, max_calls=5, **options)
+    assert len(server.bodies) == 5
+    table = resume("save/x", max_calls=1000)
+    assert [(row.summary["opponents"], row.summary["hands"]) for row in table] == [
+        *[([], 3)] * 2,
+        *[(["always-call"], 3)] * 2,
+    ]
+    assert (
+        Path("save/x/table.md")
+        .read_text(encoding="utf-8")
+        .startswith("| Method | blackjack | Leduc, loose |")
+    )
+    assert list(pandas.read_csv("save/x/table.csv")["game"]) == ["blackjack"] * 2 + ["Leduc, loose"] * 2
+    assert Path("save/x/leduc-loose/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('games = ["uno", "UNO"]\nmethod = "random"', "Two of the games"),
+        ('games = [{name = "x"}]', "needs a line"),
+        ('game = "uno"\ngames = ["uno"]', "both game and games"),
+    ],
+)
+def test_bad_games_are_refused(text, cause, cli):
+    assert cause in refusal(cli(f"run {write('x.toml', text)}"))
+    assert not Path("save").exists()
+
+
+def test_a_policy_from_another_game_plays_only_when_asked_for():
+    lessons = [{"trigger": "total >= 17", "action": "stand"}]
+    options = {"policy": Policy(game="blackjack", instructions="Be patient.", lessons=lessons), "hands": 1}
+    with pytest.raises(agentpro.AgentProError, match="--transfer"):
+        evaluate("leduc-holdem", model=ScriptedModel(fill), **options)
+    evaluate("leduc-holdem", model=(model := ScriptedModel(fill)), transfer=True, report=False, **options)
+    assert "Be patient." in prompts(model)[0]
+
+
+def test_a_table_states_the_sampling_that_each_model_was_sent(server):
+    address = f'base_url = "{server.url}"'
+    models = f'[models.cold]\nmodel = "openai:a"\n{address}\ntemperature = 0\n'
+    models += f'[models.warm]\nmodel = "openai:b"\n{address}'
+    file = write(
+        "x.toml", f'game = "leduc-holdem"\nprotocol = "paper"\nhands = 2\nbaseline = false\n{models}'
+    )
+    shown = str(run_experiment(file, report=False))
+    assert {(body["temperature"], body["top_p"]) for body in server.bodies} == {(0, 1), (1, 1)}
+    assert "cold at temperature 0, top-p 1; warm at temperature 1, top-p 1" in shown
+    assert "Protocol of Vanilla, warm: the paper's" in shown
+
+
+def test_a_protocols_setting_may_be_refused_and_a_typed_one_may_not(server):
+    refusing = error(400, "Unsupported parameter: 'temperature' is not supported with this model.")
+    server.fault = lambda number: refusing if "temperature" in server.bodies[number - 1] else None
+    options = {
+        "models": "openai:a",
+        "base_url": server.url,
+        "methods": "vanilla",
+        "hands": 2,
+        "report": False,
+    }
+    table = agentpro.table("blackjack", protocol="paper", **options)
+    assert table[0].summary["hands"] == 2
+    assert "temperature" in " ".join(table[0].summary["warnings"])
+    with pytest.raises(agentpro.AgentProError, match="temperature"):
+        agentpro.table("blackjack", protocol="paper", temperature=0.5, out="typed", **options)
+
+
+def test_the_wording_is_a_models_setting_and_not_a_guess_from_its_name():
+    def wording(model, **options):
+        return resolve(RunSpec.of("blackjack", {"model": model, **options}), print).prompts.base
+
+    config = write("models.toml", '[models.tiny]\nmodel = "hf:some/model"\nwording = "Brief"')
+    assert wording("tiny", config=config) == wording(None) == "brief"
+    assert wording(ScriptedModel(fill, name="SmolLM2-135M-Instruct, tuned")) == "full"
