@@ -1,22 +1,19 @@
 """The model options, and the one place where a spec becomes a model."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
-
-from pydantic import field_validator
+from typing import Any, ClassVar
 
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.model import Model
-from agentpro.core.options import Normalized, OptionGroup, PathOption, option
+from agentpro.core.model import USUAL_CONTEXT, Model
+from agentpro.core.options import PathOption, option
 from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, load_model
 from agentpro.models.config import NamedModel, read_config
 from agentpro.models.secrets import body_secrets
-from agentpro.models.settings import json_object
+from agentpro.models.settings import SharedSettings
 
 
-class ModelOptions(OptionGroup):
+class ModelOptions(SharedSettings):
     """Which models play and reflect, and how they are reached and sampled."""
 
     title: ClassVar[str] = "Model"
@@ -29,38 +26,11 @@ class ModelOptions(OptionGroup):
     reflector: Any = option(None, "The model that reflects and sums up; the player's by default.")
     ranker: Any = option(None, "The model that picks ERL heuristics; the player's by default.")
     config: PathOption = option(None, "A TOML file that names models and gives each its settings.", free=True)
-    temperature: float | None = option(None, "Unset, local models are greedy and servers choose.", ge=0, le=2)
-    top_p: float | None = option(None, "Nucleus sampling.", gt=0, le=1)
-    max_tokens: int | None = option(
-        None, "Longest reply; with the brief prompts, a local model's longest line.", ge=1
+    context_tokens: int = option(
+        USUAL_CONTEXT,
+        "The context that prompts are cut to fit. Unset, the model's own where it is known.",
+        ge=1024,
     )
-    context_tokens: int = option(8192, "The context that prompts are cut to fit.", ge=1024)
-    extra_body: Any = option(None, "A JSON object of more fields for each served request.")
-    think: bool = option(False, "Let a local reasoning model think before it answers.")
-    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, Normalized] = option(
-        None, "float32, bfloat16, float16 or int8 (on a CPU); chosen for the hardware by default."
-    )
-    device: Annotated[str | None, Normalized] = option(
-        None, "cpu, cuda, cuda:1 or mps; the best there is by default.", free=True
-    )
-    batch_tokens: int | None = option(
-        None, "Most tokens that a local model holds at once.", free=True, ge=256
-    )
-    base_url: str | None = option(
-        None, "Another address for the run's provider; or set OPENAI_BASE_URL.", free=True
-    )
-    timeout: float = option(300, "Seconds to wait for a whole served reply.", free=True, gt=0)
-    retries: int = option(5, "Times to repeat a failed request.", free=True, ge=0, le=100)
-    concurrency: int = option(128, "Most hands, and served requests, in flight.", free=True, ge=1, le=10_000)
-    rpm: float | None = option(None, "Most requests per minute to a served model.", free=True, gt=0)
-    optional: tuple[str, ...] = option(
-        (), "The sampling settings that a protocol chose, and that a server may refuse.", free=True
-    )
-
-    @field_validator("extra_body")
-    @classmethod
-    def _json_object(cls, body: Any) -> str | None:
-        return json_object(body)
 
     @cached_property
     def named(self) -> dict[str, NamedModel]:
@@ -89,9 +59,7 @@ class Models:
         self._notify, self._key = notify, key
         self._named = options.named
         self._made: list[Model] = []
-        # The run's context is among the run's settings. Only a model's own is part of the model's name.
-        names = {field.name for field in fields(ModelSettings)} & ModelOptions.model_fields.keys()
-        self._flags = ModelSettings(**{name: getattr(options, name) for name in names - {"context_tokens"}})
+        self._flags = ModelSettings(**{name: getattr(options, name) for name in SharedSettings.model_fields})
 
     def get(self, spec: Any = None) -> Model:
         """The model for a spec, a name or an object; without one, the run's own model."""
@@ -114,7 +82,7 @@ class Models:
             return load_model(named.spec, named.over(self._flags))
         if self._named and ":" not in name:
             raise unknown("model", name, self._named, ", or a spec such as openai:NAME")
-        return load_model(name, replace(self._flags, key=self._key if name.startswith("openai:") else ""))
+        return load_model(name, self._flags.changed(key=self._key if name.startswith("openai:") else ""))
 
 
 def clean_name(model: str) -> str:

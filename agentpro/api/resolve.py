@@ -99,6 +99,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         models=tuple({model.name: model for model in used}.values()),
         prompts=prompts,
         context_tokens=spec.models.context_tokens,
+        finds_contexts="context_tokens" not in spec.models.given,
         scorers=(*_scorers(game, spec), *_forecast_scorers(game, agent, spec)),
         shows_forecast_errors=spec.agent.show_forecast_errors,
         hands=spec.play.hands,

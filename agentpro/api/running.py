@@ -24,7 +24,8 @@ from agentpro.core.metering import as_metered
 from agentpro.core.model import Model
 from agentpro.experiments.exploiting import Exploitability, measure_exploitability
 from agentpro.experiments.job import Job
-from agentpro.experiments.running import check_folder, pool_runs, run_job, stored_usage
+from agentpro.experiments.ledger import Ledger
+from agentpro.experiments.running import check_folder, pool_runs, run_job
 from agentpro.models.served.endpoint import keys_optional
 from agentpro.report import figures, words
 from agentpro.report.page import write_page
@@ -88,12 +89,14 @@ def plan_spec(spec: RunSpec, monitor: Monitor) -> Plan:
 
 def run_spec(spec: RunSpec, monitor: Monitor, key: str = "") -> Run:
     """Make or resume the spec's run."""
-    [run] = run_all([(spec, resolve(spec, monitor.tell, key=key))], monitor)
+    job = resolve(spec, monitor.tell, key=key)
+    [run] = run_all([(spec, job)], job.folder if job.is_pooled else None, monitor)
     return run
 
 
-def run_all(resolved: Sequence[tuple[RunSpec, Job]], monitor: Monitor) -> list[Run]:
-    """Make or resume the run of each spec in turn. The limits on calls and cost cover them together."""
+def run_all(resolved: Sequence[tuple[RunSpec, Job]], folder: Path | None, monitor: Monitor) -> list[Run]:
+    """Make or resume the run of each spec in turn. The limits cover all the runs in `folder`."""
+    ledger = Ledger(folder)
     every_job = [repeat for _, job in resolved for repeat in job.repeats()]
     results, number = [], 0
     for spec, job in resolved:
@@ -108,10 +111,9 @@ def run_all(resolved: Sequence[tuple[RunSpec, Job]], monitor: Monitor) -> list[R
                 if job.is_pooled:
                     check_folder(repeat)
                     keep_spec(_spec_of_repeat(spec, repeat), repeat.folder)
-                elsewhere = stored_usage(other for other in every_job if other.folder != repeat.folder)
-                runs.append(
-                    run_job(replace(repeat, budget=replace(repeat.budget, elsewhere=elsewhere)), monitor)
-                )
+                budget = replace(repeat.budget, elsewhere=ledger.besides(repeat))
+                runs.append(run_job(replace(repeat, budget=budget), monitor))
+                ledger.read(repeat.folder)
         run = pool_runs(runs, job.folder) if job.is_pooled else runs[0]
         write_report(run, wanted=spec.output.report)
         _write_curve(run)

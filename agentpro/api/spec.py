@@ -90,7 +90,7 @@ class Limits(OptionGroup):
     title: ClassVar[str] = "Limits"
 
     max_calls: int | None = option(
-        None, "Most model calls for the whole run, across reruns.", free=True, ge=0
+        None, "Most requests for the whole output folder, across reruns.", free=True, ge=0
     )
     max_cost: float | None = option(None, "Send no more calls once this much is spent.", free=True, ge=0)
     precision: float | None = option(
@@ -109,6 +109,9 @@ class Limits(OptionGroup):
     cached_price: float | None = option(
         None, "Price of a million cached prompt tokens; the input price by default.", free=True, ge=0
     )
+    cache_write_price: float | None = option(
+        None, "Price of a million prompt tokens that a service writes to its cache.", free=True, ge=0
+    )
     workers: int | None = option(
         None, "Start a local Dask cluster of this many processes.", free=True, ge=1, le=1024
     )
@@ -116,17 +119,13 @@ class Limits(OptionGroup):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.max_cost is not None and (self.input_price is None) != (self.output_price is None):
-            raise ValueError("--max-cost needs --input-price and --output-price")
-        if self.cached_price is not None and self.input_price is None:
-            raise ValueError("--cached-price needs --input-price")
         if self.workers and self.scheduler:
             raise ValueError("--workers starts a cluster and --scheduler joins one; give only one")
         return self
 
     def budget_for(self, models: Sequence[Model]) -> Budget:
         """The budget of a run with those models. A limit on cost needs a price for each."""
-        usual = Prices.of(self.input_price, self.output_price, self.cached_price)
+        usual = Prices.of(self.input_price, self.output_price, self.cached_price, self.cache_write_price)
         budget = Budget(self.max_calls, self.max_cost, PriceList(usual).including(models))
         for model in models:
             budget.require_prices(model)

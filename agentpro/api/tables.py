@@ -163,7 +163,7 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
         games = _cells_by_game(experiment, monitor)
         keep_recipe("run", experiment, folder)
         cells = _by_folder(games)
-        runs = run_all([(cell.spec, cell.job) for cell in cells.values()], monitor)
+        runs = run_all([(cell.spec, cell.job) for cell in cells.values()], folder, monitor)
         made = dict(zip(cells, runs, strict=True))
 
     results, files = [], []

@@ -115,7 +115,7 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     folder, pairs = _resolve_pairs(experiment, monitor)
     keep_recipe("tournament", experiment, folder)
     by_folder = {job.folder: (spec, job) for spec, job in pairs.values()}
-    made = dict(zip(by_folder, run_all(list(by_folder.values()), monitor), strict=True))
+    made = dict(zip(by_folder, run_all(list(by_folder.values()), folder, monitor), strict=True))
     runs = {pair: made[job.folder] for pair, (_, job) in pairs.items()}
 
     names = [row["name"] for row in experiment.rows]

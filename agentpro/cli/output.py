@@ -63,6 +63,7 @@ def _show_run(run: "Run", json: bool) -> None:
 
 def _show_table(table: "ExperimentResult", json: bool) -> None:
     from agentpro.report import grids, terminal
+    from agentpro.report.authors_results import authors_results
     from agentpro.report.results_table import as_grid
 
     if json:
@@ -70,6 +71,8 @@ def _show_table(table: "ExperimentResult", json: bool) -> None:
     elif table.layout:
         details = grids.results(table)
         terminal.show_grid(replace(details, notes=details.notes[:1]))
+        if authors := authors_results(table.rows):
+            terminal.show_grid(authors)
         terminal.show_grid(as_grid(table.layout))
         terminal.say(f"Written: {', '.join(map(str, table.files))}")
 

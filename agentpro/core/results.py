@@ -132,6 +132,7 @@ class Learning(TypedDict):
     lessons_by_author: dict[str, int]
     simulator: NotRequired[str]
     unchanged: NotRequired[bool]
+    cost: NotRequired[float]
     before: NotRequired[Results]
     playbook: NotRequired[Results]
     comparison: NotRequired[Comparison]
@@ -173,7 +174,9 @@ class Summary(Results):
     tokens: dict[str, int]
     cost: float | None
     usage: dict[str, Any]
+    cost_per_hand: NotRequired[float]
     served_models: NotRequired[dict[str, dict[str, int]]]
+    dropped_settings: NotRequired[dict[str, list[str]]]
     stopped: str | None
     learning: NotRequired[Learning]
     match: NotRequired[Match]
@@ -195,6 +198,11 @@ def all_scores(results: Results) -> dict[str, Interval | None]:
     """Every score of the results by name: the usual ones, then those of other scorers."""
     stored = cast(dict[str, Interval | None], results)
     return {**{name: stored[name] for name in USUAL_SCORES if name in stored}, **results.get("scores", {})}
+
+
+def is_unstarted(summary: "Summary") -> bool:
+    """Whether a budget stopped the run before its first call."""
+    return bool(summary["stopped"]) and not (summary["total_calls"] or summary["hands"])
 
 
 def best_metric(results: Results) -> str:

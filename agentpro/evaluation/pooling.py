@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 
 from agentpro.core import stats
-from agentpro.core.results import CurvePoint, Interval, Learning, Results, Summary, as_interval, set_score
+from agentpro.core.results import (
+    CurvePoint,
+    Interval,
+    Learning,
+    Results,
+    Summary,
+    as_interval,
+    is_unstarted,
+    set_score,
+)
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Reader, Scores, stored_reader
 from agentpro.evaluation.summary import COSTS
@@ -13,13 +22,23 @@ from agentpro.storage.runs import Run
 
 
 def pool(repeats: Sequence[Run]) -> Summary:
-    """One summary for runs that differ only in their learning seed. Its counts are their totals."""
+    """One summary for runs that differ only in their learning seed. Its counts are their totals.
+
+    A seed that a budget stopped before its first call is left out, unless they all were.
+    """
+    unstarted = [repeat for repeat in repeats if is_unstarted(repeat.summary)]
+    repeats = [repeat for repeat in repeats if repeat not in unstarted] or repeats
     summaries = [repeat.summary for repeat in repeats]
     pooled = _add_up(summaries)
     pooled["repeats"] = [repeat.name for repeat in repeats]
     pooled["warnings"] = [
         f"{warning} ({repeat.name})" for repeat in repeats for warning in repeat.summary["warnings"]
     ]
+    if unstarted:
+        reason = pooled["stopped"] = unstarted[0].summary["stopped"]
+        names = ", ".join(repeat.name for repeat in unstarted)
+        started = [] if is_unstarted(pooled) else pooled["warnings"]
+        pooled["warnings"] = [*started, f"Not started, as {reason}: {names}."]
     after = _pool_scores(pooled, [stored_reader(run, "after", run.summary["hands"]) for run in repeats])
     if "curve" in summaries[0]["learning"]:
         pooled["learning"]["curve"] = list(_pool_curves(repeats))
@@ -88,6 +107,11 @@ def _add_up(summaries: Sequence[Summary]) -> Summary:
     }
     costs = [summary["cost"] for summary in summaries]
     total["cost"] = None if None in costs else sum(filter(None, costs))
+    total.pop("cost_per_hand", None)
+    if all("cost_per_hand" in summary for summary in summaries):
+        total["cost_per_hand"] = (
+            sum(one["cost_per_hand"] * one["hands"] for one in summaries) / total["hands"]
+        )
     total["stopped"] = next(filter(None, (summary["stopped"] for summary in summaries)), None)
     total["learning"] = _add_up_learning([summary["learning"] for summary in summaries])
     return total
@@ -104,6 +128,8 @@ def _add_up_learning(parts: Sequence[Learning]) -> Learning:
     )
     if all(part.get("unchanged") for part in parts):
         total["unchanged"] = True
+    if all("cost" in part for part in parts):
+        total["cost"] = sum(part["cost"] for part in parts)
     if "simulator" in parts[0]:
         total["simulator"] = parts[0]["simulator"]
     if "before" in parts[0]:

@@ -61,6 +61,7 @@ class Job:
         agent_for: Gives the agent playing by another policy. None if it cannot use one.
         reflector: The model that reflects on the agent's hands, if there is one.
         models: Every model that its parts are known to use.
+        finds_contexts: Whether each model's own context is looked up, in place of `context_tokens`.
         scorers: The game's scorers, then the user's.
         seat: The agent's seat, if it keeps to one that the user chose.
         match: The rules of its matches, if its hands are played in matches.
@@ -85,6 +86,7 @@ class Job:
     models: tuple[Model, ...]
     prompts: Prompts
     context_tokens: int
+    finds_contexts: bool = False
     scorers: tuple[Scorer, ...]
     shows_forecast_errors: bool = False
 

@@ -98,6 +98,8 @@ async def _learn(session: Session, config: LearningConfig) -> tuple[list[Checkpo
         unusable_reflections=lab.reflector.unusable,
         lessons_by_author=dict(Counter(lesson.author for lesson in policy.lessons)),
     )
+    if (cost := journal.cost_of()) is not None:
+        learning["cost"] = cost
     session.stopped = None  # The end of learning's budget is not the end of the test's.
     graded = "to show the reflector the true chances" if lab.reflector.sees_forecast_errors else ""
     if uses := "; ".join(filter(None, [lab.simulator_use, graded])):

@@ -3,6 +3,7 @@
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -17,7 +18,7 @@ from agentpro.evaluation.summary import MANY_FALLBACKS, Tally
 from agentpro.experiments.session import Session
 from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.runtime.budget import Budget
-from agentpro.runtime.service_report import served_names, service_warnings
+from agentpro.runtime.service_report import dropped_settings, served_names, service_warnings
 from agentpro.storage.store import Store
 
 
@@ -50,6 +51,8 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
         "served_models": served_names(by_model),
         "stopped": None,
     }
+    if dropped := dropped_settings(by_model):
+        summary["dropped_settings"] = dropped
     return cast(Summary, summary)
 
 
@@ -59,6 +62,10 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     summary = summarise(session.store, tally, phase, game.unit, session.journal.budget)
     summary["model_calls"] = session.journal.sent
     summary["stopped"] = session.stopped
+    if summary["cost"] is not None and summary["hands"]:
+        hands = islice(session.store.hands(phase), summary["hands"])
+        keys = {key for hand in hands for decision in hand.decisions for key in decision.calls}
+        summary["cost_per_hand"] = (session.journal.cost_of(keys) or 0) / summary["hands"]
     if match := job.match:
         summary["match"] = Match(length=match.length, memory=match.memory)
     if job.table.rotations > 1 and summary["hands"]:

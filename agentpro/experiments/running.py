@@ -1,6 +1,6 @@
 """Run a job, and pool the runs of its seeds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from agentpro.evaluation.pooling import pool
@@ -9,7 +9,6 @@ from agentpro.experiments.learning import learn_and_test
 from agentpro.experiments.playing import play, play_and_review
 from agentpro.experiments.results import record_summary
 from agentpro.experiments.session import open_session
-from agentpro.runtime.budget import Spent
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import SETTINGS_FORMAT
 from agentpro.storage.runs import Run
@@ -34,17 +33,6 @@ def check_folder(job: Job) -> None:
     if (job.folder / "run.db").exists():
         with writing(job.folder, check=False) as store:
             store.check(job.identity)
-
-
-def stored_usage(jobs: Iterable[Job]) -> tuple[Spent, ...]:
-    """What each of those jobs' runs has paid for so far, if anything."""
-    spent = []
-    for job in jobs:
-        if (job.folder / "run.db").is_file():
-            with writing(job.folder, check=False) as store:  # A killed run may not have made its tables yet.
-                if usage := store.calls.by_model():
-                    spent.append(job.budget.prices.or_stored(store).spent(usage))
-    return tuple(spent)
 
 
 def pool_runs(repeats: Sequence[Run], folder: Path) -> Run:

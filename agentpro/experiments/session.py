@@ -46,6 +46,8 @@ class Session:
         """Do the work, with every model call that it makes passing through the journal."""
 
         async def through_the_journal() -> T:
+            if self.job.finds_contexts:
+                await self.journal.find_contexts(self.job.models)
             with metering(self._call):
                 return await work
 
@@ -76,6 +78,8 @@ class Session:
     def may_reuse(self, phase: str) -> bool:
         """Whether a phase's stored hands are known to be those that the job would play."""
         key = self.job.hands_key
+        if self.journal.holds_refusals:  # Those calls are asked again, and may now be answered.
+            return False
         return key is not None and self.store.get(f"key of {phase}") == key
 
     def keep_earlier_run(self) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ class NamedModel:
         foreign = SERVED_ONLY if self.spec.startswith("hf:") else LOCAL_ONLY
         dropped = {name: getattr(ModelSettings(), name) for name in (*_NEVER_INHERITED, *foreign)}
         optional = tuple(name for name in flags.optional if name not in self.settings)
-        return replace(flags, **dropped | self.settings, name=self.name, optional=optional)
+        return flags.changed(**dropped | self.settings, name=self.name, optional=optional)
 
 
 def read_config(path: str | Path) -> dict[str, NamedModel]:

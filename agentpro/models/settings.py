@@ -1,18 +1,18 @@
 """The settings of one model, whether they come from flags, a config file or Python."""
 
 import json
-from dataclasses import field, fields
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic.dataclasses import dataclass
+from pydantic import BeforeValidator, Field, ValidationError
 
 from agentpro.core.errors import InputError, explain, unknown
 from agentpro.core.model import Prices
+from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.models.providers import OPENAI
 from agentpro.models.secrets import without_secrets
 
 _DEEPEST_BODY = 200
+_NOT_TYPED = ("key", "optional")
 LOCAL_ONLY = ("device", "dtype", "batch_tokens", "think")
 SERVED_ONLY = (
     "base_url",
@@ -55,10 +55,6 @@ def _depth(document: object) -> int:
     return depth
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _header_pairs(headers: Any) -> Any:
     if not isinstance(headers, dict):
         return headers
@@ -68,61 +64,82 @@ def _header_pairs(headers: Any) -> Any:
 Price = Annotated[float | None, Field(ge=0)]
 
 
-@dataclass(frozen=True, config=ConfigDict(allow_inf_nan=False, hide_input_in_errors=True))
-class ModelSettings:
-    """How to reach, sample and price a model. None leaves a value to the model or its provider.
+class SharedSettings(OptionGroup):
+    """The settings that are also flags, and so hold for every model of a run that has none of its own."""
 
-    `api_key_env` names the variable that holds the key: None is the provider's usual one, "" is no key.
-    `headers_env` gives more headers, each with the variable that holds its value.
-    `optional` names the sampling settings that a protocol chose, which a server may refuse.
-    `wording` names the prompts that suit the model.
-    `name` tells apart models that have the same spec, such as two checkpoints on two servers.
+    temperature: float | None = option(None, "Unset, local models are greedy and servers choose.", ge=0, le=2)
+    top_p: float | None = option(None, "Nucleus sampling.", gt=0, le=1)
+    max_tokens: int | None = option(
+        None, "Longest reply; with the brief prompts, a local model's longest line.", ge=1
+    )
+    extra_body: Annotated[Any, BeforeValidator(json_object)] = option(
+        None, "A JSON object of more fields for each served request.", repr=False
+    )
+    think: bool = option(False, "Let a local reasoning model think before it answers.")
+    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, Normalized] = option(
+        None, "float32, bfloat16, float16 or int8 (on a CPU); chosen for the hardware by default."
+    )
+    device: Annotated[str | None, Normalized] = option(
+        None, "cpu, cuda, cuda:1 or mps; the best there is by default.", free=True
+    )
+    batch_tokens: int | None = option(
+        None, "Most tokens that a local model holds at once.", free=True, ge=256
+    )
+    base_url: str | None = option(
+        None, "Another address for the run's provider; or set OPENAI_BASE_URL.", free=True, repr=False
+    )
+    timeout: float = option(300, "Seconds to wait for a whole served reply.", free=True, gt=0)
+    retries: int = option(5, "Times to repeat a failed request.", free=True, ge=0, le=100)
+    concurrency: int = option(128, "Most hands, and served requests, in flight.", free=True, ge=1, le=10_000)
+    rpm: float | None = option(None, "Most requests per minute to a served model.", free=True, gt=0)
+    optional: tuple[str, ...] = option(
+        (), "The sampling settings that a protocol chose, and that a server may refuse.", free=True
+    )
+
+
+class ModelSettings(SharedSettings):
+    """How to reach, sample and price one model. None leaves a value to the model or its provider.
+
+    Attributes:
+        api_key_env: The variable that holds the key. None is the provider's usual one, and "" is no key.
+        headers_env: More headers, each with the variable that holds its value.
+        wording: The prompts that suit the model.
+        name: Tells apart models that have the same spec, such as two checkpoints on two servers.
     """
 
-    temperature: Annotated[float | None, Field(ge=0, le=2)] = None
-    top_p: Annotated[float | None, Field(gt=0, le=1)] = None
-    max_tokens: Annotated[int | None, Field(ge=1)] = None
-    extra_body: Annotated[str | None, BeforeValidator(json_object)] = field(default=None, repr=False)
-    base_url: str | None = field(default=None, repr=False)
-    key: str = field(default="", repr=False)
-    concurrency: Annotated[int, Field(ge=1, le=10_000)] = 128
-    rpm: Annotated[float | None, Field(gt=0)] = None
-    timeout: Annotated[float, Field(gt=0)] = 300
-    retries: Annotated[int, Field(ge=0, le=100)] = 5
-    device: Annotated[str | None, BeforeValidator(_lower)] = None
-    dtype: Annotated[Literal["float32", "bfloat16", "float16", "int8"] | None, BeforeValidator(_lower)] = None
-    batch_tokens: Annotated[int | None, Field(ge=256)] = None
-    think: bool = False
-    stream: bool = False
-    api_key_env: str | None = field(default=None, repr=False)
-    headers_env: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_header_pairs)] = field(
+    key: str = Field(default="", repr=False)
+    api_key_env: str | None = Field(default=None, repr=False)
+    headers_env: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_header_pairs)] = Field(
         default=(), repr=False
     )
-    context_tokens: Annotated[int | None, Field(ge=1024)] = None
-    wording: Annotated[Literal["full", "brief"] | None, BeforeValidator(_lower)] = None
+    stream: bool = False
+    context_tokens: int | None = Field(default=None, ge=1024)
+    wording: Annotated[Literal["full", "brief"] | None, Normalized] = None
     input_price: Price = None
+    output_price: Price = None
     cached_price: Price = None
     cache_write_price: Price = None
-    output_price: Price = None
-    optional: tuple[str, ...] = ()
     name: str | None = None
 
     @classmethod
     def of(cls, spec: str, /, **settings: Any) -> Self:
         """The settings that a user wrote for one model. Raises InputError for any that cannot apply."""
         local = spec.startswith("hf:")
-        names = [setting.name for setting in fields(cls)]
         for name in settings:
-            if name not in names:
-                raise unknown("setting", name, [name for name in names if name not in ("key", "optional")])
+            if name not in cls.model_fields:
+                raise unknown("setting", name, [name for name in cls.model_fields if name not in _NOT_TYPED])
             if name in (SERVED_ONLY if local else LOCAL_ONLY):
                 raise InputError(f"{name} is for {'served' if local else 'local'} models, not {spec}.")
         if (settings.get("input_price") is None) != (settings.get("output_price") is None):
             raise InputError("Give both input_price and output_price, or neither.")
         try:
-            return cls(**settings)
+            return cls.model_validate(settings)
         except ValidationError as error:
             raise InputError(f"Bad setting {explain(error)}.") from None
+
+    def changed(self, **settings: Any) -> Self:
+        """A copy with those settings."""
+        return self.model_validate(dict(self) | settings)
 
     def identify(self, spec: str) -> str:
         """`spec`, followed by each setting that changes what the model says. It holds no key."""

@@ -54,13 +54,13 @@ def draw_curves(runs: Mapping[str, Run], score: str, stem: Path) -> list[Path]:
         figure = Figure((6.5, 4), layout="constrained")
         axes = figure.subplots()
         for number, (name, run) in enumerate(runs.items()):
-            learning = run.summary["learning"]
             scored = {
                 calls: all_scores(results).get(score) for calls, results in words.curve(run.summary).items()
             }
             points = {calls: estimate for calls, estimate in scored.items() if estimate}
             means, errors = _means_and_errors(list(points.values()))
-            label = plain(name) + " (changed nothing)" * learning.get("unchanged", False)
+            status = words.status(run.summary)
+            label = plain(f"{name} ({status})" if status else name)
             axes.errorbar(
                 list(points), means, errors, marker=_MARKERS[number % len(_MARKERS)], capsize=3, label=label
             )

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentpro.core.results import Comparison, Interval, Summary, all_scores
+from agentpro.core.results import Comparison, Interval, Summary, all_scores, is_unstarted
 from agentpro.core.text import plain
 from agentpro.evaluation.comparison import distinct_names, mismatch
 from agentpro.report import words
@@ -21,6 +21,8 @@ def paper_protocol(game: str) -> dict[str, Any]:
     """The options that the Agent-Pro authors' code sets in a game. Only its Blackjack narrows top-p."""
     return PAPER_PROTOCOL | {"top_p": 0.95 if game.startswith("blackjack") else 1.0}
 
+
+COST_TITLES = ("Cost of play, per hand", "Cost of learning, per seed", "All spending")
 
 _PROTOCOL_MEANINGS = {
     "paper": "the paper's (all cards shown to the reflector, any gain accepted)",
@@ -55,14 +57,29 @@ def results(runs: Sequence[Run]) -> Grid:
         summary, scores = run.summary, _scores(run.summary)
         figures = [words.figure(*scores.get(title, (None, "payoff"))) for title in titles]
         counts = (f"{summary[count]:,}" for count in ("hands", "total_calls", "fallbacks"))
-        cost = (
-            "unknown" if summary["cost"] is None and summary["total_calls"] else f"{summary['cost'] or 0:.4f}"
-        )
-        rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts, *[cost] * priced])
+        costs = _costs(summary) if priced else []
+        rows.append([name + " (!)" * bool(summary["warnings"]), *figures, *counts, *costs])
     units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
-    header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *["Cost"] * priced]
+    header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *COST_TITLES * priced]
     first_note = f"Payoffs are {units} per hand, with 95% intervals."
+    if priced:
+        first_note += " All spending covers every seed, and the tests of the untaught agent and of a curve."
     return Grid(header, rows, [first_note, *notes(runs, distinct_names(runs))])
+
+
+def _costs(summary: Summary) -> list[str]:
+    """The cells under `COST_TITLES`."""
+
+    def shown(cost: float | None, form: str, *, applies: bool = True) -> str:
+        if not (applies and summary["total_calls"]):
+            return "–"
+        return "unknown" if cost is None else format(cost, form)
+
+    return [
+        shown(summary.get("cost_per_hand"), ".6f", applies=summary["hands"] > 0),
+        shown(words.cost_of_learning(summary), ".4f", applies="learning" in summary),
+        shown(summary["cost"], ".4f"),
+    ]
 
 
 def notes(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
@@ -99,9 +116,12 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
         everyone = len(rows) == sum(bool(protocol_of(run)) for run in runs)
         if rows:
             notes.append(f"Protocol{'' if everyone else ' of ' + ', '.join(rows)}: {meaning}.")
-    notes += _sampling(runs)
+    notes += _sampling(runs) + _answerers(runs)
     for name, run in zip(names, runs, strict=True):
-        if run.repeats:
+        if is_unstarted(run.summary):
+            notes.append(f"{name} was not started: {run.summary['stopped']}.")
+            continue
+        if len(run.repeats) > 1:
             notes.append(
                 f"{name} pools {len(run.repeats)} learning seeds; its intervals include their spread."
             )
@@ -110,11 +130,14 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
                 f"(!) {name} learned as it played, on training deals, so it is not paired with other rows."
             )
         learning = run.summary.get("learning")
-        if learning and not run.repeats:
+        if learning and len(run.repeats) <= 1:
             notes.append(f"{name} is from one learning seed; its interval leaves out the luck of learning.")
         if learning and "simulator" in learning:
             notes.append(f"{name} used the simulator: {learning['simulator']}.")
-        if learning and learning.get("unchanged"):
+        if learning and learning["stopped"]:
+            change = "before it had changed the policy" if learning.get("unchanged") else "part-way"
+            notes.append(f"{name} stopped learning {change}: {learning['stopped']}.")
+        elif learning and learning.get("unchanged"):
             notes.append(f"{name} changed nothing, so it played untaught.")
     return notes
 
@@ -122,11 +145,24 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
 def _sampling(runs: Sequence[Run]) -> list[str]:
     """A note on the temperature and top-p with which each model was asked."""
     by_model: dict[str, None] = {}
-    for settings in (run.settings for run in runs if run.settings.get("model")):
-        values = {"temperature": settings.get("temperature"), "top-p": settings.get("top_p")}
-        sent = ", ".join(f"{name} {value:g}" for name, value in values.items() if value is not None)
-        by_model[f"{settings['model'].partition(' ')[0]} at {sent or 'its default'}"] = None
+    for run in runs:
+        if not (model := run.settings.get("model")) or is_unstarted(run.summary):
+            continue
+        dropped = run.summary.get("dropped_settings", {}).get(model, ())
+        values = {name: run.settings.get(name) for name in ("temperature", "top_p") if name not in dropped}
+        sent = [f"{name.replace('_', '-')} {value:g}" for name, value in values.items() if value is not None]
+        by_model[f"{model.partition(' ')[0]} at {', '.join(sent) or 'its default'}"] = None
     return [f"Sampling: {'; '.join(by_model)}."] if by_model else []
+
+
+def _answerers(runs: Sequence[Run]) -> list[str]:
+    """A note on the names that the servers gave for the models."""
+    names: dict[str, dict[str, int]] = defaultdict(dict)
+    for run in runs:
+        for model, answerers in run.summary.get("served_models", {}).items():
+            names[model.partition(" ")[0]] |= answerers
+    pairs = [f"{', '.join(answerers)} for {model}" for model, answerers in names.items()]
+    return [f"Answered by: {'; '.join(pairs)}."] if pairs else []
 
 
 def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:

@@ -104,7 +104,7 @@ def _line(cells: Sequence[str]) -> str:
 
 def _cell(entry: Entry | None, score: str, *, stacked: bool) -> str:
     if not (entry and entry.estimate):
-        return "--"
+        return escaped(entry.status) if entry and entry.status else "--"
     mean = _with_minus_signs(words.number(entry.estimate["mean"], score))
     interval = _with_minus_signs(f"({words.interval(entry.estimate, score)}){marks(entry)}")
     gap = r"\newline " if stacked else " "

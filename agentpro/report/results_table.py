@@ -30,12 +30,17 @@ class Place:
 
 
 class Entry(NamedTuple):
-    """One figure of the table. `best` is whether it is shown to beat all the others in its column."""
+    """One figure of the table.
+
+    Attributes:
+        best: Whether it is shown to beat all the others in its column, baselines included.
+        status: Why the figure is missing, or is that of an untaught agent.
+    """
 
     estimate: Interval | None
     best: bool
     warned: bool
-    unchanged: bool
+    status: str = ""
 
 
 @dataclass(frozen=True)
@@ -63,14 +68,13 @@ def tabulate(runs: Sequence[Run], places: Sequence[Place], score: str | None = N
     baselines = list(dict.fromkeys(place.row for place in places if place.column not in columns))
     entries = {}
     for column in columns:
-        best = _clear_best([run for run, place in placed if place.column == column], score)
+        best = _clear_best([run for run, place in placed if place.column in (column, "")], score)
         for run, place in placed:
             if place.column in (column, ""):
                 summary = run.summary
-                unchanged = "learning" in summary and summary["learning"].get("unchanged", False)
                 estimate = all_scores(summary).get(score)
                 entries[place.row, column] = Entry(
-                    estimate, run is best, bool(summary["warnings"]), unchanged
+                    estimate, run is best, bool(summary["warnings"]), words.status(summary)
                 )
     names = [", ".join(filter(None, [place.row, place.column * (len(columns) > 1)])) for place in places]
     caption = _caption(runs, score, any(entry.best for entry in entries.values()))
@@ -115,12 +119,12 @@ def _caption(runs: Sequence[Run], score: str, has_best: bool) -> str:
     summary = runs[0].summary
     unit = f", in {summary['unit']} per hand" if score in _PRECISE_FIRST else ""
     direction = "Lower" if lower_is_better(runs[0], score) else "Higher"
-    hands = sorted({run.summary["hands"] // (len(run.repeats) or 1) for run in runs})
+    hands = sorted({run.summary["hands"] // (len(run.repeats) or 1) for run in runs} - {0}) or [0]
     span = f"{hands[0]:,}" if len(hands) == 1 else f"{hands[0]:,} to {hands[-1]:,}"
     marking = (
-        "Bold beats each other row of its model by a paired test."
+        "Bold beats each other row of its column, baselines included, by a paired test."
         if has_best
-        else "No row is shown to beat all the others of its model."
+        else "No row is shown to beat all the others in its column."
     )
     return (
         f"{words.score_title(score)} at {summary['game']}{unit}, over {span} hands, with 95% intervals. "
@@ -130,7 +134,15 @@ def _caption(runs: Sequence[Run], score: str, has_best: bool) -> str:
 
 def marks(entry: Entry) -> str:
     """What follows a figure, to send its reader to the notes."""
-    return " (untaught)" * entry.unchanged + " (!)" * entry.warned
+    status = f" ({entry.status})" if entry.status else ""
+    return status + " (!)" * entry.warned
+
+
+def entry_text(entry: Entry, score: str) -> str:
+    """The figure with its marks, or why there is none."""
+    if entry.status and not entry.estimate:
+        return entry.status + " (!)" * entry.warned
+    return words.figure(entry.estimate, score) + marks(entry)
 
 
 def as_grid(table: ResultsTable) -> grids.Grid:
@@ -143,7 +155,7 @@ def as_grid(table: ResultsTable) -> grids.Grid:
             entry = table.entries.get((row, column))
             if entry and entry.best:
                 bold.add((len(rows), len(cells)))
-            cells.append(words.figure(entry.estimate, table.score) + marks(entry) if entry else "")
+            cells.append(entry_text(entry, table.score) if entry else "")
         rows.append(cells)
     return grids.Grid(
         ["Method", *map(table.title, table.columns)], rows, [table.caption, *table.notes], tuple(bold)

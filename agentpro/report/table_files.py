@@ -8,7 +8,8 @@ from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
 from agentpro.core.results import Results, all_scores
 from agentpro.evaluation.comparison import distinct_names
-from agentpro.report import figures, grids, latex
+from agentpro.report import figures, grids, latex, words
+from agentpro.report.authors_results import authors_results
 from agentpro.report.page import write_page
 from agentpro.report.page.naming import keep_row_names
 from agentpro.report.results_table import Place, ResultsTable, as_grid
@@ -57,10 +58,10 @@ def write_table_files(
 
 
 def as_markdown(table: ResultsTable, runs: Sequence[Run]) -> str:
-    """The table, and under it every score of every run."""
+    """The table, and under it every score of every run, and at Blackjack the authors' own."""
     details = grids.results(runs)
     details = grids.Grid(details.header, details.rows, details.notes[:1])
-    return f"{grids.as_markdown(as_grid(table))}\n{grids.as_markdown(details)}"
+    return "\n".join(map(grids.as_markdown, filter(None, [as_grid(table), details, authors_results(runs)])))
 
 
 def _page_name(run: Run, place: Place) -> str:
@@ -94,7 +95,12 @@ def result_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Rec
     for run, record in _observations(runs, places):
         summary: Any = run.summary
         counts = {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
-        yield record | counts | _figures(summary) | {"warnings": " ".join(summary["warnings"])}
+        costs = {
+            "cost_per_hand": summary.get("cost_per_hand"),
+            "learning_cost": words.cost_of_learning(summary),
+        }
+        remarks = {"status": words.status(summary), "warnings": " ".join(summary["warnings"])}
+        yield record | counts | costs | _figures(summary) | remarks
 
 
 def _curve_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:

@@ -90,7 +90,7 @@ def _order(tournament: Tournament) -> list[str]:
 
 
 def _entry(estimate: Interval | None, *, clear: bool = False) -> Entry:
-    return Entry(estimate, best=clear, warned=False, unchanged=False)
+    return Entry(estimate, best=clear, warned=False)
 
 
 def _cross_table(tournament: Tournament) -> ResultsTable:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agentpro.core.records import MARGIN, NET_WINS
-from agentpro.core.results import Comparison, Interval, Learning, Results, Summary, all_scores
+from agentpro.core.results import Comparison, Interval, Learning, Results, Summary, all_scores, is_unstarted
 from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
 from agentpro.evaluation.summary import COSTS
@@ -72,9 +72,13 @@ def headline(summary: Summary) -> str:
     count = summary["hands"] // repeats
     hands = ("hand" if count == 1 else "hands") + (f" for each of {repeats} seeds" if repeats > 1 else "")
     learning = summary.get("learning")
+    if is_unstarted(summary):
+        return f"Not started: {summary['stopped']}."
     if learning and not summary["deals"]:
         return _untested(summary, learning)
     if learning and learning.get("unchanged"):
+        if learning["stopped"]:
+            return f"Learning was stopped before it had changed the policy: {learning['stopped']}."
         return "Learning changed nothing: the policy is the one that it started from."
     if learning and (comparison := learning.get("comparison")):
         gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
@@ -107,6 +111,18 @@ def headline(summary: Summary) -> str:
     adjusted = ", with the luck taken out" if metric == "adjusted_payoff" else ""
     result = f"{_outcome(estimate)}: {figure(estimate)} {unit} per hand{adjusted}"
     return f"Over {count:,} {hands} the agent {result}."
+
+
+def status(summary: Summary) -> str:
+    """In a few words, why a run's figure is missing or is that of an untaught agent. Otherwise empty."""
+    learning = summary.get("learning")
+    if is_unstarted(summary):
+        return "not started"
+    if not summary["deals"]:
+        return "not tested" if learning else ""
+    if learning and learning.get("unchanged"):
+        return "untaught: out of budget" if learning["stopped"] else "untaught"
+    return ""
 
 
 def _untested(summary: Summary, learning: Learning) -> str:
@@ -145,6 +161,12 @@ def calls_per_seed(summary: Summary) -> int:
     return round(summary["learning"]["calls"] / (len(summary.get("repeats", ())) or 1))
 
 
+def cost_of_learning(summary: Summary) -> float | None:
+    """What learning cost for each seed, without its tests. None if that is unknown."""
+    cost = summary["learning"].get("cost") if "learning" in summary else None
+    return None if cost is None else cost / (len(summary.get("repeats", ())) or 1)
+
+
 def curve(summary: Summary) -> dict[int, Results]:
     """The results at each budget of calls. The curve ends where learning did, whatever it was allowed."""
     spent, points = calls_per_seed(summary), summary["learning"]["curve"]
@@ -168,6 +190,8 @@ def facts(summary: Summary) -> dict[str, str]:
         lines["Answered by"] = answerers
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
+    if (learned := cost_of_learning(summary)) is not None:
+        lines["Cost of learning, per seed"] = f"{learned:.4f}"
     if missing := summary.get("missing_fields"):
         lines["Missing fields"] = f"in {missing:,} of {counted(sum(summary['actions'].values()), 'move')}"
     if shown := summary["lessons_shown"]:

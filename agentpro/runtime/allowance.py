@@ -29,6 +29,11 @@ class Allowance:
         return max(len(self._keys), self._cut_at)
 
     @property
+    def keys(self) -> frozenset[str]:
+        """The keys of the calls needed so far."""
+        return frozenset(self._keys)
+
+    @property
     def has_room(self) -> bool:
         """Whether one more call may be paid for."""
         return self._left_to_pay > 0

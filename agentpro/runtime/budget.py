@@ -74,11 +74,14 @@ class PriceList:
 
     def or_stored(self, store: Documents) -> Self:
         """These prices, and where they are silent, those that the run last had."""
-        if self.usual or not (stored := store.get("prices")):
-            return self
+        stored = store.get("prices") or {}
         own = {name: Prices(**prices) for name, prices in stored.get("own", {}).items()}
         usual = Prices(**stored["usual"]) if stored.get("usual") else None
-        return replace(self, usual=usual, own={**own, **self.own})
+        return self if self.usual else self.or_else(PriceList(usual, own))
+
+    def or_else(self, other: "PriceList") -> Self:
+        """These prices, and where they are silent, the other's."""
+        return replace(self, usual=self.usual or other.usual, own={**other.own, **self.own})
 
     def save(self, store: Documents) -> None:
         if self.usual or self.own:

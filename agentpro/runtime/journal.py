@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from hashlib import blake2b
@@ -28,7 +28,7 @@ class CallStore(Protocol):
 
     def count_unstored(self, model: str, change: int) -> None: ...
 
-    def by_model(self) -> list[Usage]: ...
+    def by_model(self, keys: Collection[str] | None = None) -> list[Usage]: ...
 
 
 class JournalStore(Documents, Protocol):
@@ -70,6 +70,11 @@ class Journal:
     def needed(self) -> int:
         """The calls that this invocation has needed, whether stored or sent."""
         return self._allowance.needed
+
+    def cost_of(self, keys: Collection[str] | None = None) -> float | None:
+        """What those calls cost, or else all that this invocation has needed. None if that is unknown."""
+        usage = self._store.calls.by_model(self._allowance.keys if keys is None else keys)
+        return self.budget.prices.total_cost(usage)
 
     def learning(self, allowance: int | None) -> AbstractContextManager[None]:
         """Within the block, allow only that many calls."""

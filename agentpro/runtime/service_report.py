@@ -74,7 +74,7 @@ def service_warnings(usage: Sequence[Usage], prices: PriceList) -> list[str]:
     if prices.own and (unpriced := sorted({part.model for part in unknown if not prices.of(part.model)})):
         warnings.append(f"The cost is unknown. Give prices, which may be 0, for {', '.join(unpriced)}.")
     if any(part.cache_write_tokens and prices.of(part.model) and not part.uncounted for part in unknown):
-        warnings.append("The cost is unknown: the service wrote to its cache. Give a cache_write_price.")
+        warnings.append("The cost is unknown: the service wrote to its cache. Give --cache-write-price.")
     if prices.total_cost(usage) and (unstored := sum(part.unstored for part in usage)):
         warnings.append(
             f"The cost leaves out {counted(unstored, 'request')} with no stored reply, as after a timeout "

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
@@ -86,17 +87,22 @@ class Calls:
         names = "calls", "prompt_tokens", "completion_tokens", "uncounted"
         return {purpose: dict(zip(names, map(int, counts), strict=True)) for purpose, *counts in rows}
 
-    def by_model(self) -> list[Usage]:
-        """The totals of calls that were answered and counted alike, and of unstored requests."""
+    def by_model(self, keys: Collection[str] | None = None) -> list[Usage]:
+        """The totals of calls that were answered and counted alike: those with the keys, or else all.
+
+        All includes the unstored requests.
+        """
+        chosen = "" if keys is None else "WHERE key IN (SELECT value FROM json_each(?))"
         alike = "model, served_by, provider, host, asked_for, dropped"
         rows = self._db.execute(
             f"SELECT {alike}, COUNT(*), IFNULL(SUM(prompt_tokens), 0), IFNULL(SUM(completion_tokens), 0), "
             f"SUM(cached_tokens), SUM(cache_write_tokens), SUM(cost), SUM({_IS_UNCOUNTED}), "
-            f"SUM({_IS_REFUSED}) FROM {self._rows} "
-            f"GROUP BY {alike}, cost IS NULL, {_IS_UNCOUNTED}, cache_write_tokens > 0"
+            f"SUM({_IS_REFUSED}) FROM {self._rows} {chosen} "
+            f"GROUP BY {alike}, cost IS NULL, {_IS_UNCOUNTED}, cache_write_tokens > 0",
+            [] if keys is None else [json.dumps(list(keys))],
         )
         usage = [Usage(*row) for row in rows]
-        if self._has_unstored:
+        if self._has_unstored and keys is None:
             rows = self._db.execute("SELECT model, requests FROM unstored WHERE requests > 0")
             usage += [Usage(model, unstored=requests) for model, requests in rows]
         return usage

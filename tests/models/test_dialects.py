@@ -117,7 +117,7 @@ def test_the_seed_is_sent_until_the_server_refuses_it(server):
 def test_only_a_setting_that_the_user_did_not_give_is_dropped(server, refused, message, kept):
     refuse_when(server, lambda body: refused & body.keys(), message)
     given = ModelSettings(base_url=server.url, temperature=1, top_p=0.95)
-    model = ServedModel("openai:m", replace(given, optional=("temperature", "top_p")))
+    model = ServedModel("openai:m", given.changed(optional=("temperature", "top_p")))
     warnings = evaluate("blackjack", model=model, hands=2, report=False).summary["warnings"]
     assert server.bodies[-1].keys() & {"temperature", "top_p"} == kept
     assert f"refuses {' and '.join(sorted(refused))}," in str(warnings)

@@ -200,7 +200,7 @@ def _own_settings(spec: str, options: dict[str, Any]) -> ModelSettings:
     """Two servers may give different models one name, so a model with its own is named after its host."""
     settings = ModelSettings.of(spec, **options)
     if settings.base_url and not settings.name:
-        return replace(settings, name=find_endpoint(spec, settings).host)
+        return settings.changed(name=find_endpoint(spec, settings).host)
     return settings
 
 

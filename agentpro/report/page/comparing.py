@@ -13,7 +13,7 @@ from agentpro.report import grids, words
 from agentpro.report.page.overview import is_imported
 from agentpro.storage.runs import Run
 
-_NOT_IN_A_LOG = ("Calls", "Fallbacks", "Cost")
+_NOT_IN_A_LOG = ("Calls", "Fallbacks", *grids.COST_TITLES)
 
 
 @dataclass

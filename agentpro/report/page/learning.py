@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from agentpro.core.results import Learning
+from agentpro.core.results import Learning, is_unstarted
 from agentpro.core.text import counted
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.learners import METHODS
@@ -87,6 +87,9 @@ def learned(run: Run, store: Store, uses: Mapping[str, Use], untaught: Run | Non
 
 def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
     """What learning did and why it ended, in a few sentences."""
+    if is_unstarted(run.summary):
+        yield "Learning has not started. Rerun with a larger budget to go on."
+        return
     seeds = f" over {counted(len(run.repeats), 'seed')}" if run.repeats else ""
     yield f"Learning by {learning['method']} took {counted(learning['calls'], 'model call')}{seeds}."
     if learning["stopped"] == INTERRUPTED:
@@ -99,7 +102,8 @@ def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
     if unusable := learning["unusable_reflections"]:
         yield f"{unusable:,} of its {counted(learning['reflections'], 'reflection')} could not be used."
     if learning.get("unchanged") or run.policy == starting_policy(run):
-        yield "Nothing was learned: the policy is the one that it started from."
+        yet = " by then" if learning["stopped"] else ""
+        yield f"Nothing was learned{yet}: the policy is the one that it started from."
         yield from _why_unchanged(learning, history)
     if "simulator" in learning:
         yield f"It used the simulator: {learning['simulator']}."

@@ -1,0 +1,74 @@
+"""A table says what ran, what it cost, and what is really ahead."""
+
+import csv
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, fill, total
+
+from agentpro import Reply, ScriptedModel, table
+from agentpro.report import words
+from agentpro.report.authors_results import authors_results
+
+
+def texts():
+    return [Path("t", name).read_text(encoding="utf-8") for name in ("table.md", "table.tex", "table.csv")]
+
+
+def test_bold_must_beat_the_baselines_too():
+    def script(request):
+        """Plays by the dealer's rule, but hits on anything if it is asked to think first."""
+        return fill(
+            request, Action="hit" if total(request) < 17 or request.form[0].label != "Action" else "stand"
+        )
+
+    options = {"models": [ScriptedModel(script)], "hands": 100, "report": False, "out": "t"}
+    assert table("blackjack", methods="vanilla,cot", **options).layout.entries["Vanilla", "scripted"].best
+    layout = table("blackjack", methods="vanilla,cot,rule", **options).layout
+    assert not any(entry.best for entry in layout.entries.values())
+
+
+def test_a_learner_that_ran_out_of_calls_is_not_said_to_have_changed_nothing():
+    options = {"methods": "agent-pro", "hands": 3, "learn_calls": 4, "seeds": [1, 2], "out": "t"}
+    [run] = table("blackjack", models=[ScriptedModel(fill)], **options)
+    for text in texts():
+        assert "untaught: out of budget" in text
+        assert "changed nothing" not in text
+    assert "--learn-calls 4 is spent" in texts()[0]
+    assert "stopped before it had changed the policy" in words.headline(run.summary)
+
+
+def test_rows_and_seeds_that_a_budget_never_reached_are_not_counted():
+    options = {"methods": "erl,reflexion", "hands": 3, "train_deals": 2, "seeds": [1, 2, 3], "out": "t"}
+    model = ScriptedModel(fill)
+    whole = table("blackjack", models=[model], **options | {"out": "whole"})
+    calls = sum(seed.summary["total_calls"] for seed in whole[0].repeats[:2])
+    erl, reflexion = table("blackjack", models=[model], max_calls=calls, **options)
+    assert (len(erl.repeats), erl.summary["deals"]) == (2, 3)
+    assert words.headline(reflexion.summary) == f"Not started: --max-calls {calls} is spent."
+    for text in texts()[:2]:
+        assert (text.count("pools"), text.count("pools 2 learning seeds")) == (1, 1)
+        assert "not started" in text
+        assert "changed nothing" not in text
+
+
+def test_the_cost_of_learning_is_per_seed_and_that_of_play_per_hand():
+    model = ScriptedModel(lambda request: Reply(fill(request, Action="stand"), 1_000_000, 0))
+    options = {"hands": 4, "train_deals": 2, "selection": "random", "seeds": [1, 2], "curve": [0], "out": "t"}
+    _, erl = table("blackjack", models=[model], methods="react,erl", input_price=1, output_price=0, **options)
+    rows = list(csv.DictReader(texts()[2].splitlines()))
+    assert [(row["cost_per_hand"], row["learning_cost"]) for row in rows] == [
+        ("1.0", ""),
+        *[("1.0", "4.0")] * 2,
+    ]
+    assert erl.summary["cost"] == pytest.approx(2 * (4 + 4 + 4))
+    assert "| 1.000000 | 4.0000 | 24.0000 |" in texts()[0]
+
+
+def test_the_authors_figures_stand_beside_a_models_blackjack_table_and_agree_with_the_docs():
+    made = table("blackjack", models=[ScriptedModel(fill)], methods="vanilla", hands=2, out="t")
+    assert "not taken from the paper's text" in texts()[0]
+    docs = (ROOT / "docs" / "tables.md").read_text(encoding="utf-8").replace("−", "-")
+    for _, *cells in authors_results(made.rows).rows:
+        assert " | ".join(cells).replace("%", "") in docs
+    assert authors_results(table("blackjack", methods="rule", hands=2, out="bots").rows) is None
