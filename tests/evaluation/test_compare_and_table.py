@@ -80,7 +80,7 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     frame = pandas.read_csv("t/table.csv")
     assert frame["regret_mean"].tolist() == pytest.approx([row["regret"]["mean"] for row in rows])
     assert r"b\_\allowbreak{}1" in Path("t/table.tex").read_text(encoding="utf-8")
-    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 5 + 9
+    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 5 + 9 + 8
 
 
 def test_the_holdem_table_is_the_papers(server, cli):
@@ -107,7 +107,7 @@ def test_many_fallbacks_are_loud_in_every_table(server, cli):
     shown += [
         file.read_text(encoding="utf-8")
         for file in Path("t").iterdir()
-        if file.suffix not in (".pdf", ".png")
+        if file.suffix not in (".pdf", ".png") and file.name != "rows.json"
     ]
     assert ["FALLBACKS" in text for text in shown] == [True] * 8
 
