@@ -1,12 +1,13 @@
 """In a user's env, secret moves stay secret, and a win is a win."""
 
 import json
+import re
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import pytest
-from helpers import fill, prompts
+from helpers import ROOT, fill, prompts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from odd_envs import Engine, Plain
@@ -163,6 +164,21 @@ def test_a_learner_finds_a_loss_where_every_payoff_is_positive():
     model = ScriptedModel(fill)
     learn(Points, method="reflexion", model=model, train_deals=8, trials=2, hands=1, report=False)
     assert any("+50" in prompt for prompt in prompts(model, "reflect"))
+
+
+def test_the_page_takes_a_game_from_an_empty_file_to_a_verdict_for_each_role(cli):
+    page = (ROOT / "docs" / "custom-games.md").read_text(encoding="utf-8")
+    code = "\n\n".join(re.findall(r"```python\n(.*?)```", page, re.S)[:2])
+    assert (ROOT / "games" / "smuggler.py").read_text(encoding="utf-8").endswith(code)
+    Path("smuggler.py").write_text(code, encoding="utf-8")
+    assert cli("check game smuggler.py:Smuggler").status == 0
+
+    model = ScriptedModel(fill)
+    options = {"rounds": 1, "train_deals": 4, "decisions": 300, "redeals": 4, "hands": 200, "report": False}
+    run = learn("smuggler.py:Smuggler", method="grounded", model=model, **options)
+    assert [seat["seat"] for seat in run.summary["seats"] if "comparison" in seat] == [0, 1]
+    assert run.summary["seats"][1]["comparison"]["verdict"] == "better"
+    assert not [prompt for prompt in prompts(model) if re.search("P0: (silk|apples)", prompt)]
 
 
 def played_to_the_end(name, seed):
