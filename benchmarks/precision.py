@@ -37,7 +37,7 @@ def measure(game: str, opponents: str, rotation: str, hands: int, folder: Path) 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hands", type=int, default=16_000)
+    parser.add_argument("--hands", type=int, default=4800)
     hands = parser.parse_args().hands
     print("| Game | Opponents | Rotation | Times fewer games (95%) |\n| --- | --- | --- | --- |")
     for table in TABLES:

@@ -15,6 +15,7 @@ from agentpro.api.players import Player
 from agentpro.api.spec import RunSpec
 from agentpro.core.files import SAVE
 from agentpro.core.identity import declares_fingerprint, digest, fingerprint, own_source
+from agentpro.core.loading import names_a_file
 from agentpro.core.options import OptionGroup
 from agentpro.experiments.examples import behaviour
 from agentpro.experiments.job import Job, label
@@ -72,7 +73,9 @@ def identified(
     player = settings.get("method") or settings["agent"].partition("@")[0]
     short_hash = digest(json.dumps([chosen, fingerprints], sort_keys=True))[:6]
     folder = spec.output.out or SAVE / f"{slug(f'{job.game.name}-{player}')}-{short_hash}"
-    return replace(job, folder=folder, short_hash=short_hash, hands_key=_hands_key(job, [*players.values()]))
+    return replace(
+        job, folder=folder, short_hash=short_hash, hands_key=_hands_key(job, spec, [*players.values()])
+    )
 
 
 def with_free_folder(job: Job, notify: Callable[[str], None]) -> Job:
@@ -146,14 +149,15 @@ def _settings_of_parts(
     return settings
 
 
-def _hands_key(job: Job, players: Sequence[Player]) -> str | None:
+def _hands_key(job: Job, spec: RunSpec, players: Sequence[Player]) -> str | None:
     """A digest of all that decides the job's hands, or None if some of that is unknown."""
     game, settings = job.game, job.settings
     known = [settings, job.fingerprints]
     is_unseeded = not (game.built_in or settings["game_behaviour"])
     if job.has_human or is_unseeded:  # Such hands cannot be played again.
         return digest(repr(known))
-    is_bundled = game.vetted and not settings["game_code"]
+    # An object may have been changed in any way, even if its class is one of ours.
+    is_bundled = game.vetted and isinstance(spec.game, str) and not names_a_file(spec.game)
     if not (is_bundled or declares_fingerprint(game)) or not all(one.is_described for one in players):
         return None
     return digest(repr([known, job.prompts.entries, own_source()]))

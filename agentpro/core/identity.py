@@ -67,6 +67,7 @@ def own_source() -> str:
     """A digest of those of agentpro's files that decide how a hand is played and scored."""
     folders = [_PACKAGE / name for name in ("core", "games", "agents")]
     files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+    files += sorted((_PACKAGE / "data").iterdir())
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
 
 

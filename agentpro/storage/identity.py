@@ -15,8 +15,11 @@ WEIGHTS = "model "
 _OPTIONAL = ("method", "pooled", "learn_seed", "test_opponents", "prompts", "match", "seat", "players")
 # An edited game is still the run's game. Its hands are played again.
 _OF_THE_GAME = ("game_code", "game_behaviour", "rules")
-# Format 1 does not say which options the user chose, so only these can tell its runs from today's.
-_FORMAT_1_SETTINGS = ("source", "game", "agent", "model", "opponents", "seats", "seed", "rotation", "policy")
+# Format 1 stored defaults that have since changed. Only these settings tell its runs from today's.
+_FORMAT_1_SETTINGS = (
+    *("source", "game", "agent", "opponents", "seats", "seed", "rotation", "adjust", "policy", "reveal"),
+    *("self_model", "belief", "analogy", "summarize", "reflect", "hints", "model", "reflector", "ranker"),
+)
 
 
 @dataclass(frozen=True)

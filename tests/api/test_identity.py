@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import rlcard
-from helpers import fill, refusal
+from helpers import fill, records, refusal
 
 import agentpro
 from agentpro import (
@@ -277,6 +278,49 @@ def test_a_changed_scorer_learner_or_game_never_gets_the_old_result():
         assert list(learn("blackjack", method=learner, model=model, **options).summary["actions"]) == [action]
         cards.append([hand.cards for hand in evaluate(Rigged(), agent="rule", **options).hands()])
     assert cards[0] != cards[1]
+
+
+def test_a_changed_object_of_one_of_our_games_never_gets_the_old_result():
+    game, options = agentpro.Blackjack(), {"agent": "rule", "hands": 5, "report": False}
+    usual = [hand.cards for hand in evaluate(game, **options).hands()]
+    game.deal = lambda seed: agentpro.Blackjack().deal(seed + 1)
+    assert [hand.cards for hand in evaluate(game, **options).hands()] != usual
+
+
+def test_an_rlcard_agents_draws_repeat_and_leave_the_global_generator_alone():
+    class Drawing:
+        name, use_raw = "drawing", False
+
+        def eval_step(self, state):
+            return np.random.choice(list(state["legal_actions"])), {}
+
+    np.random.seed(0)
+    first, second = (evaluate("blackjack", agent=Drawing(), hands=30, out=out, report=False) for out in "ab")
+    assert records(first) == records(second)
+    assert np.random.random() == np.random.RandomState(0).random()
+
+
+def test_hands_that_a_spent_budget_cannot_play_again_are_kept():
+    def play(wording, **options):
+        SETTINGS["wording"] = wording
+        return evaluate(
+            "blackjack", agent=Worded, model=ScriptedModel("stand"), hands=5, report=False, **options
+        )
+
+    class Worded:
+        name = "worded"
+
+        def __init__(self, model):
+            self.model = model
+
+        async def act(self, observation, earlier, seed):
+            request = Request(({"role": "user", "content": SETTINGS["wording"]},), seed=seed)
+            return Decision((await self.model.generate(request)).text)
+
+    first, second = play("one"), play("other", max_calls=0)
+    assert (second.summary["hands"], len(records(first))) == (0, 5)
+    assert first.folder == second.folder / "earlier-1"
+    assert play("one", max_calls=0).summary == first.summary | {"model_calls": 0}
 
 
 class Patient(OptionGroup):
