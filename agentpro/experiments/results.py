@@ -13,6 +13,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import write_json
 from agentpro.core.policy import Policy
 from agentpro.core.results import Match, Results, SeatResults, Summary, as_interval
+from agentpro.core.text import counted
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import MANY_FALLBACKS, Tally
 from agentpro.experiments.session import Session
@@ -71,6 +72,8 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     if job.table.rotations > 1 and summary["hands"]:
         summary["seats"] = [_seat_results(session, phase, summary, seat) for seat in range(game.seats)]
     warnings = summary["warnings"]
+    if refused := session.journal.refused:
+        warnings.append(f"The server refused {counted(refused, 'call')}. A rerun asks again.")
     if session.stopped:
         warnings.append(f"Stopped early: {session.stopped}. Rerun with a larger budget to go on.")
     elif not job.stopping.is_precise(summary):

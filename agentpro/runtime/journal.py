@@ -71,6 +71,11 @@ class Journal:
         """The calls that this invocation has needed, whether stored or sent."""
         return self._allowance.needed
 
+    @property
+    def refused(self) -> int:
+        """How many of the replies that this invocation has needed were refusals."""
+        return self._refusals.total
+
     def cost_of(self, keys: Collection[str] | None = None) -> float | None:
         """What those calls cost, or else all that this invocation has needed. None if that is unknown."""
         usage = self._store.calls.by_model(self._allowance.keys if keys is None else keys)

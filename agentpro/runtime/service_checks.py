@@ -70,6 +70,11 @@ class RefusalCheck:
         if new_prompt:
             self._recent[model.name].append(refused)
 
+    @property
+    def total(self) -> int:
+        """The refusals that were counted."""
+        return self._refusals.total()
+
     def outage(self, model: Model) -> ServiceError | None:
         """The error to stop with if nearly all of the model's calls, or of its latest ones, were refused."""
         recent = self._recent[model.name]

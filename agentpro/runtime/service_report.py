@@ -63,13 +63,11 @@ def dropped_settings(usage: Sequence[Usage]) -> dict[str, list[str]]:
 
 
 def service_warnings(usage: Sequence[Usage], prices: PriceList) -> list[str]:
-    """Warnings of settings that were not sent, of refused calls, and of what the cost leaves out."""
+    """Warnings of settings that were not sent, and of what the cost leaves out."""
     warnings = [
         f"The server of {model} refuses {' and '.join(names)}, so the run went on without."
         for model, names in dropped_settings(usage).items()
     ]
-    if refused := sum(part.refused for part in usage):
-        warnings.append(f"The server refused {counted(refused, 'call')}. A rerun asks again.")
     unknown = [part for part in usage if part.cost_at(prices.of(part.model)) is None]
     if prices.own and (unpriced := sorted({part.model for part in unknown if not prices.of(part.model)})):
         warnings.append(f"The cost is unknown. Give prices, which may be 0, for {', '.join(unpriced)}.")

@@ -72,6 +72,7 @@ def test_a_rerun_heals_an_outage_of_the_filter(server, hands):
     server.fault = lambda number: (200, completion("Action: stand"), {})
     summary = play(server, hands=hands).summary
     assert (summary["hands"], summary["fallbacks"]) == (hands, 0)
+    assert "refused" not in str(summary["warnings"])
     assert play(server, hands=hands).summary["model_calls"] == 0
 
 

@@ -54,3 +54,4 @@ def test_prompts_that_are_always_refused_never_stop_a_run(server):
     server.fault = lambda number: FLAGGED if "hard 16" in str(server.bodies[number - 1]) else (200, STAND, {})
     first, again = (play(server, hands=80).summary for _ in range(2))
     assert first["fallbacks"] == again["fallbacks"] > 3
+    assert "A rerun asks again" in str(again["warnings"])
