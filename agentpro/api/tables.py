@@ -176,7 +176,7 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
         ]
         layout = tabulate(runs, places, experiment.score)
         files += write_table_files(layout, runs, places, game.folder, monitor.tell)
-        results.append(GameResults(game.name, layout, runs, places))
+        results.append(GameResults(game.name, layout, runs, places, game.folder))
     if not experiment.games:
         return ExperimentResult(runs, files, layout)
     layout = tabulate_games(results)

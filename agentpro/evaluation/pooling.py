@@ -10,6 +10,7 @@ from agentpro.core.results import (
     Interval,
     Learning,
     Results,
+    SeatResults,
     Summary,
     as_interval,
     is_unstarted,
@@ -47,7 +48,25 @@ def pool(repeats: Sequence[Run]) -> Summary:
     if before and before["hands"] and pooled["deals"]:
         untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"])])
         pooled["learning"]["comparison"] = difference(after, untaught)
+    if pooled["deals"] and "seats" in summaries[0]:
+        pooled["seats"] = [_pool_seat(pooled, repeats, one["seat"]) for one in summaries[0]["seats"]]
     return pooled
+
+
+def _pool_seat(pooled: Summary, repeats: Sequence[Run], seat: int) -> SeatResults:
+    readers = [stored_reader(run, "after", run.summary["hands"], seat) for run in repeats]
+    after = Scores("after", pooled, readers)
+    tables = {name: after.by_deal(name).table for name in after.names if name != "win_rate"}
+    results = SeatResults(
+        seat=seat,
+        hands=sum(run.summary["seats"][seat]["hands"] for run in repeats),
+        scores={name: as_interval(stats.pooled(table)) for name, table in tables.items() if table.size},
+    )
+    if "comparison" in pooled["learning"]:
+        before = pooled["learning"]["before"]
+        untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"], seat)])
+        results["comparison"] = difference(after, untaught)
+    return results
 
 
 def _pool_scores(results: Results, readers: Sequence[Reader]) -> Scores:

@@ -59,14 +59,14 @@ class Scores:
         return ByDeal(shared, np.vstack([repeat.on(shared) for repeat in repeats]))
 
 
-def stored_reader(run: Run, phase: str, hands: int) -> Reader:
-    """The reader for the first hands of one of a stored run's phases."""
-    return partial(_read, run, phase, hands)
+def stored_reader(run: Run, phase: str, hands: int, seat: int | None = None) -> Reader:
+    """The reader for the first hands of one of a stored run's phases, in one seat or all."""
+    return partial(_read, run, phase, hands, seat)
 
 
-def _read(run: Run, phase: str, hands: int, score: str) -> Sequence[tuple[int, float]]:
+def _read(run: Run, phase: str, hands: int, seat: int | None, score: str) -> Sequence[tuple[int, float]]:
     with reading(run.folder) as store:
-        return store.score(phase, score, hands)
+        return store.score(phase, score, hands, seat)
 
 
 def _means(read: Reader, score: str) -> ByDeal:

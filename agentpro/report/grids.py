@@ -165,6 +165,19 @@ def _answerers(runs: Sequence[Run]) -> list[str]:
     return [f"Answered by: {'; '.join(pairs)}."] if pairs else []
 
 
+def seat_results(summary: Summary) -> Grid:
+    """A row for each seat that the agent played in."""
+    metric, rows = words.best_metric(summary), []
+    for seat in summary["seats"]:
+        rows.append(
+            [f"P{seat['seat']}", f"{seat['hands']:,}", words.figure(seat["scores"].get(metric), metric)]
+        )
+        if comparison := seat.get("comparison"):
+            rows[-1] += [words.figure(comparison["difference"]), words.verdict(comparison)]
+    header = ["Seat", "Hands", words.score_title(metric), "Change by learning", "Verdict"]
+    return Grid(header[: len(rows[0])], rows, [])
+
+
 def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
     rows = [
         [

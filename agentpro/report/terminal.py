@@ -12,7 +12,7 @@ from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
 from agentpro.report import words
 from agentpro.report.forecasts import forecast_grid
-from agentpro.report.grids import Grid
+from agentpro.report.grids import Grid, seat_results
 from agentpro.storage.runs import Run
 
 
@@ -41,7 +41,7 @@ def show_run(run: Run) -> None:
         show_grid(_lessons(run.policy.lessons))
     show_grid(_estimates(summary))
     if "seats" in summary:
-        show_grid(_seats(summary))
+        show_grid(seat_results(summary))
     if "forecasts" in summary:
         show_grid(forecast_grid(summary["forecasts"]))
     if mistakes := summary.get("mistakes"):
@@ -76,18 +76,6 @@ def _estimates(summary: Summary) -> Grid:
     for count in "fallbacks", "hands":
         rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])
     return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows, [])
-
-
-def _seats(summary: Summary) -> Grid:
-    metric, rows = words.best_metric(summary), []
-    for seat in summary["seats"]:
-        rows.append(
-            [f"P{seat['seat']}", f"{seat['hands']:,}", words.figure(seat["scores"].get(metric), metric)]
-        )
-        if comparison := seat.get("comparison"):
-            rows[-1] += [words.figure(comparison["difference"]), words.verdict(comparison)]
-    header = ["Seat", "Hands", words.score_title(metric), "Change by learning", "Verdict"]
-    return Grid(header[: len(rows[0])], rows, [])
 
 
 def _curve(summary: Summary) -> Grid:

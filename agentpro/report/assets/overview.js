@@ -35,13 +35,14 @@ function seedsPanel(seeds) {
 }
 
 function overviewView(run) {
-  const { headline, cards, facts, mistakes } = run.overview;
+  const { headline, cards, facts, mistakes, seats } = run.overview;
   const seeds = seedsOf(run);
   const pooled = runNamed(run.listing.pooled_in);
   return [
     h("p", { class: "headline" }, headline),
     pooled && h("p", {}, "This is one learning seed. The pooled result is ", runLink(pooled, "overview"), "."),
     story(run),
+    seats && panel("Each seat", grid(seats.header, seats.rows)),
     faint(`Payoffs and regret are in ${run.unit} per hand, with 95% intervals.`),
     h("div", { class: "across" }, cards.map(estimatesPanel)),
     seeds.length > 0 && seedsPanel(seeds),

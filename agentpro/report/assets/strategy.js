@@ -36,19 +36,23 @@ function playedCell(cell, earlier) {
     move("stand", cell.asked - hits, cell.cost - hitCost));
 }
 
+// House rules may move the limit, which the optimal chart goes up to.
+const limitOf = ({ optimal }) => (optimal ? Math.max(...optimal.map((cell) => cell.total)) : 21);
+
 // The chart of each group of hands. That after learning is set against the one before.
 function playedCharts(strategies) {
   const before = strategies.find(({ key }) => key === "before")?.style.chart;
   return strategies.map(({ key, title, style }) =>
-    blackjackChart(title, style.chart, (cell) => playedCell(cell, key === "after" ? before : null)));
+    blackjackChart(title, style.chart, (cell) => playedCell(cell, key === "after" ? before : null), limitOf(style)));
 }
 
 function optimalCell(cell) {
   return h("td", {}, h("div", { class: cell.hit ? "hit" : "stand" }, cell.hit ? "H" : "S"));
 }
 
-function blackjackChart(title, cells, drawCell) {
+function blackjackChart(title, cells, drawCell, limit) {
   const upCards = range(2, 11);
+  const most = Math.max(limit, ...cells.map((cell) => cell.total));
   const row = (total, soft) => h("tr", {},
     h("th", {}, `${soft ? "soft" : "hard"} ${total}`),
     upCards.map((up_card) => {
@@ -57,8 +61,8 @@ function blackjackChart(title, cells, drawCell) {
     }));
   return panel(title, h("table", { class: "chart blackjack" },
     h("tr", {}, h("th"), upCards.map((card) => h("th", {}, card === 11 ? "A" : card))),
-    range(4, 21).map((total) => row(total, false)),
-    range(12, 21).map((total) => row(total, true))));
+    range(4, most).map((total) => row(total, false)),
+    range(12, most).map((total) => row(total, true))));
 }
 
 function blackjackCharts(strategies) {
@@ -73,7 +77,7 @@ function blackjackCharts(strategies) {
       strategies.some(({ key }) => key === "before") && ` ${CHANGED_CELLS}`),
     h("div", { class: "across charts" },
       playedCharts(strategies),
-      optimal && blackjackChart("Optimal, for a typical hand", optimal, optimalCell)),
+      optimal && blackjackChart("Optimal, for a typical hand", optimal, optimalCell, limitOf({ optimal }))),
   ];
 }
 

@@ -47,9 +47,14 @@ def write_page(runs: Sequence[Run], path: Path, names: Sequence[str] = ()) -> No
         "which_hands": _WHICH_HANDS,
     }
     title = names[0] if len(runs) == 1 else f"{len(runs)} runs"
+    write_text(path, render("page.html", title=title, data=data))
+
+
+def render(template: str, **values: Any) -> str:
+    """One of the templates in `report/assets`, filled in. Every value is escaped."""
     templates = Environment(loader=FileSystemLoader(_ASSETS), autoescape=True)
     templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
-    write_text(path, templates.get_template("page.html").render(title=title, data=data))
+    return templates.get_template(template).render(**values)
 
 
 def _with_seeds(run: Run, name: str, untaught: Run | None, page: Path, room: int) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,7 @@ from agentpro.core.results import Mistake, Summary, all_scores
 from agentpro.core.text import counted
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.report import words
+from agentpro.report.grids import Grid, seat_results
 from agentpro.report.page.phases import Test
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
@@ -59,6 +60,7 @@ class Overview:
     cards: list[Card]
     facts: dict[str, str]
     mistakes: list[Mistake]
+    seats: Grid | None
 
 
 def is_imported(run: Run) -> bool:
@@ -83,7 +85,8 @@ def warnings(summary: Summary) -> list[str]:
 def overview(run: Run, store: Store, tests: Sequence[Test]) -> Overview:
     summary = run.summary
     cards = [_card(run, store, test) for test in tests if not test.is_checkpoint]
-    return Overview(words.headline(summary), cards, _facts(summary), summary.get("mistakes", []))
+    seats = seat_results(summary) if "seats" in summary else None
+    return Overview(words.headline(summary), cards, _facts(summary), summary.get("mistakes", []), seats)
 
 
 def _card(run: Run, store: Store, test: Test) -> Card:

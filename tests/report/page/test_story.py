@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, fill
 from playwright.sync_api import expect
 
-from agentpro import ScriptedModel, evaluate, learn
+from agentpro import ScriptedModel, evaluate, learn, run_experiment
 from agentpro.report import page as pages
 from agentpro.report import words
 from agentpro.report.page import replays, search
@@ -27,12 +27,13 @@ def test_a_learning_run_opens_with_its_story_on_one_screen(visit, accepted):
     page = visit(accepted)
     for title in "What was learned", "Play before learning", "Play after learning", "Progress":
         expect(section(page, title)).to_be_in_viewport(ratio=0.7)
-    expect(section(page, "What was learned")).to_contain_text("Hit below 17")
+    expect(section(page, "What was learned")).to_contain_text(accepted.policy.guideline.strategy)
     expect(page.locator("main")).to_contain_text("The search ended when it reached its greatest depth, 1.")
     changed = page.locator("td.changed").evaluate_all(
         "cells => cells.map(c => c.parentNode.cells[0].innerText)"
     )
-    assert {label.split()[1] for label in changed} == {"17", "18", "19", "20", "21"}
+    stands_on = int(accepted.policy.guideline.strategy.split()[2])
+    assert {int(label.split()[1]) for label in changed} == set(range(stands_on, 22))
     section(page, "What was learned").get_by_role("link", name=": stand").first.press("Enter")
     expect(page.locator(".decision h2")).to_contain_text("stand")
     tour(visit(accepted, phone=True))
@@ -137,3 +138,31 @@ def test_a_face_down_move_is_kept_back_and_an_opponent_keeps_its_number_in_every
     expect(page.locator(".moves a", has_text="hidden from the others")).to_have_count(3)
     open_tab(page, "Overview")
     expect(page.locator("main")).to_contain_text("opponent 1, random")
+
+
+def test_each_seat_has_its_own_verdict_also_where_seeds_are_pooled(visit):
+    options = {"method": "erl", "train_deals": 2, "seeds": [1, 2], "hands": 60}
+    run = learn(f"{ROOT / 'games' / 'smuggler.py'}:Smuggler", model=ScriptedModel(fill), **options)
+    for seat in run.summary["seats"]:
+        payoffs = [hand.payoff for seed in run.repeats for hand in seed.hands() if hand.seat == seat["seat"]]
+        assert seat["scores"]["payoff"]["mean"] == pytest.approx(sum(payoffs) / len(payoffs))
+        row = section(visit(run), "Each seat").locator("tr", has_text=f"P{seat['seat']}")
+        expect(row).to_contain_text(words.verdict(seat["comparison"]))
+
+
+@pytest.mark.parametrize("limit", [16, 27])
+def test_a_chart_under_house_rules_goes_up_to_their_limit(visit, limit):
+    run = evaluate(f"blackjack-{limit}-{limit - 4}", agent="optimal", hands=60)
+    page = visit(run, "view=strategy")
+    expect(section(page, "Result").locator("th", has_text="hard").last).to_have_text(f"hard {limit}")
+    expect(page.locator(".wrong")).to_have_count(0)
+    tour(page)
+
+
+def test_each_figure_of_methods_by_games_opens_its_run(visit):
+    lines = 'games = ["blackjack", "leduc-holdem"]\nbaseline = false\nhands = 2\nmethods = ["vanilla", "cot"]'
+    Path("study.toml").write_text(lines, encoding="utf-8")
+    run_experiment("study.toml", model=ScriptedModel(fill), out="study")
+    page = visit("study/report.html", phone=True)
+    page.locator("tr").nth(2).get_by_role("link").nth(1).click()
+    expect(page.locator(".subtitle")).to_contain_text("cot (scripted) at leduc-holdem")
