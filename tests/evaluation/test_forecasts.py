@@ -131,8 +131,8 @@ def test_leducs_truth_follows_bayes_rule():
     for made in first_round:
         cards_only = {"jack": 0.1, "queen": 0.5, "king": 0.9}[made.features["card"]]
         assert made.truths["best_hand"].cards_only == pytest.approx(cards_only)
-    raised = [made for made in first_round if "P0: raise" in made.situation]
-    opening = [made for made in first_round if "so far: none" in made.situation]
+    raised = [made for made in first_round if "P0 raises" in made.situation]
+    opening = [made for made in first_round if "no move yet" in made.situation]
     assert raised
     assert opening
     for made in raised:  # Only a king raises, and it never folds.
