@@ -128,7 +128,7 @@ def _spec_of_repeat(spec: RunSpec, repeat: Job) -> RunSpec:
 
 @contextmanager
 def _removed_if_it_fails_empty(folder: Path) -> Iterator[None]:
-    """If the block makes the folder, and fails before it has stored a hand or a call, leave nothing."""
+    """If the block makes the folder, and fails before it has played a hand or sent a request, leave nothing."""
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         yield
@@ -143,7 +143,7 @@ def _removed_if_it_fails_empty(folder: Path) -> Iterator[None]:
 
 def _holds_work(folder: Path) -> bool:
     with writing(folder, check=False) as store:  # It fails if another process has taken the folder.
-        return store.identity() is not None
+        return bool(store.identity() or store.calls.by_model())  # A request with no reply counts too.
 
 
 def write_report(run: Run, *, wanted: bool = True) -> Run:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas
 import pytest
 from helpers import KUHN, ROOT, fill, prompts, refusal
-from loopback import error
+from loopback import HANG, error
 
 import agentpro
 from agentpro import Policy, ScriptedModel, evaluate, learn, resume, run_experiment
@@ -158,3 +158,13 @@ def test_the_wording_is_a_models_setting_and_not_a_guess_from_its_name():
     config = write("models.toml", '[models.tiny]\nmodel = "hf:some/model"\nwording = "Brief"')
     assert wording("tiny", config=config) == wording(None) == "brief"
     assert wording(ScriptedModel(fill, name="SmolLM2-135M-Instruct, tuned")) == "full"
+
+
+def test_a_new_folder_is_kept_once_a_request_may_have_been_paid_for(server):
+    server.fault = lambda number: HANG
+    options = {"model": "openai:a", "base_url": server.url, "timeout": 0.05, "retries": 0, "concurrency": 1}
+    with pytest.raises(agentpro.AgentProError):
+        evaluate("blackjack", out="run", **options)
+    sent = len(server.bodies)
+    assert evaluate("blackjack", out="run", max_calls=sent, report=False, **options).summary["stopped"]
+    assert len(server.bodies) == sent
