@@ -1,12 +1,12 @@
-"""8-bit linear layers, and the kernels under them."""
+"""8-bit linear layers, and the kernel under them."""
 
 import pytest
 import torch
 from tiny_models import save_checkpoint
 
 from agentpro import AgentProError, evaluate
-from agentpro.models.local import int8, int8_kernels
-from agentpro.models.local.int8_kernels import best_kernel, fbgemm, largest_weight, onednn
+from agentpro.models.local import int8
+from agentpro.models.local.int8_kernels import largest_weight, onednn
 
 needs_x86 = pytest.mark.skipif(not largest_weight(), reason="needs an x86 CPU")
 
@@ -28,30 +28,11 @@ def test_eight_bit_weights_are_refused_off_the_cpu():
 
 
 @needs_x86
-@pytest.mark.parametrize("kernel", [onednn, fbgemm])
-def test_each_kernel_gives_the_true_product_for_any_shape(kernel):
+def test_the_kernel_gives_the_true_product_for_any_shape():
     torch.manual_seed(0)
     for tokens, inputs, outputs in torch.randint(1, 300, (20, 3)).tolist():
         weight = torch.randint(-63, 64, (outputs, inputs), dtype=torch.int8)
         rows = torch.randint(-127, 128, (tokens, inputs)).float()
         scales = torch.rand(outputs) + 0.5
         expected = rows @ weight.float().T * scales
-        torch.testing.assert_close(kernel(weight, scales)(rows), expected)
-
-
-@needs_x86
-@pytest.mark.parametrize(
-    ("capability", "largest", "expected"),
-    [("AVX2", 63, fbgemm), ("AVX2", 127, onednn), ("AVX512", 63, onednn), ("AVX512", 127, onednn)],
-)
-def test_fbgemm_is_chosen_only_with_avx2_alone(monkeypatch, capability, largest, expected):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
-    monkeypatch.setattr(int8_kernels, "largest_weight", lambda: largest)
-    assert best_kernel.__wrapped__() is expected
-
-
-def test_a_torch_without_quantized_tensors_gets_onednn(monkeypatch):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
-    monkeypatch.setattr(int8_kernels, "largest_weight", lambda: 63)
-    monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")
-    assert best_kernel.__wrapped__() is onednn
+        torch.testing.assert_close(onednn(weight, scales)(rows), expected)

@@ -15,7 +15,7 @@ from scipy.linalg import hadamard
 from torch import nn
 
 from agentpro.core.errors import InputError
-from agentpro.models.local.int8_kernels import LARGEST_INPUT, best_kernel, largest_weight
+from agentpro.models.local.int8_kernels import LARGEST_INPUT, largest_weight, onednn
 from agentpro.models.local.layers import each_layer
 
 _ROTATED_TOGETHER = 64
@@ -46,7 +46,7 @@ class Int8Linear(nn.Module):
             piece = slice(first, first + _ROWS_AT_ONCE)
             rows = layer.weight.detach()[piece]
             weight[piece], scales[piece, None] = _quantised(rows, largest_weight())
-        self._product = best_kernel()(weight, scales)
+        self._product = onednn(weight, scales)
         self.bias = layer.bias
 
     def forward(self, signal: torch.Tensor) -> torch.Tensor:
@@ -67,7 +67,7 @@ class _NarrowEmbedding(nn.Module):
 
 
 def check_support(device: torch.device) -> None:
-    """Refuse hardware, or a version of torch, on which the kernels are missing."""
+    """Refuse hardware, or a version of torch, on which the kernel is missing."""
     if device.type != "cpu" or not largest_weight():
         raise InputError(
             "--dtype int8 needs --device cpu, and an x86 CPU. "
