@@ -58,7 +58,7 @@ class FoldsToTheBoard(Bot):
     def strategy(self, observation):
         if (board := observation.features["board"]) == "none":
             return {"call" if "call" in observation.legal else "check": 1.0}
-        type(self).board = board
+        type(self).board = self.board or board  # A scorer later asks about every other board.
         return {"fold": 1.0}
 
 
@@ -74,7 +74,7 @@ def test_leduc_shows_the_cards_and_pot_at_a_bots_turn_and_the_board_before_a_fol
 
 
 def test_kuhn_is_drawn_and_hides_the_opponents_card_until_a_showdown(visit):
-    run = evaluate(KUHN, agent="always-raise", opponents="always-call", hands=1)
+    run = evaluate(KUHN, agent="always-raise", opponents="always-call", hands=1, seat=1)
     [hand] = run.hands()
     held = [RANKS[card] for card in re.findall(r"held the (\w+)", hand.revealed)]
     page = visit(run, "view=hands")
