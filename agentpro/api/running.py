@@ -128,7 +128,7 @@ def _spec_of_repeat(spec: RunSpec, repeat: Job) -> RunSpec:
 
 @contextmanager
 def _removed_if_it_fails_empty(folder: Path) -> Iterator[None]:
-    """If the block makes the folder, and fails before it has played a hand or sent a request, leave nothing."""
+    """If the block makes the folder, and fails before any hand or request, leave nothing."""
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
         yield
