@@ -25,6 +25,7 @@ def write_advice(policy: Policy, heuristics: Sequence[Heuristic], conversation: 
         "guideline": [guideline_text(policy.guideline, ["strategy"])],
         "memory": [entry.text for entry in policy.memory],
         "summaries": [entry.text for entry in policy.summaries],
+        "points": [point.headline for point in policy.points],
         # Reversed, since `newest` keeps the end.
         "heuristics": [heuristic.headline for heuristic in reversed(heuristics)],
     }

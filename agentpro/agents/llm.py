@@ -189,8 +189,10 @@ class LLMAgent:
         return {name: value for name, value in extras.items() if value}
 
     def _reasoning_form(self) -> tuple[Field, ...]:
-        """The beliefs and thoughts that a reply must start with."""
+        """The beliefs, thoughts and use of a playbook that a reply must start with."""
         style, names = STYLES[self.name], []
+        if self.policy and self.policy.points:
+            names.append("points_used")
         if style.believes or self.belief:
             names += ["self_belief", "world_belief" if self.game.seats > 1 else "house_belief"]
         if style.thinks:

@@ -15,7 +15,7 @@ EXPLORED = "Explored"
 BACKGROUND = ("rules", "opponents", "goal", "demonstration")
 """The parts of a guideline, apart from its strategy."""
 
-_REASONING = ("Thought", *BELIEFS, "Check", "Action")
+_REASONING = ("Points used", "Thought", *BELIEFS, "Check", "Action")
 
 
 def reply_lines(decision: Decision, labels: Sequence[str]) -> str:

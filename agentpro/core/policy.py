@@ -86,6 +86,20 @@ class Heuristic(Plain):
         return f"Trigger: {self.trigger} Action: {self.action}"
 
 
+class Point(Plain):
+    """An entry in ACE's playbook, with how often a reflection found it helpful and harmful."""
+
+    number: int = Field(ge=1)
+    text: str
+    helpful: int = Field(default=0, ge=0)
+    harmful: int = Field(default=0, ge=0)
+    sources: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        return f"Point {self.number} (helpful {self.helpful}, harmful {self.harmful}): {self.text}"
+
+
 class Retrieval(Plain):
     """How ERL picks the heuristics for a hand."""
 
@@ -127,6 +141,7 @@ class Policy(Plain):
     heuristics: tuple[Heuristic, ...] = ()
     retrieval: Retrieval | None = None
     lessons: tuple[Lesson, ...] = ()
+    points: tuple[Point, ...] = Field(default=(), exclude_if=lambda points: not points)
     instructions: str = Field(default="", exclude_if=lambda text: not text)
 
     @field_validator("format")

@@ -102,6 +102,6 @@ def _says_something(text: str, field: Field) -> bool:
     if text in field.choices:
         return True
     words = text.lower().split()
-    if not any(map(str.isalpha, text)) or text.lower().strip("<>. ") == field.hint:
+    if not any(map(str.isalnum, text)) or text.lower().strip("<>. ") == field.hint:
         return False
     return len(set(words)) >= min(_FEWEST_DISTINCT_WORDS * len(words), 30)

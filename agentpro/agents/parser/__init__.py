@@ -15,7 +15,7 @@ from agentpro.core.reasoning import visible
 __all__ = ["read_action", "read_chance", "read_fields", "read_numbers", "visible"]
 
 _LONGEST_LINE = 20_000
-_NOUN = r"(?:(?:heuristic|hand|example|number|no\.)s? ?#?|#)"
+_NOUN = r"(?:(?:heuristic|point|hand|example|number|no\.)s? ?#?|#)"
 _PICK = rf"{_NOUN}?[0-9]{{1,9}}(?![0-9])"
 _MARKS = r"[\s*_`\"'\[\]•-]{0,12}"
 _BRACKETED_REASON = re.compile(r"\([^()]{0,500}\)|\[(?=[^\[\]]{0,500}[^\W\d])[^\[\]]{0,500}\]")
