@@ -29,7 +29,7 @@ from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games import load_game, seats_for
 from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
-from agentpro.learners.learner import Learner
+from agentpro.learners.learner import Learner, usual_train_deals
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
 from agentpro.storage.identity import RunIdentity
@@ -65,6 +65,8 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
     if lacks_rules := not game.rules.strip():
         game = load_game(game, rules=prompts.text("play.no_rules", game=game.name))
     learner = make_learner(spec.learning.method, spec.learner_options) if spec.learning else None
+    if learner and spec.learning and not spec.learning.train_deals:
+        spec = spec.changed(train_deals=usual_train_deals(learner, game))
     review = Review(spec.agent.summarize, spec.agent.reflect)
 
     models = Models(spec.models, notify, key)
@@ -249,7 +251,7 @@ def _test_opponents(spec: RunSpec, players: Players) -> tuple[Player, ...]:
 def _learning(
     learner: Learner | None, options: LearningOptions | None, seed: int, test_opponents: Sequence[Player]
 ) -> LearningConfig | None:
-    if not (learner and options):
+    if not (learner and options and options.train_deals):
         return None
     return LearningConfig(
         learner=learner,

@@ -84,10 +84,10 @@ def _from_format_1(experiment: Experiment, command: Command) -> Experiment:
     """What a recipe of release 0.1 asks for, in today's options.
 
     That release learned by `grounded` unless told otherwise, kept the agent in the last seat of every game,
-    and ignored the options of other learners.
+    had Agent-Pro reflect on single losses, and ignored the options of other learners.
     """
     defaults = {"learn": {"method": "grounded", "rotation": "none"}, "tournament": {}}
-    options = {**defaults.get(command, {"rotation": "none"}), **experiment.options}
+    options = {"reflect_on": "loss", **defaults.get(command, {"rotation": "none"}), **experiment.options}
     methods = [given.get("method") for given in (options, *experiment.rows)]
     every_method = [*methods, *experiment.grid.get("method", ())]
 

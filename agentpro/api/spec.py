@@ -153,8 +153,11 @@ class LearningOptions(OptionGroup):
     learn_calls: int | None = option(
         None, "Most model calls for learning; the test then goes ahead.", free=True, ge=0
     )
-    train_deals: int = option(
-        32, "Deals the model plays for each node, trial, pool or round.", ge=1, le=100_000
+    train_deals: int | None = option(
+        None,
+        "Deals the model plays for each node, trial, pool or round: 400 for a tally, 96 for GEPA, else 32.",
+        ge=1,
+        le=100_000,
     )
     before: bool = option(True, "Also test the agent as it was before learning.", free=True)
     reveal: bool = option(False, "Show the reflector cards that the seat never saw, as the paper does.")

@@ -16,18 +16,20 @@ from itertools import count
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from agentpro.agents.records import EXPLORED
+from agentpro.core.game import Game
 from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.core.policy import Estimate, Policy
 from agentpro.core.records import Hand
 from agentpro.learners import guidelines
 from agentpro.learners.lab import Lab
-from agentpro.learners.learner import Workload
+from agentpro.learners.learner import TRAIN_DEALS, Workload
 
 if TYPE_CHECKING:
     from agentpro.learners.gate import Gate
 
 
 _EXPLORED_SHARE = 0.5
+_TALLIED_DEALS = 400
 
 
 async def search(parent: Node, steps: Steps) -> AsyncIterator[Node]:
@@ -50,7 +52,6 @@ class AgentPro(OptionGroup):
     name: ClassVar[str] = "agent-pro"
     title: ClassVar[str] = "Agent-Pro"
     style: ClassVar[str] = "belief"
-    train_deals: ClassVar[int] = 400
 
     reflect_on: Annotated[Literal["tally", "loss", "nothing"], Normalized] = option(
         "tally",
@@ -85,14 +86,25 @@ class AgentPro(OptionGroup):
             if node.depth == self.depth:
                 return
 
+    def reflects_on(self, game: Game) -> str:
+        """What `reflect_on` says, except that a game with no features has nothing to tally its hands by."""
+        from agentpro.games.sampling import sample_views  # It loads NumPy, which --help has no need of.
+
+        if self.reflect_on == "tally" and not any(view.features for view in sample_views(game)):
+            return "loss"
+        return self.reflect_on
+
+    def usual_train_deals(self, game: Game) -> int:
+        return TRAIN_DEALS if self.reflects_on(game) == "loss" else _TALLIED_DEALS
+
     def dev_deals_at(self, seats: int) -> int:
         return self.dev_deals or (200 if seats == 1 else 30)
 
     def expected_calls(self, work: Workload) -> float:
         """The calls of a search that tries every candidate."""
         judging = self.dev_deals_at(work.seats) * work.seats**2 * work.calls_per_hand
-        writing = 1 + self.rewrites * (1 + work.calls_per_hand) if self.reflect_on == "loss" else 2
-        candidate = writing + judging
+        replay = work.calls_per_hand if self.reflect_on == "loss" else 0
+        candidate = 2 + self.rewrites * (1 + replay) + judging
         return self.depth * (work.train_deals * work.calls_per_hand + judging + self.candidates * candidate)
 
 
@@ -158,17 +170,13 @@ class Steps:
     """The steps of the search, each of which also records what it did."""
 
     def __init__(self, lab: Lab, options: AgentPro) -> None:
-        # These load NumPy, which --help has no need of.
-        from agentpro.games.sampling import sample_views
-        from agentpro.learners.gate import Gates
+        from agentpro.learners.gate import Gates  # It loads NumPy, which --help has no need of.
 
         self._lab = lab
         self._options = options
         self._batches = count()
         self._rewrites = count()
-        self._reflects_on = options.reflect_on
-        if options.reflect_on == "tally" and not any(view.features for view in sample_views(lab.game)):
-            self._reflects_on = "loss"  # There is nothing to tally the hands by.
+        self._reflects_on = options.reflects_on(lab.game)
         self._gates = Gates(
             lab,
             dev_deals=options.dev_deals_at(lab.game.seats),

@@ -15,6 +15,7 @@ from threading import Thread
 from typing import Any, ClassVar, Literal
 
 from agentpro.core.errors import InputError
+from agentpro.core.game import Game
 from agentpro.core.options import OptionGroup, option
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
@@ -34,7 +35,6 @@ class GEPA(OptionGroup):
     name: ClassVar[str] = "gepa"
     title: ClassVar[str] = "GEPA"
     style: ClassVar[str] = "vanilla"
-    train_deals: ClassVar[int] = 96
 
     generations: int = option(8, "Children that are written, each from a parent on the Pareto front.", ge=1)
 
@@ -52,6 +52,9 @@ class GEPA(OptionGroup):
                     adapter.answers.put(await message())
         finally:
             adapter.answers.put(_STOP)
+
+    def usual_train_deals(self, game: Game) -> int:
+        return _DEV_TASKS * _DEALS_IN_A_TASK
 
     def expected_calls(self, work: Workload) -> float:
         tasks = _DEV_TASKS + self.generations * (2 * _TASKS_IN_A_MINIBATCH + _DEV_TASKS)

@@ -14,7 +14,13 @@ from agentpro.evaluation.comparison import distinct_names, mismatch
 from agentpro.report import words
 from agentpro.storage.runs import Run
 
-PAPER_PROTOCOL: dict[str, Any] = {"temperature": 1.0, "top_p": 0.95, "reveal": True, "accept": "any"}
+PAPER_PROTOCOL: dict[str, Any] = {
+    "temperature": 1.0,
+    "top_p": 0.95,
+    "reveal": True,
+    "accept": "any",
+    "reflect_on": "loss",
+}
 
 
 def paper_protocol(game: str) -> dict[str, Any]:
@@ -25,7 +31,7 @@ def paper_protocol(game: str) -> dict[str, Any]:
 COST_TITLES = ("Cost of play, per hand", "Cost of learning, per seed", "All spending")
 
 _PROTOCOL_MEANINGS = {
-    "paper": "the paper's (all cards shown to the reflector, any gain accepted)",
+    "paper": "the paper's (reflection on single losses with all cards shown, any gain accepted)",
     "default": "default, not the paper's",
 }
 

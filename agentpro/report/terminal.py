@@ -39,6 +39,8 @@ def show_run(run: Run) -> None:
     say(f"\n{words.title(summary)}", "bold")
     if "learning" in summary and run.policy and run.policy.lessons:
         show_grid(_lessons(run.policy.lessons))
+    if "learning" in summary and run.policy and run.policy.guideline:
+        say(f"The model wrote: {run.policy.guideline.strategy}")
     show_grid(_estimates(summary))
     if "seats" in summary:
         show_grid(seat_results(summary))

@@ -12,7 +12,7 @@ import agentpro
 from agentpro import AgentProError, Policy, Prompts, ScriptedModel, evaluate, learn
 
 VOTER = "self_consistency.py:SelfConsistency"
-EVOLUTION = "prompt_evolution.py:PromptEvolution"
+LEARNER = "rules_from_tally.py:RulesFromTally"
 SCORER = """
 class Hits:
     lower_is_better = ["hits"]
@@ -24,7 +24,7 @@ class Hits:
 
 @pytest.fixture
 def examples():
-    for spec in VOTER, EVOLUTION:
+    for spec in VOTER, LEARNER:
         shutil.copy(ROOT / "train_examples" / spec.partition(":")[0], ".")
 
 
@@ -35,7 +35,6 @@ def write(name, text):
 def test_the_examples_use_only_the_public_api(examples):
     for file in Path().glob("*.py"):
         assert not re.search(r"(from|import) agentpro\.", file.read_text(encoding="utf-8"))
-    assert len(Path("prompt_evolution.py").read_text(encoding="utf-8").splitlines()) < 80
 
 
 def test_the_voter_plays_the_commonest_readable_answer(examples):
@@ -46,31 +45,30 @@ def test_the_voter_plays_the_commonest_readable_answer(examples):
     assert len(decision.calls) == run.summary["total_calls"] == 5
 
 
-def test_prompt_evolution_keeps_instructions_that_help(examples):
+def test_the_example_learner_writes_instructions_from_its_tally(examples):
     def script(request):
         if request.purpose == "reflect":
-            return "Instructions: Stand from 16."
+            return "Instructions: Stand from 16." if "stand earned the most" in request.prompt else ""
         obeys = "Stand from 16." in request.prompt and total(request) >= 16
         return "Action: stand" if obeys else "Action: hit"
 
-    run = learn("blackjack", method=EVOLUTION, model=ScriptedModel(script), hands=60, report=False)
+    run = learn("blackjack", method=LEARNER, model=ScriptedModel(script), hands=60, train_deals=200)
     assert Policy.load(run.folder).instructions == "Stand from 16."
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
-    assert [event["improved"] for event in run.events if event["kind"] == "generation"].count(True) >= 1
 
 
 def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli):
     write("scores.py", SCORER)
     write("words.toml", '[play]\nlegal = "Pick from {legal}."')
     line = f"table blackjack --models openai:a --base-url {server.url} --hands 6 --train-deals 4 --out t"
-    line += f" --methods agent-pro --agent {VOTER} --method {EVOLUTION} --depth 1 --dev-deals 30"
+    line += f" --methods agent-pro --agent {VOTER} --method {LEARNER} --depth 1 --dev-deals 30"
     line += " --scorer scores.py:Hits --prompts words.toml --candidates 1 --json"
     cli(f"{line} --max-calls 25")
     assert len(server.bodies) == 25
 
     rows = json.loads(cli(line).out)["rows"]
     names = [Path(row["run"]).name.removesuffix("-openai-a") for row in rows]
-    assert names == ["agent-pro", "self-consistency", "prompt-evolution"]
+    assert names == ["agent-pro", "self-consistency", "rules-from-tally"]
     assert [(row["hands"], list(row["scores"])) for row in rows] == [(6, ["hits"])] * 3
     assert len(server.bodies) == sum(row["total_calls"] for row in rows)
     assert not any("Legal actions:" in str(body) for body in server.bodies)

@@ -5,6 +5,7 @@ const POLICY_PARTS = {
   guideline: { title: "Guideline and world model", note: "It is in every prompt of the test." },
   memory: { title: "Memory", note: "It is in every prompt of the test, as far as it fits." },
   summaries: { title: "Summaries", note: "They are in every prompt of the test, as far as they fit." },
+  points: { title: "Playbook", note: "It is in every prompt of the test, as far as it fits." },
   lessons: { title: "Lessons", each: "Lesson", note: "At each decision, the first that applies is shown." },
   heuristics: { title: "Pool of heuristics", each: "Heuristic", note: "Some are picked for each hand." },
 };

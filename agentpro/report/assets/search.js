@@ -38,7 +38,7 @@ function candidateView(run, search, candidate) {
   return h("li", { class: classes({ kept: isKept }) },
     h("b", {}, `Candidate ${name} `),
     tag(isKept ? "kept" : verdict, verdict === "accepted" ? "good" : ""),
-    h("p", {}, "Written after losing ", handLink(run, source), ". ", reason),
+    h("p", {}, candidate.origin, source && handLink(run, source), ". ", reason),
     isKept ? titled(title, change) : hasGuideline && disclosure(`change-${name}`, title, change),
     rewrites.length > 0 && disclosure(`rewrites-${name}`, counted(rewrites.length, "reflection"),
       rewrites.map((rewrite, index) => rewriteView(run, rewrite, index))),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Policy
+from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Point, Policy
 from agentpro.core.results import as_interval
 from agentpro.report import words
 from agentpro.report.page.packing import HandLink
@@ -60,6 +60,7 @@ class PolicyReader:
             "lessons": list(map(self._lesson, policy.lessons)),
             "memory": [_memory(memory, start.memory) for memory in policy.memory],
             "summaries": [_memory(summary, start.summaries) for summary in policy.summaries],
+            "points": list(map(self._point, policy.points)),
             "heuristics": list(map(self._heuristic, policy.heuristics)),
         }
         return {name: entries for name, entries in parts.items() if entries}
@@ -73,6 +74,12 @@ class PolicyReader:
             return Entry(guideline_parts(guideline), [], inherited=True)
         sources = _added(first.sources if first else (), guideline.sources)
         return Entry(guideline_parts(guideline), list(map(HandLink, sources)), inherited=False)
+
+    def _point(self, point: Point) -> Entry:
+        inherited = any(old.text == point.text for old in self._start.points)
+        return Entry(
+            {"Text": point.headline}, [] if inherited else list(map(HandLink, point.sources)), inherited
+        )
 
     def _heuristic(self, heuristic: Heuristic) -> Entry:
         inherited = heuristic in self._start.heuristics

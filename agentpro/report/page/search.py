@@ -23,11 +23,16 @@ _EXAMPLES = 3
 _MOST_WORDS = 1000  # Longer texts take too long to match.
 _LEAST_LIKENESS = 0.5  # Below this, a text is easier read as written anew.
 _GUIDELINE_PARTS = Guideline.model_fields.keys() - {"sources"}
+_ORIGINS = {
+    "loss": "Written after losing ",
+    "tally": "Written from a tally of its parent's training hands",
+    "nothing": "Written without seeing a hand",
+}
 _REASONS = {
     "accepted": "It beat its parent by {gain} per hand on {deals}, {rule}.",
     "rejected": "Its gain over its parent, {gain} per hand on {deals}, was not shown to be above zero.",
     "dropped early": "It was not ahead of its parent after {deals}: its gain was {gain} per hand.",
-    "unverified": "No rewrite did better in the lost hand, so it was not tried on dev deals.",
+    "unverified": "No rewrite was usable and, where a lost hand was replayed, better in it. So it was not tried on dev deals.",
     "unfinished": "Learning stopped before it was judged.",
 }
 
@@ -61,7 +66,8 @@ class Candidate:
     parent: str
     verdict: str
     reason: str
-    source: HandLink
+    origin: str
+    source: HandLink | None
     changes: dict[str, list[Piece]]
     rewrites: list[Rewrite]
     disagreement: str | None
@@ -97,6 +103,7 @@ def _last_guideline(event: Event) -> dict[str, str]:
             if label.lower() in _GUIDELINE_PARTS
         }
         for tried in reversed(event["attempts"])
+        if "Strategy" in tried["reflection"]
     )
     return next(filter(None, written), {})
 
@@ -144,6 +151,7 @@ def _candidate(
     run: Run, store: Store, event: Event, guidelines: Mapping[str, Mapping[str, str]]
 ) -> Candidate:
     name, parent = event["node"], event["parent"]
+    reflected_on = event.get("reflected_on", "loss")
     changes = {
         label: differences(guidelines[parent].get(label, ""), text)
         for label, text in guidelines[name].items()
@@ -156,9 +164,10 @@ def _candidate(
         parent=parent,
         verdict=event["verdict"],
         reason=_reason(run, event),
-        source=HandLink(event["source"]),
+        origin=_ORIGINS[reflected_on],
+        source=HandLink(event["source"]) if reflected_on == "loss" else None,
         changes=changes,
-        rewrites=list(map(_rewrite, event["attempts"])),
+        rewrites=[_rewrite(tried, reflected_on) for tried in event["attempts"]],
         disagreement=disagreement if pairs else None,
         partings=examples,
     )
@@ -182,12 +191,13 @@ def _rule(run: Run) -> str:
     return rule if run.settings.get("evidence") else f"{rule} at 2.5%"  # Evidence also uses the simulator.
 
 
-def _rewrite(tried: Event) -> Rewrite:
+def _rewrite(tried: Event, reflected_on: str) -> Rewrite:
     if "replay" in tried:
         result = f"The lost deal paid {tried['lost']:+g}, and {tried['payoff']:+g} when played again."
         return Rewrite(tried["reflection"], result, HandLink(tried["replay"]), tried["call"])
-    has_guideline = any(label.lower() in _GUIDELINE_PARTS for label in tried["reflection"])
-    result = "Learning stopped before its replay." if has_guideline else "The reply held no usable guideline."
+    result = "Learning stopped before its replay." if reflected_on == "loss" else ""
+    if "Strategy" not in tried["reflection"]:
+        result = "The reply held no usable guideline."
     return Rewrite(tried["reflection"], result, None, tried["call"])
 
 
