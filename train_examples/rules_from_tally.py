@@ -1,4 +1,4 @@
-"""A learner of your own, with an option: explore, tally the results, and have the model write rules from them.
+"""A learner of your own, with an option: explore, tally the results, and write rules from them.
 
 agentpro learn blackjack-27-20 --method train_examples/rules_from_tally.py:RulesFromTally --train-deals 400
 """
