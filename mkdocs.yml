@@ -28,7 +28,7 @@ nav:
   - tutorial.md
   - results.md
   - Playing: [playing.md, models.md, games.md, opponents.md, matches.md]
-  - Learning: [learning.md, agent-pro.md, reflexion.md, erl.md, grounded.md]
+  - Learning: [learning.md, methods.md, grounded.md]
   - Measuring: [evaluation.md, experiments.md, tables.md, tournaments.md, exploitability.md, forecasts.md, report.md]
   - Your own: [own-parts.md, custom-games.md]
   - Reference: [options.md, api.md, api-reference.md, agent-pro-api.md, formats.md, speed.md, architecture.md]

@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `import agentpro` and `agentpro --help` stay quick.
 _HOMES = {
     "Agent": "core.agent",
+    "ACE": "learners.ace",
     "AgentEnv": "compat.env",
     "AgentPro": "learners.agent_pro",
     "AgentProError": "core.errors",
@@ -20,11 +21,13 @@ _HOMES = {
     "ERL": "learners.erl",
     "EnvWrapper": "games.rlcard.wrapper",
     "Field": "core.model",
+    "GEPA": "learners.gepa",
     "Game": "core.game",
     "Grounded": "learners.grounded",
     "Guideline": "core.policy",
     "Hand": "core.records",
     "Heuristic": "core.policy",
+    "History": "learners.history",
     "LLMAgent": "agents.llm",
     "Lab": "learners.lab",
     "Learner": "learners.learner",
@@ -36,6 +39,8 @@ _HOMES = {
     "Observation": "core.observation",
     "OptionGroup": "core.options",
     "option": "core.options",
+    "Placebo": "learners.placebo",
+    "Point": "core.policy",
     "Policy": "core.policy",
     "Prompts": "agents.prompts",
     "Reflexion": "learners.reflexion",
@@ -75,7 +80,9 @@ _HOMES = {
 }
 
 __all__ = [
+    "ACE",
     "ERL",
+    "GEPA",
     "Agent",
     "AgentEnv",
     "AgentPro",
@@ -90,6 +97,7 @@ __all__ = [
     "Guideline",
     "Hand",
     "Heuristic",
+    "History",
     "LLMAgent",
     "Lab",
     "Learner",
@@ -101,6 +109,8 @@ __all__ = [
     "Model",
     "Observation",
     "OptionGroup",
+    "Placebo",
+    "Point",
     "Policy",
     "Prompts",
     "Question",
@@ -159,7 +169,7 @@ if TYPE_CHECKING:
     from agentpro.core.model import Field, Model, Reply, Request
     from agentpro.core.observation import Observation, View
     from agentpro.core.options import OptionGroup, option
-    from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Policy
+    from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Point, Policy
     from agentpro.core.quiz import Question, Quiz
     from agentpro.core.records import Decision, Hand, Truth
     from agentpro.core.scorer import Scorer
@@ -169,11 +179,15 @@ if TYPE_CHECKING:
     from agentpro.games import load_game
     from agentpro.games.blackjack.game import Blackjack
     from agentpro.games.rlcard.wrapper import EnvWrapper
+    from agentpro.learners.ace import ACE
     from agentpro.learners.agent_pro import AgentPro
     from agentpro.learners.erl import ERL
+    from agentpro.learners.gepa import GEPA
     from agentpro.learners.grounded import Grounded
+    from agentpro.learners.history import History
     from agentpro.learners.lab import Lab
     from agentpro.learners.learner import Learner
+    from agentpro.learners.placebo import Placebo
     from agentpro.learners.reflexion import Reflexion, ReflexionStrategy
     from agentpro.models.local import LocalModel
     from agentpro.models.scripted import ScriptedModel

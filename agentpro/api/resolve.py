@@ -109,7 +109,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         rotation=_rotation(spec, game, _agents([agent, *opponents])),
         seat=spec.play.seat,
         match=_match_rules(agent, _agents(opponents), spec, notify),
-        learning=_learning(learner, spec.learning, spec.play.seed, test_opponents),
+        learning=_learning(game, learner, spec.learning, spec.play.seed, test_opponents),
         review=review,
         budget=spec.limits.budget_for(used),
         concurrency=spec.models.width_for(used),
@@ -249,10 +249,16 @@ def _test_opponents(spec: RunSpec, players: Players) -> tuple[Player, ...]:
 
 
 def _learning(
-    learner: Learner | None, options: LearningOptions | None, seed: int, test_opponents: Sequence[Player]
+    game: Game,
+    learner: Learner | None,
+    options: LearningOptions | None,
+    seed: int,
+    test_opponents: Sequence[Player],
 ) -> LearningConfig | None:
     if not (learner and options and options.train_deals):
         return None
+    if options.ceiling and not game.sound_advice():
+        raise InputError(f"No advice is known to be right in {game.name}. Leave out --ceiling.")
     return LearningConfig(
         learner=learner,
         method=learner_name(learner),
@@ -261,6 +267,7 @@ def _learning(
         max_calls=options.learn_calls,
         reveal=options.reveal,
         test_before=options.before,
+        sound_advice=game.sound_advice() if options.ceiling else "",
         test_opponents=_agents(test_opponents),
         curve=options.curve or (),
         repeat_seeds=options.seeds or (),

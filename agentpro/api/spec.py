@@ -160,6 +160,9 @@ class LearningOptions(OptionGroup):
         le=100_000,
     )
     before: bool = option(True, "Also test the agent as it was before learning.", free=True)
+    ceiling: bool = option(
+        False, "Also test the agent with advice that is known to be right, in one-seat Blackjack.", free=True
+    )
     reveal: bool = option(False, "Show the reflector cards that the seat never saw, as the paper does.")
     seeds: Numbers = option(
         None,

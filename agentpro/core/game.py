@@ -143,6 +143,10 @@ class Game:
         """The scorers that every hand of the game gets."""
         return ()
 
+    def sound_advice(self) -> str:
+        """A strategy in words that is known to be nearly optimal, if there is one. No learner is shown it."""
+        return ""
+
     def caveats(self) -> Sequence[str]:
         """Warnings that belong with any result of the game."""
         return ()

@@ -121,6 +121,17 @@ class CurvePoint(TypedDict):
     results: Results
 
 
+class Steps(TypedDict):
+    """A learner's steps, graded by a solver: the hands it reflected on, and the policies it tried."""
+
+    hands: int
+    mistaken: int
+    proposed: int
+    better: int
+    better_kept: int
+    worse_kept: int
+
+
 class Learning(TypedDict):
     """What learning took, and the controls that its result is set against."""
 
@@ -135,6 +146,9 @@ class Learning(TypedDict):
     cost: NotRequired[float]
     before: NotRequired[Results]
     playbook: NotRequired[Results]
+    ceiling: NotRequired[Results]
+    share_learned: NotRequired[Interval | None]
+    steps: NotRequired[Steps]
     comparison: NotRequired[Comparison]
     transfer: NotRequired[Transfer]
     curve: NotRequired[list[CurvePoint]]

@@ -17,6 +17,7 @@ from agentpro.core.results import (
     set_score,
 )
 from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.diagnosis import add_steps, share_learned
 from agentpro.evaluation.scores import Reader, Scores, stored_reader
 from agentpro.evaluation.summary import COSTS
 from agentpro.storage.runs import Run
@@ -48,6 +49,8 @@ def pool(repeats: Sequence[Run]) -> Summary:
     if before and before["hands"] and pooled["deals"]:
         untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"])])
         pooled["learning"]["comparison"] = difference(after, untaught)
+        if "regret" in untaught.names:
+            pooled["learning"]["share_learned"] = share_learned(after, untaught)
     if pooled["deals"] and "seats" in summaries[0]:
         pooled["seats"] = [_pool_seat(pooled, repeats, one["seat"]) for one in summaries[0]["seats"]]
     return pooled
@@ -151,6 +154,10 @@ def _add_up_learning(parts: Sequence[Learning]) -> Learning:
         total["cost"] = sum(part["cost"] for part in parts)
     if "simulator" in parts[0]:
         total["simulator"] = parts[0]["simulator"]
+    if all("steps" in part for part in parts):
+        total["steps"] = add_steps(part["steps"] for part in parts)
+    if "ceiling" in parts[0]:
+        total["ceiling"] = parts[0]["ceiling"]
     if "before" in parts[0]:
         total["before"] = parts[0]["before"]
     return total

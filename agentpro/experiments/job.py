@@ -35,6 +35,7 @@ class LearningConfig:
         max_calls: The most model calls that learning may need.
         reveal: Whether the reflector sees cards that the seat never saw.
         test_before: Whether the untaught agent is tested too.
+        sound_advice: If given, the agent is also tested with this advice, to see if it can follow any.
         test_opponents: Other opponents, for a second test.
         curve: The budgets, in calls, at which the policy is tested for a learning curve.
         repeat_seeds: If there are any, learning is repeated with each of them in place of `seed`.
@@ -47,6 +48,7 @@ class LearningConfig:
     max_calls: int | None = None
     reveal: bool = False
     test_before: bool = True
+    sound_advice: str = ""
     test_opponents: tuple[Agent, ...] = ()
     curve: tuple[int, ...] = ()
     repeat_seeds: tuple[int, ...] = ()
@@ -148,6 +150,7 @@ class Job:
             # The untaught agent is the same for every seed, so it is tested once.
             test_before = self.learning.test_before and not jobs
             learning = replace(self.learning, seed=seed, test_before=test_before, repeat_seeds=())
+            learning = replace(learning, sound_advice="") if jobs else learning
             settings = {name: value for name, value in self.settings.items() if name != "pooled"}
             if seed != self.seed:
                 settings["learn_seed"] = seed

@@ -1,22 +1,19 @@
 """Learn a policy, then test it on deals that learning never saw."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
-from copy import deepcopy
 
-from agentpro.core.errors import AgentProError, InputError, PartError, describe_exception
-from agentpro.core.policy import Policy
-from agentpro.core.records import Hand
+from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.policy import Guideline, Policy
 from agentpro.core.results import Comparison, Learning, Results, Summary, Transfer
-from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
-from agentpro.core.sync import Workers
-from agentpro.core.table import Table
 from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.diagnosis import share_learned
 from agentpro.evaluation.scores import Scores
-from agentpro.experiments.curve import CHECKPOINT_PHASE, Checkpoint, measure_curve, save_checkpoints
+from agentpro.experiments.curve import Checkpoint, measure_curve, save_checkpoints
 from agentpro.experiments.job import LearningConfig, label
+from agentpro.experiments.lab_host import TAUGHT_PHASES, LabHost
 from agentpro.experiments.phases import play_phase
 from agentpro.experiments.results import (
     control_warnings,
@@ -29,20 +26,19 @@ from agentpro.experiments.session import Session
 from agentpro.games.bots import PlaybookBot
 from agentpro.learners.lab import Lab
 
-_TAUGHT_PHASES = ("after", "playbook", "transfer-after")
-_TEST_PHASES = ("before", "transfer-before", *_TAUGHT_PHASES)
-
 
 async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     """Learn, and then play the test deals with the agent as it was before and as it is after."""
     earlier = session.store.get("summary")
-    checkpoints, learning = await _learn(session, config)
+    host = LabHost(session)
+    lab = _open_lab(session, config, host)
+    checkpoints, learning = await _learn(session, config, lab)
     policy = checkpoints[-1].policy
     withdraw_summary(session)
     if policy != stored_policy(session.store):  # The stored test hands are of some other policy.
         if earlier and not earlier["learning"]["stopped"] and not learning["stopped"]:
             session.keep_earlier_run()
-        for phase in _TAUGHT_PHASES:
+        for phase in TAUGHT_PHASES:
             session.store.drop_phase(phase)
     keep_policy(session, policy)
 
@@ -53,6 +49,9 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     if policy.lessons:
         playbook = await play_phase(session, table.changed(agent=PlaybookBot(policy)), "playbook")
         learning["playbook"] = playbook.summary()
+    if config.sound_advice:
+        advised = job.playing_by(job.policy.changed(guideline=Guideline(strategy=config.sound_advice)))
+        learning["ceiling"] = (await play_phase(session, table.changed(agent=advised), "ceiling")).summary()
     if config.test_opponents:
         learning["transfer"] = await _test_transfer(session, config, policy)
     if config.curve:
@@ -68,6 +67,15 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
             seat["comparison"] = difference(
                 *(Scores.of_phase(session.store, phase, results, seat["seat"]) for phase, results in sides)
             )
+    if "regret" in summary and "regret" in learning.get("before", {}):
+        tests = (
+            Scores.of_phase(session.store, "after", summary),
+            Scores.of_phase(session.store, "before", learning["before"]),
+        )
+        learning["share_learned"] = share_learned(*tests)
+        learning["steps"] = host.grade(
+            lab.reflector.hands_shown, [point.policy for point in checkpoints], tests
+        )
     for phase, control in ("before", learning.get("before")), ("playbook", learning.get("playbook")):
         if control:
             summary["warnings"] += control_warnings(control, phase)
@@ -78,10 +86,9 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     return summary
 
 
-async def _learn(session: Session, config: LearningConfig) -> tuple[list[Checkpoint], Learning]:
+async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[list[Checkpoint], Learning]:
     """The first policy and all that the learner yields, and the account of what it took."""
     journal, start = session.journal, session.job.policy
-    lab = _open_lab(session, config)
     policy = start
     checkpoints = [Checkpoint(0, start)]
     with session.progress("learning", None), journal.learning(config.max_calls):
@@ -126,7 +133,7 @@ async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGen
         raise PartError(f"The learner {config.method} failed: {describe_exception(error)}") from error
 
 
-def _open_lab(session: Session, config: LearningConfig) -> Lab:
+def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
     job, policy = session.job, session.job.policy
     seed = config.seed
     if policy != Policy(game=policy.game):  # Going on from a policy takes new deals, not those it came from.
@@ -136,39 +143,7 @@ def _open_lab(session: Session, config: LearningConfig) -> Lab:
     in_turn = job.rotation != "none" and not job.game.vetted
     table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
     reflector = job.new_reflector(config.seed, reveal=config.reveal)
-    return Lab(table, job.playing_by, reflector, config.train_deals, _LabHost(session))
-
-
-class _LabHost:
-    """The run, as much of it as a lab may use."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._oracles = [scorer for scorer in session.job.scorers if scorer.oracle]
-
-    @property
-    def workers(self) -> Workers | None:
-        return self._session.arena.workers
-
-    @property
-    def calls(self) -> int:
-        return self._session.journal.needed
-
-    def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
-        return self._session.arena.hands(table, numbers)
-
-    def keep(self, phase: str, number: int, hand: Hand) -> None:
-        if phase in _TEST_PHASES or phase.startswith(CHECKPOINT_PHASE):
-            raise InputError(
-                f"The phase {phase!r} is kept for the test. Store these hands under another name."
-            )
-        if self._oracles:  # On a copy, so that the learner never sees what a solver says.
-            hand = deepcopy(hand)
-            add_scores(hand, self._oracles, [None] * len(hand.payoffs))
-        self._session.store.add_hand(phase, number, hand)
-
-    def report_progress(self, step: str) -> None:
-        self._session.monitor.describe(step)
+    return Lab(table, job.playing_by, reflector, config.train_deals, host)
 
 
 async def _test_transfer(session: Session, config: LearningConfig, policy: Policy) -> Transfer:

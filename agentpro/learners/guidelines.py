@@ -7,7 +7,6 @@ from agentpro.agents.records import BELIEFS, guideline_text
 from agentpro.core.policy import Guideline, Policy
 from agentpro.core.records import Hand
 from agentpro.learners.reflector import Reflection, Reflector
-from agentpro.learners.tally import tally
 
 Occasion = Sequence[int | str]
 
@@ -44,7 +43,7 @@ async def from_tally(
         prompts.section("agent_pro.current", guideline_text(policy.guideline)),
         _review(reflector, checks),
         prompts.section("agent_pro.evidence", evidence),
-        tally(hands, prompts),
+        reflector.tally(hands),
     ]
     endings = prompts.section("tally.endings", "\n".join(map(reflector.ending, shown)))
     world_model = await _world_model(reflector, [endings], hands[0].id)

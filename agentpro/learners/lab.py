@@ -14,7 +14,6 @@ from agentpro.learners.events import as_json
 from agentpro.learners.exploration import Explorer
 from agentpro.learners.host import Host, play_and_keep
 from agentpro.learners.reflector import Reflection, Reflector
-from agentpro.learners.tally import tally
 
 if TYPE_CHECKING:
     from agentpro.learners.simulator import Simulator
@@ -86,7 +85,7 @@ class Lab:
         games = table.games_per_deal
         numbers = [deal * games + game for deal in deals for game in range(games)]
         phase = phase or f"{split}-{derive(policy.model_dump_json(), attempt, rotation, str(explore)):x}"[:14]
-        return await play_and_keep(self._host, table, numbers, phase)
+        return await play_and_keep(self._host, table, numbers, phase, None if explore else policy)
 
     async def train(self, policy: Policy, batch: int, *, explore: float = 0.0) -> list[Hand]:
         """Play the `batch`-th set of training deals. Without exploration, they are a point on the curve."""
@@ -105,7 +104,7 @@ class Lab:
 
     def tally(self, hands: Sequence[Hand]) -> str:
         """In words, which action earned the most in those hands, by the values of the game's features."""
-        return tally(hands, self.prompts)
+        return self.reflector.tally(hands)
 
     async def reflect(
         self, task: str, parts: Sequence[str], form: Sequence[Field], *occasion: int | str

@@ -1,5 +1,6 @@
 """Ask a model to reflect, and keep only what is usable."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from agentpro.core.model import Field, Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
 from agentpro.core.text import clip, paragraphs
+from agentpro.learners.tally import tally
 
 _FEWEST_DISTINCT_WORDS = 0.4
 
@@ -43,13 +45,20 @@ class Reflector:
     sees_forecast_errors: bool = False
     asked: int = 0
     unusable: int = 0
+    hands_shown: set[str] = dataclasses.field(default_factory=set)
 
     def record(self, hand: Hand, *, reward: bool = True) -> str:
         """A finished hand in words, cut to fit."""
+        self.hands_shown.add(hand.id)
         text = hand_record(hand, self.game.unit, self.prompts, reveal=self.reveal, reward=reward)
         if self.sees_forecast_errors and (quiz := self.game.quiz()):
             text = paragraphs(text, forecast_errors(hand, quiz.questions, self.prompts))
         return clip(text, self.max_part_chars)
+
+    def tally(self, hands: Sequence[Hand]) -> str:
+        """Which action earned the most in those hands, by situation."""
+        self.hands_shown.update(hand.id for hand in hands)
+        return tally(hands, self.prompts)
 
     def ending(self, hand: Hand) -> str:
         """How a hand ended, on one line."""

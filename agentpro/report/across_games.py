@@ -1,14 +1,21 @@
 """The table of an experiment at several games: methods down the side, and games across the top."""
 
 import os
+
+
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 from agentpro.core.files import write_text
-from agentpro.report import grids, latex
 from agentpro.report.page import render
+
+
+from agentpro.core.results import Interval
+from agentpro.evaluation.diagnosis import NEAR_OPTIMAL, mean_share
+from agentpro.report import grids, latex, words
 from agentpro.report.results_table import Place, ResultsTable, as_grid
 from agentpro.report.table_files import as_csv, result_records
 from agentpro.storage.runs import Run
@@ -64,6 +71,28 @@ def _links(table: ResultsTable, games: Sequence[GameResults], folder: Path) -> d
     return links
 
 
+def shares_learned(games: Sequence[GameResults]) -> grids.Grid | None:
+    """Each learner's share of the possible gain, by game and over all. None if no game is graded exactly."""
+    shares: dict[str, dict[str, Interval | None]] = defaultdict(dict)
+    for game in games:
+        for run, place in zip(game.runs, game.places, strict=True):
+            if "share_learned" in run.summary.get("learning", {}):
+                row = ", ".join(filter(None, [place.row, place.column * (len(game.table.columns) > 1)]))
+                shares[row][game.name] = run.summary["learning"]["share_learned"]
+    names = [game.name for game in games if any(game.name in by_game for by_game in shares.values())]
+    rows = []
+    for row, by_game in shares.items():
+        cells = {name: words.share(share) if share else "nothing to learn" for name, share in by_game.items()}
+        counted = [share for share in by_game.values() if share]
+        mean = words.share(mean_share(counted)) if counted and len(by_game) == len(names) else ""
+        rows.append([row, *(cells.get(name, "not run") for name in names), mean])
+    note = (
+        "The share learned is 1 less the regret after learning over the regret before (95% interval). "
+        f"The mean leaves out games where the untaught regret is under {NEAR_OPTIMAL}."
+    )
+    return grids.Grid(["Share learned", *names, "Mean"], rows, [note]) if rows else None
+
+
 def write_games_files(table: ResultsTable, games: Sequence[GameResults], folder: Path) -> list[Path]:
     """Write the table as Markdown, CSV, LaTeX and a page, and return the paths."""
     records = [
@@ -75,6 +104,8 @@ def write_games_files(table: ResultsTable, games: Sequence[GameResults], folder:
         "table.tex": latex.as_latex(table),
         "report.html": render("games.html", grid=as_grid(table), links=_links(table, games, folder)),
     }
+    if shares := shares_learned(games):
+        texts["table.md"] = f"{grids.as_markdown(shares)}\n{texts['table.md']}"
     for name, text in texts.items():
         write_text(folder / name, text)
     return [folder / name for name in texts]

@@ -138,6 +138,8 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
         learning = run.summary.get("learning")
         if learning and len(run.repeats) <= 1:
             notes.append(f"{name} is from one learning seed; its interval leaves out the luck of learning.")
+        if graded := words.diagnosis(run.summary):
+            notes.append(f"{name}. " + " ".join(f"{title}: {text}." for title, text in graded.items()))
         if learning and "simulator" in learning:
             notes.append(f"{name} used the simulator: {learning['simulator']}.")
         if learning and learning["stopped"]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
-from agentpro.core.results import Results, all_scores
+from agentpro.core.results import Interval, Results, all_scores
 from agentpro.evaluation.comparison import distinct_names
 from agentpro.report import figures, grids, latex, words
 from agentpro.report.authors_results import authors_results
@@ -100,7 +100,13 @@ def result_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Rec
             "learning_cost": words.cost_of_learning(summary),
         }
         remarks = {"status": words.status(summary), "warnings": " ".join(summary["warnings"])}
-        yield record | counts | costs | _figures(summary) | remarks
+        yield (
+            record
+            | counts
+            | costs
+            | _figures(summary, share_learned=summary.get("learning", {}).get("share_learned"))
+            | remarks
+        )
 
 
 def _curve_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:
@@ -113,10 +119,10 @@ def _curve_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Rec
             )
 
 
-def _figures(results: Results) -> Record:
+def _figures(results: Results, **more: Interval | None) -> Record:
     """The mean and each end of every interval, in a column of its own."""
     seats = {f"seat_{seat}_payoff": payoff for seat, payoff in enumerate(results["opponent_payoffs"])}
-    estimates: Mapping[str, Any] = all_scores(results) | seats
+    estimates: Mapping[str, Any] = all_scores(results) | seats | more
     return {
         f"{score}_{end}": value
         for score, estimate in estimates.items()

@@ -6,6 +6,7 @@ from agentpro.core.records import MARGIN, NET_WINS
 from agentpro.core.results import Comparison, Interval, Learning, Results, Summary, all_scores, is_unstarted
 from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
+from agentpro.evaluation.diagnosis import stalled_at
 from agentpro.evaluation.summary import COSTS
 
 _TITLES = {
@@ -18,6 +19,13 @@ _TITLES = {
     "forecast_error": "Forecast error",
     "belief_loss": "Loss from wrong beliefs",
     "action_loss": "Loss from acting against beliefs",
+}
+
+_STALLS = {
+    "following": "the model does not play by advice that is known to be right",
+    "evidence": "few of the hands that it reflected on held a mistake",
+    "writing": "no policy that it wrote was better",
+    "selection": "better policies were dropped, or worse ones kept",
 }
 
 
@@ -203,7 +211,32 @@ def facts(summary: Summary) -> dict[str, str]:
         lines["Reflections"] = _reflections(summary["reflections"], summary["unusable_reflections"])
     if versus := summary.get("versus"):
         lines[f"Against {versus['second']}"] = f"{verdict(versus)}; the gap is {figure(versus['difference'])}"
-    return lines | _learning_facts(summary)
+    return lines | _learning_facts(summary) | diagnosis(summary)
+
+
+def share(interval: Interval) -> str:
+    """A share of the possible gain."""
+    ends = "" if interval["low"] is None else f" ({interval['low']:.0%} to {interval['high']:.0%})"
+    return f"{interval['mean']:.0%}{ends}"
+
+
+def diagnosis(summary: Summary) -> dict[str, str]:
+    """In a solved game, how much of the possible gain learning made, and how each of its steps went."""
+    learning = summary.get("learning")
+    if not learning or "steps" not in learning:
+        return {}
+    learned, steps = learning.get("share_learned"), learning["steps"]
+    lines = {
+        "Share learned": share(learned) if learned else "there was nothing to learn",
+        "Hands reflected on": f"{steps['hands']:,}, of which {steps['mistaken']:,} held a real mistake",
+        "Policies tried": f"{steps['proposed']:,}, of which {steps['better']:,} beat their parent",
+        "Policies kept": f"{steps['better_kept']:,} better, {steps['worse_kept']:,} worse",
+    }
+    if "ceiling" in learning:
+        lines["Regret with sound advice"] = figure(learning["ceiling"].get("regret"), "regret")
+    if step := stalled_at(learning):
+        lines["Stalled at"] = f"{step}: {_STALLS[step]}"
+    return lines
 
 
 def answered_by(summary: Summary) -> str:

@@ -1,5 +1,6 @@
 """The game of Blackjack."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from random import Random
@@ -16,7 +17,7 @@ from agentpro.core.records import Decision, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.games.blackjack.bots import blackjack_bots
-from agentpro.games.blackjack.chart import Chart
+from agentpro.games.blackjack.chart import UP_CARDS, Chart
 from agentpro.games.blackjack.house import HouseState
 from agentpro.games.blackjack.quiz import BlackjackQuiz
 from agentpro.games.blackjack.rules import Rules
@@ -99,6 +100,15 @@ class Blackjack(Game):
         if self._rules.house or type(self) is not Blackjack:
             return None
         return BlackjackQuiz(self.dealer_stands, solved=self._solved)
+
+    def sound_advice(self) -> str:
+        """Stand from the first hard total at which standing is right against most up cards."""
+        if not self._solved:
+            return ""
+        cells = Chart(self._rules).describe()["optimal"]
+        standing = Counter(cell["total"] for cell in cells if not cell["soft"] and not cell["hit"])
+        stands = min(total for total, up_cards in standing.items() if 2 * up_cards > len(UP_CARDS))
+        return f"When your total is {stands - 1} or less, hit. When your total is {stands} or more, stand."
 
     def caveats(self) -> Sequence[str]:
         return [] if self._solved else [NO_REGRET]

@@ -1,0 +1,114 @@
+"""How much of the possible gain a learner made, and at which step it stalled. Both need exact regrets.
+
+All of this is worked out after learning has ended, so no learner can see it.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from agentpro.core import stats
+from agentpro.core.policy import Estimate, Policy
+from agentpro.core.results import Interval, Learning, Steps, as_interval
+from agentpro.evaluation.scores import Scores
+
+NEAR_OPTIMAL = 0.05
+"""An untaught agent with less regret than this has nothing to learn."""
+
+SLIGHT = 0.01
+"""A cost, or a gap in regret, that is too small to count."""
+
+_ENOUGH_LEARNED = 0.8
+_FEWEST_MISTAKES = 0.25  # As a share of the hands that were reflected on.
+
+
+def share_learned(after: Scores, before: Scores) -> Interval | None:
+    """1 less the regret after learning over the regret before. None if there was nothing to learn.
+
+    The interval is the delta method's, and includes the spread between learning seeds.
+    """
+    taught, untaught = after.by_deal("regret"), before.by_deal("regret")
+    deals = np.intersect1d(taught.seeds, untaught.seeds)
+    if not deals.size or (first_regret := float(untaught.on(deals).mean())) < NEAR_OPTIMAL:
+        return None
+    ratio = float(taught.on(deals).mean()) / first_regret
+    error = stats.pooled(taught.on(deals), ratio * untaught.on(deals))
+    if error.high is None:
+        return as_interval(Estimate(mean=1 - ratio))
+    margin = (error.high - error.mean) / first_regret
+    return as_interval(Estimate(mean=1 - ratio, low=1 - ratio - margin, high=min(1.0, 1 - ratio + margin)))
+
+
+def mean_share(shares: Sequence[Interval]) -> Interval:
+    """The mean over games. The ends are averaged too, which holds even if the games' deals are alike."""
+    lows, highs = [share["low"] for share in shares], [share["high"] for share in shares]
+    mean = fmean(share["mean"] for share in shares)
+    if None in lows:
+        return as_interval(Estimate(mean=mean))
+    low, high = (fmean(end or 0.0 for end in ends) for ends in (lows, highs))
+    return as_interval(Estimate(mean=mean, low=low, high=high))
+
+
+@dataclass
+class Trial:
+    """A policy, and its regret on each deal that it played, by the deal's seed and rotation."""
+
+    policy: Policy
+    regrets: dict[tuple[int, int], float] = field(default_factory=dict)
+
+    def gain_over(self, other: "Trial") -> float | None:
+        """How much less regret it had on the deals that both played, if there are any."""
+        shared = self.regrets.keys() & other.regrets.keys()
+        return fmean(other.regrets[deal] - self.regrets[deal] for deal in shared) if shared else None
+
+
+def count_steps(mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: Sequence[Policy]) -> Steps:
+    """Grade each step of a learner.
+
+    Args:
+        mistaken: For each hand that the model reflected on, whether it held a real mistake.
+        trials: Every policy that was played, oldest first. A policy's parent is the oldest of those
+            before it that played some of the same deals.
+        yielded: The policies that the learner handed on.
+    """
+    gains, parents = [], []
+    for place, trial in enumerate(trials):
+        for older in trials[:place]:
+            if (gain := trial.gain_over(older)) is not None:
+                gains.append((trial.policy, gain))
+                parents.append(older.policy)
+                break
+    kept = [gain for policy, gain in gains if policy in yielded or policy in parents]
+    return Steps(
+        hands=len(mistaken),
+        mistaken=sum(mistaken.values()),
+        proposed=len(gains),
+        better=sum(gain > SLIGHT for _, gain in gains),
+        better_kept=sum(gain > SLIGHT for gain in kept),
+        worse_kept=sum(gain < -SLIGHT for gain in kept),
+    )
+
+
+def add_steps(several: Iterable[Steps]) -> Steps:
+    """The totals over learning seeds."""
+    total = Steps(hands=0, mistaken=0, proposed=0, better=0, better_kept=0, worse_kept=0)
+    for steps in several:
+        for name in total:
+            total[name] += steps[name]  # type: ignore[literal-required]
+    return total
+
+
+def stalled_at(learning: Learning) -> str | None:
+    """The first step that failed: following, evidence, writing or selection. None if none is seen to have."""
+    share, steps = learning.get("share_learned"), learning.get("steps")
+    if not share or not steps or share["mean"] >= _ENOUGH_LEARNED:
+        return None
+    untaught, ceiling = learning["before"].get("regret"), learning.get("ceiling")
+    advised = ceiling.get("regret") if ceiling else None
+    if untaught and advised and advised["mean"] > untaught["mean"] / 2:
+        return "following"
+    if not steps["better"]:
+        return "evidence" if steps["mistaken"] <= _FEWEST_MISTAKES * steps["hands"] else "writing"
+    return "selection" if steps["worse_kept"] or not steps["better_kept"] else None

@@ -1,0 +1,73 @@
+"""The run behind a lab. It stores the hands of learning, and grades them where the learner cannot see."""
+
+from collections.abc import AsyncGenerator, Sequence, Set
+from copy import deepcopy
+
+from agentpro.agents.records import EXPLORED
+from agentpro.core.errors import InputError
+from agentpro.core.policy import Policy
+from agentpro.core.records import Hand
+from agentpro.core.results import Steps
+from agentpro.core.scorer import add_scores
+from agentpro.core.sync import Workers
+from agentpro.core.table import Table, known_strategies
+from agentpro.evaluation.diagnosis import SLIGHT, Trial, count_steps
+from agentpro.evaluation.scores import Scores
+from agentpro.experiments.curve import CHECKPOINT_PHASE
+from agentpro.experiments.session import Session
+
+TAUGHT_PHASES = ("after", "playbook", "transfer-after")
+_TEST_PHASES = ("before", "ceiling", "transfer-before", *TAUGHT_PHASES)
+
+
+class LabHost:
+    """The run, as much of it as a lab may use."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._oracles = [scorer for scorer in session.job.scorers if scorer.oracle]
+        self._trials = {session.job.policy: Trial(session.job.policy)}
+        self._mistaken: dict[str, bool] = {}
+
+    @property
+    def workers(self) -> Workers | None:
+        return self._session.arena.workers
+
+    @property
+    def calls(self) -> int:
+        return self._session.journal.needed
+
+    def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
+        return self._session.arena.hands(table, numbers)
+
+    def keep(self, table: Table, phase: str, number: int, hand: Hand, policy: Policy | None) -> None:
+        if phase in _TEST_PHASES or phase.startswith(CHECKPOINT_PHASE):
+            raise InputError(
+                f"The phase {phase!r} is kept for the test. Store these hands under another name."
+            )
+        if self._oracles:  # On a copy, so that the learner never sees what a solver says.
+            hand = deepcopy(hand)
+            _, players, _ = table.changed(opponents=self._session.job.opponents).start(number)
+            add_scores(hand, self._oracles, known_strategies(players, hand.seat))
+        self._session.store.add_hand(phase, number, hand)
+        if hand.regret is not None:
+            chosen = (decision for decision in hand.own_decisions if EXPLORED not in decision.notes)
+            self._mistaken[hand.id] = any((decision.cost or 0) > SLIGHT for decision in chosen)
+            if policy:
+                self._trial(policy).regrets[hand.seed, hand.rotation] = hand.regret
+
+    def grade(self, hands_shown: Set[str], yielded: Sequence[Policy], tests: Sequence[Scores]) -> Steps:
+        """Grade the learner's steps. `tests` are those of its last policy and of its first."""
+        for policy, scores in zip((yielded[-1], yielded[0]), tests, strict=True):
+            seeds, [regrets] = scores.by_deal("regret")
+            self._trial(policy).regrets |= {
+                (seed, 0): regret for seed, regret in zip(seeds, regrets, strict=True)
+            }
+        mistaken = {name: verdict for name, verdict in self._mistaken.items() if name in hands_shown}
+        return count_steps(mistaken, list(self._trials.values()), yielded)
+
+    def _trial(self, policy: Policy) -> Trial:
+        return self._trials.setdefault(policy, Trial(policy))
+
+    def report_progress(self, step: str) -> None:
+        self._session.monitor.describe(step)
