@@ -130,6 +130,7 @@ class Steps(TypedDict):
     better: int
     better_kept: int
     worse_kept: int
+    last_ungraded: bool
 
 
 class Learning(TypedDict):

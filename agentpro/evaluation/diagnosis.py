@@ -3,7 +3,7 @@
 All of this is worked out after learning has ended, so no learner can see it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -29,16 +29,21 @@ def share_learned(after: Scores, before: Scores) -> Interval | None:
 
     The interval is the delta method's, and includes the spread between learning seeds.
     """
-    taught, untaught = after.by_deal("regret"), before.by_deal("regret")
-    deals = np.intersect1d(taught.seeds, untaught.seeds)
-    if not deals.size or (first_regret := float(untaught.on(deals).mean())) < NEAR_OPTIMAL:
+    taught, untaught = _on_shared_deals(after, before)
+    if (first_regret := float(untaught.mean())) < NEAR_OPTIMAL:
         return None
-    ratio = float(taught.on(deals).mean()) / first_regret
-    error = stats.pooled(taught.on(deals), ratio * untaught.on(deals))
+    ratio = float(taught.mean()) / first_regret
+    error = stats.pooled(taught, ratio * untaught)
     if error.high is None:
         return as_interval(Estimate(mean=1 - ratio))
     margin = (error.high - error.mean) / first_regret
     return as_interval(Estimate(mean=1 - ratio, low=1 - ratio - margin, high=min(1.0, 1 - ratio + margin)))
+
+
+def _on_shared_deals(after: Scores, before: Scores) -> tuple[np.ndarray, np.ndarray]:
+    taught, untaught = after.by_deal("regret"), before.by_deal("regret")
+    deals = np.intersect1d(taught.seeds, untaught.seeds)
+    return taught.on(deals), untaught.on(deals)
 
 
 def mean_share(shares: Sequence[Interval]) -> Interval:
@@ -71,7 +76,7 @@ def count_steps(mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: 
         mistaken: For each hand that the model reflected on, whether it held a real mistake.
         trials: Every policy that was played, oldest first. A policy's parent is the oldest of those
             before it that played some of the same deals.
-        yielded: The policies that the learner handed on.
+        yielded: The first policy, and those that the learner handed on.
     """
     gains, parents = [], []
     for place, trial in enumerate(trials):
@@ -88,15 +93,33 @@ def count_steps(mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: 
         better=sum(gain > SLIGHT for _, gain in gains),
         better_kept=sum(gain > SLIGHT for gain in kept),
         worse_kept=sum(gain < -SLIGHT for gain in kept),
+        last_ungraded=yielded[-1] not in [yielded[0], *(policy for policy, _ in gains)],
     )
 
 
-def add_steps(several: Iterable[Steps]) -> Steps:
-    """The totals over learning seeds."""
-    total = Steps(hands=0, mistaken=0, proposed=0, better=0, better_kept=0, worse_kept=0)
-    for steps in several:
-        for name in total:
-            total[name] += steps[name]  # type: ignore[literal-required]
+def graded_by_test(steps: Steps, after: Scores, before: Scores) -> Steps:
+    """The steps, with a last policy that learning never played graded by its test against the first."""
+    if not steps["last_ungraded"]:
+        return steps
+    taught, untaught = _on_shared_deals(after, before)
+    gain = float(untaught.mean() - taught.mean())
+    last = Steps(
+        hands=0,
+        mistaken=0,
+        proposed=1,
+        better=int(gain > SLIGHT),
+        better_kept=int(gain > SLIGHT),
+        worse_kept=int(gain < -SLIGHT),
+        last_ungraded=False,
+    )
+    return add_steps([last, steps])
+
+
+def add_steps(several: Sequence[Steps]) -> Steps:
+    """The totals, as over learning seeds."""
+    total = several[0].copy()
+    for name in "hands", "mistaken", "proposed", "better", "better_kept", "worse_kept":
+        total[name] = sum(steps[name] for steps in several)
     return total
 
 

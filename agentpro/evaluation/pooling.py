@@ -17,7 +17,7 @@ from agentpro.core.results import (
     set_score,
 )
 from agentpro.evaluation.comparison import difference
-from agentpro.evaluation.diagnosis import add_steps, share_learned
+from agentpro.evaluation.diagnosis import add_steps, graded_by_test, share_learned
 from agentpro.evaluation.scores import Reader, Scores, stored_reader
 from agentpro.evaluation.summary import COSTS
 from agentpro.storage.runs import Run
@@ -49,8 +49,10 @@ def pool(repeats: Sequence[Run]) -> Summary:
     if before and before["hands"] and pooled["deals"]:
         untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"])])
         pooled["learning"]["comparison"] = difference(after, untaught)
-        if "regret" in untaught.names:
+        if all("steps" in summary["learning"] for summary in summaries):
             pooled["learning"]["share_learned"] = share_learned(after, untaught)
+            by_seed = [(run.summary["learning"]["steps"], Scores.of_run(run, "after")) for run in repeats]
+            pooled["learning"]["steps"] = add_steps([graded_by_test(*seed, untaught) for seed in by_seed])
     if pooled["deals"] and "seats" in summaries[0]:
         pooled["seats"] = [_pool_seat(pooled, repeats, one["seat"]) for one in summaries[0]["seats"]]
     return pooled
@@ -154,8 +156,6 @@ def _add_up_learning(parts: Sequence[Learning]) -> Learning:
         total["cost"] = sum(part["cost"] for part in parts)
     if "simulator" in parts[0]:
         total["simulator"] = parts[0]["simulator"]
-    if all("steps" in part for part in parts):
-        total["steps"] = add_steps(part["steps"] for part in parts)
     if "ceiling" in parts[0]:
         total["ceiling"] = parts[0]["ceiling"]
     if "before" in parts[0]:

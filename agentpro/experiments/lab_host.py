@@ -12,7 +12,6 @@ from agentpro.core.scorer import add_scores
 from agentpro.core.sync import Workers
 from agentpro.core.table import Table, known_strategies
 from agentpro.evaluation.diagnosis import SLIGHT, Trial, count_steps
-from agentpro.evaluation.scores import Scores
 from agentpro.experiments.curve import CHECKPOINT_PHASE
 from agentpro.experiments.session import Session
 
@@ -54,20 +53,13 @@ class LabHost:
             chosen = (decision for decision in hand.own_decisions if EXPLORED not in decision.notes)
             self._mistaken[hand.id] = any((decision.cost or 0) > SLIGHT for decision in chosen)
             if policy:
-                self._trial(policy).regrets[hand.seed, hand.rotation] = hand.regret
+                trial = self._trials.setdefault(policy, Trial(policy))
+                trial.regrets[hand.seed, hand.rotation] = hand.regret
 
-    def grade(self, hands_shown: Set[str], yielded: Sequence[Policy], tests: Sequence[Scores]) -> Steps:
-        """Grade the learner's steps. `tests` are those of its last policy and of its first."""
-        for policy, scores in zip((yielded[-1], yielded[0]), tests, strict=True):
-            seeds, [regrets] = scores.by_deal("regret")
-            self._trial(policy).regrets |= {
-                (seed, 0): regret for seed, regret in zip(seeds, regrets, strict=True)
-            }
+    def grade(self, hands_shown: Set[str], yielded: Sequence[Policy]) -> Steps:
+        """The learner's steps, by the hands that its reflector was shown and the policies that it played."""
         mistaken = {name: verdict for name, verdict in self._mistaken.items() if name in hands_shown}
         return count_steps(mistaken, list(self._trials.values()), yielded)
-
-    def _trial(self, policy: Policy) -> Trial:
-        return self._trials.setdefault(policy, Trial(policy))
 
     def report_progress(self, step: str) -> None:
         self._session.monitor.describe(step)

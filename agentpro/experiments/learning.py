@@ -9,7 +9,7 @@ from agentpro.core.policy import Guideline, Policy
 from agentpro.core.results import Comparison, Learning, Results, Summary, Transfer
 from agentpro.core.seeds import derive
 from agentpro.evaluation.comparison import difference
-from agentpro.evaluation.diagnosis import share_learned
+from agentpro.evaluation.diagnosis import graded_by_test, share_learned
 from agentpro.evaluation.scores import Scores
 from agentpro.experiments.curve import Checkpoint, measure_curve, save_checkpoints
 from agentpro.experiments.job import LearningConfig, label
@@ -67,15 +67,13 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
             seat["comparison"] = difference(
                 *(Scores.of_phase(session.store, phase, results, seat["seat"]) for phase, results in sides)
             )
-    if "regret" in summary and "regret" in learning.get("before", {}):
-        tests = (
-            Scores.of_phase(session.store, "after", summary),
-            Scores.of_phase(session.store, "before", learning["before"]),
-        )
-        learning["share_learned"] = share_learned(*tests)
-        learning["steps"] = host.grade(
-            lab.reflector.hands_shown, [point.policy for point in checkpoints], tests
-        )
+    if "regret" in summary:
+        learning["steps"] = host.grade(lab.reflector.hands_shown, [point.policy for point in checkpoints])
+    if "steps" in learning and "comparison" in learning:
+        taught = Scores.of_phase(session.store, "after", summary)
+        untaught = Scores.of_phase(session.store, "before", learning["before"])
+        learning["share_learned"] = share_learned(taught, untaught)
+        learning["steps"] = graded_by_test(learning["steps"], taught, untaught)
     for phase, control in ("before", learning.get("before")), ("playbook", learning.get("playbook")):
         if control:
             summary["warnings"] += control_warnings(control, phase)

@@ -223,7 +223,7 @@ def share(interval: Interval) -> str:
 def diagnosis(summary: Summary) -> dict[str, str]:
     """In a solved game, how much of the possible gain learning made, and how each of its steps went."""
     learning = summary.get("learning")
-    if not learning or "steps" not in learning:
+    if not learning or "share_learned" not in learning:
         return {}
     learned, steps = learning.get("share_learned"), learning["steps"]
     lines = {
