@@ -4,13 +4,21 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 
 .PHONY: demo results test lint docs
 
-demo: .venv/installed
+REPLAY = $(BIN)/agentpro run data_examples/$(1).toml --out save/results/$(1) --max-calls 0
+
+demo: save/results
+	@echo "This part is a RECORDING: SmolLM3-3B and Granite learn house-rule Blackjack, replayed from their stored calls."
+	@$(call REPLAY,house-rules)
 	$(BIN)/agentpro demo
 
-results: .venv/installed
-	$(BIN)/python -m tarfile --extract data_examples/smollm3.tar.xz save
-	$(BIN)/agentpro run data_examples/smollm3-blackjack.toml --max-calls 0
-	$(BIN)/agentpro run data_examples/smollm3-leduc.toml --max-calls 0
+results: save/results
+	$(call REPLAY,house-rules)
+	$(call REPLAY,hidden-rules)
+	$(call REPLAY,leduc)
+
+save/results: data_examples/recorded-calls.tar.xz | .venv/installed
+	$(BIN)/python -m tarfile --extract $< save
+	@touch $@
 
 # Many tests wait on a server or a browser, so three workers keep even two cores busy.
 test: .venv/installed-dev

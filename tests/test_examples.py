@@ -76,11 +76,10 @@ def test_a_script_runs(script, says, scripted, monkeypatch, capsys):
 def test_the_demo_tells_its_story(scripted, cli):
     shown = cli("demo").out
     places = [
-        shown.index(part)
-        for part in ("only the rules", "Lesson: when", "Before learning", "against dqn", "make results")
+        shown.index(part) for part in ("is live", "only the rules", "Regret", "against dqn", "agentpro learn")
     ]
     assert places == sorted(places)
-    assert open_run("demo/blackjack").summary["hands"] == demo._BLACKJACK_HANDS
+    assert open_run("demo/house-rules").summary["hands"] == demo._BLACKJACK_HANDS
 
 
 def test_the_example_data_opens():

@@ -29,6 +29,10 @@ _TITLES = {
     "reflexion": "Reflexion",
     "erl": "ERL",
     "grounded": "Grounded",
+    "ace": "ACE",
+    "gepa": "GEPA",
+    "history": "History",
+    "placebo": "Placebo",
 }
 _LONGEST_VALUE = 20
 _ON_BY_DEFAULT = [

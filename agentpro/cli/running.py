@@ -41,7 +41,7 @@ def demo(
         "save/demo"
     ),
 ) -> None:
-    """Watch a tiny local model play Blackjack, follow a simulator's lessons, and then play Hold'em."""
+    """Watch a tiny local model play house-rule Blackjack, and then Hold'em."""
     from agentpro.api.demo import tell_story
 
     tell_story(model, typed_path(out))

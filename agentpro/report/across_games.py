@@ -1,8 +1,6 @@
 """The table of an experiment at several games: methods down the side, and games across the top."""
 
 import os
-
-
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +8,10 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from agentpro.core.files import write_text
-from agentpro.report.page import render
-
-
 from agentpro.core.results import Interval
 from agentpro.evaluation.diagnosis import NEAR_OPTIMAL, mean_share
 from agentpro.report import grids, latex, words
+from agentpro.report.page import render
 from agentpro.report.results_table import Place, ResultsTable, as_grid
 from agentpro.report.table_files import as_csv, result_records
 from agentpro.storage.runs import Run

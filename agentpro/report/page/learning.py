@@ -105,6 +105,7 @@ def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
         yet = " by then" if learning["stopped"] else ""
         yield f"Nothing was learned{yet}: the policy is the one that it started from."
         yield from _why_unchanged(learning, history)
+    yield from (f"{title}: {text}." for title, text in words.diagnosis(run.summary).items())
     if "simulator" in learning:
         yield f"It used the simulator: {learning['simulator']}."
 
