@@ -16,7 +16,7 @@ def tell_story(model: str | None, folder: Path) -> None:
     """Play house-rule Blackjack and then Hold'em, saying at each step what is being shown."""
     if not model:
         say(
-            "This part is live. Its model is tiny: it plays, but cannot reason about cards or learn.\n",
+            "This part is live. Its model is tiny, and cannot reason about cards.\n",
             _HEADING,
         )
     model = model or DEFAULT_MODEL
