@@ -90,7 +90,8 @@ class _Adapter:
             raise InputError(
                 '--method gepa needs its package. In a clone, run: pip install ".[gepa]"'
             ) from None
-        self._package, self._lab, self._policy = gepa, lab, policy
+        self._package: Any = gepa
+        self._lab, self._policy = lab, policy
         self._loop = asyncio.get_running_loop()
         self._children = count()
         self.messages: asyncio.Queue[Work | Policy | Exception | None] = asyncio.Queue()
