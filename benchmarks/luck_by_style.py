@@ -10,7 +10,6 @@ from calibration import coverage
 import agentpro
 from agentpro.core import stats
 from agentpro.games.holdem.strength import strength
-from agentpro.models import DEFAULT_MODEL
 
 SHORT_RUN = 100
 
@@ -44,10 +43,11 @@ def row(title: str, hands: int, **options: object) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", help="Add a row for this model.")
     model = parser.parse_args().model
     print("| Agent | Hands | Times fewer games (95%) | Raw and adjusted intervals cover |")
     print("| --- | --- | --- | --- |")
     for share in 0.1, 0.02:
         print(row(f"Calls with its best {share:.0%} of hands", 2000, agent=Tight(share)), flush=True)
-    print(row(model, 100, model=model))
+    if model:
+        print(row(model, 100, model=model))
