@@ -1,12 +1,12 @@
 """ERL (Allard et al., 2026): one heuristic from each training hand. `agents.retrieval` picks among them."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated, ClassVar, Literal
 
 from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.core.policy import Heuristic, Policy, Retrieval
 from agentpro.core.records import Hand
-from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Workload
 
@@ -39,9 +39,14 @@ class ERL(OptionGroup):
             lab.report_progress(f"ERL: {len(policy.heuristics)} heuristics from {first} deals")
             deals = range(first, min(first + batch, lab.train_deals))
             hands = await lab.play(policy if self.iterative else memory_free, deals, phase="pool")
-            drawn = await together(self._draw_heuristic(lab, hand) for hand in hands if self._wants(hand))
-            policy = policy.changed(heuristics=(*policy.heuristics, *filter(None, drawn)))
+            drawing = (self._draw_heuristic(lab, hand) for hand in hands if self._wants(hand))
+            # Heuristics that were paid for are kept, even if the budget ends within the batch.
+            drawn = await asyncio.gather(*drawing, return_exceptions=True)
+            heuristics = [result for result in drawn if isinstance(result, Heuristic)]
+            policy = policy.changed(heuristics=(*policy.heuristics, *heuristics))
             yield policy
+            if errors := [result for result in drawn if isinstance(result, BaseException)]:
+                raise errors[0]
 
     def expected_calls(self, work: Workload) -> float:
         rankings = work.test_hands if work.train_deals > self.k and self.selection == "ranker" else 0
