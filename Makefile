@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo results test lint docs
+.PHONY: demo results opponents test lint docs
 
 REPLAY = $(BIN)/agentpro run data_examples/$(1).toml --out save/results/$(1) --max-calls 0
 
@@ -19,6 +19,18 @@ results: save/results
 save/results: data_examples/recorded-calls.tar.xz | .venv/installed
 	$(BIN)/python -m tarfile --extract $< save
 	@touch $@
+
+# Trains every shipped opponent again, into save/opponents. To ship them, copy them to agentpro/data.
+TRAIN = $(BIN)/agentpro train $(1) $(2) --seats $(3) --hands $(4) --out save/opponents/$(1)-$(2)$(5).safetensors
+opponents: .venv/installed-dev
+	$(call TRAIN,dqn,blackjack,1,200000)
+	$(call TRAIN,dqn,leduc-holdem,2,30000)
+	$(call TRAIN,dmc,leduc-holdem,2,30000)
+	$(call TRAIN,dqn,limit-holdem,4,100000,-4)
+	$(call TRAIN,dmc,limit-holdem,4,200000,-4)
+	$(call TRAIN,dqn,limit-holdem,2,200000,-2)
+	$(call TRAIN,dmc,limit-holdem,2,200000,-2)
+	$(BIN)/python train_examples/train_cfr.py --out save/opponents/cfr-limit-holdem.npz
 
 # Many tests wait on a server or a browser, so three workers keep even two cores busy.
 test: .venv/installed-dev

@@ -10,7 +10,7 @@ from agentpro.core import stats
 from agentpro.core.policy import Estimate
 from agentpro.core.results import as_interval
 from agentpro.core.sync import wait
-from agentpro.core.table import Table
+from agentpro.core.table import FittedScoring, Table
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.stopping import Stopping
@@ -24,9 +24,14 @@ def population(game: str, agent: str, opponents: str, hands: int, attempt: int =
     scorers = tuple(job.game.scorers())
     table = Table(job.game, job.agent, job.opponents, seed=7, scorers=scorers, attempt=attempt)
 
+    scoring = FittedScoring(table)
+
     async def play() -> list[tuple]:
-        played = (await table.play(number) for number in range(hands))
-        return [(hand.seed, hand.payoff, hand.adjusted_payoff, hand.regret) async for hand in played]
+        rows = []
+        async for hand in scoring.table.play_in_turn(range(hands)):
+            scoring.score([hand])
+            rows.append((hand.seed, hand.payoff, hand.adjusted_payoff, hand.regret))
+        return rows
 
     return np.array(wait(play()), dtype=float)
 
@@ -94,7 +99,7 @@ def sequential_false_alarms(gaps: np.ndarray, hands: int, runs: int) -> float:
 
 def main(runs: int = 4000) -> None:
     blackjack = population("blackjack", "rule", "", 100_000)
-    holdem = population("limit-holdem", "rule", "dqn,dmc,random", 12_000)
+    holdem = population("limit-holdem", "rule", "dqn,dmc,rule", 12_000)
     print("Blackjack regret of rule, exactly 0.0376:", stats.cost(blackjack[:, REGRET]))
     print("Hold'em luck removed, exactly 0:", stats.estimate(holdem[:, PAYOFF] - holdem[:, ADJUSTED]))
     print("\n| Share of runs | 200 hands | 2,000 hands |\n| --- | --- | --- |")
@@ -107,7 +112,7 @@ def main(runs: int = 4000) -> None:
     ):
         shares = (f"{coverage(values, estimator, hands, runs):.1%}" for hands in (200, 2000))
         print(f"| {name} is covered | {' | '.join(shares)} |", flush=True)
-    for game, opponents in ("blackjack", ""), ("limit-holdem", "dqn,dmc,random"):
+    for game, opponents in ("blackjack", ""), ("limit-holdem", "dqn,dmc,rule"):
         copies = [population(game, "random", opponents, 6000, attempt) for attempt in (0, 1)]
         shares = (f"{false_alarms(*copies, hands, runs):.1%}" for hands in (200, 2000))
         print(f"| Two copies of random at {game} are told apart | {' | '.join(shares)} |", flush=True)

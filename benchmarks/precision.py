@@ -10,10 +10,7 @@ import agentpro
 
 TABLES = [
     ("blackjack", "", "none"),
-    ("limit-holdem", "dqn,dmc,random", "none"),
-    ("limit-holdem", "dqn,dmc,random", "seats"),
-    ("limit-holdem", "dqn,dmc,random", "paper"),
-    *(("limit-holdem", opponent, "seats") for opponent in ("dqn", "dmc", "random")),
+    *(("limit-holdem", "dqn,dmc,rule", rotation) for rotation in ("none", "seats", "paper")),
 ]
 
 

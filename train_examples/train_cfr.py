@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from agentpro import __version__
 from agentpro.core.seeds import derive
 from agentpro.games.holdem.abstraction import BUCKET_COUNTS, HOLES, buckets, hole_scores
 from agentpro.games.holdem.cfr import BRANCHES, CALL, CERTAIN, FOLD, RAISE
@@ -166,7 +167,10 @@ def train(options: argparse.Namespace) -> None:
         print(f"Round {number} of {ROUNDS}", flush=True)
 
     strategy = {"children": tree.children, "first_row": tree.first_row, "chances": average_strategy(totals)}
-    save(options.out, np.savez_compressed, standard=options.standard, **strategy)
+    flags = f"--deals {options.deals} --boards {options.boards} --seed {options.seed}"
+    command = f"python train_examples/train_cfr.py {flags}{' --standard' * options.standard}"
+    origin = {"command": command, "version": __version__}
+    save(options.out, np.savez_compressed, standard=options.standard, **strategy, **origin)
     checkpoint.unlink()
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+import agentpro
 from agentpro.api.spec import TrainingOptions, refuse_unknown
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.identity import digest
@@ -48,6 +49,7 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
         raise InputError("--opponents is split at commas, so choose an --out without one.")
     loaded, monitor = load_game(game, chosen.seats), Monitor(progress)
     code = source_code(game)
+    flags = f"--seats {loaded.seats} --hands {chosen.hands} --seed {chosen.seed}"
     info = WeightsInfo(
         kind=kind,  # type: ignore[arg-type]
         game=loaded.name,
@@ -56,6 +58,8 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
         hands=chosen.hands,
         seed=chosen.seed,
         code=code and digest(f"{code} {behaviour(loaded)}"),
+        command=f"agentpro train {kind} {loaded.name} {flags}",
+        version=agentpro.__version__,
     )
     train_network(loaded, info, chosen.out, monitor)
     network = NetworkBot(kind, chosen.out, loaded)

@@ -17,7 +17,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.game import Ending, checked_payoffs
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
-from agentpro.core.scorer import add_scores
+from agentpro.core.scorer import FittedScorer, Scorer, add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Tally
@@ -48,6 +48,7 @@ class AgentEnv:
         self._turns, self._tally = Turns(0), Tally()
         self._payoffs: tuple[float, ...] = ()
         self._ending: Ending | None = None
+        self._scorers: Sequence[Scorer] = ()
         self._saved: Hand | None = None
         self._jobs: dict[int, tuple[object, Job]] = {}
         self._guests: list[tuple[Any, str]] = []
@@ -101,7 +102,7 @@ class AgentEnv:
             outcome(hand.seat),
             outcome(None),
         )
-        add_scores(hand, self._game.scorers(), [None] * self._game.seats)
+        add_scores(hand, self._scorers, [None] * self._game.seats)
         return hand
 
     def summarize(self, game_result: Hand) -> None:
@@ -132,6 +133,9 @@ class AgentEnv:
                 store, self._folder, summarise(store, self._tally, "play", self._game.unit, prices)
             )
         self._saved = game_result
+        for scorer in self._scorers:
+            if isinstance(scorer, FittedScorer):
+                scorer.fit([(game_result, [None] * self._game.seats)])
 
     def reset_game(self) -> None:
         """Forget the finished hand. Beliefs end with it; summaries stay."""
@@ -157,7 +161,12 @@ class AgentEnv:
         return view.action_ids[decision.action]
 
     def _sit_at(self, env: Any) -> None:
-        self._game = load_game(env)
+        earlier_game, self._game = self._game, load_game(env)
+        if not self._scorers or (self._game.name, self._game.seats) != (
+            earlier_game.name,
+            earlier_game.seats,
+        ):
+            self._scorers = self._game.scorers()
         before, self._folder = (
             self._folder,
             first_fitting(self._home, lambda folder: self._claim(env, folder)),

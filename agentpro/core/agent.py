@@ -1,6 +1,7 @@
 """The contract of an agent: anything that turns an observation into a decision."""
 
 from collections.abc import Mapping, Sequence
+from math import isclose
 from numbers import Real
 from typing import Protocol, runtime_checkable
 
@@ -40,7 +41,8 @@ class Bot:
         raise NotImplementedError
 
     async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
-        return Decision(draw(self.strategy(observation), uniform(seed)))
+        chances = self.strategy(observation)
+        return Decision(draw(chances, uniform(seed)), chances=dict(chances) if len(chances) > 1 else {})
 
 
 async def decide(
@@ -57,6 +59,8 @@ async def decide(
     decision.seat = seat
     if describe:
         decision.situation = observation.text
+    else:
+        decision.chances = {}  # A replay gives them.
     decisions.append(decision)
     return decision
 
@@ -83,7 +87,18 @@ async def _ask(agent: Agent, observation: Observation, earlier: Sequence[Decisio
         forced=given.forced,
         cost=given.cost,
         forecasts={name: float(chance) for name, chance in given.forecasts.items() if _is_a_chance(chance)},
+        chances=_checked_chances(given, observation.legal),
     )
+
+
+def _checked_chances(given: Decision, legal: Sequence[str]) -> dict[str, float]:
+    """The decision's chances, if its action could have been drawn from them, and otherwise none."""
+    chances = given.chances
+    if not all(action in legal and _is_a_chance(chance) for action, chance in chances.items()):
+        return {}
+    is_whole = isclose(sum(chances.values()), 1, abs_tol=1e-6)
+    is_possible = is_whole and given.action in legal and chances.get(given.action)
+    return {action: float(chance) for action, chance in chances.items() if chance} if is_possible else {}
 
 
 def _is_a_chance(value: object) -> bool:

@@ -84,9 +84,9 @@ class MatchTable(Table):
                 memories[hand.seat] = replace(memories[hand.seat], notes=hand.match_notes)
             yield hand
 
-    def seatings(self, hands: Iterable[Hand]) -> Iterator[tuple[Hand, list[Agent]]]:
+    def seatings(self, hands: Iterable[Hand], first: int = 0) -> Iterator[tuple[Hand, list[Agent]]]:
         memories: Memories = {}
-        for number, hand in enumerate(hands):
+        for number, hand in enumerate(hands, first):
             state, players, _ = self.start(number)
             if hand.place == 1:
                 memories = self._empty_memories(players, hand)

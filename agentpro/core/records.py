@@ -54,6 +54,8 @@ class Decision:
         features: The observation's features, which are left out likewise.
         forecasts: The chance, from 0 to 1, that the agent gave for each of the game's questions, by name.
         truths: With `--forecast`, the truth of each question that was asked, or None where it is unknown.
+        chances: If the action was drawn at random, the chance that each had. The luck of that draw can then
+            be taken out of a Hold'em payoff.
     """
 
     action: str
@@ -70,6 +72,7 @@ class Decision:
     features: dict[str, Feature] = field(default_factory=dict)
     forecasts: dict[str, float] = field(default_factory=dict)
     truths: dict[str, Truth | None] = field(default_factory=dict)
+    chances: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -31,6 +31,18 @@ class Scorer:
         raise NotImplementedError
 
 
+class FittedScorer(Scorer):
+    """A scorer that fits itself to the agent during a test. It scores each deal before it learns from it."""
+
+    def unfitted(self, *, among_bots: bool) -> "FittedScorer":
+        """A new one, for one test. `among_bots` says that the hands cost no model call."""
+        raise NotImplementedError
+
+    def fit(self, deal: Sequence[tuple[Hand, Sequence[Strategy | None]]]) -> None:
+        """Learn from the scored games of a deal, each given with its `strategies`."""
+        raise NotImplementedError
+
+
 class _FunctionScorer(Scorer):
     """A scorer made from a function or method, which may leave out the `strategies` argument."""
 

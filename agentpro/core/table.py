@@ -10,7 +10,7 @@ from agentpro.core.errors import AgentProError, GameError, describe_exception
 from agentpro.core.game import Game, State, checked_payoffs, never_ending
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand
-from agentpro.core.scorer import Scorer, add_scores
+from agentpro.core.scorer import FittedScorer, Scorer, add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.triggers import normalised
 
@@ -97,9 +97,9 @@ class Table:
         for number in numbers:
             yield await self.play(number)
 
-    def seatings(self, hands: Iterable[Hand]) -> Iterator[tuple[Hand, list[Agent]]]:
-        """Each of the table's first hands, with its players by seat."""
-        for number, hand in enumerate(hands):
+    def seatings(self, hands: Iterable[Hand], first: int = 0) -> Iterator[tuple[Hand, list[Agent]]]:
+        """Each hand with its players by seat. They are the games from `first` on, which opens a deal."""
+        for number, hand in enumerate(hands, first):
             yield hand, self.start(number)[1]
 
     async def finish(self, state: State, players: list[Agent], hand: Hand) -> Hand:
@@ -139,6 +139,37 @@ class Table:
     def failure(self, error: Exception, seed: int) -> GameError:
         cause = error if isinstance(error, GameError) else describe_exception(error)
         return GameError(f"A hand of {self.game.name} failed on the deal with seed {seed}: {cause}")
+
+
+class FittedScoring:
+    """Takes over a table's fitted scorers for one test, and runs them on its deals in their order.
+
+    Attributes:
+        table: The table without those scorers, at which to play.
+        games: How many games it has met.
+    """
+
+    def __init__(self, table: Table) -> None:
+        fitted = [scorer for scorer in table.scorers if isinstance(scorer, FittedScorer)]
+        self._scorers = [scorer.unfitted(among_bots=table.model_free) for scorer in fitted]
+        self.table = table.changed(scorers=tuple(scorer for scorer in table.scorers if scorer not in fitted))
+        self.games = 0
+
+    def score(self, hands: Sequence[Hand]) -> None:
+        """Score the games of the next deal, and then learn from them."""
+        for hand, strategies in self._with_strategies(hands):
+            add_scores(hand, self._scorers, strategies)
+        self.fit(hands)
+
+    def fit(self, hands: Sequence[Hand]) -> None:
+        """Learn from the games of the next deal, which have their scores."""
+        for scorer in self._scorers:
+            scorer.fit(self._with_strategies(hands))
+        self.games += len(hands)
+
+    def _with_strategies(self, hands: Sequence[Hand]) -> list[tuple[Hand, list[Strategy | None]]]:
+        seated = self.table.seatings(hands, self.games) if self._scorers else ()
+        return [(hand, known_strategies(players, hand.seat)) for hand, players in seated]
 
 
 def known_strategies(players: Sequence[Agent], own_seat: int) -> list[Strategy | None]:

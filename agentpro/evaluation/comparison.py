@@ -105,30 +105,12 @@ def difference(
 def _shared_score(first: Scores, second: Scores, wanted: str | None) -> str:
     shared = {normalize_name(name): name for name in first.names if name in second.names}
     if wanted is None:
-        usual = next(name for name in _DEFAULT_SCORES if name in shared.values())
-        return "payoff" if usual == "adjusted_payoff" and _raw_is_steadier(first, second) else usual
+        return next(name for name in _DEFAULT_SCORES if name in shared.values())
     if wanted in shared.values():
         return wanted
     if normalize_name(wanted) not in shared:
         raise unknown("score", wanted, list(shared.values()))
     return shared[normalize_name(wanted)]
-
-
-def _raw_is_steadier(first: Scores, second: Scores) -> bool:
-    """Whether taking out the luck adds noise, as it does for agents that fold nearly every hand.
-
-    It is judged once, by the spread on the first deals and never by the gap, so more hands cannot change it.
-    """
-    variances = []
-    for score in "payoff", "adjusted_payoff":
-        ours, theirs = first.by_deal(score), second.by_deal(score)
-        played = dict.fromkeys(seed for seed, _ in first.readers[0](score))
-        shared = set(np.intersect1d(ours.seeds, theirs.seeds).tolist())
-        pilot = np.array([seed for seed in played if seed in shared][: stats.FEWEST_DEALS])
-        if len(pilot) < stats.FEWEST_DEALS:
-            return False
-        variances.append((ours.on(pilot).mean(0) - theirs.on(pilot).mean(0)).var())
-    return bool(0 < variances[0] < variances[1])
 
 
 def _unpaired_gap(first: np.ndarray, second: np.ndarray, level: float) -> Estimate:

@@ -1,13 +1,13 @@
 """Play, store and resume the hands of one phase of a run, such as its test."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from itertools import islice
 
 from agentpro.core.identity import declares_fingerprint, fingerprint
 from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
-from agentpro.core.table import Table, known_strategies
+from agentpro.core.table import FittedScoring, Table, known_strategies
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
 from agentpro.experiments.session import Session
@@ -21,22 +21,31 @@ async def play_phase(session: Session, table: Table, phase: str) -> Tally:
     numbers, stopping = table.games(session.job.hands), session.job.stopping
     stored = _StoredHands(session, table, phase)
     done = stored.reusable(len(numbers))
-    reused = islice(session.store.hands(phase), done)
-    tally = Tally(session.job.lower_is_better)
+    reused = _in_deals(islice(session.store.hands(phase), done), table)
+    tally, scoring = Tally(session.job.lower_is_better), FittedScoring(table)
     with session.progress(phase, len(numbers), done):
         async with session.within_budget():
             for deals in stopping.looks(len(numbers) // table.games_per_deal):
                 end = deals * table.games_per_deal
-                tally.extend(islice(reused, end - len(tally)))
-                async with aclosing(_deals(session, table, numbers[len(tally) : end])) as played:
+                for hands in islice(reused, deals - len(tally) // table.games_per_deal):
+                    tally.extend(hands)
+                    if done < len(numbers):
+                        scoring.fit(hands)
+                async with aclosing(_deals(session, scoring.table, numbers[len(tally) : end])) as played:
                     async for hands in played:
                         stored.check(len(tally), hands)
+                        scoring.score(hands)
                         keep_deal(session, hands, phase, tally)
                 if stopping and stopping.is_reached(Scores.of_phase(session.store, phase, tally.summary())):
                     return tally
             return tally
     stored.drop_unchecked(len(tally))  # They needed no new call when they were stored, so they have changed.
     return tally
+
+
+def _in_deals(hands: Iterator[Hand], table: Table) -> Iterator[list[Hand]]:
+    while deal := list(islice(hands, table.games_per_deal)):
+        yield deal
 
 
 async def _deals(session: Session, table: Table, numbers: Sequence[int]) -> AsyncGenerator[list[Hand], None]:
@@ -124,11 +133,16 @@ class _StoredHands:
             return
         store.forget(document)
         hands = filter(None, (store.hand(f"{self._phase}/{number}") for number in range(self._count)))
-        for number, (hand, players) in enumerate(table.seatings(hands)):
-            hand.scores = {}
-            hand.regret = hand.adjusted_payoff = None
-            add_scores(hand, table.scorers, known_strategies(players, hand.seat))
-            store.add_hand(self._phase, number, hand)
+        scoring = FittedScoring(table)
+        for deal in _in_deals(hands, table):
+            first = scoring.games
+            for hand, players in table.seatings(deal, first):
+                hand.scores = {}
+                hand.regret = hand.adjusted_payoff = None
+                add_scores(hand, scoring.table.scorers, known_strategies(players, hand.seat))
+            scoring.score(deal)
+            for number, hand in enumerate(deal, first):
+                store.add_hand(self._phase, number, hand)
 
 
 def _play_of(hand: Hand) -> object:

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from agentpro.core.match import MatchTable
 from agentpro.core.policy import Policy
 from agentpro.core.results import Summary
+from agentpro.core.table import FittedScoring
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
@@ -41,7 +42,8 @@ async def _beside_a_control(session: Session, table: MatchTable, tally: Tally) -
 async def play_and_review(session: Session) -> Summary:
     """Play one deal at a time, so that each sees the reviews of all before it and none of its own."""
     job = session.job
-    table, policy = job.table, job.policy
+    scoring, policy = FittedScoring(job.table), job.policy
+    table = scoring.table
     numbers = table.games(job.hands)
     tally = Tally(job.lower_is_better)
     reflector = job.new_reflector(job.seed)
@@ -52,6 +54,7 @@ async def play_and_review(session: Session) -> Summary:
                 games = range(first, first + table.games_per_deal)
                 async with aclosing(session.arena.hands(table, games)) as playing:
                     hands = [hand async for hand in playing]
+                scoring.score(hands)
                 keep_deal(session, hands, "play", tally)
                 for hand in hands:
                     session.show(hand)

@@ -28,7 +28,9 @@ Layer = tuple[np.ndarray, np.ndarray]
 
 
 class NetworkBot(Bot):
-    """A DQN or a DMC plays the legal action of highest value. An NFSP draws from its average policy.
+    """A DQN or a DMC plays the legal action of highest value, or with a `temperature`, mixes its actions.
+
+    An NFSP draws from its average policy.
 
     Weights from `agentpro train` read the game's own encoding. Any others are in RLCard's layout, and read
     RLCard's observation vector.
@@ -41,6 +43,7 @@ class NetworkBot(Bot):
             raise InputError(f"{path} holds a {info.kind} for {info.game}, not a {kind} for {game.name}.")
         _check_layout(kind, path, networks[0])
         self.reads_rlcard_vector = info is None
+        self.temperature = info.temperature if info else float(kind == "nfsp")
         self._activation = np.tanh if kind == "dqn" and info is None else _relu
         self._values: dict[tuple[Any, ...], list[float]] = {}
         try:
@@ -62,8 +65,8 @@ class NetworkBot(Bot):
                 "Seat it where it was trained, or give a file with a network for each seat."
             ) from None
         actions = list(observation.action_ids)
-        if self.kind == "nfsp":
-            weights = np.exp(np.subtract(values, max(values)))
+        if self.temperature:
+            weights = np.exp(np.subtract(values, max(values)) / self.temperature)
             return dict(zip(actions, (weights / weights.sum()).tolist(), strict=True))
         return {actions[values.index(max(values))]: 1.0}
 

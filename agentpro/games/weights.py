@@ -1,7 +1,7 @@
 """Reading a network's weights: a safetensors file, or one that RLCard saved with torch."""
 
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -14,7 +14,13 @@ _TORCH_FILE_STARTS = (b"PK\x03\x04", b"\x80\x02\x8a\x0a")  # Since torch 1.6, an
 
 
 class WeightsInfo(BaseModel, frozen=True):
-    """How `agentpro train` made a weights file. `code` is a digest of a user's game."""
+    """How `agentpro train` made a weights file.
+
+    Attributes:
+        code: A digest of a user's game.
+        temperature: Above zero, the network draws its actions from a softmax of their values.
+        command: The command that makes the file again, and `version` that of the package that ran it.
+    """
 
     kind: Literal["dqn", "dmc"]
     game: str
@@ -23,6 +29,14 @@ class WeightsInfo(BaseModel, frozen=True):
     hands: int
     seed: int
     code: str | None = None
+    temperature: float = 0.0
+    command: str = ""
+    version: str = ""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What was asked for, by which a rerun knows its own file."""
+        return self.model_dump(exclude={"temperature", "command", "version"})
 
     def as_metadata(self) -> dict[str, str]:
         return {_INFO_KEY: self.model_dump_json()}

@@ -146,7 +146,6 @@ class Simulator:
             opponent if isinstance(opponent, Bot) else self._stand_in(place, observed)
             for place, opponent in enumerate(table.opponents)
         )
-        self._scorers = table.scorers
         self._table = table.changed(agent=_Explorer(player), opponents=opponents, scorers=())
 
     def __getstate__(self) -> dict[str, object]:
@@ -210,10 +209,10 @@ class Simulator:
         await play_and_keep(self._host, self._table.changed(split=f"train {phase}"), deals, phase)
 
     async def winnings(self, phase: str, hands: int) -> float:
-        """What the player wins per hand, less its luck where that can be taken out."""
-        table = self._table.changed(split=f"train {phase}", agent=self.player, scorers=self._scorers)
+        """What the player wins per hand."""
+        table = self._table.changed(split=f"train {phase}", agent=self.player)
         async with aclosing(self._host.hands(table, range(hands))) as playing:
-            return sum([hand.low_variance_payoff async for hand in playing]) / hands
+            return sum([hand.payoff async for hand in playing]) / hands
 
     def _at(self, **changes: str) -> Self:
         twin = copy(self)

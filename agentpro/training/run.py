@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import safetensors.torch
@@ -14,11 +15,14 @@ from agentpro.core.agent import Bot
 from agentpro.core.errors import AgentProError, GameError, InputError, StoreError, describe_exception
 from agentpro.core.game import Game
 from agentpro.games.bots import RandomBot, find_bot, trivial_bots_of
+from agentpro.games.networks import NetworkBot
+from agentpro.games.solving.walk import game_tree
 from agentpro.games.weights import WeightsInfo, read_info
 from agentpro.runtime.monitor import Monitor
 from agentpro.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 30
+_TEMPERATURES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)  # In the unit of the payoffs.
 
 
 def training_pool(game: Game) -> list[Bot]:
@@ -41,7 +45,7 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
             "or define the game's `encoding`."
         )
     if out.exists():
-        if read_info(out) != info:
+        if not (stored := read_info(out)) or stored.options != info.options:
             raise StoreError(f"{out} exists, and is not from a run with these options. Change --out.")
         monitor.remark(f"{out} is already trained.")
         return
@@ -63,8 +67,26 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
             if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
                 _save(trainer, checkpoint, info)
                 saved_at = time.monotonic()
-    _write(out, safetensors.torch.save(trainer.network.weights(), info.as_metadata()))
+    weights = trainer.network.weights()
+    if "equilibrium" in game.bots():
+        info = info.model_copy(update={"temperature": _soundest_temperature(weights, info, game)})
+    _write(out, safetensors.torch.save(weights, info.as_metadata()))
     checkpoint.unlink(missing_ok=True)
+
+
+def _soundest_temperature(weights: dict[str, torch.Tensor], info: WeightsInfo, game: Game) -> float:
+    """In a solved game, the least exploitable mix. A network that never mixes gives its cards away."""
+    with TemporaryDirectory() as folder:
+        file = Path(folder) / "network"
+        safetensors.torch.save_file(weights, file, info.as_metadata())
+        network = NetworkBot(info.kind, file, game)
+    tree = game_tree(game)
+
+    def exploitability(temperature: float) -> float:
+        network.temperature = temperature
+        return tree.exploitability([seat.behaviour(network.strategy) for seat in tree.seats])
+
+    return min(_TEMPERATURES, key=exploitability)
 
 
 def _train_round(trainer: Trainer, game: Game) -> None:
@@ -90,14 +112,14 @@ def _one_thread() -> Iterator[None]:
 
 def _save(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
     data = io.BytesIO()
-    torch.save({"info": info.as_metadata(), "trainer": trainer.state_dict()}, data)
+    torch.save({"info": info.options, "trainer": trainer.state_dict()}, data)
     _write(checkpoint, data.getbuffer())
 
 
 def _resume(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
     try:
         saved: dict[str, Any] = torch.load(checkpoint, weights_only=True)
-        same_options = saved["info"] == info.as_metadata()
+        same_options = saved["info"] == info.options
         if same_options:
             trainer.load_state_dict(saved["trainer"])
     except Exception:  # A damaged archive fails in many ways.

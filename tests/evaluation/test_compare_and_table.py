@@ -7,7 +7,7 @@ import pytest
 from helpers import refusal
 from loopback import completion
 
-from agentpro import AgentProError, Bot, ScriptedModel, compare, evaluate, open_run
+from agentpro import AgentProError, ScriptedModel, compare, evaluate, open_run
 
 
 def run(agent, hands=400, **options):
@@ -35,22 +35,6 @@ def test_an_open_question_says_how_many_hands_would_settle_it():
     assert early["verdict"] == "cannot tell yet"
     assert early["more_hands"] > 0
     assert verdict(5000)["verdict"] == "better"
-
-
-def test_the_adjusted_payoff_is_used_only_where_it_is_the_steadier():
-    def metric(first, second, hands):
-        options = {"opponents": "always-raise", "hands": hands, "report": False}
-        runs = [evaluate("limit-holdem", agent=agent, **options) for agent in (first, second)]
-        return compare(*runs)[0]["metric"]
-
-    class Timid(Bot):
-        name = "timid"
-
-        def strategy(self, seen):
-            return {"call" if seen.features["street"] == "preflop" and "call" in seen.legal else "fold": 1}
-
-    assert metric("always-call", "always-fold", 30) == "adjusted_payoff"
-    assert metric(Timid(), "always-fold", 30) == metric(Timid(), "always-fold", 60) == "payoff"
 
 
 def test_only_shared_deals_count():

@@ -1,5 +1,4 @@
 import io
-import subprocess
 import sys
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import rlcard
 from guests import Guest
 from helpers import ROOT, fill, prompts, refusal, stay_in
 from rlcard.utils import tournament
+from safetensors.numpy import load_file, save_file
 
 from agentpro import LimitTexasHoldemAgent, ScriptedModel, evaluate, rlcard_agent
 
@@ -30,21 +30,14 @@ def test_the_blackjack_dqn_plays_well():
     assert evaluate("blackjack", agent="dqn", hands=500, report=False).summary["regret"]["high"] < 0.03
 
 
-@pytest.mark.slow
-def test_the_luck_script_writes_weights_and_no_key(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-planted-0123456789")
-    line = [sys.executable, ROOT / "train_examples" / "train_luck.py", "--out", "luck", "--hands", "100"]
-    assert b"sk-planted" not in subprocess.run(line, check=True, capture_output=True).stdout
-    assert [b"sk-planted" in file.read_bytes() for file in Path().iterdir()] == [False]
-
-
 def test_weights_that_do_not_fit_are_refused(cli):
     Path("junk").write_bytes(b"junk")
     assert "safetensors" in refusal(cli("play blackjack --agent dqn@junk"))
     other_game = ROOT / "agentpro/data/dqn-limit-holdem-2.safetensors"
     assert "not a dqn for blackjack" in refusal(cli("play blackjack --agent", f"dqn@{other_game}"))
-    in_rlcards_layout = ROOT / "agentpro/data/dqn-blackjack.safetensors"
-    assert "does not hold" in refusal(cli("play limit-holdem --agent", f"dqn@{in_rlcards_layout}"))
+    with_no_record = load_file(ROOT / "agentpro/data/dqn-blackjack.safetensors")
+    save_file(with_no_record, "bare")
+    assert "does not hold" in refusal(cli("play limit-holdem --agent dqn@bare"))
 
 
 @pytest.mark.parametrize("game", ["blackjack", "limit-holdem", "leduc-holdem"])

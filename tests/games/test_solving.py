@@ -45,6 +45,12 @@ def test_the_leduc_networks_beat_every_trivial_bot(bot):
     assert min(payoff(LEDUC, bot, other) for other in ("always-raise", "always-call", "always-fold")) > 0.4
 
 
+@pytest.mark.parametrize("bot", ["dqn", "dmc"])
+def test_the_leduc_networks_are_less_exploitable_than_always_calling(bot):
+    tree = game_tree(game(LEDUC))
+    assert tree.exploitability(behaviours(LEDUC, bot)) < tree.exploitability(behaviours(LEDUC, "always-call"))
+
+
 def first_player_fixed(self):
     self.cards = [("jack", "queen", "king")[place] for place in self.np_random.permutation(3)]
     self.first, self.history = 0, []

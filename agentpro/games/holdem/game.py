@@ -27,7 +27,7 @@ from agentpro.games.holdem.local_best_response import LocalBestResponse
 from agentpro.games.holdem.luck import LuckRemover
 from agentpro.games.holdem.quiz import HoldemQuiz
 from agentpro.games.holdem.scenes import holdem_scenes
-from agentpro.games.holdem.state import HoldemState
+from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
 from agentpro.games.leaky import match_bots
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
@@ -94,7 +94,7 @@ class Holdem(Game):
         holes = [
             (cards[(seat - shift) % seats], cards[seats + (seat - shift) % seats]) for seat in range(seats)
         ]
-        small_blind, odd_chip = random.randrange(seats), random.randrange(2520)
+        small_blind, odd_chip = random.randrange(seats), random.randrange(ODD_CHIP_DRAWS)
         return HoldemState(holes, cards[-5:], small_blind, standard=self.standard, odd_chip=odd_chip)
 
     def action_names(self) -> Sequence[str]:
@@ -132,7 +132,7 @@ class Holdem(Game):
         return LocalBestResponse(strategy, standard=self.standard) if self.seats == 2 else None
 
     def scorers(self) -> Sequence[Scorer]:
-        return [LuckRemover(self.standard)]
+        return [LuckRemover(self.deal, self.seats, standard=self.standard)]
 
     def moves_seen(self, state: HoldemState, seat: int) -> Sequence[tuple[int, str]]:
         return [(move.seat, move.action) for move in state.moves]

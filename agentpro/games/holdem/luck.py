@@ -1,86 +1,239 @@
-"""Take the luck out of a Hold'em payoff, in the manner of AIVAT (Burch et al., 2018).
+"""Take the luck out of a Hold'em payoff, by playing on against the very opponents at the table.
 
-Whenever cards are dealt, or an opponent with a known strategy draws an action, the luck is the value of
-what happened less the mean value of what could have. That has mean zero for any value function that was
-fixed beforehand, so subtracting it never biases a result, however poor the function. Ours is a small
-network, trained once on bots' games to leave the least variance (train_examples/train_luck.py).
+An *imitation* is a cheap stand-in for the agent. What the agent can expect to win is what the imitation can,
+plus the advantage of each move at which the agent departs from it (Kakade and Langford, 2002). Both parts are
+simulated, with the cards that the agent could not see dealt again. The payoff less their sum is the luck.
+
+The luck averages zero however poor the imitation is, provided that it was fixed before the cards were dealt.
+So the imitation, and the share of the luck that is taken out, are fitted to earlier deals alone.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from random import Random
+from statistics import fmean
 
-import numpy as np
-from safetensors.numpy import load_file
-
-from agentpro.core.files import DATA
+from agentpro.core.agent import draw
 from agentpro.core.observation import Strategy
-from agentpro.core.records import Hand
-from agentpro.core.scorer import Scorer
+from agentpro.core.records import Decision, Hand
+from agentpro.core.scorer import FittedScorer
 from agentpro.core.seeds import derive
 from agentpro.games.cards import DECK
-from agentpro.games.holdem.state import HoldemState
-from agentpro.games.holdem.value_inputs import ValueInputs
+from agentpro.games.holdem.bots import RuleBot
+from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState
+from agentpro.games.holdem.view import HoldemView
 
-_SAMPLED_DEALS = 40  # Alternatives drawn for the hole cards and the flop; one card has all of its own.
+_MOVES = 330  # About how many are simulated for each hand.
+_MOVES_AMONG_BOTS = 50  # A bot's own hands are as cheap as simulated ones.
+_MOVES_IN_A_DEAL = 3  # Dealing takes as long as this many moves.
+_MOVES_IN_A_REDEAL = 30
+_REDEALS_PER_DEAL = 0.7
+_TRIES_AT_A_HOLE = 2
+_STRENGTH_BANDS = (0.25, 0.5, 0.7, 0.85, 0.93, 0.98)
+_PRIOR_LUCK = 200.0  # In squared big blinds. Until it has seen this much, most of the luck is taken out.
+_MEMORY = 0.995  # What is left of a hand's say in the weight, after each later one.
+_LEAST_WEIGHT = 0.01
 
-Event = tuple[np.ndarray, np.ndarray]
-
-
-def chance_events(hand: Hand, strategies: Sequence[Strategy | None], standard: bool) -> Event:
-    """Positions that chance led to or could have, and weights that sum their values to the hand's luck."""
-    rows, weights = zip(*_walk(hand, strategies, standard), strict=True)
-    return np.concatenate(rows), np.concatenate(weights, dtype=np.float32)
-
-
-def _walk(hand: Hand, strategies: Sequence[Strategy | None], standard: bool) -> Iterator[Event]:
-    state = HoldemState.from_cards(hand.cards, standard=standard)
-    random = np.random.default_rng(derive(hand.seed, "luck", hand.rotation))
-    known: list[int] = []
-    for decision in hand.decisions:
-        dealt = [*(card for hole in state.holes for card in hole), *state.shown_board]
-        if len(dealt) > len(known):
-            decks = _alternatives(known, dealt[len(known) :], random)
-            inputs, known = ValueInputs(decks, state, hand.seat, strategies), dealt
-            yield inputs.rows(state), np.append(1, np.full(len(decks) - 1, -1 / (len(decks) - 1)))
-        if decision.seat == hand.seat and decision.action == "fold":
-            return  # The payoff is settled.
-        if (strategy := strategies[decision.seat]) and len(chances := strategy(state.observe())) > 1:
-            rows = [inputs.dealt_row(state.copy().play([action])) for action in chances]
-            surprises = [(action == decision.action) - chance for action, chance in chances.items()]
-            yield np.array(rows), np.array(surprises)
-        state.apply(decision.action)
+Chances = Mapping[str, float]
+Turns = list[tuple[HoldemView, str]]
 
 
-def _alternatives(known: list[int], new: list[int], random: np.random.Generator) -> np.ndarray:
-    """Whole decks that start with the known cards. The first goes on with the new ones."""
-    unseen = random.permutation(sorted(set(DECK).difference(known)))
-    if len(new) == 1:
-        others = unseen[np.add.outer(*[range(len(unseen))] * 2) % len(unseen)]
-    else:
-        others = random.permuted(np.tile(unseen, (_SAMPLED_DEALS, 1)), axis=1)
-    actual = [*new, *random.permutation([card for card in unseen.tolist() if card not in new])]
-    return np.hstack([np.tile(np.array(known, int), (len(others) + 1, 1)), np.vstack([actual, others])])
+class Imitation:
+    """Takes each action as often as a player did in like situations. In a new one, it plays as `rule`."""
+
+    def __init__(self) -> None:
+        self._rule = RuleBot()
+        self._counts: dict[Hashable, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        self._chances: dict[Hashable, Chances] = {}
+
+    def see(self, view: HoldemView, chances: Chances) -> None:
+        situation = _situation(view, self._rule.strategy(view))
+        counts = self._counts[situation]
+        for action, chance in chances.items():
+            counts[action] += chance
+        total = sum(counts.values())
+        self._chances[situation] = {action: count / total for action, count in counts.items()}
+
+    def strategy(self, view: HoldemView) -> Chances:
+        usual = self._rule.strategy(view)
+        return self._chances.get(_situation(view, usual), usual)
 
 
-@cache
-def _network() -> list[tuple[np.ndarray, np.ndarray]]:
-    tensors = load_file(DATA / "luck.safetensors")
-    return [(tensors[f"{layer}.weight"].T.copy(), tensors[f"{layer}.bias"]) for layer in (0, 2, 4)]
+def _chances_of(decision: Decision) -> Chances:
+    return decision.chances or {decision.action: 1.0}
 
 
-class LuckRemover(Scorer):
-    """Gives a hand its adjusted payoff."""
+def _situation(view: HoldemView, usual: Chances) -> Hashable:
+    return *usual, view.legal, view.street > 0, bisect(_STRENGTH_BANDS, view.strength)
+
+
+@dataclass(frozen=True)
+class _Departure:
+    """How a move differs from the imitation's: `size` of its chance went from `fewer` actions to `more`."""
+
+    size: float
+    more: Chances
+    fewer: Chances
+
+    @classmethod
+    def of(cls, made: Chances, imitated: Chances) -> "_Departure":
+        gaps = {action: made.get(action, 0.0) - imitated.get(action, 0.0) for action in {**made, **imitated}}
+        size = sum(gap for gap in gaps.values() if gap > 0)
+        more = {action: gap / size for action, gap in gaps.items() if gap > 0}
+        fewer = {action: -gap / size for action, gap in gaps.items() if gap < 0 < size}
+        return cls(size if fewer else 0.0, more, fewer)
+
+
+class _Weight:
+    """The share of the luck to take out: that which would have left the least variance in recent hands."""
+
+    def __init__(self) -> None:
+        self.value = 1.0
+        self._hands = self._payoff = self._luck = self._product = self._square = 0.0
+
+    def see(self, payoff: float, luck: float) -> None:
+        self._hands = _MEMORY * self._hands + 1
+        self._payoff = _MEMORY * self._payoff + payoff
+        self._luck = _MEMORY * self._luck + luck
+        self._product = _MEMORY * self._product + payoff * luck
+        self._square = _MEMORY * self._square + luck**2
+        covariation = self._product - self._payoff * self._luck / self._hands
+        best = (covariation + _PRIOR_LUCK) / (self._square + _PRIOR_LUCK)
+        self.value = min(1.0, max(_LEAST_WEIGHT, best))
+
+
+class LuckRemover(FittedScorer):
+    """Gives a hand its adjusted payoff. An opponent whose strategy is unknown is imitated as the agent is."""
 
     removes_luck = True
 
-    def __init__(self, standard: bool) -> None:
-        self._standard = standard
+    def __init__(
+        self, deal: Callable[[int], HoldemState], seats: int, *, standard: bool, moves: int = _MOVES
+    ) -> None:
+        self._deal, self._standard, self._budget = deal, standard, moves
+        self._imitations = [Imitation() for _ in range(seats)]  # From the agent's seat on.
+        self._weight = _Weight()
+        self._hands, self._moves, self._departures = 1, 15, 1.0  # A first guess, for the budget.
+
+    def unfitted(self, *, among_bots: bool) -> "LuckRemover":
+        moves = _MOVES_AMONG_BOTS if among_bots else _MOVES
+        return LuckRemover(self._deal, len(self._imitations), standard=self._standard, moves=moves)
 
     def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
-        rows, weights = chance_events(hand, strategies, self._standard)
-        *hidden, (last, bias) = _network()
-        signal = rows
-        for layer, shift in hidden:
-            signal = np.maximum(signal @ layer + shift, 0)
-        values = (signal @ last + bias)[:, 0] * rows[:, 0]
-        return {"adjusted_payoff": hand.payoff - float(values @ weights)}
+        luck = hand.payoff - self._expected_payoff(hand, strategies)
+        return {"adjusted_payoff": hand.payoff - self._weight.value * luck}
+
+    def fit(self, deal: Sequence[tuple[Hand, Sequence[Strategy | None]]]) -> None:
+        weight = self._weight.value
+        for hand, strategies in deal:
+            self._weight.see(hand.payoff, luck=(hand.payoff - hand.low_variance_payoff) / weight)
+            self._hands += 1
+            for state, decision in self._turns(hand):
+                self._moves += 1
+                if strategies[decision.seat] is None:
+                    view, imitation = state.observe(), self._imitation(decision.seat, hand)
+                    self._departures += _Departure.of(_chances_of(decision), imitation.strategy(view)).size
+                    imitation.see(view, _chances_of(decision))
+
+    def _expected_payoff(self, hand: Hand, strategies: Sequence[Strategy | None]) -> float:
+        players = [known or self._imitation(seat, hand).strategy for seat, known in enumerate(strategies)]
+        simulation = _Simulation(players, hand.seat, Random(derive(hand.seed, "luck", hand.rotation)))
+        deals = self._deals_within_budget()
+        expected = fmean(simulation.new_hand(self._deal) for _ in range(max(1, round(deals))))
+
+        bots_turns: dict[int, Turns] = {seat: [] for seat, known in enumerate(strategies) if known}
+        for state, decision in self._turns(hand):
+            view = state.observe()
+            if view.seat in bots_turns:
+                bots_turns[view.seat].append((view, decision.action))
+            else:
+                departure = _Departure.of(_chances_of(decision), players[view.seat](view))
+                expected += simulation.advantage(state, bots_turns, departure, _REDEALS_PER_DEAL * deals)
+        return expected
+
+    def _deals_within_budget(self) -> float:
+        """It rests on earlier hands. A count that this hand's own cards had a say in would bias the mean."""
+        moves_in_a_hand = _MOVES_IN_A_DEAL + self._moves / self._hands
+        redeals = _REDEALS_PER_DEAL * self._departures / self._hands
+        return self._budget / (moves_in_a_hand + redeals * _MOVES_IN_A_REDEAL)
+
+    def _imitation(self, seat: int, hand: Hand) -> Imitation:
+        return self._imitations[(seat - hand.seat) % len(self._imitations)]
+
+    def _turns(self, hand: Hand) -> Iterator[tuple[HoldemState, Decision]]:
+        """Each move with the state before it, until the agent's payoff is settled."""
+        state = HoldemState.from_cards(hand.cards, standard=self._standard)
+        for decision in hand.decisions:
+            if hand.seat not in state.live:
+                return
+            yield state, decision
+            state.apply(decision.action)
+
+
+@dataclass(frozen=True)
+class _Simulation:
+    """Plays hands among the known opponents and the imitations, and gives the payoff of the agent's seat."""
+
+    players: Sequence[Strategy]
+    seat: int
+    random: Random
+
+    def new_hand(self, deal: Callable[[int], HoldemState]) -> float:
+        return self._play_out(deal(self.random.getrandbits(53)), self.random)
+
+    def advantage(
+        self, state: HoldemState, bots_turns: Mapping[int, Turns], departure: _Departure, redeals: float
+    ) -> float:
+        """What a departure is worth. A whole one gets about that many re-deals, and a slight one fewer."""
+        count = int(departure.size * redeals + self.random.random())
+        total = 0.0
+        for twin in islice(self._redeals(state, bots_turns), count):
+            seed = self.random.getrandbits(53)  # Both ways meet the same draws.
+            for sign, chances in (1, departure.more), (-1, departure.fewer):
+                after = twin.copy().play([draw(chances, self.random.random())])
+                total += sign * self._play_out(after, Random(seed))
+        return total / redeals
+
+    def _play_out(self, state: HoldemState, random: Random) -> float:
+        while state.actor is not None and self.seat in state.live:
+            state.apply(draw(self.players[state.actor](state.observe()), random.random()))
+        return state.payoff_of(self.seat)
+
+    def _redeals(self, state: HoldemState, bots_turns: Mapping[int, Turns]) -> Iterator[HoldemState]:
+        """The state with the rest of the board dealt again, and the bots' cards as their moves allow.
+
+        This is a Metropolis chain. It starts from the real cards, which are themselves such a deal, so every
+        step is a fair one. Other players keep their cards, since what their moves say of them is unknown.
+        """
+        random, holes, board = self.random, list(state.holes), state.shown_board
+        live_bots = [seat for seat in state.live if seat in bots_turns]
+        chances = {seat: _chance(holes[seat], bots_turns[seat], self.players[seat]) for seat in live_bots}
+        while True:
+            for seat in live_bots:
+                free = _cards_besides(board, *holes[:seat], *holes[seat + 1 :])
+                for _ in range(_TRIES_AT_A_HOLE):
+                    hole = tuple(random.sample(free, 2))
+                    chance = _chance(hole, bots_turns[seat], self.players[seat])
+                    if random.random() * chances[seat] < chance:
+                        holes[seat], chances[seat] = hole, chance
+            to_come = random.sample(_cards_besides(board, *holes), 5 - len(board))
+            yield state.with_cards(holes, (*board, *to_come), odd_chip=random.randrange(ODD_CHIP_DRAWS))
+
+
+def _chance(hole: tuple[int, ...], turns: Turns, strategy: Strategy) -> float:
+    """The chance that a bot with those cards would have taken those turns."""
+    chance = 1.0
+    for view, action in reversed(turns):  # Its latest moves rule out the most.
+        view.hole = hole
+        chance *= strategy(view).get(action, 0.0)
+        if not chance:
+            break
+    return chance
+
+
+def _cards_besides(*held: Sequence[int]) -> list[int]:
+    taken = {card for cards in held for card in cards}
+    return [card for card in DECK if card not in taken]

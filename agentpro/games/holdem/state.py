@@ -4,6 +4,7 @@ The cards are kept beside the engine, so that they can be rotated and dealt agai
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 from random import Random
 from typing import Any, Self
@@ -17,6 +18,7 @@ from agentpro.games.holdem.strength import category, score
 from agentpro.games.holdem.view import BOARD_SIZES, HoldemView, Move, describe_betting
 
 BIG_BLIND = 2
+ODD_CHIP_DRAWS = 2520  # Any number of winners, up to nine, divides it.
 
 _CANDIDATE_HOLES = 48
 _SLIP = 0.002  # The weight left to cards with which a known strategy would not have acted so.
@@ -27,7 +29,28 @@ class _Engine(RLCardEngine):
         """The engine's own cards are never looked at."""
 
 
-_ENGINE = _Engine()
+@cache
+def _new_engine(seats: int, small_blind: int) -> _Engine:
+    """An engine with the blinds posted. To copy one is much quicker than to set one up."""
+    engine = shallow(_Engine(), num_players=seats, np_random=Stacked(small_blind=small_blind))
+    engine.init_game()
+    return engine
+
+
+def _copied(engine: _Engine) -> _Engine:
+    return shallow(
+        engine,
+        round=shallow(engine.round, raised=engine.round.raised[:]),
+        players=[shallow(player) for player in engine.players],
+        dealer=shallow(engine.dealer, deck=engine.dealer.deck[:5]),
+        public_cards=[],
+        history_raise_nums=[0, 0, 0, 0],
+    )
+
+
+def _with_odd_chip(engine: _Engine, odd_chip: int) -> _Engine:
+    engine.judger = shallow(engine.judger, np_random=Stacked(odd_chip=odd_chip))
+    return engine
 
 
 class HoldemState:
@@ -46,10 +69,7 @@ class HoldemState:
         self.small_blind, self.standard = small_blind, standard
         self.moves: tuple[Move, ...] = ()
         self.live = tuple(range(len(holes)))
-        self._engine = shallow(
-            _ENGINE, num_players=len(holes), np_random=Stacked(None, small_blind, odd_chip)
-        )
-        self._engine.init_game()
+        self._engine = _with_odd_chip(_copied(_new_engine(len(holes), small_blind)), odd_chip)
         self._refresh()
 
     @classmethod
@@ -144,6 +164,10 @@ class HoldemState:
             won = self._engine.judger.split_pots_among_players(chips, flags)
         return tuple([float(gain - paid) / BIG_BLIND for gain, paid in zip(won, chips, strict=True)])
 
+    def payoff_of(self, seat: int) -> float:
+        """The seat's payoff, which is known as soon as it has folded."""
+        return self.payoffs()[seat] if seat in self.live else -self.chips[seat] / BIG_BLIND
+
     def outcome(self, seat: int | None) -> str:
         showdown = len(self.live) > 1
         lines = describe_betting(self.moves, seat)
@@ -164,16 +188,12 @@ class HoldemState:
         return {"holes": holes, "board": codes(self.shown_board), "small_blind": self.small_blind}
 
     def copy(self) -> Self:
-        engine = self._engine
-        twin = shallow(
-            engine,
-            round=shallow(engine.round, raised=engine.round.raised[:]),
-            players=[shallow(player) for player in engine.players],
-            dealer=shallow(engine.dealer, deck=engine.dealer.deck[:5]),
-            public_cards=[],
-            history_raise_nums=[0, 0, 0, 0],
-        )
-        return shallow(self, _engine=twin, holes=self.holes[:])
+        return shallow(self, _engine=_copied(self._engine), holes=self.holes[:])
+
+    def with_cards(self, holes: Sequence[tuple[int, ...]], board: Sequence[int], odd_chip: int) -> Self:
+        """A copy with the same betting, and another deal."""
+        engine = _with_odd_chip(_copied(self._engine), odd_chip)
+        return shallow(self, _engine=engine, holes=list(holes), board=tuple(board))
 
     def restarted(self) -> Self:
         return type(self)(self.holes, self.board, self.small_blind, standard=self.standard)

@@ -123,7 +123,7 @@ async def _opening_player(lab: Lab, policy: Policy, observed: Sequence[Hand], op
         evidence = Evidence(measured)
         lessons = compile_playbook([], evidence, evidence, options.max_lessons, lambda *_: None, lab.prompts)
         draft = Follower(policy.changed(lessons=lessons), avoided)
-        winnings = await simulator(draft).winnings("trial", options.decisions // 4)
+        winnings = await simulator(draft).winnings("trial", options.decisions)
         lab.log("draft", avoided=avoided, winnings=winnings)
         if winnings > best_winnings:
             best, best_winnings = draft, winnings

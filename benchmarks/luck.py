@@ -1,0 +1,114 @@
+"""What luck removal saves at the table dqn,dmc,rule: python benchmarks/luck.py [savings] [short-runs]
+
+Bots stand in for a model here, and so get the simulations that a model's hands would.
+"""
+
+import sys
+import time
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from calibration import coverage
+
+from agentpro import Bot, Decision, Observation
+from agentpro.core import stats
+from agentpro.core.sync import together, wait
+from agentpro.core.table import Table, known_strategies
+from agentpro.games import load_game
+from agentpro.games.bots import find_bot
+from agentpro.games.holdem.bots import RuleBot
+from agentpro.games.holdem.strength import strength
+
+GAME = load_game("limit-holdem", 4)
+OPPONENTS = tuple(find_bot(GAME, name) for name in ("dqn", "dmc", "rule"))
+SEED = 7
+LONG_RUN, SHORT_RUN, SHORT_RUNS = 2000, 100, 200
+
+
+class Tight(Bot):
+    """Calls down with that share of the best starting hands, and gives up the rest."""
+
+    name = "tight"
+
+    def __init__(self, share: float) -> None:
+        self.share = share
+
+    def strategy(self, observation: Observation) -> Mapping[str, float]:
+        if "check" in observation.legal:
+            return {"check": 1.0}
+        return {"call" if strength(observation.hole, ()) > 1 - self.share else "fold": 1.0}
+
+
+class Careless(RuleBot):
+    """Makes a fifth of its moves at random."""
+
+    def strategy(self, view: Observation) -> Mapping[str, float]:
+        [usual] = super().strategy(view)
+        return {action: 0.2 / len(view.legal) + 0.8 * (action == usual) for action in view.legal}
+
+
+class CarelessAndSilent(Careless):
+    """Does not give the chances of its moves, as a sampled model does not."""
+
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+        return Decision((await super().act(observation, earlier, seed)).action)
+
+
+AGENTS = {
+    "`rule`": RuleBot(),
+    "`rule`, with a fifth of its moves at random": Careless(),
+    "The same, not giving its chances": CarelessAndSilent(),
+    **{f"`{name}`": find_bot(GAME, name) for name in ("dqn", "dmc", "always-call", "always-fold")},
+    "Calls with its best 10% of hands": Tight(0.1),
+    "Calls with its best 2% of hands": Tight(0.02),
+}
+
+
+def run(agent: Bot, hands: int, seed: int) -> tuple[np.ndarray, float]:
+    """Each hand's payoff and adjusted payoff, and the milliseconds that adjusting one took."""
+    table = Table(GAME, agent, OPPONENTS, seed)
+    played = wait(together(map(table.play, range(hands))))
+    [scorer] = GAME.scorers()
+    remover, began = scorer.unfitted(among_bots=False), time.process_time()
+    for hand, players in table.seatings(played):
+        strategies = known_strategies(players, hand.seat)
+        hand.adjusted_payoff = remover.score(hand, strategies)["adjusted_payoff"]
+        remover.fit([(hand, strategies)])
+    scores = np.array([(hand.payoff, hand.adjusted_payoff) for hand in played])
+    return scores, 1000 * (time.process_time() - began) / hands
+
+
+def saving(scores: np.ndarray) -> str:
+    """The variance of raw payoffs over that of adjusted ones, with a bootstrap interval on the first axis."""
+    random = np.random.default_rng(0)
+
+    def ratio(sample: np.ndarray) -> float:
+        return np.divide(*sample.reshape(-1, 2).var(0))
+
+    low, high = np.percentile([ratio(random.choice(scores, len(scores))) for _ in range(1000)], [2.5, 97.5])
+    return f"{ratio(scores):.1f} ({low:.1f} to {high:.1f})"
+
+
+def savings() -> None:
+    print("| Agent | Times fewer games (95%) | Interval covers | ms a hand |\n| --- | --- | --- | --- |")
+    for title, agent in AGENTS.items():
+        scores, milliseconds = run(agent, LONG_RUN, SEED)
+        covered = coverage(scores[:, 1], stats.estimate, SHORT_RUN, 4000)
+        print(f"| {title} | {saving(scores)} | {covered:.0%} | {milliseconds:.0f} |", flush=True)
+
+
+def short_runs() -> None:
+    """Whole runs, each of which starts with nothing fitted."""
+    runs = np.array([run(Tight(0.02), SHORT_RUN, SEED + number)[0] for number in range(SHORT_RUNS)])
+    truth = runs[..., 1].mean()
+    print(f"The 2% bot, in {SHORT_RUNS} runs of {SHORT_RUN} hands, needs {saving(runs)} times fewer games.")
+    for column, name in enumerate(("raw", "adjusted")):
+        estimates = [stats.estimate(scores) for scores in runs[..., column]]
+        covered = np.array([estimate.low <= truth <= estimate.high for estimate in estimates])
+        print(f"Its {name} interval covers:", stats.rate(covered))
+
+
+if __name__ == "__main__":
+    parts = {"savings": savings, "short-runs": short_runs}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
