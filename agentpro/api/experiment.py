@@ -30,6 +30,7 @@ class Experiment:
         baseline: In poker, whether the best trivial bot is added as a row.
         score: The score in the table and the figure; by default, the most precise measure of payoff.
         games: In place of `game`: for each game, its `game`, any `name`, and options such as `opponents`.
+            With `after`, the name of an earlier one, each learner goes on from what it learned there.
     """
 
     name: str

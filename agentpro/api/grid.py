@@ -25,9 +25,10 @@ from agentpro.api.spec import (
 )
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
+from agentpro.core.identity import digest
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import split_names
-from agentpro.core.policy import normalize_name
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.experiments.job import Job
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import bot_names
@@ -36,6 +37,7 @@ from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL
 from agentpro.report.grids import paper_protocol
 from agentpro.report.results_table import Place
+from agentpro.storage.runs import Run
 
 MOST_CELLS = 1000
 
@@ -64,6 +66,21 @@ def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[Cel
         if cell.job.folder not in cells:
             cells[cell.job.folder] = _told_apart(cell, [other.place for other in cells.values()])
     return list(cells.values())
+
+
+def going_on_from(cell: Cell, taught: Mapping[tuple[str, str], Run], notify: Notify) -> Cell:
+    """The cell, starting from what its row learned at another game. With seeds, the first one's policy.
+
+    `taught` has that game's runs, by row and column.
+    """
+    run = taught.get((cell.place.row, cell.place.column))
+    if not (cell.job.learning and run and "learning" in run.summary):
+        return cell
+    file = (run.repeats or [run])[0].folder / "policy.json"
+    # More budget may change that policy, and the run from the old one then keeps its folder.
+    out = f"{cell.job.folder}-from-{digest(Policy.load(file).model_dump_json())[:6]}"
+    spec = cell.spec.changed(policy=file, transfer=True, out=out)
+    return replace(cell, spec=spec, job=resolve(spec, notify))
 
 
 def refuse_idle_options(experiment: Experiment) -> None:

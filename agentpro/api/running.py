@@ -161,4 +161,5 @@ def _write_curve(run: Run) -> None:
         (run.folder / name).unlink(missing_ok=True)
     learning = run.summary.get("learning")
     if learning and "curve" in learning:
-        figures.draw_curves({learning["method"]: run}, words.best_metric(run.summary), run.folder / "curve")
+        panels = {"": {learning["method"]: run}}
+        figures.draw_curves(panels, words.best_metric(run.summary), run.folder / "curve")

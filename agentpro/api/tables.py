@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agentpro.api.dry_run import Plan, plan
 from agentpro.api.experiment import Experiment, checked_protocol, read_experiment
-from agentpro.api.grid import Cell, make_cells, refuse_idle_options
+from agentpro.api.grid import Cell, going_on_from, make_cells, refuse_idle_options
 from agentpro.api.identity import slug
 from agentpro.api.models import refuse_shared_flags
 from agentpro.api.recipes import keep_recipe
@@ -139,12 +139,16 @@ def run_experiment(file: str | Path, *, dry_run: bool = False, progress: bool = 
 
 
 class _GameCells(NamedTuple):
-    """An experiment's cells at one game, and those of the trivial bots that may be its baseline."""
+    """An experiment's cells at one game, and those of the trivial bots that may be its baseline.
+
+    `after` names an earlier game, from whose policies this one's learners go on.
+    """
 
     name: str
     folder: Path
     cells: list[Cell]
     trivial: list[Cell]
+    after: str = ""
 
 
 def plan_experiment(experiment: Experiment, monitor: Monitor) -> Plan:
@@ -162,9 +166,7 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
     if experiment.rows or not stored:
         games = _cells_by_game(experiment, monitor)
         keep_recipe("run", experiment, folder)
-        cells = _by_folder(games)
-        runs = run_all([(cell.spec, cell.job) for cell in cells.values()], folder, monitor)
-        made = dict(zip(cells, runs, strict=True))
+        made = _run_games(games, folder, monitor)
 
     results, files = [], []
     for game in games:
@@ -184,6 +186,20 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
     return ExperimentResult([run for game in results for run in game.runs], files, layout)
 
 
+def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> dict[Path, Run]:
+    """The run of each cell, by its folder. A game that comes after another gets new cells."""
+    made: dict[Path, Run] = {}
+    for game in games:
+        if game.after:
+            [earlier] = [other.cells for other in games if other.name == game.after]
+            taught = {(cell.place.row, cell.place.column): made[cell.job.folder] for cell in earlier}
+            game.cells[:] = [going_on_from(cell, taught, monitor.tell) for cell in game.cells]
+        cells = _by_folder([game])
+        runs = run_all([(cell.spec, cell.job) for cell in cells.values()], folder, monitor)
+        made |= zip(cells, runs, strict=True)
+    return made
+
+
 def _folder(experiment: Experiment) -> Path:
     return OutputOptions.pick(experiment.options).out or SAVE / slug(experiment.name)
 
@@ -199,7 +215,7 @@ def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]
     notices: list[str] = []
     games: list[_GameCells] = []
     for entry in experiment.games or [{"game": experiment.game}]:
-        own = {name: value for name, value in entry.items() if name not in ("game", "name")}
+        own = {name: value for name, value in entry.items() if name not in ("game", "name", "after")}
         at_game = replace(experiment, game=entry["game"], options={**experiment.options, **own})
         refuse_idle_options(at_game)
         name, folder = "", _folder(experiment)
@@ -208,10 +224,13 @@ def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]
             folder /= slug(name).lower()
         if folder in [game.folder for game in games]:
             raise InputError(f"Two of the games are called {name}. Give each a name of its own.")
+        after, earlier = str(entry.get("after", "")).strip(), {game.name.lower(): game.name for game in games}
+        if after and after.lower() not in earlier:
+            raise unknown("earlier game", after, list(earlier.values()))
         cells = make_cells(at_game, folder, notices.append)
         bots = [{"method": bot} for bot in _trivial_bots(cells[0].job)] if experiment.baseline else []
         trivial = make_cells(replace(at_game, rows=bots), folder, notices.append) if bots else []
-        games.append(_GameCells(name, folder, cells, trivial))
+        games.append(_GameCells(name, folder, cells, trivial, earlier.get(after.lower(), "")))
     refuse_shared_flags(model for game in games for cell in game.cells for model in cell.job.models)
     for notice in dict.fromkeys(notices):
         monitor.tell(notice)

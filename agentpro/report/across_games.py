@@ -1,20 +1,24 @@
 """The table of an experiment at several games: methods down the side, and games across the top."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 from agentpro.core.files import write_text
-from agentpro.core.results import Interval
 from agentpro.evaluation.diagnosis import NEAR_OPTIMAL, mean_share
-from agentpro.report import grids, latex, words
+from agentpro.report import figures, grids, latex, words
 from agentpro.report.page import render
-from agentpro.report.results_table import Place, ResultsTable, as_grid
+from agentpro.report.results_table import Entry, Place, ResultsTable, as_grid
 from agentpro.report.table_files import as_csv, result_records
 from agentpro.storage.runs import Run
+
+_MEAN = "Mean"
+
+Links = dict[tuple[int, int], str]
+"""The address of each cell's run, by the cell's row and column in a grid."""
 
 
 class GameResults(NamedTuple):
@@ -53,55 +57,105 @@ def _column(game: GameResults, model: str, games: Sequence[GameResults]) -> str:
     return f"{game.name}, {model}" if has_several_models else game.name
 
 
-def _links(table: ResultsTable, games: Sequence[GameResults], folder: Path) -> dict[tuple[int, int], str]:
-    """The address of each cell's run in its game's page, by the cell's row and column in the grid."""
-    links = {}
-    for game in games:
-        number = 0
-        for run, place in zip(game.runs, game.places, strict=True):
-            page = quote(Path(os.path.relpath(game.folder / "report.html", folder)).as_posix())
-            for model in [place.column] if place.column else game.table.columns:
-                column = 1 + table.columns.index(_column(game, model, games))
-                links[table.rows.index(place.row), column] = f"{page}#run={number}&view=overview"
-            number += 1 + len(run.repeats)  # In a page, a pooled run is followed by its seeds.
-    return links
+def _learners(game: GameResults) -> dict[str, Run]:
+    """The runs that learned at a game, by their rows' names."""
+    several_models = len(game.table.columns) > 1
+    return {
+        f"{place.row}, {place.column}" if several_models else place.row: run
+        for run, place in zip(game.runs, game.places, strict=True)
+        if "learning" in run.summary
+    }
 
 
-def shares_learned(games: Sequence[GameResults]) -> grids.Grid | None:
+def _address(game: GameResults, run: Run, folder: Path) -> str:
+    """Where a run is shown in its game's page, in which a pooled run is followed by its seeds."""
+    page = quote(Path(os.path.relpath(game.folder / "report.html", folder)).as_posix())
+    earlier = takewhile(lambda other: other is not run, game.runs)
+    return f"{page}#run={sum(1 + len(other.repeats) for other in earlier)}&view=overview"
+
+
+def _links(table: ResultsTable, games: Sequence[GameResults], folder: Path) -> Links:
+    return {
+        (table.rows.index(place.row), 1 + table.columns.index(_column(game, model, games))): _address(
+            game, run, folder
+        )
+        for game in games
+        for run, place in zip(game.runs, game.places, strict=True)
+        for model in ([place.column] if place.column else game.table.columns)
+    }
+
+
+def _share_links(shares: ResultsTable, games: Sequence[GameResults], folder: Path) -> Links:
+    return {
+        (shares.rows.index(row), 1 + shares.columns.index(game.name)): _address(game, run, folder)
+        for game in games
+        for row, run in _learners(game).items()
+        if row in shares.rows and game.name in shares.columns
+    }
+
+
+def shares_learned(games: Sequence[GameResults]) -> ResultsTable | None:
     """Each learner's share of the possible gain, by game and over all. None if no game is graded exactly."""
-    shares: dict[str, dict[str, Interval | None]] = defaultdict(dict)
-    for game in games:
-        for run, place in zip(game.runs, game.places, strict=True):
-            if "share_learned" in run.summary.get("learning", {}):
-                row = ", ".join(filter(None, [place.row, place.column * (len(game.table.columns) > 1)]))
-                shares[row][game.name] = run.summary["learning"]["share_learned"]
-    names = [game.name for game in games if any(game.name in by_game for by_game in shares.values())]
-    rows = []
-    for row, by_game in shares.items():
-        cells = {name: words.share(share) if share else "nothing to learn" for name, share in by_game.items()}
-        counted = [share for share in by_game.values() if share]
-        mean = words.share(mean_share(counted)) if counted and len(by_game) == len(names) else ""
-        rows.append([row, *(cells.get(name, "not run") for name in names), mean])
-    note = (
-        "The share learned is 1 less the regret after learning over the regret before (95% interval). "
+    summaries = {
+        (row, game.name): run.summary
+        for game in games
+        for row, run in _learners(game).items()
+        if "share_learned" in run.summary["learning"]
+    }
+    if not summaries:
+        return None
+    graded = {cell: summary["learning"]["share_learned"] for cell, summary in summaries.items()}
+    rows, names = (list(dict.fromkeys(part)) for part in zip(*graded, strict=True))
+    entries = {(row, name): Entry(None, False, False, "not run") for row in rows for name in [*names, _MEAN]}
+    for cell, share in graded.items():
+        entries[cell] = Entry(share, False, False, words.status(summaries[cell]) if share else "nothing to learn")
+    for row in rows:
+        if all((row, name) in graded for name in names):
+            shares = [share for name in names if (share := graded[row, name])]
+            entries[row, _MEAN] = (
+                Entry(mean_share(shares), False, False) if shares else entries[row, names[0]]
+            )
+    caption = (
+        "The share learned: 1 less the regret after learning over the regret before, with 95% intervals. "
         f"The mean leaves out games where the untaught regret is under {NEAR_OPTIMAL}."
     )
-    return grids.Grid(["Share learned", *names, "Mean"], rows, [note]) if rows else None
+    return ResultsTable("share_learned", rows, [*names, _MEAN], [], entries, caption, [])
+
+
+def stalls(games: Sequence[GameResults]) -> grids.Grid | None:
+    """How each step of each learner went, in the games that are graded exactly."""
+    found = {
+        (game.name, row): lines
+        for game in games
+        for row, run in _learners(game).items()
+        if (lines := words.diagnosis(run.summary))
+    }
+    titles = list(dict.fromkeys(title for lines in found.values() for title in lines))[1:]
+    rows = [[*cell, *(lines.get(title, "") for title in titles)] for cell, lines in found.items()]
+    note = "Where learning stalled. The counts are over all of a row's seeds."
+    return grids.Grid(["Game", "Method", *titles], rows, [note]) if rows else None
 
 
 def write_games_files(table: ResultsTable, games: Sequence[GameResults], folder: Path) -> list[Path]:
-    """Write the table as Markdown, CSV, LaTeX and a page, and return the paths."""
+    """Write the tables as Markdown, CSV, LaTeX and a page, draw the learning curves, and return the paths."""
     records = [
         {"game": game.name} | record for game in games for record in result_records(game.runs, game.places)
     ]
-    texts = {
-        "table.md": grids.as_markdown(as_grid(table)),
-        "table.csv": as_csv(records),
-        "table.tex": latex.as_latex(table),
-        "report.html": render("games.html", grid=as_grid(table), links=_links(table, games, folder)),
-    }
+    tables, sections = [table], [(as_grid(table), _links(table, games, folder))]
     if shares := shares_learned(games):
-        texts["table.md"] = f"{grids.as_markdown(shares)}\n{texts['table.md']}"
+        tables.insert(0, shares)
+        sections.insert(0, (as_grid(shares), _share_links(shares, games, folder)))
+    if steps := stalls(games):
+        sections.append((steps, {}))
+    texts = {
+        "table.md": "\n".join(grids.as_markdown(grid) for grid, _ in sections),
+        "table.csv": as_csv(records),
+        "table.tex": "\n".join(map(latex.as_latex, tables)),
+        "report.html": render("games.html", sections=sections),
+    }
     for name, text in texts.items():
         write_text(folder / name, text)
-    return [folder / name for name in texts]
+    files = [folder / name for name in texts]
+    if panels := {game.name: runs for game in games if (runs := _learners(game))}:
+        files += figures.draw_curves(panels, table.score, folder / "curve")
+    return files

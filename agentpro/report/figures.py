@@ -1,5 +1,6 @@
 """Figures for a paper, as PDF and PNG: a table's rows with their intervals, and learning curves."""
 
+import math
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from agentpro.report.results_table import ResultsTable, lower_is_better, marks
 from agentpro.storage.runs import Run
 
 _MARKERS = "osD^vP*X"
+_PANELS_ACROSS = 3
 _STYLE: Any = {
     "text.parse_math": False,
     "pdf.fonttype": 42,
@@ -45,29 +47,39 @@ def draw_table(table: ResultsTable, axis_title: str, stem: Path) -> list[Path]:
         return _save(figure, stem)
 
 
-def draw_curves(runs: Mapping[str, Run], score: str, stem: Path) -> list[Path]:
-    """The score on unseen deals against the calls for learning, with a line for each named run."""
+def draw_curves(panels: Mapping[str, Mapping[str, Run]], score: str, stem: Path) -> list[Path]:
+    """The score on unseen deals against the calls for learning: a line for each run of each named panel."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
+    names = list(dict.fromkeys(name for runs in panels.values() for name in runs))
+    across = min(len(panels), _PANELS_ACROSS)
+    down = math.ceil(len(panels) / across)
     with rc_context(_STYLE):
-        figure = Figure((6.5, 4), layout="constrained")
-        axes = figure.subplots()
-        for number, (name, run) in enumerate(runs.items()):
-            scored = {
-                calls: all_scores(results).get(score) for calls, results in words.curve(run.summary).items()
-            }
-            points = {calls: estimate for calls, estimate in scored.items() if estimate}
-            means, errors = _means_and_errors(list(points.values()))
-            status = words.status(run.summary)
-            label = plain(f"{name} ({status})" if status else name)
-            axes.errorbar(
-                list(points), means, errors, marker=_MARKERS[number % len(_MARKERS)], capsize=3, label=label
-            )
-        axes.set(xlabel="Model calls for learning", ylabel=axis_title(next(iter(runs.values())), score))
-        axes.grid(alpha=0.3)
-        axes.legend(frameon=False)
+        figure = Figure((6.5 if across == 1 else 3.3 * across, 1 + 3 * down), layout="constrained")
+        lines = {}
+        for number, (title, runs) in enumerate(panels.items(), 1):
+            axes = figure.add_subplot(down, across, number, title=plain(title))
+            for name, run in runs.items():
+                status = words.status(run.summary) if len(panels) == 1 else ""
+                label = plain(f"{name} ({status})" if status else name)
+                lines[label] = _draw_curve(axes, run, score, names.index(name))
+            axes.grid(alpha=0.3)
+        first_run = next(run for runs in panels.values() for run in runs.values())
+        figure.supxlabel("Model calls for learning", fontsize="medium")
+        figure.supylabel(axis_title(first_run, score), fontsize="medium")
+        figure.legend(
+            lines.values(), lines.keys(), loc="outside upper center", ncols=across + 1, frameon=False
+        )
         return _save(figure, stem)
+
+
+def _draw_curve(axes: Any, run: Run, score: str, number: int) -> Any:
+    scored = {calls: all_scores(results).get(score) for calls, results in words.curve(run.summary).items()}
+    points = {calls: estimate for calls, estimate in scored.items() if estimate}
+    means, errors = _means_and_errors(list(points.values()))
+    marker = _MARKERS[number % len(_MARKERS)]
+    return axes.errorbar(list(points), means, errors, marker=marker, color=f"C{number}", capsize=3)
 
 
 def axis_title(run: Run, score: str) -> str:

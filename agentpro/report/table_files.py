@@ -6,7 +6,7 @@ from typing import Any
 
 from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
-from agentpro.core.results import Interval, Results, all_scores
+from agentpro.core.results import Interval, Learning, Results, all_scores
 from agentpro.evaluation.comparison import distinct_names
 from agentpro.report import figures, grids, latex, words
 from agentpro.report.authors_results import authors_results
@@ -49,7 +49,7 @@ def write_table_files(
             for run, place in zip(runs, places, strict=True)
             if _has_curve(run)
         }
-        files += figures.draw_curves(named, table.score, folder / "curve")
+        files += figures.draw_curves({"": named}, table.score, folder / "curve")
     try:
         files += [folder / "table.pdf"] * latex.compile_table(folder / "table.tex", folder / "table.pdf")
     except StoreError as problem:
@@ -105,8 +105,15 @@ def result_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Rec
             | counts
             | costs
             | _figures(summary, share_learned=summary.get("learning", {}).get("share_learned"))
+            | _steps(summary.get("learning"))
             | remarks
         )
+
+
+def _steps(learning: Learning | None) -> Record:
+    """In a solved game, the count of each step of learning."""
+    counts = dict(learning.get("steps", {})) if learning else {}
+    return {f"steps_{name}": count for name, count in counts.items() if name != "last_ungraded"}
 
 
 def _curve_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:

@@ -16,10 +16,13 @@ _TITLES = {
     NET_WINS: "Wins less losses",
     MARGIN: "Margin over the other seats",
     "regret": "Regret",
+    "share_learned": "Share learned",
     "forecast_error": "Forecast error",
     "belief_loss": "Loss from wrong beliefs",
     "action_loss": "Loss from acting against beliefs",
 }
+
+_FORMATS = {"win_rate": "z.1%", "share_learned": "z.0%", **dict.fromkeys(COSTS, "z.4f")}
 
 _STALLS = {
     "following": "the model does not play by advice that is known to be right",
@@ -35,7 +38,7 @@ def score_title(name: str) -> str:
 
 
 def number(value: float, metric: str = "payoff") -> str:
-    return format(value, {"win_rate": "z.1%", **dict.fromkeys(COSTS, "z.4f")}.get(metric, "+z.3f"))
+    return format(value, _FORMATS.get(metric, "+z.3f"))
 
 
 def interval(estimate: Interval | None, metric: str = "payoff") -> str:
@@ -177,7 +180,10 @@ def cost_of_learning(summary: Summary) -> float | None:
 
 def curve(summary: Summary) -> dict[int, Results]:
     """The results at each budget of calls. The curve ends where learning did, whatever it was allowed."""
-    spent, points = calls_per_seed(summary), summary["learning"]["curve"]
+    spent, learning = calls_per_seed(summary), summary["learning"]
+    if "curve" not in learning:
+        return ({0: learning["before"]} if "before" in learning else {}) | {spent: summary}
+    points = learning["curve"]
     within = {point["calls"]: point["results"] for point in points if point["calls"] < spent}
     return within | {spent: summary}
 
@@ -214,12 +220,6 @@ def facts(summary: Summary) -> dict[str, str]:
     return lines | _learning_facts(summary) | diagnosis(summary)
 
 
-def share(interval: Interval) -> str:
-    """A share of the possible gain."""
-    ends = "" if interval["low"] is None else f" ({interval['low']:.0%} to {interval['high']:.0%})"
-    return f"{interval['mean']:.0%}{ends}"
-
-
 def diagnosis(summary: Summary) -> dict[str, str]:
     """In a solved game, how much of the possible gain learning made, and how each of its steps went."""
     learning = summary.get("learning")
@@ -227,7 +227,7 @@ def diagnosis(summary: Summary) -> dict[str, str]:
         return {}
     learned, steps = learning.get("share_learned"), learning["steps"]
     lines = {
-        "Share learned": share(learned) if learned else "there was nothing to learn",
+        "Share learned": figure(learned, "share_learned") if learned else "there was nothing to learn",
         "Hands reflected on": f"{steps['hands']:,}, of which {steps['mistaken']:,} held a real mistake",
         "Policies tried": f"{steps['proposed']:,}, of which {steps['better']:,} beat their parent",
         "Policies kept": f"{steps['better_kept']:,} better, {steps['worse_kept']:,} worse",

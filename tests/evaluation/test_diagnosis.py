@@ -77,13 +77,57 @@ def test_the_ceiling_is_refused_where_no_advice_is_known():
         diagnose("placebo", game="leduc-holdem")
 
 
-def test_the_benchmark_gives_the_share_learned_by_task():
+GAMES = """
+score = "regret"
+hands = 30
+before = true
+train_deals = 2
+[[games]]
+game = "blackjack-31-24-hidden"
+[[games]]
+name = "Rule changes"
+game = "blackjack-26-17-hidden"
+after = " Blackjack-31-24-hidden"
+[[games]]
+game = "blackjack"
+[[rows]]
+method = "mine.py:stubborn"
+[[rows]]
+method = "placebo"
+"""
+STUBBORN = f"""
+async def stubborn(lab, policy):
+    yield policy.changed(instructions=policy.instructions or "{RIGHT}")
+"""
+
+
+def test_an_experiment_at_several_games_gives_shares_stalls_and_curves():
+    Path("games.toml").write_text(GAMES, encoding="utf-8")
+    Path("mine.py").write_text(STUBBORN, encoding="utf-8")
+    first, _, changed, *_ = run_experiment("games.toml", model=player(), out="b")
+
+    habit, stale = (run.summary["learning"]["before"]["actions"]["hit"] for run in (first, changed))
+    assert stale > 2 * habit
+    assert changed.summary["learning"]["unchanged"]
+
+    markdown = Path("b/table.md").read_text(encoding="utf-8")
+    header, _, row = markdown.splitlines()[:3]
+    assert header == "| Method | blackjack-31-24-hidden | Rule changes | blackjack | Mean |"
+    assert re.match(r"\| stubborn \| 100% .* \| 0% .*untaught\) \| nothing to learn \| 50% ", row)
+    assert "| Rule changes | Placebo | 0, of which 0 held a real mistake |" in markdown
+    assert "nothing to learn" in Path("b/table.tex").read_text(encoding="utf-8")
+    assert "steps_better_kept" in Path("b/table.csv").read_text(encoding="utf-8")
+    assert Path("b/curve.png").exists()
+
+
+def test_a_game_can_only_come_after_an_earlier_one():
+    Path("games.toml").write_text('[[games]]\ngame = "blackjack"\nafter = "uno"', encoding="utf-8")
+    with pytest.raises(AgentProError, match="earlier game"):
+        run_experiment("games.toml", model=player())
+
+
+def test_the_shipped_benchmark_is_priced():
     text = (ROOT / "train_examples" / "benchmark.toml").read_text(encoding="utf-8")
-    Path("small.toml").write_text(
-        text.partition("[[rows]]")[0] + '[[rows]]\nmethod = "history"', encoding="utf-8"
-    )
-    run_experiment("small.toml", model=player(), hands=4, seeds=[1], train_deals=4, out="b")
-    header, _, row = Path("b/table.md").read_text(encoding="utf-8").splitlines()[:3]
-    assert header.startswith("| Share learned | blackjack-31-24 | blackjack-31-24-hidden |")
-    assert row.startswith("| History | 0% | 0% | 0% |")
-    assert row.count("%") == 6
+    Path("small.toml").write_text(text.partition('[[rows]]\nmethod = "history"')[0], encoding="utf-8")
+    plan = run_experiment("small.toml", model=player(), dry_run=True)
+    assert "rule-changes/placebo" in str(plan)
