@@ -68,19 +68,21 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
                 _save(trainer, checkpoint, info)
                 saved_at = time.monotonic()
     weights = trainer.network.weights()
-    if "equilibrium" in game.bots():
-        info = info.model_copy(update={"temperature": _soundest_temperature(weights, info, game)})
+    info = info.model_copy(update={"temperature": _soundest_temperature(weights, info, game)})
     _write(out, safetensors.torch.save(weights, info.as_metadata()))
     checkpoint.unlink(missing_ok=True)
 
 
 def _soundest_temperature(weights: dict[str, torch.Tensor], info: WeightsInfo, game: Game) -> float:
     """In a solved game, the least exploitable mix. A network that never mixes gives its cards away."""
+    try:
+        tree = game_tree(game)
+    except InputError:  # The game cannot be solved.
+        return 0.0
     with TemporaryDirectory() as folder:
         file = Path(folder) / "network"
         safetensors.torch.save_file(weights, file, info.as_metadata())
         network = NetworkBot(info.kind, file, game)
-    tree = game_tree(game)
 
     def exploitability(temperature: float) -> float:
         network.temperature = temperature
