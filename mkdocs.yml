@@ -26,9 +26,6 @@ validation:
 nav:
   - index.md
   - tutorial.md
-  - results.md
-  - Playing: [playing.md, models.md, games.md, opponents.md, matches.md]
-  - Learning: [learning.md, methods.md, grounded.md]
-  - Measuring: [evaluation.md, experiments.md, tables.md, tournaments.md, exploitability.md, forecasts.md, report.md]
-  - Your own: [own-parts.md, custom-games.md]
-  - Reference: [options.md, api.md, api-reference.md, agent-pro-api.md, formats.md, speed.md, architecture.md]
+  - How to: [playing.md, learning.md, models.md, games.md, experiments.md, own-parts.md, custom-games.md]
+  - Methods and results: [results.md, methods.md, evaluation.md, benchmarks.md]
+  - Reference: [options.md, api-reference.md, results-reference.md, formats.md, agent-pro-api.md, architecture.md]

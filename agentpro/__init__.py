@@ -1,6 +1,6 @@
 """Language models that play RLCard games, learn in words, and are measured honestly.
 
-The names in `__all__` are the public API (docs/api.md); every submodule is private.
+The names in `__all__` are the public API; every submodule is private.
 """
 
 from importlib import import_module

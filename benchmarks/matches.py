@@ -1,4 +1,4 @@
-"""The counting agent's table in docs/matches.md: python benchmarks/matches.py [GAME]"""
+"""The counting agent's table in docs/benchmarks.md: python benchmarks/matches.py [GAME]"""
 
 import sys
 from tempfile import TemporaryDirectory

@@ -1,4 +1,4 @@
-"""The tables of docs/opponents.md: python benchmarks/opponents.py [heads-up] [four-seats] [leduc] [first]"""
+"""The tables of docs/benchmarks.md: python benchmarks/opponents.py [heads-up] [four-seats] [leduc] [first]"""
 
 import asyncio
 import sys

@@ -1,7 +1,7 @@
 """Speed and memory, as ratios within one run: python benchmarks/speed.py [PART...]
 
 Run it on an idle machine. The parts `server` and `cache` need llama-server on PATH, and GGUF files of the
-model; docs/speed.md says how to make them.
+model; docs/benchmarks.md says how to make them.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""A MkDocs hook that writes the option reference and the API reference from the source."""
+"""A MkDocs hook that writes the references for options, names and results from the source."""
 
 import html
 from collections import defaultdict
@@ -11,18 +11,38 @@ from typer.main import get_command
 import agentpro
 from agentpro.cli import app
 
+RESULTS = (
+    *(f"core.results.{name}" for name in ("Summary", "Results", "Interval", "Comparison", "Learning")),
+    *(f"core.results.{name}" for name in ("Steps", "Transfer", "CurvePoint", "SeatResults", "Match")),
+    *("core.results.ForecastResults", "core.results.CalibrationBin", "api.dry_run.Plan"),
+    *("report.tournament.Tournament", "evaluation.standings.Standing", "evaluation.standings.Pairing"),
+    *("experiments.exploiting.Exploitability", "evaluation.exploitability.Leak", "api.training.Trained"),
+)
+
 
 def on_files(files: Files, config: Any) -> Files:
-    for name, lines in ("options.md", option_reference()), ("api-reference.md", api_reference()):
+    pages = {
+        "options.md": option_reference(),
+        "api-reference.md": api_reference(),
+        "results-reference.md": results_reference(),
+    }
+    for name, lines in pages.items():
         files.append(File.generated(config, name, content="\n".join(lines)))
     return files
 
 
 def api_reference() -> Iterator[str]:
     """Every public name, as mkdocstrings documents it."""
-    yield "# API reference\n\n[Python API](api.md) shows how these names are used together.\n"
+    yield "# Python\n\n[From Python](playing.md#from-python) shows how these names are used together.\n"
     for name in sorted(agentpro.__all__, key=str.lower):
         yield f"::: agentpro.{name}\n"
+
+
+def results_reference() -> Iterator[str]:
+    """The records that functions return, and that `--json` prints."""
+    yield "# Results\n\nThe keys of `summary.json`, and of what `--json` prints.\n"
+    for name in RESULTS:
+        yield f"::: agentpro.{name}\n    options: {{ show_if_no_docstring: true, show_root_full_path: false }}\n"
 
 
 def commands(group: Any, prefix: str = "agentpro") -> Iterator[tuple[str, Any]]:

@@ -80,7 +80,26 @@ class ForecastResults(TypedDict):
 
 
 class Results(TypedDict):
-    """What a series of hands came to. `scores` has those that are not among the usual four."""
+    """What a series of hands came to.
+
+    Attributes:
+        hands: The games played.
+        deals: The independent observations among them: distinct deals, or whole matches.
+        payoff: None if no hand was finished, as is `win_rate`.
+        adjusted_payoff: In Limit Hold'em, the payoff with the luck taken out.
+        regret: In a solved game, the payoff given up against the best play.
+        mistakes: The five costliest.
+        scores: Those of other scorers, by name.
+        lower_is_better: The names of those of which less is better.
+        forecasts: With `--forecast`, how each question was answered.
+        winnings: In matches, the mean total after each hand, with the luck taken out in Hold'em.
+        actions: How often the agent took each. Forced moves are in none of the counts.
+        fallbacks: The moves that stood in for an answer that could not be read.
+        missing_fields: The moves whose reply lacked a belief or thought that was asked for.
+        lessons_shown: How often a grounded lesson applied, and `lessons_followed` how often it was obeyed.
+        selections: How ERL's heuristics were picked.
+        warnings: What a reader must know.
+    """
 
     hands: int
     deals: int
@@ -134,7 +153,18 @@ class Steps(TypedDict):
 
 
 class Learning(TypedDict):
-    """What learning took, and the controls that its result is set against."""
+    """What learning took, and the controls that its result is set against.
+
+    Attributes:
+        stopped: Why a budget ended it early, if one did.
+        simulator: How it used the game's simulator, if it did.
+        unchanged: True if nothing was learned.
+        cost: Of learning alone, summed over seeds.
+        before: The test of the untaught agent, and `comparison` that of after with before.
+        playbook: The test of its lessons, with no model.
+        ceiling: With `--ceiling`, the test with advice that is known to be right.
+        share_learned: 1 less the regret after over the regret before. None if there was nothing to learn.
+    """
 
     method: str
     calls: int
@@ -174,7 +204,23 @@ class SeatResults(TypedDict):
 
 
 class Summary(Results):
-    """What summary.json holds. docs/formats.md explains each key."""
+    """What summary.json holds, beside the keys of `Results`.
+
+    Attributes:
+        model_calls: Those sent by this invocation, and `total_calls` those of the whole run.
+        cost: None unless every call has a price and a count of tokens.
+        usage: Calls and tokens, by purpose.
+        cost_per_hand: The cost of the calls behind the result's hands, for each hand.
+        served_models: For each served model, the names that its server reported, with the calls under each.
+        dropped_settings: For each model, the settings that were not the user's, and that its server refused.
+        stopped: Why the run ended early, if it did.
+        seats: Where the agent plays several, each one apart.
+        skipped: After `import`, the records that were left out.
+        unseeded: True where a seed does not fix the game's hands. The run is then compared unpaired.
+        repeats: After `--seeds`, the folder of each seed's run. Estimates are then pooled, counts are totals,
+            and `forecasts` is in each seed's own run.
+        versus: After `--versus`, the comparison with that run.
+    """
 
     game: str
     agent: str

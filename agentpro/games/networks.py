@@ -126,7 +126,7 @@ def _check_layout(kind: str, path: Path, tensors: Mapping[str, np.ndarray]) -> N
     if modules == {"mlp"} and kind != "nfsp":
         raise InputError(f"{path} holds an NFSP policy, not a {kind}. Give it as nfsp@{path}.")
     if modules != {"mlp" if kind == "nfsp" else "fc_layers"}:
-        raise InputError(f"{path} does not hold a {kind} network in RLCard's layout. See docs/opponents.md.")
+        raise InputError(f"{path} does not hold a {kind} network in RLCard's layout. See docs/games.md.")
 
 
 def _relu(signal: np.ndarray) -> np.ndarray:

@@ -22,6 +22,9 @@ FORMAT = 1
 _APPLICATION = 0x41675072  # "AgPr"
 _COMMIT_SECONDS = 0.5
 _LOCAL_DISKS = ("apfs", "btrfs", "ext3", "ext4", "f2fs", "hfs", "ntfs", "overlay", "tmpfs", "xfs", "zfs")
+# A document is JSON, such as `settings`, `fingerprints`, `prices`, `summary`, `policy` or `events`.
+# A call's key hashes the model, its settings, the messages, the form and, unless it is greedy, its seed.
+# calls.py adds the tables `call_details` and `unstored` when they are first needed.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
