@@ -1,4 +1,4 @@
-"""The tables of docs/benchmarks.md: python benchmarks/opponents.py [heads-up] [four-seats] [leduc] [first]"""
+"""The bots' strength: python benchmarks/opponents.py [heads-up] [four-seats] [leduc] [blackjack]"""
 
 import asyncio
 import sys

@@ -42,7 +42,8 @@ def results_reference() -> Iterator[str]:
     """The records that functions return, and that `--json` prints."""
     yield "# Results\n\nThe keys of `summary.json`, and of what `--json` prints.\n"
     for name in RESULTS:
-        yield f"::: agentpro.{name}\n    options: {{ show_if_no_docstring: true, show_root_full_path: false }}\n"
+        yield f"::: agentpro.{name}"
+        yield "    options: { show_if_no_docstring: true, show_root_full_path: false }\n"
 
 
 def commands(group: Any, prefix: str = "agentpro") -> Iterator[tuple[str, Any]]:

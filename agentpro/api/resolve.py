@@ -193,7 +193,9 @@ def _forecast_scorers(game: Game, player: Player, spec: RunSpec) -> list[Scorer]
             f"--forecast is for the language-model styles and your own agents, not {player.agent.name}."
         )
     if not (quiz := game.quiz()):
-        raise InputError(f"{game.name} has no questions to forecast. See docs/custom-games.md to give it some.")
+        raise InputError(
+            f"{game.name} has no questions to forecast. See docs/custom-games.md to give it some."
+        )
     if not game.vetted and seed_fault(game) == UNSEEDED:
         raise InputError(
             f"Forecasts are graded by replaying a hand, and a seed does not fix those of {game.name}."

@@ -108,7 +108,9 @@ def shares_learned(games: Sequence[GameResults]) -> ResultsTable | None:
     rows, names = (list(dict.fromkeys(part)) for part in zip(*graded, strict=True))
     entries = {(row, name): Entry(None, False, False, "not run") for row in rows for name in [*names, _MEAN]}
     for cell, share in graded.items():
-        entries[cell] = Entry(share, False, False, words.status(summaries[cell]) if share else "nothing to learn")
+        entries[cell] = Entry(
+            share, False, False, words.status(summaries[cell]) if share else "nothing to learn"
+        )
     for row in rows:
         if all((row, name) in graded for name in names):
             shares = [share for name in names if (share := graded[row, name])]
