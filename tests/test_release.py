@@ -17,9 +17,8 @@ RELEASED = ROOT / "tests" / "released"
 
 
 def test_every_public_name_is_documented():
-    manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    manual += (ROOT / "docs" / "agent-pro-api.md").read_text(encoding="utf-8")
-    assert [name for name in agentpro.__all__ if f"`{name}" not in manual] == []
+    """The reference page is made from these docstrings."""
+    assert [name for name in agentpro.__all__ if not getattr(agentpro, name).__doc__] == []
 
 
 @pytest.mark.parametrize(

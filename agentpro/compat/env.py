@@ -49,6 +49,7 @@ class AgentEnv:
         self._payoffs: tuple[float, ...] = ()
         self._ending: Ending | None = None
         self._scorers: Sequence[Scorer] = ()
+        self._scored_table: tuple[str, int] | None = None
         self._saved: Hand | None = None
         self._jobs: dict[int, tuple[object, Job]] = {}
         self._guests: list[tuple[Any, str]] = []
@@ -161,12 +162,10 @@ class AgentEnv:
         return view.action_ids[decision.action]
 
     def _sit_at(self, env: Any) -> None:
-        earlier_game, self._game = self._game, load_game(env)
-        if not self._scorers or (self._game.name, self._game.seats) != (
-            earlier_game.name,
-            earlier_game.seats,
-        ):
-            self._scorers = self._game.scorers()
+        self._game = load_game(env)
+        table = self._game.name, self._game.seats
+        if table != self._scored_table:  # A scorer keeps what it has fitted, if a new env has the same game.
+            self._scored_table, self._scorers = table, self._game.scorers()
         before, self._folder = (
             self._folder,
             first_fitting(self._home, lambda folder: self._claim(env, folder)),

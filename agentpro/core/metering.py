@@ -51,8 +51,13 @@ def metered(generate: Generate[AnyModel]) -> Generate[AnyModel]:
             calls.append(reply.key)
         return reply
 
-    through_the_run.is_metered = True  # type: ignore[attr-defined]
-    return through_the_run
+    return forwarding(through_the_run)
+
+
+def forwarding(generate: Generate[AnyModel]) -> Generate[AnyModel]:
+    """Mark a `generate` that hands its request on to the run or to a metered model, so it counts once."""
+    generate.is_metered = True  # type: ignore[attr-defined]
+    return generate
 
 
 def is_metered(model: Model) -> bool:

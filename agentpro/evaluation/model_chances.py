@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.core.agent import Agent
+from agentpro.core.metering import forwarding
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
@@ -45,6 +46,7 @@ class _Listener:
     def context_tokens(self) -> int | None:
         return getattr(self.model, "context_tokens", None)
 
+    @forwarding
     async def generate(self, request: Request) -> Reply:
         reply = await self.model.generate(replace(request, chances=True))
         self.chances = json.loads(reply.text)

@@ -34,10 +34,11 @@ async def from_tally(
     *,
     evidence: str = "",
 ) -> Rewrite:
-    """A guideline from the results of many hands. Any beliefs stated in `loss` get the four checks first."""
+    """A guideline from the results of many hands. Beliefs or graded forecasts in `loss` are checked first."""
     prompts = reflector.prompts
     stated_beliefs = any(label in decision.notes for decision in loss.own_decisions for label in BELIEFS)
-    checks = await _four_checks(reflector, policy, loss, evidence) if stated_beliefs else {}
+    can_be_checked = stated_beliefs or reflector.sees_forecast_errors
+    checks = await _four_checks(reflector, policy, loss, evidence) if can_be_checked else {}
     shown = hands[:_ENDINGS]
     material = [
         prompts.section("agent_pro.current", guideline_text(policy.guideline)),

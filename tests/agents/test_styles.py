@@ -102,13 +102,16 @@ def test_all_four_flags_work_together(game):
         assert part in prompts(model)[-1]
 
 
-@pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])
-def test_prompts_stay_inside_the_context_however_long_the_model_talks(method):
+@pytest.mark.parametrize(
+    ("method", "own_options"),
+    [("agent-pro", {"dev_deals": 2, "accept": "any"}), ("reflexion", {}), ("erl", {"k": 3})],
+)
+def test_prompts_stay_inside_the_context_however_long_the_model_talks(method, own_options):
     speech = " ".join(f"word{number}" for number in range(2000))
     model = ScriptedModel(
         lambda request: fill(request, **{f.label: speech for f in request.form if not f.choices})
     )
-    options = {"dev_deals": 2, "accept": "any", "k": 3, "train_deals": 8, "hands": 4, "report": False}
+    options = {"train_deals": 8, "hands": 4, "report": False} | own_options
     run = learn("blackjack", method=method, model=model, context_tokens=2048, analogy=True, **options)
     assert run.summary["learning"]["reflections"] > run.summary["learning"]["unusable_reflections"]
     assert max(len(request.prompt) for request in model.requests) <= 3 * 2048

@@ -224,12 +224,14 @@ def test_a_custom_game_declares_its_own_questions():
 
 
 @pytest.mark.parametrize("shown", [False, True])
-def test_the_reflector_sees_the_errors_only_if_asked(shown):
+@pytest.mark.parametrize("style", ["vanilla", "belief"])
+def test_the_reflector_sees_the_errors_only_if_asked(shown, style):
     model = ScriptedModel(lambda request: fill(request, **{"Bust chance": "7%"}))
-    search = {"train_deals": 4, "candidates": 1, "rewrites": 1, "depth": 1, "dev_deals": 2, "accept": "any"}
+    search = {"train_deals": 30, "candidates": 1, "rewrites": 1, "depth": 1, "dev_deals": 2, "accept": "any"}
+    search["agent"] = style
     options = {"show_forecast_errors": True} if shown else {"forecast": True}
     run = learn("blackjack", method="agent-pro", model=model, hands=2, report=False, **search, **options)
-    assert ("and you said 7%." in prompts(model, "reflect")[0]) == shown
+    assert any("and you said 7%." in prompt for prompt in prompts(model, "reflect")) == shown
     assert ("simulator" in run.summary["learning"]) == shown
     assert "forecast_error" in run.summary["learning"]["before"]["scores"]
 

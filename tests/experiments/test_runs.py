@@ -191,7 +191,7 @@ def test_a_run_that_fails_gives_the_garbage_collector_back_as_it_was():
 @pytest.mark.parametrize("allowance", [10, 28])
 def test_learn_calls_holds_across_reruns(method, allowance):
     """A replay meets the calls of the batch that was cut short in another order, and must buy no more."""
-    options = {"method": method, "opponents": "vanilla", "train_deals": 8, "hands": 2}
+    options = {"method": method, "opponents": "vanilla", "train_deals": 14, "hands": 2}
     options |= {"decisions": 100} if method == "grounded" else {}
     options |= {"model": ScriptedModel(fill), "learn_calls": allowance, "report": False, "adjust": False}
     first, again = (learn("limit-holdem", **options) for _ in range(2))

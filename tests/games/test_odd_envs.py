@@ -35,7 +35,8 @@ Bury = type(load_game(BURY).deal(0).env)
 
 
 def play(env, hands=30, **options):
-    return evaluate(env, hands=hands, report=False, rotation="none", **(options or {"agent": "random"}))
+    options = {"rotation": "none"} | (options or {"agent": "random"})
+    return evaluate(env, hands=hands, report=False, **options)
 
 
 def payoffs(run):

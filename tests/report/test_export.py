@@ -91,7 +91,7 @@ def test_chats_for_fine_tuning_can_be_filtered_by_regret(cli):
     assert [chat[-1]["content"] for chat in chats("--max-regret 0")] == [row["reply"] for row in good]
     assert len(chats()) == len(run.decisions()) > len(good)
     assert [message["role"] for message in chats()[0]] == ["system", "user", "assistant"]
-    evaluate("leduc-holdem", model=ScriptedModel(fill), hands=1, out="ungraded")
+    evaluate("uno", model=ScriptedModel(fill), hands=1, out="ungraded")
     assert "graded" in refusal(cli("export ungraded --format chat --max-regret 0"))
 
 

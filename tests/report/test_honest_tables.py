@@ -68,7 +68,7 @@ def test_the_cost_of_learning_is_per_seed_and_that_of_play_per_hand():
 def test_the_authors_figures_stand_beside_a_models_blackjack_table_and_agree_with_the_docs():
     made = table("blackjack", models=[ScriptedModel(fill)], methods="vanilla", hands=2, out="t")
     assert "not taken from the paper's text" in texts()[0]
-    docs = (ROOT / "docs" / "tables.md").read_text(encoding="utf-8").replace("−", "-")
+    docs = (ROOT / "docs" / "results.md").read_text(encoding="utf-8").replace("−", "-")
     for _, *cells in authors_results(made.rows).rows:
         assert " | ".join(cells).replace("%", "") in docs
     assert authors_results(table("blackjack", methods="rule", hands=2, out="bots").rows) is None
