@@ -1,7 +1,7 @@
 """What each action was worth: deal the unseen cards again, try every action, and play on without a model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from copy import copy
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ from agentpro.learners.host import Host, play_and_keep
 
 _EXPLORING = 0.15
 _DEALS_PER_JOB = 50
+Position = tuple[Simulation, list[Strategy | None]]
 
 
 @dataclass(slots=True)
@@ -141,6 +142,7 @@ class Simulator:
         self.player = player
         self._redeals = redeals
         self._host = host
+        self._advantages: dict[Hashable, dict[str, float]] = {}  # Candidates meet the same decisions.
         self._table = table  # Enough for `turns`, which only replays hands.
         opponents = tuple(
             opponent if isinstance(opponent, Bot) else self._stand_in(place, observed)
@@ -176,7 +178,7 @@ class Simulator:
 
     def measure(self, hand: Hand) -> list[Measured]:
         """Value every legal action at each of the agent's decisions in a hand."""
-        return [measured for _, measured in self._measure(hand, first_turn=0)]
+        return [self._measure(hand, turn, *position) for turn, position in self._choices(hand, first_turn=0)]
 
     def gain(self, first: Hand, second: Hand) -> float:
         """How much more the agent's play in one hand is worth than in another, on the same deal."""
@@ -226,7 +228,7 @@ class Simulator:
         turns = (turn for hand in observed for turn in self.turns(hand, (hand.seat + 1 + place) % seats))
         return StandIn((view.legal, action) for view, action in turns)
 
-    def _restart(self, hand: Hand) -> tuple[Simulation, list[Strategy | None]]:
+    def _restart(self, hand: Hand) -> Position:
         """The hand before its first move, and the strategy in each seat but the agent's."""
         state, players, _ = self._table.start(hand.deal * self._table.games_per_deal + hand.rotation)
         return cast(Simulation, state), known_strategies(players, hand.seat)
@@ -239,33 +241,37 @@ class Simulator:
 
     def _advantage(self, hand: Hand, first_turn: int) -> float:
         """What the agent's actions from that turn on were worth, beyond what the player's would have been."""
+        actions = tuple(decision.action for decision in hand.decisions)
         total = 0.0
-        for view, measured in self._measure(hand, first_turn):
-            chances = self.player.strategy(view)
-            players_value = sum(chance * measured.values[action] for action, chance in chances.items())
-            total += measured.values[measured.chosen] - players_value
+        for turn, (state, known) in self._choices(hand, first_turn):
+            point = hand.seed, hand.rotation, actions[:turn]
+            if point not in self._advantages:
+                values = self._measure(hand, turn, state, known).values
+                chances = self.player.strategy(state.observe())
+                players_value = sum(chance * values[action] for action, chance in chances.items())
+                self._advantages[point] = {action: value - players_value for action, value in values.items()}
+            total += self._advantages[point][actions[turn]]
         return total
 
-    def _measure(self, hand: Hand, first_turn: int) -> Iterator[tuple[Observation, Measured]]:
+    def _choices(self, hand: Hand, first_turn: int) -> Iterator[tuple[int, Position]]:
+        """Replay a hand, and pause at each of the agent's choices from that turn on."""
         state, known = self._restart(hand)
         for turn, decision in enumerate(hand.decisions):
             if turn >= first_turn and decision.seat == hand.seat and not decision.forced:
-                view = state.observe()
-                rollouts = partial(self._try_all, state, known, derive(hand.seed, "redeal", turn))
-                try:
-                    payoffs = self._table.game.roll_out(rollouts)
-                except Exception as error:
-                    raise self._table.failure(error, hand.seed) from error
-                errors = payoffs.std(0, ddof=1) / np.sqrt(self._redeals)
-                values = dict(zip(view.legal, payoffs.mean(0).tolist(), strict=True))
-                margins = dict(
-                    zip(view.legal, (stdtrit(self._redeals - 1, 0.975) * errors).tolist(), strict=True)
-                )
-                yield (
-                    view,
-                    Measured(hand.id, decision.situation, view.features, decision.action, values, margins),
-                )
+                yield turn, (state, known)
             state.apply(decision.action)
+
+    def _measure(self, hand: Hand, turn: int, state: Simulation, known: list[Strategy | None]) -> Measured:
+        view, decision = state.observe(), hand.decisions[turn]
+        rollouts = partial(self._try_all, state, known, derive(hand.seed, "redeal", turn))
+        try:
+            payoffs = self._table.game.roll_out(rollouts)
+        except Exception as error:
+            raise self._table.failure(error, hand.seed) from error
+        errors = payoffs.std(0, ddof=1) / np.sqrt(self._redeals)
+        values = dict(zip(view.legal, payoffs.mean(0).tolist(), strict=True))
+        margins = dict(zip(view.legal, (stdtrit(self._redeals - 1, 0.975) * errors).tolist(), strict=True))
+        return Measured(hand.id, decision.situation, view.features, decision.action, values, margins)
 
     def _try_all(self, state: Simulation, known: Sequence[Strategy | None], seed: int) -> np.ndarray:
         """The payoffs, by re-deal and action. Within a re-deal, all actions meet the same luck."""
