@@ -13,8 +13,8 @@ demo: save/results
 
 results: save/results
 	$(call REPLAY,house-rules)
-	$(call REPLAY,hidden-rules)
-	$(call REPLAY,leduc)
+	$(call REPLAY,three-tasks)
+	$(call REPLAY,holdem)
 
 save/results: data_examples/recorded-calls.tar.xz | .venv/installed
 	$(BIN)/python -m tarfile --extract $< save

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import sys
 
 import pytest
@@ -52,11 +53,17 @@ def test_a_pages_links_and_flags_exist(page):
             assert set(re.findall(r" (--[a-z-]+)", line)) <= known, line
 
 
-def test_the_tutorials_commands_end_in_a_verdict(scripted, cli):
-    with_any_model = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8").partition("## With a capable")[0]
-    results = {line.split()[0]: cli(line) for line in re.findall(r"(?m)^agentpro (.*)", with_any_model)}
-    assert [result.err for result in results.values() if result.status] == []
-    assert re.search(r"taught +untaught .* better", results["compare"].out)
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
+def test_a_pages_commands_run_and_give_a_verdict(page, cli, server, monkeypatch):
+    """A mock stands in for the hosted model, and for the tiny one."""
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    load_model = models.load_model
+    monkeypatch.setattr(models, "load_model", lambda _, *settings: load_model("openai:NAME", *settings))
+    shutil.copytree(ROOT / "train_examples", "train_examples")
+    lines = re.findall(r"(?m)^agentpro ([^#\n]*)", (ROOT / page).read_text(encoding="utf-8"))
+    results = {line: cli(line) for line in lines}
+    assert {line: result.err for line, result in results.items() if result.status} == {}
+    assert any("Verdict" in result.out for result in results.values())
 
 
 @pytest.mark.parametrize(

@@ -133,5 +133,7 @@ def stalled_at(learning: Learning) -> str | None:
     if untaught and advised and advised["mean"] > untaught["mean"] / 2:
         return "following"
     if not steps["better"]:
-        return "evidence" if steps["mistaken"] <= _FEWEST_MISTAKES * steps["hands"] else "writing"
+        wrote_blind = not steps["hands"] and (steps["proposed"] or learning["reflections"])
+        had_evidence = steps["mistaken"] > _FEWEST_MISTAKES * steps["hands"]
+        return "writing" if had_evidence or wrote_blind else "evidence"
     return "selection" if steps["worse_kept"] or not steps["better_kept"] else None

@@ -63,7 +63,9 @@ def test_a_learner_that_is_right_scores_near_all_and_the_placebo_none():
     assert lines["Policies tried"] == "4, of which 2 beat their parent"
     assert lines["Policies kept"] == "2 better, 0 worse"
     assert "Stalled at" not in lines
-    assert diagnose("placebo")[0]["share_learned"]["mean"] == 0
+    placebo, lines = diagnose("placebo")
+    assert placebo["share_learned"]["mean"] == 0
+    assert lines["Stalled at"].startswith("writing")  # It is meant to see no evidence.
 
 
 def test_near_the_optimum_there_is_nothing_to_learn():
