@@ -39,7 +39,7 @@ function handLink(run, { hand: id, step }, text = id) {
   const hand = findHand(run, id);
   if (!hand) return h("span", { class: "faint", title: "This hand is not in the page." }, text);
   const marked = step ?? keyStep(hand);
-  const href = link({ ...LEAVE_LIST, view: "hands", hand: id, step: marked, mark: marked });
+  const href = link({ ...LEAVE_LIST, run: data.runs.indexOf(run), view: "hands", hand: id, step: marked, mark: marked });
   return h("a", { class: "whole", href }, text);
 }
 

@@ -22,17 +22,19 @@ function writtenPanel(run) {
   return panel("What was learned",
     h("div", { class: "written", tabindex: 0 }, entries.slice(0, STORY_ENTRIES).map((one) => writtenEntry(run, one))),
     changes.length > 0 && titled("Test hands that the policy changed", h("ul", {}, changes.map(change))),
-    h("p", {}, h("a", { href: link({ view: "learning" }) }, all)));
+    h("p", {}, h("a", { href: link({ run: data.runs.indexOf(run), view: "learning" }) }, all)));
 }
 
 function story(run) {
   if (!run.learning?.is_learner) return null;
   const { account, curve } = run.learning;
-  const charted = run.strategies.filter(({ key, style }) => style?.chart && ["before", "after"].includes(key));
+  const [shown = run] = seedsOf(run); // A pooled run has no policy or hands of its own.
+  const charted = shown.strategies.filter(({ key, style }) => style?.chart && ["before", "after"].includes(key));
   return [
     h("p", {}, account.join(" ")),
+    shown !== run && faint("The policy and the play below are those of its first seed."),
     h("div", { class: "across story" },
-      writtenPanel(run),
+      shown.learning && writtenPanel(shown),
       charted.length > 1 && playedCharts(charted.map((one) => ({ ...one, title: `Play ${one.key} learning` }))),
       curve && panel("Progress", curvePlot(curve, STORY_PLOT_WIDTH))),
     charted.length > 1 && faint("In the charts, H is hit, S is stand, and red is a mistake. ", CHANGED_CELLS),

@@ -1,5 +1,6 @@
 """Pages of several runs: which is which, which is better, and getting from one to another."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,11 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
     page = visit(pooled)
     expect(page.locator(".headline")).to_contain_text("30 unseen hands for each of 2 seeds")
     expect(section(page, "After learning")).to_contain_text(f"{pooled.summary['regret']['mean']:.4f}")
+    written = section(page, "What was learned")
+    expect(written).to_contain_text(pooled.repeats[0].policy.heuristics[0].trigger)
+    written.locator("article a").first.click()
+    expect(page).to_have_url(re.compile("run=1.*hand="))
+    page.go_back()
     open_tab(page, "Learning")
     section(page, "Seeds").get_by_role("link", name="seed 2").click()
     expect(page.locator(".entry").first).to_contain_text(pooled.repeats[1].policy.heuristics[0].trigger)
