@@ -63,7 +63,8 @@ def test_a_pages_commands_run_and_give_a_verdict(page, cli, server, monkeypatch)
     lines = re.findall(r"(?m)^agentpro ([^#\n]*)", (ROOT / page).read_text(encoding="utf-8"))
     results = {line: cli(line) for line in lines}
     assert {line: result.err for line, result in results.items() if result.status} == {}
-    assert any("Verdict" in result.out for result in results.values())
+    [learned, *_] = (result.out for line, result in results.items() if line.startswith("learn"))
+    assert re.search(r"\b(better|worse|cannot tell yet)\b", learned.partition("Policies")[0])
 
 
 @pytest.mark.parametrize(

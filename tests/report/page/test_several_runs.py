@@ -68,7 +68,7 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
     written = section(page, "What was learned")
     expect(written).to_contain_text(pooled.repeats[0].policy.heuristics[0].trigger)
     written.locator("article a").first.click()
-    expect(page).to_have_url(re.compile("run=1.*hand="))
+    expect(page).to_have_url(re.compile("hand=pool.*run=1"))
     page.go_back()
     open_tab(page, "Learning")
     section(page, "Seeds").get_by_role("link", name="seed 2").click()
