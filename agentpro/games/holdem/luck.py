@@ -38,6 +38,7 @@ _MEMORY = 0.995  # What is left of a hand's say in the weight, after each later 
 _LEAST_WEIGHT = 0.01
 
 Chances = Mapping[str, float]
+Player = Callable[[HoldemView], Chances]
 Turns = list[tuple[HoldemView, str]]
 
 
@@ -177,7 +178,7 @@ class LuckRemover(FittedScorer):
 class _Simulation:
     """Plays hands among the known opponents and the imitations, and gives the payoff of the agent's seat."""
 
-    players: Sequence[Strategy]
+    players: Sequence[Player]
     seat: int
     random: Random
 
@@ -223,7 +224,7 @@ class _Simulation:
             yield state.with_cards(holes, (*board, *to_come), odd_chip=random.randrange(ODD_CHIP_DRAWS))
 
 
-def _chance(hole: tuple[int, ...], turns: Turns, strategy: Strategy) -> float:
+def _chance(hole: tuple[int, ...], turns: Turns, strategy: Player) -> float:
     """The chance that a bot with those cards would have taken those turns."""
     chance = 1.0
     for view, action in reversed(turns):  # Its latest moves rule out the most.
