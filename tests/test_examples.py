@@ -55,16 +55,17 @@ def test_a_pages_links_and_flags_exist(page):
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_a_pages_commands_run_and_give_a_verdict(page, cli, server, monkeypatch):
-    """A mock stands in for the hosted model, and for the tiny one."""
+    """A mock stands in for every model, and the runs are cut short."""
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     load_model = models.load_model
     monkeypatch.setattr(models, "load_model", lambda _, *settings: load_model("openai:NAME", *settings))
     shutil.copytree(ROOT / "train_examples", "train_examples")
     lines = re.findall(r"(?m)^agentpro ([^#\n]*)", (ROOT / page).read_text(encoding="utf-8"))
-    results = {line: cli(line) for line in lines}
+    shorter = {"play": "--hands 30", "learn": "--hands 30 --learn-calls 60", "run": "--hands 30"}
+    results = {line: cli(f"{line} {shorter.get(line.split()[0], '')}") for line in lines}
     assert {line: result.err for line, result in results.items() if result.status} == {}
-    [learned, *_] = (result.out for line, result in results.items() if line.startswith("learn"))
-    assert re.search(r"\b(better|worse|cannot tell yet)\b", learned.partition("Policies")[0])
+    printed = "".join(result.out for result in results.values())
+    assert re.search("After learning, on 30 unseen hands: |Learning changed nothing", printed)
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,7 @@ def test_every_learner_runs(method):
     assert run.summary["learning"]["reflections"] > 0
 
 
+@pytest.mark.slow
 def test_all_four_flags():
     run = evaluate(
         "blackjack", self_model="Be bold.", belief=True, analogy=True, summarize=True, hands=2, **BRIEF

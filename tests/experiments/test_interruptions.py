@@ -65,7 +65,9 @@ def stop_at(server, line, request, how, delay=0.0):
     return subprocess.CompletedProcess(line, process.exitcode, "", Path("errors.txt").read_text("utf-8"))
 
 
-@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize(
+    "job", ["learn", *(pytest.param(job, marks=pytest.mark.slow) for job in ("play", "table"))]
+)
 def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
     line = f"{JOBS[job]} --model openai:m --base-url {server.url} --concurrency {IN_FLIGHT} --out"
     assert command(line, "whole").returncode == 0
@@ -92,6 +94,7 @@ def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
         assert Path("broken/policy.json").read_bytes() == Path("whole/policy.json").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_kill_between_stored_hands_changes_nothing():
     line = "play blackjack --agent random --hands 12000 --no-report --out"
     with subprocess.Popen([*AGENTPRO, *line.split(), "broken"], stderr=subprocess.DEVNULL) as process:

@@ -123,6 +123,7 @@ def test_tuning_leaves_other_hardware_alone():
 
 @pytest.mark.real_model
 @torch.inference_mode()
+@pytest.mark.slow
 def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties():
     plain, engine = Plain(NAME), Engine(NAME, ModelSettings())
     requests = distinct_requests("limit-holdem", 18, opponents="dqn")[:10] + distinct_requests("blackjack", 4)

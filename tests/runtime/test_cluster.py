@@ -39,6 +39,7 @@ def cluster(tmp_path_factory):
         yield address, client, workers
 
 
+@pytest.mark.slow
 def test_a_learner_finds_the_same_policy_in_a_custom_game(cluster):
     options = {"model": ScriptedModel(fill), "rounds": 1, "decisions": 200, "redeals": 2, "hands": 20}
     options["method"] = "grounded"

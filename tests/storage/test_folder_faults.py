@@ -114,7 +114,7 @@ def test_a_full_disk_stops_the_run_resumably(stored):
     ("old", "new", "cause"),
     [
         ("self.history.append(action)", "raise KeyError('lost card')", "KeyError: 'lost card'"),
-        ("self.history.append(action)", "pass", "had not ended"),
+        pytest.param("self.history.append(action)", "pass", "had not ended", marks=pytest.mark.slow),
         ("return np.array(self.game.get_payoffs())", "return [float('nan'), 0]", "finite payoff for each"),
         ("return np.array(self.game.get_payoffs())", "return [1]", "finite payoff for each"),
     ],
