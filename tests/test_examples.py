@@ -61,8 +61,8 @@ def test_a_pages_commands_run_and_give_a_verdict(page, cli, server, monkeypatch)
     monkeypatch.setattr(models, "load_model", lambda _, *settings: load_model("openai:NAME", *settings))
     shutil.copytree(ROOT / "train_examples", "train_examples")
     lines = re.findall(r"(?m)^agentpro ([^#\n]*)", (ROOT / page).read_text(encoding="utf-8"))
-    shorter = {"play": "--hands 30", "learn": "--hands 30 --learn-calls 60", "run": "--hands 30"}
-    results = {line: cli(f"{line} {shorter.get(line.split()[0], '')}") for line in lines}
+    shorter = ["--hands", 30]
+    results = {line: cli(line, *shorter * line.startswith(("play", "learn", "run"))) for line in lines}
     assert {line: result.err for line, result in results.items() if result.status} == {}
     printed = "".join(result.out for result in results.values())
     assert re.search("After learning, on 30 unseen hands: |Learning changed nothing", printed)

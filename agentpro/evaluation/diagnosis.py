@@ -128,6 +128,8 @@ def stalled_at(learning: Learning) -> str | None:
     share, steps = learning.get("share_learned"), learning.get("steps")
     if not share or not steps or share["mean"] >= _ENOUGH_LEARNED:
         return None
+    if learning.get("stopped") and not steps["proposed"]:
+        return None  # The budget ended before any step could fail.
     untaught, ceiling = learning["before"].get("regret"), learning.get("ceiling")
     advised = ceiling.get("regret") if ceiling else None
     if untaught and advised and advised["mean"] > untaught["mean"] / 2:

@@ -68,6 +68,12 @@ def test_a_learner_that_is_right_scores_near_all_and_the_placebo_none():
     assert lines["Stalled at"].startswith("writing")  # It is meant to see no evidence.
 
 
+def test_a_budget_that_ends_before_a_policy_is_tried_is_no_stall():
+    learning, lines = diagnose("agent-pro", learn_calls=5)
+    assert learning["stopped"]
+    assert "Stalled at" not in lines
+
+
 def test_near_the_optimum_there_is_nothing_to_learn():
     _, lines = diagnose("placebo", game="blackjack", hands=200)
     assert lines["Share learned"] == "there was nothing to learn"
