@@ -2,11 +2,13 @@
 
 import asyncio
 import atexit
+import signal
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from types import FrameType
 from typing import Any, Protocol, TypeVar
 
 from agentpro.core.errors import BudgetSpent
@@ -60,7 +62,8 @@ def wait_at_exit(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
 def _run(work: Coroutine[Any, Any, T]) -> T:
     with _turn:
         try:
-            return _loop().run_until_complete(work)
+            with _interrupts_repeated():
+                return _loop().run_until_complete(work)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 # It lands at any line of any task, and asyncio would log each thing that it left half done.
@@ -72,6 +75,25 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
                     ):  # Raised again by each task that awaited the one it hit.
                         _loop().run_until_complete(asyncio.wait(tasks, timeout=1))
             raise
+
+
+@contextmanager
+def _interrupts_repeated() -> Iterator[None]:
+    """Python drops a Ctrl-C that lands in a finalizer, so the loop's next step raises it again."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        repeat = _loop().call_soon_threadsafe(signal.default_int_handler, number, frame)
+        afterwards.callback(repeat.cancel)
+        raise KeyboardInterrupt
+
+    with ExitStack() as afterwards:
+        afterwards.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGINT, interrupt)
+        yield
 
 
 def _cancel_all() -> set[asyncio.Task[Any]]:

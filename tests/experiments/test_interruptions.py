@@ -1,10 +1,12 @@
 """The real command, killed at seeded moments."""
 
+import asyncio
 import multiprocessing
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from random import Random
@@ -14,6 +16,7 @@ from helpers import AGENTPRO, command, records, refusal
 
 from agentpro import open_run
 from agentpro.cli import main
+from agentpro.core.sync import wait
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -52,14 +55,17 @@ def results(folder):
 
 def stop_at(server, line, request, how, delay=0.0):
     """Run the command, and signal it a moment after the server has had that many requests in all."""
+    started, first = threading.Event(), threading.Lock()
 
     def fault(number):
-        if number == request:
+        # The request of that very number may be a late one, from the process that was killed before.
+        if number >= request and started.wait() and first.acquire(blocking=False):
             time.sleep(delay)
             os.kill(process.pid, how)
 
     server.fault = fault
     process = start(line)
+    started.set()
     process.join(120)
     server.fault = lambda number: None
     return subprocess.CompletedProcess(line, process.exitcode, "", Path("errors.txt").read_text("utf-8"))
@@ -92,6 +98,26 @@ def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
     if job == "learn":
         assert open_run("whole").policy.guideline
         assert Path("broken/policy.json").read_bytes() == Path("whole/policy.json").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_ctrl_c_that_lands_in_a_finalizer_still_stops_the_work():
+    class Garbage:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    async def work():
+        Garbage()
+        await asyncio.sleep(2)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            wait(work())
+        assert wait(asyncio.sleep(0.01, "later work")) == "later work"
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.slow
