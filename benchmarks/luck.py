@@ -1,4 +1,4 @@
-"""What luck removal saves at the table dqn,dmc,rule: python benchmarks/luck.py [savings] [short-runs]
+"""What luck removal saves at the table dqn,dmc,rule: python benchmarks/luck.py [long-runs] [short-runs]
 
 Bots stand in for a model here, and so get the simulations that a model's hands would.
 """
@@ -8,7 +8,6 @@ import time
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from calibration import coverage
 
 from agentpro import Bot, Decision, Observation
 from agentpro.core import stats
@@ -64,12 +63,12 @@ AGENTS = {
 }
 
 
-def run(agent: Bot, hands: int, seed: int) -> tuple[np.ndarray, float]:
+def run(agent: Bot, hands: int, seed: int, *, among_bots: bool = False) -> tuple[np.ndarray, float]:
     """Each hand's payoff and adjusted payoff, and the milliseconds that adjusting one took."""
     table = Table(GAME, agent, OPPONENTS, seed)
     played = wait(together(map(table.play, range(hands))))
     [scorer] = GAME.scorers()
-    remover, began = scorer.unfitted(among_bots=False), time.process_time()
+    remover, began = scorer.unfitted(among_bots=among_bots), time.process_time()
     for hand, players in table.seatings(played):
         strategies = known_strategies(players, hand.seat)
         hand.adjusted_payoff = remover.score(hand, strategies)["adjusted_payoff"]
@@ -89,26 +88,30 @@ def saving(scores: np.ndarray) -> str:
     return f"{ratio(scores):.1f} ({low:.1f} to {high:.1f})"
 
 
-def savings() -> None:
-    print("| Agent | Times fewer games (95%) | Interval covers | ms a hand |\n| --- | --- | --- | --- |")
+def covers(scores: np.ndarray, truth: float) -> bool:
+    """Whether the interval that a run would give holds the truth."""
+    estimate = stats.with_rare_hands(stats.estimate(scores), GAME.stake, len(scores))
+    return estimate.low <= truth <= estimate.high
+
+
+def long_runs() -> None:
+    print("| Agent | Times fewer games (95%) | ms a hand |\n| --- | --- | --- |")
     for title, agent in AGENTS.items():
         scores, milliseconds = run(agent, LONG_RUN, SEED)
-        covered = coverage(scores[:, 1], stats.estimate, SHORT_RUN, 4000)
-        print(f"| {title} | {saving(scores)} | {covered:.0%} | {milliseconds:.0f} |", flush=True)
+        print(f"| {title} | {saving(scores)} | {milliseconds:.0f} |", flush=True)
 
 
 def short_runs() -> None:
     """Whole runs, each of which starts with nothing fitted."""
-    runs = np.array([run(Tight(0.02), SHORT_RUN, SEED + number)[0] for number in range(SHORT_RUNS)])
-    truth = runs[..., 1].mean()
-    print(f"The 2% bot, in {SHORT_RUNS} runs of {SHORT_RUN} hands, needs {saving(runs)} times fewer games.")
-    for column, name in enumerate(("raw", "adjusted")):
-        estimates = [stats.estimate(scores) for scores in runs[..., column]]
-        covered = np.array([estimate.low <= truth <= estimate.high for estimate in estimates])
-        print(f"Its {name} interval covers:", stats.rate(covered))
+    print("| Agent | Times fewer games (95%) | Interval covers |\n| --- | --- | --- |")
+    for title, agent in AGENTS.items():
+        runs = np.array([run(agent, SHORT_RUN, SEED + number)[0] for number in range(SHORT_RUNS)])
+        adjusted = runs[..., 1]
+        covered = stats.rate([covers(scores, adjusted.mean()) for scores in adjusted])
+        print(f"| {title} | {saving(runs)} | {covered} |", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {"savings": savings, "short-runs": short_runs}
+    parts = {"long-runs": long_runs, "short-runs": short_runs}
     for name in sys.argv[1:] or parts:
         parts[name]()

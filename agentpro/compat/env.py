@@ -45,7 +45,7 @@ class AgentEnv:
         self._agents: list[Any] = []
         self._files: dict[int, Path] = {}
         self._env: Any = None
-        self._turns, self._tally = Turns(0), Tally()
+        self._turns, self._tally = Turns(0), Tally(stake=0)
         self._payoffs: tuple[float, ...] = ()
         self._ending: Ending | None = None
         self._scorers: Sequence[Scorer] = ()
@@ -126,7 +126,7 @@ class AgentEnv:
             return
         with writing(self._folder, check=False) as store:
             if store.phases().get("play", 0) != len(self._tally.seeds):  # Someone else has added hands.
-                self._tally = Tally().extend(store.hands("play"))
+                self._tally = Tally(self._game.stake).extend(store.hands("play"))
             store.add_hand("play", len(self._tally.seeds), game_result)
             self._tally.add(game_result)
             prices = with_stored_prices(self._job(self._seat).budget if self._files else Budget(), store)
@@ -201,7 +201,7 @@ class AgentEnv:
             fingerprints |= job.identity.fingerprints
         with writing(folder) as store:
             store.claim(RunIdentity(settings, fingerprints))
-            self._tally = Tally().extend(store.hands("play"))
+            self._tally = Tally(self._game.stake).extend(store.hands("play"))
         for notice in dict.fromkeys(notices):
             Monitor().tell(notice)
         return folder

@@ -28,13 +28,14 @@ def import_log(file: Path, out: Path | None = None) -> Run:
         "opponents": [f"P{(seat + step) % seats}" for step in range(1, seats)],
         "log": sha256(repr([(hand.seed, hand.payoffs) for hand in log.hands]).encode()).hexdigest()[:16],
     }
-    folder, tally = typed_path(out) if out else SAVE / name, Tally()
+    game = load_game(log.game)
+    folder, tally = typed_path(out) if out else SAVE / name, Tally(game.stake)
     with writing(folder) as store:
         store.claim(RunIdentity(settings))
         for number, hand in enumerate(log.hands):
             store.add_hand("play", number, hand)
             tally.add(hand)
-        summary = summarise(store, tally, "play", load_game(log.game).unit, Budget())
+        summary = summarise(store, tally, "play", game.unit, Budget())
         summary["skipped"] = log.skipped
         record_summary(store, folder, summary)
     return write_report(Run(folder))

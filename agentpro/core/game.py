@@ -82,6 +82,8 @@ class Game:
         seats: The number of players.
         rules: The rules in words, which start every prompt.
         unit: What its payoffs count.
+        stake: About what a hand that is played out wins or loses, if a tight player plays few out.
+            The interval of a payoff allows for such hands, even where a short run has none.
         words: For each feature whose values are words, all of those words.
         example_bank: A file of finished hands for the analogy flag. Without one, random hands are used.
         constant_actions: Whether every turn offers the same actions. Prompts then list them before the
@@ -97,6 +99,7 @@ class Game:
     seats: int
     rules: str = ""
     unit: str = "points"
+    stake = 0.0
     words: Mapping[str, Sequence[str]] = MappingProxyType({})
     example_bank: Path | None = None
     constant_actions = False

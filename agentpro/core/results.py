@@ -4,7 +4,8 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from agentpro.core.policy import Estimate
 
-USUAL_SCORES = ("payoff", "adjusted_payoff", "win_rate", "regret")
+PAYOFFS = ("payoff", "adjusted_payoff")
+USUAL_SCORES = (*PAYOFFS, "win_rate", "regret")
 
 
 class Interval(TypedDict):
@@ -87,6 +88,7 @@ class Results(TypedDict):
         deals: The independent observations among them: distinct deals, or whole matches.
         payoff: None if no hand was finished, as is `win_rate`.
         adjusted_payoff: In Limit Hold'em, the payoff with the luck taken out.
+        stake: In Limit Hold'em, the size of the rare hands that the intervals of payoffs allow for.
         regret: In a solved game, the payoff given up against the best play.
         mistakes: The five costliest.
         scores: Those of other scorers, by name.
@@ -106,6 +108,7 @@ class Results(TypedDict):
     payoff: Interval | None
     win_rate: Interval | None
     adjusted_payoff: NotRequired[Interval]
+    stake: NotRequired[float]
     regret: NotRequired[Interval]
     mistakes: NotRequired[list[Mistake]]
     scores: NotRequired[dict[str, Interval]]

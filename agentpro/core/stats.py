@@ -28,6 +28,21 @@ def estimate(values: ArrayLike, deals: ArrayLike | None = None, level: float = 0
     return around(mean, standard_error(deviations), len(deviations), level)
 
 
+def with_rare_hands(payoff: Estimate, stake: float, deals: int, level: float = 0.95) -> Estimate:
+    """The estimate, wide enough to allow for rare hands that win or lose `stake`.
+
+    By the rule of three, what n deals did not show may still happen in 3 of n, at the 95% level.
+
+    >>> round(with_rare_hands(Estimate(mean=0, low=-0.1, high=0.1), stake=10, deals=100).high, 2)
+    0.3
+    """
+    if payoff.low is None or payoff.high is None:
+        return payoff
+    margin = float(-np.log(1 - level)) * stake / deals
+    low, high = min(payoff.low, payoff.mean - margin), max(payoff.high, payoff.mean + margin)
+    return Estimate(mean=payoff.mean, low=low, high=high)
+
+
 def standard_error(deviations: np.ndarray) -> float:
     return float(deviations.std(ddof=1) / np.sqrt(len(deviations)))
 

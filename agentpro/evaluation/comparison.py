@@ -74,7 +74,8 @@ def difference(
         tables = [-table for table in tables]
     estimate_gap = stats.pooled if paired else _unpaired_gap
     level_now = stats.anytime_level(deals, level) if sequential else level
-    gap = estimate_gap(tables[0], tables[1], level_now)
+    stake = max(first.stake(score), second.stake(score))
+    gap = stats.with_rare_hands(estimate_gap(tables[0], tables[1], level_now), stake, deals, level_now)
 
     found = Comparison(
         first=first.name,

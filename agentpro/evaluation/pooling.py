@@ -80,7 +80,8 @@ def _pool_scores(results: Results, readers: Sequence[Reader]) -> Scores:
     for name in scores.names:
         table = scores.by_deal(name).table
         if table.size:
-            set_score(results, name, _within_bounds(name, as_interval(stats.pooled(table))))
+            estimate = stats.with_rare_hands(stats.pooled(table), scores.stake(name), table.shape[1])
+            set_score(results, name, _within_bounds(name, as_interval(estimate)))
     if not results["deals"]:
         results["payoff"] = results["win_rate"] = None
         for absent in "regret", "adjusted_payoff", "scores":

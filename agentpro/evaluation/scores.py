@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from agentpro.core.records import SIGNS_OF_WINNING
-from agentpro.core.results import Results, all_scores
+from agentpro.core.results import PAYOFFS, Results, all_scores
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, reading
 
@@ -51,6 +51,10 @@ class Scores:
     def names(self) -> list[str]:
         """The scores that can be compared."""
         return list(all_scores(self.results))
+
+    def stake(self, score: str) -> float:
+        """The size of the rare hands that an interval of that score must allow for."""
+        return self.results.get("stake", 0) if score in PAYOFFS else 0
 
     def by_deal(self, score: str) -> ByDeal:
         """The mean score of each deal that every repeat finished."""

@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterable
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from agentpro.agents.conversation import LEFT_OUT, UNREAD
 from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
+from agentpro.core.policy import Estimate
 from agentpro.core.records import Decision, Hand
-from agentpro.core.results import Mistake, Results, as_interval, set_score
+from agentpro.core.results import PAYOFFS, Mistake, Results, as_interval, set_score
 from agentpro.evaluation.calibration import ForecastTally
 from agentpro.evaluation.winnings import WinningsTally
 
@@ -22,11 +24,17 @@ _MISTAKES_KEPT = 5000
 
 
 class Tally:
-    """The running totals of a series of hands. `lower_is_better` names the scores of which less is better."""
+    """The running totals of a series of hands.
 
-    def __init__(self, lower_is_better: Collection[str] = ()) -> None:
+    Args:
+        stake: The game's own; see `Game`.
+        lower_is_better: The names of the scores of which less is better.
+    """
+
+    def __init__(self, stake: float, lower_is_better: Collection[str] = ()) -> None:
         self.seeds = array("q")
         self._wins = array("b")
+        self._stake = stake
         self._lower_is_better = lower_is_better
         self._scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._scored_seeds: dict[str, array[int]] = defaultdict(lambda: array("q"))
@@ -102,7 +110,7 @@ class Tally:
             deals=len(np.unique(deals)),
             payoff=None,
             win_rate=None,
-            opponent_payoffs=[as_interval(stats.estimate(payoffs, deals)) for payoffs in self._opponents],
+            opponent_payoffs=[as_interval(self._estimate("payoff", row, deals)) for row in self._opponents],
             actions=dict(self._actions.most_common()),
             fallbacks=self._counts["fallbacks"],
             opponent_fallbacks=self._counts["opponent_fallbacks"],
@@ -113,9 +121,7 @@ class Tally:
             warnings=[],
         )
         for name, scores in self._scores.items():
-            # A regret is mostly zero and never negative, which a plain t interval covers badly.
-            estimate = stats.cost if name in COSTS else stats.estimate
-            set_score(results, name, as_interval(estimate(scores, self._scored_seeds[name])))
+            set_score(results, name, as_interval(self._estimate(name, scores, self._scored_seeds[name])))
         if len(deals):
             results["win_rate"] = as_interval(stats.rate(np.array(self._wins, dtype=bool), deals))
         if "regret" in results:
@@ -123,12 +129,21 @@ class Tally:
             results["mistakes"] = [mistake.copy() for mistake in worst[:_MISTAKES_SHOWN]]
         if lower := [name for name in results.get("scores", {}) if name in self._lower_is_better]:
             results["lower_is_better"] = lower
+        if self._stake:
+            results["stake"] = self._stake
         if self._forecasts:
             results["forecasts"] = self._forecasts.summary()
         if self._winnings:
             results["winnings"] = self._winnings.summary()
         results["warnings"] = self._warnings(results["deals"]) + self._forecasts.warnings()
         return results
+
+    def _estimate(self, name: str, scores: ArrayLike, deals: ArrayLike) -> Estimate:
+        if name in COSTS:
+            # A regret is mostly zero and never negative, which a plain t interval covers badly.
+            return stats.cost(scores, deals)
+        stake = self._stake if name in PAYOFFS else 0
+        return stats.with_rare_hands(stats.estimate(scores, deals), stake, len(np.unique(deals)))
 
     def _warnings(self, deals: int) -> list[str]:
         warnings = []

@@ -22,7 +22,7 @@ async def play_phase(session: Session, table: Table, phase: str) -> Tally:
     stored = _StoredHands(session, table, phase)
     done = stored.reusable(len(numbers))
     reused = _in_deals(islice(session.store.hands(phase), done), table)
-    tally, scoring = Tally(session.job.lower_is_better), FittedScoring(table)
+    tally, scoring = Tally(table.game.stake, session.job.lower_is_better), FittedScoring(table)
     with session.progress(phase, len(numbers), done):
         async with session.within_budget():
             for deals in stopping.looks(len(numbers) // table.games_per_deal):

@@ -45,7 +45,7 @@ async def play_and_review(session: Session) -> Summary:
     scoring, policy = FittedScoring(job.table), job.policy
     table = scoring.table
     numbers = table.games(job.hands)
-    tally = Tally(job.lower_is_better)
+    tally = Tally(job.game.stake, job.lower_is_better)
     reflector = job.new_reflector(job.seed)
     with session.progress("play", len(numbers)):
         async with session.within_budget():

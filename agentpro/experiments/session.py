@@ -142,6 +142,7 @@ def open_session(job: Job, monitor: Monitor) -> Iterator[Session]:
                 store.copy_to(job.folder / _COPY)
             session.claim()
             store.put("unit", job.game.unit)
+            store.put("stake", job.game.stake)
             yield session
             session.claim()  # A model that has just been downloaded now has a fingerprint.
         finally:

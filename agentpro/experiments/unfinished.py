@@ -51,7 +51,7 @@ def _summary_so_far(store: Store, *, learns: bool) -> Summary:
 
 def _whole_deals(store: Store, phase: str) -> Tally:
     """The stored hands, less a last deal that has fewer games than the first."""
-    tally, games_per_deal = Tally(), 0
+    tally, games_per_deal = Tally(store.get("stake") or 0), 0
     for _, games in groupby(store.hands(phase), key=lambda hand: hand.sample):
         hands = list(games)
         games_per_deal = games_per_deal or len(hands)

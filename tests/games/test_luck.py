@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from agentpro import Bot, Decision, evaluate
+from agentpro import Bot, Decision, compare, evaluate
 from agentpro.core import stats
 from agentpro.core.table import FittedScoring, Table
 from agentpro.games import load_game
@@ -88,6 +88,31 @@ def test_an_agent_that_gives_its_chances_has_the_luck_of_its_draws_taken_out():
     (raw, told), (same, untold) = (scores(agent, Telling(), 500) for agent in (random, Silent()))
     assert (raw == same).all()
     assert told.var() < 0.7 * untold.var()
+
+
+def test_an_agent_that_folds_everything_is_not_made_noisier():
+    run = evaluate("limit-holdem", agent="always-fold", opponents="dqn,dmc,rule", hands=100, report=False)
+    raw, adjusted = np.array([(hand.payoff, hand.adjusted_payoff) for hand in run.hands()]).T
+    assert adjusted.var() < raw.var()
+
+
+def test_a_short_run_allows_for_the_big_hands_that_it_did_not_meet():
+    class AcesOnly(Bot):
+        name = "aces-only"
+
+        def strategy(self, view):
+            passive = "call" if min(view.hole) >= 48 else "fold"
+            return {"check" if "check" in view.legal else passive: 1.0}
+
+    options = {"opponents": "rule", "hands": 40, "report": False}
+    tight, folder = (
+        evaluate("limit-holdem", agent=agent, **options) for agent in (AcesOnly(), "always-fold")
+    )
+    assert not tight.summary["actions"].get("call")
+    least_margin = 0.99 * 3 * 10 / 40
+    [comparison] = compare(tight, folder)
+    for interval in tight.summary["payoff"], tight.summary["adjusted_payoff"], comparison["difference"]:
+        assert interval["high"] - interval["mean"] > least_margin
 
 
 def test_a_bots_cards_are_dealt_again_as_its_moves_make_likely():

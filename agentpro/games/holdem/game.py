@@ -66,6 +66,7 @@ class Holdem(Game):
     built_in = vetted = True
     _family = "limit-holdem"
     unit = "big blinds"
+    stake = 10.0
     words = MappingProxyType(
         {"street": STREETS, "position": ("small_blind", "big_blind", "early", "middle", "button")}
     )

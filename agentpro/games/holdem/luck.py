@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from itertools import islice
 from random import Random
 from statistics import fmean
+from typing import NamedTuple
 
 from agentpro.core.agent import draw
 from agentpro.core.observation import Strategy
@@ -26,14 +27,12 @@ from agentpro.games.holdem.bots import RuleBot
 from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState
 from agentpro.games.holdem.view import HoldemView
 
-_MOVES = 330  # About how many are simulated for each hand.
-_MOVES_AMONG_BOTS = 50  # A bot's own hands are as cheap as simulated ones.
 _MOVES_IN_A_DEAL = 3  # Dealing takes as long as this many moves.
 _MOVES_IN_A_REDEAL = 30
 _REDEALS_PER_DEAL = 0.7
 _TRIES_AT_A_HOLE = 2
 _STRENGTH_BANDS = (0.25, 0.5, 0.7, 0.85, 0.93, 0.98)
-_PRIOR_LUCK = 200.0  # In squared big blinds. Until it has seen this much, most of the luck is taken out.
+_PRIOR_LUCK = 300.0  # In squared big blinds. Until it has seen this much, the weight stays near its guess.
 _MEMORY = 0.995  # What is left of a hand's say in the weight, after each later one.
 _LEAST_WEIGHT = 0.01
 
@@ -42,8 +41,19 @@ Player = Callable[[HoldemView], Chances]
 Turns = list[tuple[HoldemView, str]]
 
 
+class _Effort(NamedTuple):
+    """About how many moves are simulated for each hand, and a guess at the weight that they deserve."""
+
+    moves: int
+    weight: float
+
+
+_FOR_A_MODEL = _Effort(moves=330, weight=1.0)
+_AMONG_BOTS = _Effort(moves=50, weight=0.1)  # A bot's own hands are as cheap as simulated ones.
+
+
 class Imitation:
-    """Takes each action as often as a player did in like situations. In a new one, it plays as `rule`."""
+    """Takes each action as often as a player did in the most alike situations, or else plays as `rule`."""
 
     def __init__(self) -> None:
         self._rule = RuleBot()
@@ -51,24 +61,31 @@ class Imitation:
         self._chances: dict[Hashable, Chances] = {}
 
     def see(self, view: HoldemView, chances: Chances) -> None:
-        situation = _situation(view, self._rule.strategy(view))
-        counts = self._counts[situation]
-        for action, chance in chances.items():
-            counts[action] += chance
-        total = sum(counts.values())
-        self._chances[situation] = {action: count / total for action, count in counts.items()}
+        for situation in _situations(view, self._rule.strategy(view)):
+            counts = self._counts[situation]
+            for action, chance in chances.items():
+                counts[action] += chance
+            total = sum(counts.values())
+            self._chances[situation] = {action: count / total for action, count in counts.items()}
 
     def strategy(self, view: HoldemView) -> Chances:
         usual = self._rule.strategy(view)
-        return self._chances.get(_situation(view, usual), usual)
+        for situation in _situations(view, usual):
+            chances = self._chances.get(situation)
+            if chances and all(action in view.legal for action in chances):
+                return chances
+        return usual
 
 
 def _chances_of(decision: Decision) -> Chances:
     return decision.chances or {decision.action: 1.0}
 
 
-def _situation(view: HoldemView, usual: Chances) -> Hashable:
-    return *usual, view.legal, view.street > 0, bisect(_STRENGTH_BANDS, view.strength)
+def _situations(view: HoldemView, usual: Chances) -> tuple[Hashable, ...]:
+    """The kinds of situation that this is one of, from the narrowest. `usual` is what `rule` does in it."""
+    band = bisect(_STRENGTH_BANDS, view.strength)
+    [action] = usual
+    return (view.legal, action, view.street > 0, band), (view.legal, action), action, view.legal, "any"
 
 
 @dataclass(frozen=True)
@@ -91,8 +108,8 @@ class _Departure:
 class _Weight:
     """The share of the luck to take out: that which would have left the least variance in recent hands."""
 
-    def __init__(self) -> None:
-        self.value = 1.0
+    def __init__(self, guess: float) -> None:
+        self.value = self._guess = guess
         self._hands = self._payoff = self._luck = self._product = self._square = 0.0
 
     def see(self, payoff: float, luck: float) -> None:
@@ -102,7 +119,7 @@ class _Weight:
         self._product = _MEMORY * self._product + payoff * luck
         self._square = _MEMORY * self._square + luck**2
         covariation = self._product - self._payoff * self._luck / self._hands
-        best = (covariation + _PRIOR_LUCK) / (self._square + _PRIOR_LUCK)
+        best = (covariation + self._guess * _PRIOR_LUCK) / (self._square + _PRIOR_LUCK)
         self.value = min(1.0, max(_LEAST_WEIGHT, best))
 
 
@@ -112,16 +129,23 @@ class LuckRemover(FittedScorer):
     removes_luck = True
 
     def __init__(
-        self, deal: Callable[[int], HoldemState], seats: int, *, standard: bool, moves: int = _MOVES
+        self,
+        deal: Callable[[int], HoldemState],
+        seats: int,
+        *,
+        standard: bool,
+        effort: _Effort = _FOR_A_MODEL,
     ) -> None:
-        self._deal, self._standard, self._budget = deal, standard, moves
+        self._deal, self._standard, self._budget = deal, standard, effort.moves
         self._imitations = [Imitation() for _ in range(seats)]  # From the agent's seat on.
-        self._weight = _Weight()
+        self._weight = _Weight(effort.weight)
         self._hands, self._moves, self._departures = 1, 15, 1.0  # A first guess, for the budget.
 
     def unfitted(self, *, among_bots: bool) -> "LuckRemover":
-        moves = _MOVES_AMONG_BOTS if among_bots else _MOVES
-        return LuckRemover(self._deal, len(self._imitations), standard=self._standard, moves=moves)
+        effort = _AMONG_BOTS if among_bots else _FOR_A_MODEL
+        remover = LuckRemover(self._deal, len(self._imitations), standard=self._standard, effort=effort)
+        remover._weight.value = _LEAST_WEIGHT  # On the first deal, the imitation is a mere guess.
+        return remover
 
     def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         luck = hand.payoff - self._expected_payoff(hand, strategies)
