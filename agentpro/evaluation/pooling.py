@@ -90,14 +90,17 @@ def _pool_scores(results: Results, readers: Sequence[Reader]) -> Scores:
 
 
 def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
-    """Each point has pooled estimates, and the counts of the first repeat."""
-    for points in zip(*(run.summary["learning"]["curve"] for run in repeats), strict=True):
-        pooled = deepcopy(points[0])
-        pooled["results"]["deals"] = min(point["results"]["deals"] for point in points)
-        readers = [
-            stored_reader(run, point["phase"], point["results"]["hands"])
-            for run, point in zip(repeats, points, strict=True)
-        ]
+    """Each point has pooled estimates, and the counts of the first repeat.
+
+    A later seed has no point where it was still untaught: the first seed's test stands for it.
+    """
+    curves = [{point["calls"]: (run, point) for point in run.summary["learning"]["curve"]} for run in repeats]
+    untaught = curves[0][0]
+    for calls, (_, first) in curves[0].items():
+        tests = [curve.get(calls, untaught) for curve in curves]
+        pooled = deepcopy(first)
+        pooled["results"]["deals"] = min(point["results"]["deals"] for _, point in tests)
+        readers = [stored_reader(run, point["phase"], point["results"]["hands"]) for run, point in tests]
         _pool_scores(pooled["results"], readers)
         yield pooled
 

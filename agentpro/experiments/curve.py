@@ -6,6 +6,7 @@ from typing import NamedTuple
 from agentpro.core.identity import digest
 from agentpro.core.policy import Policy
 from agentpro.core.results import CurvePoint
+from agentpro.experiments.job import LearningConfig
 from agentpro.experiments.phases import play_phase
 from agentpro.experiments.session import Session
 
@@ -26,17 +27,19 @@ def save_checkpoints(session: Session, checkpoints: Sequence[Checkpoint]) -> Non
 
 
 async def measure_curve(
-    session: Session, checkpoints: Sequence[Checkpoint], budgets: Sequence[int]
+    session: Session, checkpoints: Sequence[Checkpoint], config: LearningConfig
 ) -> list[CurvePoint]:
     """Test, for each budget, the last policy that was ready within it. Equal policies share their hands."""
     job, points = session.job, []
     untaught, final = checkpoints[0].policy, checkpoints[-1].policy
-    for budget in sorted({0, *budgets}):
+    for budget in sorted({0, *config.curve}):
         ready = [policy for calls, policy in checkpoints if calls <= budget] if budget else [untaught]
         policy = ready[-1]
         if policy == final:
             phase = "after"
         elif policy == untaught:
+            if config.is_later_seed:
+                continue
             phase = "before"
         else:
             phase = CHECKPOINT_PHASE + digest(policy.model_dump_json())

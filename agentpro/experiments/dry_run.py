@@ -148,7 +148,7 @@ def _with_learning(
     """
     hands = len(job.table.games(job.hands))
     tables = 1 + bool(config.test_opponents)
-    untaught_tests = tables if config.test_before else bool(config.curve)
+    untaught_tests = tables if config.test_before else bool(config.curve and not config.is_later_seed)
     taught_tests = tables + len(config.curve)
     tests = test_high * untaught_tests + most_per_hand * (hands * _MARGIN * taught_tests)
 

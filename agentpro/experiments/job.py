@@ -38,6 +38,7 @@ class LearningConfig:
         sound_advice: If given, the agent is also tested with this advice, to see if it can follow any.
         test_opponents: Other opponents, for a second test.
         curve: The budgets, in calls, at which the policy is tested for a learning curve.
+        is_later_seed: Whether the run leaves the untaught agent's points of the curve to an earlier seed.
         repeat_seeds: If there are any, learning is repeated with each of them in place of `seed`.
     """
 
@@ -51,6 +52,7 @@ class LearningConfig:
     sound_advice: str = ""
     test_opponents: tuple[Agent, ...] = ()
     curve: tuple[int, ...] = ()
+    is_later_seed: bool = False
     repeat_seeds: tuple[int, ...] = ()
 
 
@@ -147,10 +149,9 @@ class Job:
             return [self]
         jobs: list[Job] = []
         for seed in self.learning.repeat_seeds:
-            # The untaught agent is the same for every seed, so it is tested once.
-            test_before = self.learning.test_before and not jobs
-            learning = replace(self.learning, seed=seed, test_before=test_before, repeat_seeds=())
-            learning = replace(learning, sound_advice="") if jobs else learning
+            learning = replace(self.learning, seed=seed, repeat_seeds=())
+            if jobs:  # The untaught agent is the same for every seed, so it is tested once.
+                learning = replace(learning, test_before=False, sound_advice="", is_later_seed=True)
             settings = {name: value for name, value in self.settings.items() if name != "pooled"}
             if seed != self.seed:
                 settings["learn_seed"] = seed

@@ -56,7 +56,7 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
         learning["transfer"] = await _test_transfer(session, config, policy)
     if config.curve:
         save_checkpoints(session, checkpoints)
-        learning["curve"] = await measure_curve(session, checkpoints, config.curve)
+        learning["curve"] = await measure_curve(session, checkpoints, config)
 
     summary = summarise_session(session, after, "after")
     summary["learning"] = learning

@@ -20,6 +20,7 @@ from agentpro.core.policy import normalize_name
 from agentpro.games.blackjack.game import Blackjack
 from agentpro.games.holdem.game import Holdem
 from agentpro.games.rlcard.bundled import reader_for
+from agentpro.games.rlcard.copying import seeded_copy
 from agentpro.games.rlcard.env import EnvGame, own_text
 from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
 from agentpro.games.rlcard.leduc import Leduc
@@ -96,7 +97,8 @@ def _find(spec: str, seats: int | None) -> Game:
 @cache
 def _leduc() -> Game:
     """One object for every run of a process, since listing its tree for `equilibrium` takes seconds."""
-    return _made_by(Leduc, None, "leduc-holdem")
+    env = Leduc({"allow_step_back": False, "seed": 0})
+    return _like(env, partial(seeded_copy, env), "leduc-holdem")
 
 
 def _wrap(source: Any, seats: int | None) -> Game:

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 def as_json(value: Any) -> Any:
     """An event, or a part of one, as JSON. A dataclass loses the fields that are None."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if is_dataclass(value):
@@ -19,4 +21,4 @@ def as_json(value: Any) -> Any:
         return [as_json(part) for part in value]
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars.
         return value.tolist()
-    return value if value is None or isinstance(value, str | int | float) else str(value)
+    return value if isinstance(value, str | int | float) else str(value)

@@ -1,6 +1,7 @@
 """The table of an experiment at several games: methods down the side, and games across the top."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -48,8 +49,19 @@ def tabulate_games(games: Sequence[GameResults]) -> ResultsTable:
         baselines=baselines,
         entries=entries,
         caption=" ".join(f"{game.name}: {game.table.caption}" for game in games),
-        notes=[f"{note} ({game.name})" for game in games for note in game.table.notes],
+        notes=_notes(games),
     )
+
+
+def _notes(games: Sequence[GameResults]) -> list[str]:
+    """Each of the games' notes once, with the games that it is about, unless that is all of them."""
+    about: dict[str, list[str]] = defaultdict(list)
+    for game in games:
+        for note in dict.fromkeys(game.table.notes):
+            about[note].append(game.name)
+    return [
+        note if len(names) == len(games) else f"{note} ({'; '.join(names)})" for note, names in about.items()
+    ]
 
 
 def _column(game: GameResults, model: str, games: Sequence[GameResults]) -> str:

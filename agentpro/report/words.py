@@ -53,6 +53,8 @@ def figure(estimate: Interval | None, metric: str = "payoff") -> str:
     >>> figure({"mean": 0.41, "low": 0.378, "high": 0.442}, "win_rate")
     '41.0% (37.8% to 44.2%)'
     """
+    if estimate and metric == "share_learned" and estimate["low"] == estimate["high"] == 0:
+        return number(0, metric)  # It played every hand as it did before.
     return f"{number(estimate['mean'], metric)} ({interval(estimate, metric)})" if estimate else "none"
 
 

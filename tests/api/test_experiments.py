@@ -200,6 +200,16 @@ def test_a_learning_curve_tests_each_budget_on_the_same_unseen_deals():
     assert learn("blackjack", learn_calls=30, out="short", **options).summary["regret"]["mean"] == regrets[2]
 
 
+def test_the_seeds_of_a_curve_share_one_test_of_the_untaught_agent():
+    options = {"method": better_and_better, "model": ScriptedModel(obedient), "hands": 30, "report": False}
+    run = learn("blackjack", curve=[5, 30], seeds=[1, 2], **options)
+    at_start, within_5, within_30 = (point["results"]["regret"] for point in run.summary["learning"]["curve"])
+    assert [len(list(seed.hands("before"))) for seed in run.repeats] == [30, 0]
+    assert at_start == within_5
+    assert at_start["mean"] == pytest.approx(run.summary["learning"]["before"]["regret"]["mean"])
+    assert within_30["mean"] < at_start["mean"]
+
+
 def test_a_table_plots_each_learners_pooled_curve_and_says_who_changed_nothing():
     async def idle(lab, policy):
         yield policy

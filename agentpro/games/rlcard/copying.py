@@ -68,3 +68,10 @@ def seed_env(env: Any, seed: int) -> None:
         env.np_random = env.game.np_random = LazyGenerator(partial(_from_seed, seed))
     else:
         env.seed(seed)
+
+
+def seeded_copy(env: Any, seed: int) -> Any:
+    """A copy of an env that has not yet dealt, with another seed. Making one anew takes far longer."""
+    twin = deep_copy(env, {id(env.np_random): None})
+    seed_env(twin, seed)
+    return twin
