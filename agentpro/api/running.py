@@ -94,8 +94,13 @@ def run_spec(spec: RunSpec, monitor: Monitor, key: str = "") -> Run:
     return run
 
 
-def run_all(resolved: Sequence[tuple[RunSpec, Job]], folder: Path | None, monitor: Monitor) -> list[Run]:
-    """Make or resume the run of each spec in turn. The limits cover all the runs in `folder`."""
+def run_all(
+    resolved: Sequence[tuple[RunSpec, Job]], folder: Path | None, monitor: Monitor, *, drawn: bool = True
+) -> list[Run]:
+    """Make or resume the run of each spec in turn. The limits cover all the runs in `folder`.
+
+    `drawn` says whether each run gets a page and a figure of its own.
+    """
     ledger = Ledger(folder)
     every_job = [repeat for _, job in resolved for repeat in job.repeats()]
     results, number = [], 0
@@ -115,8 +120,8 @@ def run_all(resolved: Sequence[tuple[RunSpec, Job]], folder: Path | None, monito
                 runs.append(run_job(replace(repeat, budget=budget), monitor))
                 ledger.read(repeat.folder)
         run = pool_runs(runs, job.folder) if job.is_pooled else runs[0]
-        write_report(run, wanted=spec.output.report)
-        _write_curve(run)
+        write_report(run, wanted=drawn and spec.output.report)
+        _write_curve(run, wanted=drawn)
         results.append(run)
     return results
 
@@ -155,11 +160,11 @@ def write_report(run: Run, *, wanted: bool = True) -> Run:
     return run
 
 
-def _write_curve(run: Run) -> None:
+def _write_curve(run: Run, *, wanted: bool) -> None:
     """Draw the run's learning curve, or remove an earlier one."""
     for name in "curve.pdf", "curve.png":
         (run.folder / name).unlink(missing_ok=True)
     learning = run.summary.get("learning")
-    if learning and "curve" in learning:
+    if wanted and learning and "curve" in learning:
         panels = {"": {learning["method"]: run}}
         figures.draw_curves(panels, words.best_metric(run.summary), run.folder / "curve")

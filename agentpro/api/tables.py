@@ -195,7 +195,9 @@ def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> d
             taught = {(cell.place.row, cell.place.column): made[cell.job.folder] for cell in earlier}
             game.cells[:] = [going_on_from(cell, taught, monitor.tell) for cell in game.cells]
         cells = _by_folder([game])
-        runs = run_all([(cell.spec, cell.job) for cell in cells.values()], folder, monitor)
+        resolved = [(cell.spec, cell.job) for cell in cells.values()]
+        # Several games make dozens of runs, and each game's page and figure show all of its own.
+        runs = run_all(resolved, folder, monitor, drawn=len(games) == 1)
         made |= zip(cells, runs, strict=True)
     return made
 

@@ -19,7 +19,7 @@ from agentpro.core.loading import file_text, load_from_file, names_a_file
 from agentpro.core.policy import normalize_name
 from agentpro.games.blackjack.game import Blackjack
 from agentpro.games.holdem.game import Holdem
-from agentpro.games.rlcard.bundled import reader_for
+from agentpro.games.rlcard.bundled import StockLeducReader, reader_for
 from agentpro.games.rlcard.copying import seeded_copy
 from agentpro.games.rlcard.env import EnvGame, own_text
 from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
@@ -98,7 +98,7 @@ def _find(spec: str, seats: int | None) -> Game:
 def _leduc() -> Game:
     """One object for every run of a process, since listing its tree for `equilibrium` takes seconds."""
     env = Leduc({"allow_step_back": False, "seed": 0})
-    return _like(env, partial(seeded_copy, env), "leduc-holdem")
+    return EnvGame("leduc-holdem", env, partial(seeded_copy, env), StockLeducReader())
 
 
 def _wrap(source: Any, seats: int | None) -> Game:

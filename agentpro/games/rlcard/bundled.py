@@ -1,6 +1,7 @@
 """Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 from typing import Any
@@ -25,7 +26,7 @@ from agentpro.games.rlcard.encoding import LEDUC_ENCODING
 from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.moves import Move, mark_moves
 from agentpro.games.rlcard.quiz import LeducQuiz
-from agentpro.games.rlcard.reader import Reader
+from agentpro.games.rlcard.reader import EnvView, Reader
 from agentpro.games.rlcard.side_pots import pay_pots
 from agentpro.games.rlcard.words import readable
 from agentpro.games.solving.equilibrium import EquilibriumBot
@@ -171,6 +172,20 @@ split it."""
             "to_call": max(raw["all_chips"]) - raw["my_chips"],
             "pot": sum(raw["all_chips"]),
         }
+
+
+class StockLeducReader(LeducReader):
+    """Remembers its views. Unchanged Leduc has about a thousand, and a simulator meets each many times."""
+
+    def __init__(self) -> None:
+        self._views: dict[Hashable, EnvView] = {}
+
+    def view(self, env: Any, state: dict[str, Any]) -> EnvView:
+        seen, moves = state["raw_obs"], env.action_recorder[:]
+        key = env.get_player_id(), seen["hand"], seen["public_card"], *moves
+        if key not in self._views:
+            self._views[key] = super().view(env, state)
+        return replace(self._views[key], rlcard_state=state | {"action_record": moves})
 
 
 def _leduc_strength(observation: Any) -> float:

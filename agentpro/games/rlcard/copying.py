@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
 from rlcard.envs import Env
 from rlcard.utils import seeding
 
@@ -41,15 +42,22 @@ class LazyGenerator:
         return self.like(self._generator) if has_drawn else LazyGenerator(self._make)
 
 
+class _BlankSeed(ISeedSequence):
+    """For a generator whose state is about to be replaced. Working out a real one is most of its cost."""
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        return np.zeros(n_words, dtype)
+
+
 def _from_state(state: Any) -> np.random.RandomState:
-    generator = np.random.RandomState(getattr(np.random, state["bit_generator"])(0))
+    generator = np.random.RandomState(getattr(np.random, state["bit_generator"])(_BlankSeed()))
     generator.set_state(state)
     return generator
 
 
 def _from_seed(seed: int) -> np.random.RandomState:
     """What RLCard's `np_random` makes, but without its first, unseeded draw on the system's entropy."""
-    generator = np.random.RandomState(np.random.MT19937(0))
+    generator = np.random.RandomState(np.random.MT19937(_BlankSeed()))
     generator.seed(seeding._int_list_from_bigint(seeding.hash_seed(seeding.create_seed(seed))))
     return generator
 

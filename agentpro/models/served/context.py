@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from agentpro.models.served.connection import Connection
@@ -69,5 +70,10 @@ class TruncationCheck:
             first_length = self._first_length.setdefault(prompt_tokens, len(prompt))
             if abs(len(prompt) - first_length) > 0.1 * first_length:
                 return True
-        pieces = len(_PIECE.findall(prompt))
+        pieces = sum(map(_pieces_in, prompt.splitlines()))
         return pieces >= _FEWEST_PIECES and prompt_tokens < _FEWEST_TOKENS_PER_PIECE * pieces
+
+
+@lru_cache(maxsize=4096)  # Most lines of a prompt are those of the last one.
+def _pieces_in(line: str) -> int:
+    return len(_PIECE.findall(line))
