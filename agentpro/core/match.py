@@ -70,6 +70,9 @@ class MatchTable(Table):
         hand.match, hand.place = match, earlier_hands + 1
         return state, players, hand
 
+    def players(self, number: int) -> list[Agent]:
+        return self.start(number)[1]
+
     async def play_in_turn(self, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
         """Play whole matches, one hand after another."""
         memories: Memories = {}

@@ -73,20 +73,25 @@ class Table:
     def start(self, number: int) -> tuple[State, list[Agent], Hand]:
         """Game `number` before its first move: its state, who sits where, and an empty record."""
         deal, rotation = divmod(number, self.games_per_deal)
-        shift, turn = divmod(rotation, self.game.seats)
-        if self.seat is not None:
-            turn = self.game.seats - 1 - self.seat
-        elif self.seats_in_turn and self.rotation == "none":
-            turn = deal % self.game.seats
-        seed = derive(self.seed, self.split, deal)
-        players = [*self.opponents, self.agent]
-        game = self.game
+        shift, seed = rotation // self.game.seats, derive(self.seed, self.split, deal)
         try:
-            state = game.deal_rotated(seed, shift) if shift else game.deal(seed)
+            state = self.game.deal_rotated(seed, shift) if shift else self.game.deal(seed)
         except Exception as error:
             raise self.failure(error, seed) from error
-        hand = Hand(deal, seed, game.seats - 1 - turn, (), [], rotation)
-        return state, players[turn:] + players[:turn], hand
+        return state, self.players(number), Hand(deal, seed, self._agents_seat(number), (), [], rotation)
+
+    def players(self, number: int) -> list[Agent]:
+        """Who sits where in game `number`."""
+        players = [*self.opponents, self.agent]
+        turn = self.game.seats - 1 - self._agents_seat(number)
+        return players[turn:] + players[:turn]
+
+    def _agents_seat(self, number: int) -> int:
+        if self.seat is not None:
+            return self.seat
+        deal, rotation = divmod(number, self.games_per_deal)
+        turns = deal if self.seats_in_turn and self.rotation == "none" else rotation
+        return self.game.seats - 1 - turns % self.game.seats
 
     async def play(self, number: int) -> Hand:
         """Play game `number` to its end, and score it."""
@@ -100,7 +105,7 @@ class Table:
     def seatings(self, hands: Iterable[Hand], first: int = 0) -> Iterator[tuple[Hand, list[Agent]]]:
         """Each hand with its players by seat. They are the games from `first` on, which opens a deal."""
         for number, hand in enumerate(hands, first):
-            yield hand, self.start(number)[1]
+            yield hand, self.players(number)
 
     async def finish(self, state: State, players: list[Agent], hand: Hand) -> Hand:
         """Play a game from `start` to its end, and score it."""

@@ -46,7 +46,7 @@ class LabHost:
             )
         if self._oracles:  # On a copy, so that the learner never sees what a solver says.
             hand = deepcopy(hand)
-            _, players, _ = table.changed(opponents=self._session.job.opponents).start(number)
+            players = table.changed(opponents=self._session.job.opponents).players(number)
             add_scores(hand, self._oracles, known_strategies(players, hand.seat))
         self._session.store.add_hand(phase, number, hand)
         if hand.regret is not None:

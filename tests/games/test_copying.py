@@ -17,6 +17,7 @@ from helpers import KUHN
 from agentpro import load_game
 from agentpro.games.rlcard.copying import copy_env, seed_env
 from agentpro.games.rlcard.deep_copy import deep_copy
+from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.seeding import step_chance
 
 LEDUC = rlcard.make("leduc-holdem", {"seed": 0})
@@ -149,3 +150,23 @@ def test_rollouts_are_seeded_step_by_step_only_if_something_draws_on_stray_chanc
     assert len(draws) == tries
     assert first == game.roll_out(rollouts) == rollouts()
     assert len(draws) == tries + 2
+
+
+def test_leduc_deals_and_reads_as_an_env_made_anew_would():
+    quick = load_game("leduc-holdem")
+    plain = load_game(Leduc)
+    for seed in range(400):
+        ours, theirs, random = quick.deal(seed), plain.deal(seed), Random(seed)
+        while theirs.actor is not None:
+            view, expected = ours.observe(), theirs.observe()
+            assert (view.text, view.legal, view.features) == (
+                expected.text,
+                expected.legal,
+                expected.features,
+            )
+            assert (view.vector == expected.vector).all()
+            assert view.rlcard_state["action_record"] == expected.rlcard_state["action_record"]
+            action = random.choice(view.legal)
+            ours.apply(action)
+            theirs.apply(action)
+        assert ours.payoffs() == theirs.payoffs()

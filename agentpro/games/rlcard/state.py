@@ -129,7 +129,7 @@ class EnvState:
                 scale = max(chances.values()) if _ignores_its_cards(strategy) else 1
                 if random.random() * scale >= chances.get(action, 0):
                     return None
-            twin.apply(action)
+            twin.replay(view, action)
         twin._opening = self._opening
         return twin if twin.actor == seat and twin.observe().text == self.observe().text else None
 
