@@ -89,16 +89,24 @@ def _pool_scores(results: Results, readers: Sequence[Reader]) -> Scores:
     return scores
 
 
-def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
-    """Each point has pooled estimates, and the counts of the first repeat.
+def whole_curve(repeat: Run, first: Run) -> dict[int, tuple[Run, CurvePoint]]:
+    """A seed's points by their calls, each with the run that has its hands.
 
-    A later seed has no point where it was still untaught: the first seed's test stands for it.
+    Where the seed was still untaught, that is the `first` seed, which tested the untaught agent for all.
     """
-    curves = [{point["calls"]: (run, point) for point in run.summary["learning"]["curve"]} for run in repeats]
-    untaught = curves[0][0]
-    for calls, (_, first) in curves[0].items():
-        tests = [curve.get(calls, untaught) for curve in curves]
-        pooled = deepcopy(first)
+    own = {point["calls"]: (repeat, point) for point in repeat.summary["learning"]["curve"]}
+    firsts = {point["calls"]: point for point in first.summary["learning"]["curve"]}
+    if 0 not in firsts:  # A budget kept the seed that would have tested it from starting.
+        return own
+    return dict.fromkeys(firsts, (first, firsts[0])) | own
+
+
+def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
+    """Each point has pooled estimates, and the counts of the first repeat."""
+    curves = [whole_curve(repeat, repeats[0]) for repeat in repeats]
+    for calls in sorted(set(curves[0]).intersection(*curves)):
+        tests = [curve[calls] for curve in curves]
+        pooled = deepcopy(tests[0][1])
         pooled["results"]["deals"] = min(point["results"]["deals"] for _, point in tests)
         readers = [stored_reader(run, point["phase"], point["results"]["hands"]) for run, point in tests]
         _pool_scores(pooled["results"], readers)

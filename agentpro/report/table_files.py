@@ -8,6 +8,7 @@ from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
 from agentpro.core.results import Interval, Learning, Results, all_scores
 from agentpro.evaluation.comparison import distinct_names
+from agentpro.evaluation.pooling import whole_curve
 from agentpro.report import figures, grids, latex, words
 from agentpro.report.authors_results import authors_results
 from agentpro.report.page import write_page
@@ -117,13 +118,11 @@ def _steps(learning: Learning | None) -> Record:
 
 
 def _curve_records(runs: Sequence[Run], places: Sequence[Place]) -> Iterator[Record]:
+    first_seed = {seed.folder: run.repeats[0] for run in runs for seed in run.repeats}
     for run, record in _observations(runs, places):
-        for point in run.summary["learning"]["curve"] if _has_curve(run) else ():
-            yield (
-                record
-                | {"calls": point["calls"], "hands": point["results"]["hands"]}
-                | _figures(point["results"])
-            )
+        curve = whole_curve(run, first_seed.get(run.folder, run)) if _has_curve(run) else {}
+        for calls, (_, point) in curve.items():
+            yield record | {"calls": calls, "hands": point["results"]["hands"]} | _figures(point["results"])
 
 
 def _figures(results: Results, **more: Interval | None) -> Record:

@@ -204,7 +204,9 @@ def test_the_seeds_of_a_curve_share_one_test_of_the_untaught_agent():
     options = {"method": better_and_better, "model": ScriptedModel(obedient), "hands": 30, "report": False}
     run = learn("blackjack", curve=[5, 30], seeds=[1, 2], **options)
     at_start, within_5, within_30 = (point["results"]["regret"] for point in run.summary["learning"]["curve"])
-    assert [len(list(seed.hands("before"))) for seed in run.repeats] == [30, 0]
+    assert len(list(run.repeats[0].hands("before"))) == 30
+    with pytest.raises(agentpro.AgentProError, match="Unknown phase"):
+        list(run.repeats[1].hands("before"))
     assert at_start == within_5
     assert at_start["mean"] == pytest.approx(run.summary["learning"]["before"]["regret"]["mean"])
     assert within_30["mean"] < at_start["mean"]

@@ -57,7 +57,7 @@ def _from_state(state: Any) -> np.random.RandomState:
 
 def _from_seed(seed: int) -> np.random.RandomState:
     """What RLCard's `np_random` makes, but without its first, unseeded draw on the system's entropy."""
-    generator = np.random.RandomState(np.random.MT19937(_BlankSeed()))
+    generator = np.random.RandomState(np.random.MT19937(_BlankSeed()))  # type: ignore[arg-type]
     generator.seed(seeding._int_list_from_bigint(seeding.hash_seed(seeding.create_seed(seed))))
     return generator
 
