@@ -1,11 +1,14 @@
-"""What luck removal saves at the table dqn,dmc,rule: python benchmarks/luck.py [long-runs] [short-runs]
+"""What luck removal saves at the table dqn,dmc,rule: python benchmarks/luck.py [PART ...]
 
-Bots stand in for a model here, and so get the simulations that a model's hands would.
+In `long-runs` and `short-runs`, bots stand in for a model, and so get the simulations that its hands would.
+`among-bots` has the short runs with the fewer simulations that bots really get.
 """
 
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -85,7 +88,7 @@ def saving(scores: np.ndarray) -> str:
         return np.divide(*sample.reshape(-1, 2).var(0))
 
     low, high = np.percentile([ratio(random.choice(scores, len(scores))) for _ in range(1000)], [2.5, 97.5])
-    return f"{ratio(scores):.1f} ({low:.1f} to {high:.1f})"
+    return f"{ratio(scores):.2f} ({low:.2f} to {high:.2f})"
 
 
 def covers(scores: np.ndarray, truth: float) -> bool:
@@ -101,17 +104,28 @@ def long_runs() -> None:
         print(f"| {title} | {saving(scores)} | {milliseconds:.0f} |", flush=True)
 
 
-def short_runs() -> None:
-    """Whole runs, each of which starts with nothing fitted."""
-    print("| Agent | Times fewer games (95%) | Interval covers |\n| --- | --- | --- |")
-    for title, agent in AGENTS.items():
-        runs = np.array([run(agent, SHORT_RUN, SEED + number)[0] for number in range(SHORT_RUNS)])
-        adjusted = runs[..., 1]
-        covered = stats.rate([covers(scores, adjusted.mean()) for scores in adjusted])
-        print(f"| {title} | {saving(runs)} | {covered} |", flush=True)
+def short_run(title: str, seed: int, *, among_bots: bool) -> np.ndarray:
+    return run(AGENTS[title], SHORT_RUN, seed, among_bots=among_bots)[0]
+
+
+def short_runs(*, among_bots: bool = False) -> None:
+    """Whole runs, each of which starts with nothing fitted. The truth is the mean of them all."""
+    print("| Agent | Times fewer games (95%) | Interval covers (95%) |\n| --- | --- | --- |")
+    seeds = range(SEED, SEED + SHORT_RUNS)
+    with ProcessPoolExecutor() as workers:
+        for title in AGENTS:
+            runs = np.array(list(workers.map(partial(short_run, title, among_bots=among_bots), seeds)))
+            adjusted = runs[..., 1]
+            covered = stats.rate([covers(scores, adjusted.mean()) for scores in adjusted])
+            share = f"{covered.mean:.1%} ({covered.low:.1%} to {covered.high:.1%})"
+            print(f"| {title} | {saving(runs)} | {share} |", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {"long-runs": long_runs, "short-runs": short_runs}
+    parts = {
+        "long-runs": long_runs,
+        "short-runs": short_runs,
+        "among-bots": partial(short_runs, among_bots=True),
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
