@@ -2,6 +2,7 @@
 
 In `long-runs` and `short-runs`, bots stand in for a model, and so get the simulations that its hands would.
 `among-bots` has the short runs with the fewer simulations that bots really get.
+`model` reads the hands that `make results` replays.
 """
 
 import sys
@@ -12,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from agentpro import Bot, Decision, Observation
+from agentpro import Bot, Decision, Observation, open_run
 from agentpro.core import stats
 from agentpro.core.sync import together, wait
 from agentpro.core.table import Table, known_strategies
@@ -121,11 +122,17 @@ def short_runs(*, among_bots: bool = False) -> None:
             print(f"| {title} | {saving(runs)} | {share} |", flush=True)
 
 
+def recorded_model() -> None:
+    hands = open_run("save/results/holdem/vanilla-SmolLM3-3B").hands()
+    print("SmolLM3-3B:", saving(np.array([(hand.payoff, hand.adjusted_payoff) for hand in hands])))
+
+
 if __name__ == "__main__":
     parts = {
         "long-runs": long_runs,
         "short-runs": short_runs,
         "among-bots": partial(short_runs, among_bots=True),
+        "model": recorded_model,
     }
     for name in sys.argv[1:] or parts:
         parts[name]()
