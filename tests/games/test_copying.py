@@ -170,3 +170,18 @@ def test_leduc_deals_and_reads_as_an_env_made_anew_would():
             ours.apply(action)
             theirs.apply(action)
         assert ours.payoffs() == theirs.payoffs()
+
+
+def test_playing_on_a_copy_of_leduc_leaves_the_original_as_it_was():
+    game = load_game("leduc-holdem")
+    for seed in range(60):
+        state, untouched, random = game.deal(seed), game.deal(seed), Random(seed)
+        while state.actor is not None:
+            for twin in state.copy(), next(state.redeals(random, [None, None])):
+                while twin.actor is not None:
+                    twin.apply(random.choice(twin.observe().legal))
+            assert state.observe().rlcard_state["raw_obs"] == untouched.observe().rlcard_state["raw_obs"]
+            action = random.choice(state.observe().legal)
+            state.apply(action)
+            untouched.apply(action)
+        assert (state.payoffs(), state.outcome(None)) == (untouched.payoffs(), untouched.outcome(None))

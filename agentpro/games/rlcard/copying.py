@@ -10,6 +10,7 @@ from rlcard.envs import Env
 from rlcard.utils import seeding
 
 from agentpro.games.rlcard.deep_copy import deep_copy
+from agentpro.games.rlcard.leduc import Leduc
 
 
 class LazyGenerator:
@@ -64,6 +65,8 @@ def _from_seed(seed: int) -> np.random.RandomState:
 
 def copy_env(env: Any) -> Any:
     """A copy that goes on exactly as the env would."""
+    if type(env) is Leduc:
+        return env.copy_for_rollout()
     generator = getattr(env, "np_random", None)
     if type(generator) is np.random.RandomState:
         return deep_copy(env, {id(generator): LazyGenerator.like(generator)})
