@@ -1,6 +1,5 @@
 """A changed part is never answered with an old result, and an unchanged one is never paid for again."""
 
-import inspect
 import os
 import shutil
 from functools import partial
@@ -10,19 +9,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import rlcard
-from helpers import fill, records, refusal
+from helpers import fill, records
 
 import agentpro
 from agentpro import (
     AgentProError,
     Decision,
-    OptionGroup,
     Policy,
     Request,
     ScriptedModel,
     evaluate,
     learn,
-    option,
     rlcard_agent,
 )
 from agentpro.api.experiment import Experiment
@@ -323,46 +320,6 @@ def test_hands_that_a_spent_budget_cannot_play_again_are_kept():
     assert play("one", max_calls=0).summary == first.summary | {"model_calls": 0}
 
 
-class Patient(OptionGroup):
-    patience: int = option(7, "An option of a learner's own.", ge=0)
-
-    async def learn(self, lab, policy):
-        yield policy.changed(instructions=f"Patience {self.patience}.")
-
-
-def test_a_users_learner_takes_options_as_ours_do(cli, server):
-    source = f"from agentpro import OptionGroup, option\n{inspect.getsource(Patient)}"
-    write("mine.py", source)
-    line = f"--model openai:a --base-url {server.url} --hands 1 --no-report"
-    cli(f"learn --Patience 2 blackjack --method mine.py:Patient {line} --out run")
-    assert Policy.load("run").instructions == "Patience 2."
-    assert cli("resume run --yes").status == 0
-    cli(f"table blackjack --methods erl,mine.py:Patient --patience=3 --k 2 --train-deals 1 {line} --out t")
-    assert Policy.load("t/patient-openai-a").instructions == "Patience 3."
-    assert "patience" in refusal(cli(f"learn blackjack --method mine.py:Patient --patience -1 {line}"))
-    assert "Did you mean 'patience'" in refusal(
-        cli(f"learn blackjack --method mine.py:Patient --patiense 1 {line}")
-    )
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "learn blackjack --method erl --trials 9",
-        "learn blackjack --trials 9",
-        "table blackjack --methods erl,vanilla --trials 9",
-        "run rows.toml",
-    ],
-)
-def test_another_learners_option_is_refused_and_its_method_named(line, cli):
-    write(
-        "rows.toml",
-        'game = "blackjack"\n[[rows]]\nmethod = "reflexion"\n[[rows]]\nmethod = "erl"\ntrials = 9',
-    )
-    assert "--trials is an option of --method reflexion" in refusal(cli(line))
-    assert not Path("save").exists()
-
-
 def test_a_row_is_not_paid_for_again_when_another_rows_option_changes():
     def erls_settings(trials):
         options = {"hands": 2, "train_deals": 2, "report": False, "trials": trials}
@@ -374,35 +331,6 @@ def test_a_row_is_not_paid_for_again_when_another_rows_option_changes():
 
     rows = [{"method": "erl"}, {"method": "reflexion"}]
     assert erls_settings(1) == erls_settings(2)
-
-
-def test_learning_at_uno_works_by_default_and_a_refusal_leaves_no_folder():
-    options = {"model": ScriptedModel(fill), "hands": 1, "learn_calls": 3, "before": False, "report": False}
-    with pytest.raises(AgentProError):
-        learn("uno", method="grounded", **options)
-    assert list(Path().iterdir()) == []
-    assert learn("uno", **options).summary["learning"]["method"] == "agent-pro"
-
-
-@pytest.mark.parametrize("split", ["test", "Test", "before"])
-def test_a_lab_has_no_way_to_the_test_deals(split):
-    async def peek(lab, policy):
-        await lab.play(policy, [0], split=split)
-        yield policy
-
-    with pytest.raises(AgentProError, match='"train" or the "dev"'):
-        learn("blackjack", method=peek, model=ScriptedModel(fill))
-
-
-def test_a_learner_is_not_shown_what_the_solver_says():
-    async def peek(lab, policy):
-        hands = await lab.play(policy, range(5), phase="looked")
-        costs = [hand.regret for hand in hands] + [made.cost for hand in hands for made in hand.decisions]
-        yield policy.changed(instructions=str(set(costs)))
-
-    run = learn("blackjack", method=peek, model=ScriptedModel(fill), hands=1)
-    assert run.policy.instructions == "{None}"
-    assert all(hand.regret is not None for hand in run.hands("looked"))
 
 
 def test_learning_again_with_fewer_hands_keeps_the_others():
@@ -420,30 +348,3 @@ def test_a_rerun_without_prices_keeps_the_cost():
         == priced.summary["cost"]
         == 3
     )
-
-
-@pytest.mark.parametrize("line", ["play blackjack --agent rule", "table blackjack --methods rule", "demo"])
-def test_an_empty_out_is_refused(line, cli):
-    assert "empty" in refusal(cli(line, "--out", ""))
-    assert list(Path().iterdir()) == []
-
-
-def test_a_name_opens_the_latest_run_of_that_name():
-    for number, folder in enumerate(["save/mine", "save/mine/run-2"]):
-        evaluate("blackjack", agent="rule", hands=number + 1, out=folder)
-        os.utime(Path(folder, "run.db"), (number, number))
-    assert agentpro.open_run("mine").summary["hands"] == 2
-    assert agentpro.open_run("save/mine").summary["hands"] == 1
-
-
-def test_an_invalid_policy_raises_our_error():
-    with pytest.raises(AgentProError, match="lessons"):
-        Policy(game="blackjack", lessons=[{"trigger": "always"}])
-
-
-def test_the_papers_rotation_says_when_a_game_cannot_do_it():
-    def warnings(game):
-        return " ".join(evaluate(game, agent="random", rotation="paper", hands=4).summary["warnings"])
-
-    assert "Only the seats were rotated" in warnings("leduc-holdem")
-    assert "Only the seats" not in warnings("limit-holdem")

@@ -9,7 +9,14 @@ import pytest
 from helpers import ROOT, fill, prompts, refusal, total
 
 import agentpro
-from agentpro import AgentProError, Policy, Prompts, ScriptedModel, evaluate, learn
+from agentpro import (
+    AgentProError,
+    Policy,
+    Prompts,
+    ScriptedModel,
+    evaluate,
+    learn,
+)
 
 VOTER = "self_consistency.py:SelfConsistency"
 LEARNER = "rules_from_tally.py:RulesFromTally"
@@ -171,3 +178,24 @@ def test_a_game_with_its_own_bot_and_scorer_needs_only_its_own_file(cli):
     assert agentpro.open_run("random").summary["scores"]["bluffs"]["mean"] > 0.1
     assert agentpro.compare("cautious", "random")[0]["verdict"] == "better"
     assert cli("report cautious random").status == 0
+
+
+@pytest.mark.parametrize("split", ["test", "Test", "before"])
+def test_a_lab_has_no_way_to_the_test_deals(split):
+    async def peek(lab, policy):
+        await lab.play(policy, [0], split=split)
+        yield policy
+
+    with pytest.raises(AgentProError, match='"train" or the "dev"'):
+        learn("blackjack", method=peek, model=ScriptedModel(fill))
+
+
+def test_a_learner_is_not_shown_what_the_solver_says():
+    async def peek(lab, policy):
+        hands = await lab.play(policy, range(5), phase="looked")
+        costs = [hand.regret for hand in hands] + [made.cost for hand in hands for made in hand.decisions]
+        yield policy.changed(instructions=str(set(costs)))
+
+    run = learn("blackjack", method=peek, model=ScriptedModel(fill), hands=1)
+    assert run.policy.instructions == "{None}"
+    assert all(hand.regret is not None for hand in run.hands("looked"))

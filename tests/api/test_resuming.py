@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -10,7 +11,16 @@ import pandas
 import pytest
 from helpers import ROOT, fill, refusal
 
-from agentpro import AgentProError, Policy, ScriptedModel, evaluate, learn, open_run, resume
+import agentpro
+from agentpro import (
+    AgentProError,
+    Policy,
+    ScriptedModel,
+    evaluate,
+    learn,
+    open_run,
+    resume,
+)
 
 
 def write(name, text):
@@ -129,3 +139,11 @@ def test_an_interrupted_run_is_listed_reported_and_exported_as_it_stands(command
     assert len(pandas.read_csv(cli("export cut --format csv").out.strip())) == cut["hands"]
     assert "interrupted" in Path(cli("report cut").out.strip()).read_text(encoding="utf-8")
     assert not open_run("cut").finished
+
+
+def test_a_name_opens_the_latest_run_of_that_name():
+    for number, folder in enumerate(["save/mine", "save/mine/run-2"]):
+        evaluate("blackjack", agent="rule", hands=number + 1, out=folder)
+        os.utime(Path(folder, "run.db"), (number, number))
+    assert agentpro.open_run("mine").summary["hands"] == 2
+    assert agentpro.open_run("save/mine").summary["hands"] == 1

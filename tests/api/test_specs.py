@@ -1,5 +1,6 @@
-"""What a spec resolves to: seats, several games, transferred policies, sampling and wording."""
+"""What a spec resolves to: seats, options, several games, transferred policies, sampling and wording."""
 
+import inspect
 import json
 from pathlib import Path
 
@@ -9,7 +10,17 @@ from helpers import KUHN, ROOT, fill, prompts, refusal
 from loopback import HANG, error
 
 import agentpro
-from agentpro import Policy, ScriptedModel, evaluate, learn, resume, run_experiment
+from agentpro import (
+    AgentProError,
+    OptionGroup,
+    Policy,
+    ScriptedModel,
+    evaluate,
+    learn,
+    option,
+    resume,
+    run_experiment,
+)
 from agentpro.api.resolve import resolve
 from agentpro.api.spec import RunSpec
 from agentpro.report.terminal import show_run
@@ -168,3 +179,70 @@ def test_a_new_folder_is_kept_once_a_request_may_have_been_paid_for(server):
     sent = len(server.bodies)
     assert evaluate("blackjack", out="run", max_calls=sent, report=False, **options).summary["stopped"]
     assert len(server.bodies) == sent
+
+
+class Patient(OptionGroup):
+    patience: int = option(7, "An option of a learner's own.", ge=0)
+
+    async def learn(self, lab, policy):
+        yield policy.changed(instructions=f"Patience {self.patience}.")
+
+
+def test_a_users_learner_takes_options_as_ours_do(cli, server):
+    source = f"from agentpro import OptionGroup, option\n{inspect.getsource(Patient)}"
+    write("mine.py", source)
+    line = f"--model openai:a --base-url {server.url} --hands 1 --no-report"
+    cli(f"learn --Patience 2 blackjack --method mine.py:Patient {line} --out run")
+    assert Policy.load("run").instructions == "Patience 2."
+    assert cli("resume run --yes").status == 0
+    cli(f"table blackjack --methods erl,mine.py:Patient --patience=3 --k 2 --train-deals 1 {line} --out t")
+    assert Policy.load("t/patient-openai-a").instructions == "Patience 3."
+    assert "patience" in refusal(cli(f"learn blackjack --method mine.py:Patient --patience -1 {line}"))
+    assert "Did you mean 'patience'" in refusal(
+        cli(f"learn blackjack --method mine.py:Patient --patiense 1 {line}")
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "learn blackjack --method erl --trials 9",
+        "learn blackjack --trials 9",
+        "table blackjack --methods erl,vanilla --trials 9",
+        "run rows.toml",
+    ],
+)
+def test_another_learners_option_is_refused_and_its_method_named(line, cli):
+    write(
+        "rows.toml",
+        'game = "blackjack"\n[[rows]]\nmethod = "reflexion"\n[[rows]]\nmethod = "erl"\ntrials = 9',
+    )
+    assert "--trials is an option of --method reflexion" in refusal(cli(line))
+    assert not Path("save").exists()
+
+
+def test_learning_at_uno_works_by_default_and_a_refusal_leaves_no_folder():
+    options = {"model": ScriptedModel(fill), "hands": 1, "learn_calls": 3, "before": False, "report": False}
+    with pytest.raises(AgentProError):
+        learn("uno", method="grounded", **options)
+    assert list(Path().iterdir()) == []
+    assert learn("uno", **options).summary["learning"]["method"] == "agent-pro"
+
+
+@pytest.mark.parametrize("line", ["play blackjack --agent rule", "table blackjack --methods rule", "demo"])
+def test_an_empty_out_is_refused(line, cli):
+    assert "empty" in refusal(cli(line, "--out", ""))
+    assert list(Path().iterdir()) == []
+
+
+def test_an_invalid_policy_raises_our_error():
+    with pytest.raises(AgentProError, match="lessons"):
+        Policy(game="blackjack", lessons=[{"trigger": "always"}])
+
+
+def test_the_papers_rotation_says_when_a_game_cannot_do_it():
+    def warnings(game):
+        return " ".join(evaluate(game, agent="random", rotation="paper", hands=4).summary["warnings"])
+
+    assert "Only the seats were rotated" in warnings("leduc-holdem")
+    assert "Only the seats" not in warnings("limit-holdem")
