@@ -89,7 +89,7 @@ def row_title(method: str, varied: Mapping[str, Any]) -> str:
 def folder_part(option: tuple[str, Any]) -> str:
     """What an option adds to a folder's name: nothing if it is off, so that a new axis moves no run."""
     name, value = option
-    if _is_off(name, value):
+    if _is_off(name, value) or name == "ceiling":  # That only adds a test to the same run.
         return ""
     if isinstance(value, bool):
         return normalize_name(name) if value else f"no-{normalize_name(name)}"

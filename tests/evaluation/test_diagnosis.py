@@ -140,3 +140,14 @@ def test_the_shipped_benchmark_is_priced():
     Path("small.toml").write_text(text.partition('[[rows]]\nmethod = "history"')[0], encoding="utf-8")
     plan = run_experiment("small.toml", model=player(), dry_run=True)
     assert "rule-changes/placebo" in str(plan)
+
+
+def test_a_ceiling_can_be_added_to_a_row_that_has_run():
+    def run(more):
+        text = f'game = "blackjack-31-24"\nhands = 30\n[[rows]]\nmethod = "placebo"\n{more}'
+        Path("row.toml").write_text(text, encoding="utf-8")
+        return run_experiment("row.toml", model=player(), report=False)[0]
+
+    first, second = run(""), run("ceiling = true")
+    assert first.folder == second.folder
+    assert "ceiling" in second.summary["learning"]
