@@ -26,7 +26,7 @@ from agentpro.games.bots import trivial_bots_of
 from agentpro.models.served.endpoint import keys_optional
 from agentpro.report.across_games import GameResults, tabulate_games, write_games_files
 from agentpro.report.results_table import Place, ResultsTable, tabulate
-from agentpro.report.table_files import as_markdown, write_table_files
+from agentpro.report.table_files import as_markdown, write_figures, write_table_files
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
@@ -180,7 +180,7 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
         files += write_table_files(layout, runs, places, game.folder, monitor.tell)
         results.append(GameResults(game.name, layout, runs, places, game.folder))
     if not experiment.games:
-        return ExperimentResult(runs, files, layout)
+        return ExperimentResult(runs, files + write_figures(layout, runs, places, folder), layout)
     layout = tabulate_games(results)
     files = write_games_files(layout, results, folder) + files
     return ExperimentResult([run for game in results for run in game.runs], files, layout)
@@ -196,7 +196,7 @@ def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> d
             game.cells[:] = [going_on_from(cell, taught, monitor.tell) for cell in game.cells]
         cells = _by_folder([game])
         resolved = [(cell.spec, cell.job) for cell in cells.values()]
-        # Several games make dozens of runs, and each game's page and figure show all of its own.
+        # Several games make dozens of runs, and each game's page shows all of its own.
         runs = run_all(resolved, folder, monitor, drawn=len(games) == 1)
         made |= zip(cells, runs, strict=True)
     return made

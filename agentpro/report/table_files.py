@@ -26,7 +26,7 @@ def write_table_files(
     folder: Path,
     tell: Callable[[str], None],
 ) -> list[Path]:
-    """Write the files, and return their paths."""
+    """Write the tables, the data and the page, and return their paths."""
     texts = {
         "table.md": as_markdown(table, runs),
         "table.csv": as_csv(list(result_records(runs, places))),
@@ -34,7 +34,7 @@ def write_table_files(
     }
     if curves := list(_curve_records(runs, places)):
         texts["curve.csv"] = as_csv(curves)
-    for stale in "table.pdf", "curve.csv", "curve.pdf", "curve.png":
+    for stale in "table.pdf", "curve.csv":
         (folder / stale).unlink(missing_ok=True)
     for name, text in texts.items():
         write_text(folder / name, text)
@@ -42,19 +42,27 @@ def write_table_files(
     keep_row_names(runs, names, folder)
     write_page(runs, folder / "report.html", names)
     files = [folder / name for name in (*texts, "report.html")]
-
-    files += figures.draw_table(table, figures.axis_title(runs[0], table.score), folder / "figure")
-    if curves:
-        named = {
-            ", ".join(filter(None, [place.row, place.column * (len(table.columns) > 1)])): run
-            for run, place in zip(runs, places, strict=True)
-            if _has_curve(run)
-        }
-        files += figures.draw_curves({"": named}, table.score, folder / "curve")
     try:
         files += [folder / "table.pdf"] * latex.compile_table(folder / "table.tex", folder / "table.pdf")
     except StoreError as problem:
         tell(str(problem))
+    return files
+
+
+def write_figures(
+    table: ResultsTable, runs: Sequence[Run], places: Sequence[Place], folder: Path
+) -> list[Path]:
+    """Draw the table and any learning curves, and return the paths."""
+    for stale in "curve.pdf", "curve.png":
+        (folder / stale).unlink(missing_ok=True)
+    files = figures.draw_table(table, figures.axis_title(runs[0], table.score), folder / "figure")
+    named = {
+        ", ".join(filter(None, [place.row, place.column * (len(table.columns) > 1)])): run
+        for run, place in zip(runs, places, strict=True)
+        if _has_curve(run)
+    }
+    if named:
+        files += figures.draw_curves({"": named}, table.score, folder / "curve")
     return files
 
 

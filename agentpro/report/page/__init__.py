@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader
 
+from agentpro.core import process
 from agentpro.core.files import MEGABYTE, write_text
 from agentpro.learners.events import as_json
 from agentpro.report.page import replays
@@ -30,6 +31,7 @@ _WHICH_HANDS = (
 )
 
 
+@process.tuned()
 def write_page(runs: Sequence[Run], path: Path, names: Sequence[str] = ()) -> None:
     """Write the page. A pooled run is one row of its tables, and is followed by each of its seeds.
 
