@@ -267,7 +267,7 @@ class LLMAgent:
             reply = await conversation.ask(self.model, asked, form, "act", varied=self.varied or attempt > 1)
             text = clip(visible(reply.text).strip(), self._max_part_chars // 4)
             if not reply.problem and (action := read_action(reply.text, legal)):
-                notes = read_fields(reply.text, form)
+                notes = read_fields(reply.text, form) if len(form) > 1 else {}
                 conversation.notes |= {label: note for label, note in notes.items() if label != "Action"}
                 return action, text
             problem = reply.problem or prompts.text("reply.no_action")

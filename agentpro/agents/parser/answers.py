@@ -5,6 +5,7 @@ Every pattern here is bounded or anchored, so that time stays linear in a reply'
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 
 from agentpro.agents.parser.moves import LONGEST_ANSWER, Moves, moves_of
@@ -60,7 +61,12 @@ def read_action(text: str, legal: Sequence[str]) -> str | None:
     >>> read_action("I could hit, but then again...", ["hit", "stand"]) is None
     True
     """
-    moves = moves_of(tuple(legal))
+    return _action_among(text, tuple(legal))
+
+
+@lru_cache(maxsize=64)  # Replies that give no reasoning are nearly all alike.
+def _action_among(text: str, legal: tuple[str, ...]) -> str | None:
+    moves = moves_of(legal)
     text = _STRUCK_OUT.sub("", visible(tags_as_labels(text, ("Action",))))
     for turn in islice(NEXT_TURN.finditer(text), MOST_TURNS):
         if action := _answer(text[: turn.start()], moves):
