@@ -88,7 +88,8 @@ class Results(TypedDict):
         deals: The independent observations among them: distinct deals, or whole matches.
         payoff: None if no hand was finished, as is `win_rate`.
         adjusted_payoff: In Limit Hold'em, the payoff with the luck taken out.
-        stake: In Limit Hold'em, the size of the rare hands that the intervals of payoffs allow for.
+        stake: In Limit Hold'em, how far a rare hand moves the mean of its deal or match. The intervals of
+            payoffs allow for such hands.
         regret: In a solved game, the payoff given up against the best play.
         mistakes: The five costliest.
         scores: Those of other scorers, by name.

@@ -53,7 +53,7 @@ class Scores:
         return list(all_scores(self.results))
 
     def stake(self, score: str) -> float:
-        """The size of the rare hands that an interval of that score must allow for."""
+        """How far a rare hand moves that score in its deal or match, which an interval must allow for."""
         return self.results.get("stake", 0) if score in PAYOFFS else 0
 
     def by_deal(self, score: str) -> ByDeal:

@@ -35,6 +35,7 @@ class Tally:
         self.seeds = array("q")
         self._wins = array("b")
         self._stake = stake
+        self._match_length = 1
         self._lower_is_better = lower_is_better
         self._scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
         self._scored_seeds: dict[str, array[int]] = defaultdict(lambda: array("q"))
@@ -47,7 +48,7 @@ class Tally:
         self._own_unread: Counter[str] = Counter()
         self._opponents_unread: Counter[str] = Counter()
         self._forecasts = ForecastTally()
-        self._winnings = WinningsTally()
+        self._winnings = WinningsTally(stake)
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -59,6 +60,7 @@ class Tally:
 
     def add(self, hand: Hand) -> None:
         self.seeds.append(hand.sample)
+        self._match_length = max(self._match_length, hand.place)
         self._wins.append(hand.result == "won")
         self._forecasts.add(hand)
         self._winnings.add(hand)
@@ -130,7 +132,7 @@ class Tally:
         if lower := [name for name in results.get("scores", {}) if name in self._lower_is_better]:
             results["lower_is_better"] = lower
         if self._stake:
-            results["stake"] = self._stake
+            results["stake"] = self._stake_per_sample
         if self._forecasts:
             results["forecasts"] = self._forecasts.summary()
         if self._winnings:
@@ -138,11 +140,16 @@ class Tally:
         results["warnings"] = self._warnings(results["deals"]) + self._forecasts.warnings()
         return results
 
+    @property
+    def _stake_per_sample(self) -> float:
+        """How far one rare hand moves the mean of its deal, or of its match."""
+        return self._stake / self._match_length
+
     def _estimate(self, name: str, scores: ArrayLike, deals: ArrayLike) -> Estimate:
         if name in COSTS:
             # A regret is mostly zero and never negative, which a plain t interval covers badly.
             return stats.cost(scores, deals)
-        stake = self._stake if name in PAYOFFS else 0
+        stake = self._stake_per_sample if name in PAYOFFS else 0
         return stats.with_rare_hands(stats.estimate(scores, deals), stake, len(np.unique(deals)))
 
     def _warnings(self, deals: int) -> list[str]:

@@ -15,7 +15,8 @@ _MOST_POINTS = 50
 class WinningsTally:
     """The running total of each match after each of its hands, less luck where the game can take that out."""
 
-    def __init__(self) -> None:
+    def __init__(self, stake: float) -> None:
+        self._stake = stake
         self._total = 0.0
         self._totals: dict[int, array[float]] = defaultdict(lambda: array("d"))
         self._matches: dict[int, array[int]] = defaultdict(lambda: array("q"))
@@ -33,7 +34,10 @@ class WinningsTally:
 
     def summary(self) -> list[Winnings]:
         places = np.unique(np.linspace(1, len(self._totals), _MOST_POINTS).round().astype(int)).tolist()
-        return [
-            Winnings(hand=place, total=as_interval(stats.estimate(self._totals[place], self._matches[place])))
-            for place in places
-        ]
+        return [self._after(place) for place in places]
+
+    def _after(self, place: int) -> Winnings:
+        matches = self._matches[place]
+        total = stats.estimate(self._totals[place], matches)
+        total = stats.with_rare_hands(total, self._stake, len(set(matches)))
+        return Winnings(hand=place, total=as_interval(total))

@@ -175,15 +175,26 @@ def test_matches_run_side_by_side_and_resume_to_the_same_hands():
 
 
 def test_the_match_is_the_unit_of_the_interval():
-    run = play(agent="random", match=2, hands=60)
+    run = play(LEDUC, agent="random", match=2, hands=60)
     hands = list(run.hands())
     by_match = stats.estimate(
         [(first.payoff + second.payoff) / 2 for first, second in zip(hands[::2], hands[1::2], strict=True)]
     )
     assert run.summary["payoff"] == pytest.approx(by_match.model_dump())
     assert run.summary["winnings"][-1]["total"]["high"] == pytest.approx(2 * by_match.high)
-    assert compare(run, play(agent="rule", match=2, hands=60))[0]["deals"] == 30
+    assert compare(run, play(LEDUC, agent="always-call", match=2, hands=60))[0]["deals"] == 30
     assert "Too few matches" in play(agent="random", match=3, hands=60).summary["warnings"][0]
+
+
+@pytest.mark.parametrize("length", [2, 6])
+def test_the_allowance_for_rare_hands_counts_hands_and_not_matches(length):
+    hands = 30 * length
+    options = {"agent": "always-fold", "opponents": "always-raise", "hands": hands, "match": length}
+    run, three_hands_of_ten = play(**options), pytest.approx(30 / hands, rel=0.01)
+    payoff, winnings = run.summary["payoff"], run.summary["winnings"][-1]["total"]
+    assert payoff["high"] - payoff["mean"] == three_hands_of_ten
+    assert winnings["high"] == pytest.approx(length * payoff["high"])
+    assert compare(run, play(out="again", **options))[0]["difference"]["high"] == three_hands_of_ten
 
 
 def exact_gain(opponent):

@@ -61,8 +61,9 @@ def test_the_cost_of_learning_is_per_seed_and_that_of_play_per_hand():
         ("1.0", ""),
         *[("1.0", "4.0")] * 2,
     ]
-    assert erl.summary["cost"] == pytest.approx(2 * (4 + 4 + 4))
-    assert "| 1.000000 | 4.0000 | 24.0000 |" in texts()[0]
+    learning, taught_test, untaught_test = 4, 4, 4
+    assert erl.summary["cost"] == pytest.approx(2 * (learning + taught_test) + untaught_test)
+    assert "| 1.000000 | 4.0000 | 20.0000 |" in texts()[0]
 
 
 def test_the_authors_figures_stand_beside_a_models_blackjack_table_and_agree_with_the_docs():
