@@ -267,6 +267,7 @@ def _learning(
         seed=seed if options.learn_seed is None else options.learn_seed,
         train_deals=options.train_deals,
         max_calls=options.learn_calls,
+        max_hands=options.learn_hands,
         reveal=options.reveal,
         test_before=options.before,
         sound_advice=game.sound_advice() if options.ceiling else "",

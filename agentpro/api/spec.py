@@ -151,7 +151,10 @@ class LearningOptions(OptionGroup):
 
     method: Any = option("agent-pro", f"{', '.join(METHODS)}, or FILE.py:NAME.")
     learn_calls: int | None = option(
-        None, "Most model calls for learning; the test then goes ahead.", free=True, ge=0
+        None, "The budget of learning in model calls. A method goes on until it is spent.", free=True, ge=0
+    )
+    learn_hands: int | None = option(
+        None, "The budget of learning in hands. With both, the first one spent ends it.", ge=1, le=MOST_HANDS
     )
     train_deals: int | None = option(
         None,

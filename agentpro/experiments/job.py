@@ -33,6 +33,7 @@ class LearningConfig:
         seed: The source of the training and dev deals, and of the reflector's draws.
         train_deals: The deals that a learner plays in each of its steps.
         max_calls: The most model calls that learning may need.
+        max_hands: The most hands that learning may play.
         reveal: Whether the reflector sees cards that the seat never saw.
         test_before: Whether the untaught agent is tested too.
         sound_advice: If given, the agent is also tested with this advice, to see if it can follow any.
@@ -47,6 +48,7 @@ class LearningConfig:
     seed: int
     train_deals: int
     max_calls: int | None = None
+    max_hands: int | None = None
     reveal: bool = False
     test_before: bool = True
     sound_advice: str = ""

@@ -29,6 +29,10 @@ class Lab:
         seed: The source of the learner's randomness.
         train_deals: How many deals the user wants played in each step of learning.
         max_part_chars: The length allowed to each part of a prompt that can grow.
+        hands_played: The hands that learning has played so far.
+        rollouts: The simulated hands that it has played out, to value decisions.
+        controls: Rules that are tested with no model beside the result: those of the "tally" that a model
+            was shown, and the "first_playbook" that a model wrote before it saw a hand.
     """
 
     def __init__(
@@ -47,6 +51,9 @@ class Lab:
         self.max_part_chars = reflector.max_part_chars
         self.reflector = reflector
         self.simulator_use = ""
+        self.hands_played = 0
+        self.rollouts = 0
+        self.controls: dict[str, Policy] = {}
         self._table = table.changed(split="train", rotation="none")
         self._agent_for = agent_for
         self._host = host
@@ -85,6 +92,7 @@ class Lab:
         games = table.games_per_deal
         numbers = [deal * games + game for deal in deals for game in range(games)]
         phase = phase or f"{split}-{derive(policy.model_dump_json(), attempt, rotation, str(explore)):x}"[:14]
+        self.hands_played += len(numbers)
         return await play_and_keep(self._host, table, numbers, phase, None if explore else policy)
 
     async def train(self, policy: Policy, batch: int, *, explore: float = 0.0) -> list[Hand]:
