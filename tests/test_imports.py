@@ -11,8 +11,8 @@ LAYERS = [
     "models",
     "agents",
     "learners",
-    "runtime",
     "storage",
+    "runtime",
     "evaluation",
     "experiments",
     "training",
@@ -62,4 +62,4 @@ def test_no_module_imports_from_a_higher_layer():
 def test_no_learner_can_reach_the_solver():
     solver = "agentpro.games.blackjack.solver"
     assert solver in reached("agentpro.api.resolve")
-    assert [module for module in FILES if ".learners" in module and solver in reached(module)] == []
+    assert [module for module in FILES if "agentpro.learners" in module and solver in reached(module)] == []

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from agentpro.api.identity import check_stored
 from agentpro.core.errors import StoreError
 from agentpro.experiments.dry_run import (
     TYPICAL_FIELD_TOKENS,
@@ -62,6 +63,8 @@ class Plan:
 
 def plan(jobs: Mapping[str, Job]) -> Plan:
     """The plan for jobs that share one budget, each under the name that it is shown by."""
+    for job in jobs.values():
+        check_stored(job)
     limit = next(iter(jobs.values())).budget.calls
     ranges = {name: total(map(dry_run, job.repeats())).within(limit) for name, job in jobs.items()}
     folders = (repeat.folder for job in jobs.values() for repeat in job.repeats())

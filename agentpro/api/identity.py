@@ -16,6 +16,7 @@ from agentpro.api.spec import RunSpec
 from agentpro.core.files import SAVE
 from agentpro.core.identity import declares_fingerprint, digest, fingerprint, own_source
 from agentpro.core.loading import names_a_file
+from agentpro.core.model import USUAL_CONTEXT
 from agentpro.core.options import OptionGroup
 from agentpro.experiments.examples import behaviour
 from agentpro.experiments.job import Job, label
@@ -69,6 +70,8 @@ def identified(
         for name, field in type(group).model_fields.items()
         if getattr(group, name) == field.default and name not in of_parts
     }
+    if job.finds_contexts or job.context_tokens != USUAL_CONTEXT:
+        at_default.add("own_context")
     chosen = {name: value for name, value in settings.items() if name not in at_default}
     player = settings.get("method") or settings["agent"].partition("@")[0]
     short_hash = digest(json.dumps([chosen, fingerprints], sort_keys=True))[:6]
@@ -92,6 +95,16 @@ def with_free_folder(job: Job, notify: Callable[[str], None]) -> Job:
     free = next(folder for folder in numbered if folder not in taken)
     notify(f"{taken[-1]} holds another run: {conflict}. This one goes in {free}.")
     return replace(job, folder=free)
+
+
+def check_stored(job: Job) -> None:
+    """Refuse if one of the job's folders holds another run. A run with one seed may gain more."""
+    for one in [job, *job.repeats()] if job.is_pooled else [job]:
+        if not (stored := stored_identity(one.folder)):
+            continue
+        if one.is_pooled:
+            stored = replace(stored, settings=stored.settings | {"pooled": True, "learn_seed": None})
+        one.identity.check(stored)
 
 
 def slug(text: str) -> str:
@@ -133,7 +146,7 @@ def _settings_of_parts(
     if isinstance(agent.model, LocalModel | ServedModel):  # Its own settings win over the flags.
         settings |= {"temperature": agent.model.settings.temperature, "top_p": agent.model.settings.top_p}
     if is_prompted:
-        settings["wording"] = job.prompts.base
+        settings |= {"wording": job.prompts.base, "own_context": job.finds_contexts}
     if is_prompted and job.prompts.changes:
         settings["prompts"] = job.prompts.changes
     if source in ("chart", "exploit"):

@@ -25,8 +25,9 @@ from agentpro.games.networks import RENAMED_NETWORKS
 from agentpro.models.config import read_config
 from agentpro.report.tournament import Tournament
 from agentpro.runtime.monitor import Monitor
-from agentpro.storage.runs import Run
-from agentpro.storage.store import stored_identity
+from agentpro.storage.identity import SERVER
+from agentpro.storage.runs import Run, runs_under
+from agentpro.storage.store import stored_identity, writing
 
 _NEVER_FROM_A_RECIPE = ("out", "scheduler")
 _PLAYERS = ("agent", "method", "opponents", "test_opponents")
@@ -46,7 +47,8 @@ def resume(
         trust: Whether the code that is kept in the folder may run, and the servers that it names may be sent
             your keys. A function is given a description of those, and asked.
         progress: Whether to show progress lines.
-        options: Any that may differ on a rerun, such as `hands` or `max_calls`.
+        options: Any that may differ on a rerun, such as `hands` or `max_calls`. A `base_url` or a
+            `config` says that the same models have moved to those addresses.
     """
     folder = run.folder if isinstance(run, Run) else saved_path(run)
     if "out" in options:
@@ -59,6 +61,8 @@ def resume(
         if not (trust(description) if callable(trust) else trust):
             raise InputError(f"{description} If you trust the folder, add --yes, or trust=True in Python.")
 
+    if options.get("base_url") or options.get("config"):
+        _forget_addresses(folder)
     monitor = Monitor(progress)
     if recipe.format == 1:
         experiment = _from_format_1(experiment, recipe.command)
@@ -69,6 +73,14 @@ def resume(
     as_begun = _learner_as_begun(experiment.options["method"], folder) if recipe.command == "learn" else {}
     options = {**as_begun, **experiment.options, **overrides}
     return run_spec(RunSpec.of(experiment.game, options, learns=recipe.command == "learn"), monitor)
+
+
+def _forget_addresses(folder: Path) -> None:
+    """The user says that the servers have moved, so each run takes the address that it is next given."""
+    for run in filter(stored_identity, [folder, *runs_under(folder)]):
+        with writing(run, check=False) as store:
+            known = (store.get("fingerprints") or {}).items()
+            store.put("fingerprints", {name: value for name, value in known if not name.startswith(SERVER)})
 
 
 def _learner_as_begun(method: Any, folder: Path) -> dict[str, Any]:

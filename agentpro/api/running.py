@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from agentpro.api.dry_run import Plan, plan
+from agentpro.api.identity import check_stored
 from agentpro.api.models import ModelOptions, Models
 from agentpro.api.recipes import keep_spec
 from agentpro.api.resolve import resolve
@@ -24,14 +25,14 @@ from agentpro.core.metering import as_metered
 from agentpro.core.model import Model
 from agentpro.experiments.exploiting import Exploitability, measure_exploitability
 from agentpro.experiments.job import Job
-from agentpro.experiments.ledger import Ledger
 from agentpro.experiments.running import check_folder, pool_runs, run_job
 from agentpro.models.served.endpoint import keys_optional
 from agentpro.report import figures, words
 from agentpro.report.page import write_page
+from agentpro.runtime.ledger import Account, open_ledger
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
-from agentpro.storage.store import writing
+from agentpro.storage.store import locked, stored_identity, writing
 
 
 @overload
@@ -90,40 +91,64 @@ def plan_spec(spec: RunSpec, monitor: Monitor) -> Plan:
 def run_spec(spec: RunSpec, monitor: Monitor, key: str = "") -> Run:
     """Make or resume the spec's run."""
     job = resolve(spec, monitor.tell, key=key)
-    [run] = run_all([(spec, job)], job.folder if job.is_pooled else None, monitor)
+    with _removed_if_it_fails_empty(job.folder):
+        [run] = run_all([(spec, job)], job.folder if job.is_pooled else None, monitor)
     return run
 
 
 def run_all(
     resolved: Sequence[tuple[RunSpec, Job]], folder: Path | None, monitor: Monitor, *, drawn: bool = True
 ) -> list[Run]:
-    """Make or resume the run of each spec in turn. The limits cover all the runs in `folder`.
+    """Make or resume the run of each spec in turn. The runs in `folder` share their limits and their calls.
 
     `drawn` says whether each run gets a page and a figure of its own.
     """
-    ledger = Ledger(folder)
-    every_job = [repeat for _, job in resolved for repeat in job.repeats()]
-    results, number = [], 0
-    for spec, job in resolved:
-        with _removed_if_it_fails_empty(job.folder):
-            check_folder(job)
-            keep_spec(spec, job.folder)
-            runs = []
-            for repeat in job.repeats():
-                number += 1
-                if len(every_job) > 1:
-                    monitor.tell(f"Run {number} of {len(every_job)}: {repeat.folder}")
-                if job.is_pooled:
-                    check_folder(repeat)
-                    keep_spec(_spec_of_repeat(spec, repeat), repeat.folder)
-                budget = replace(repeat.budget, elsewhere=ledger.besides(repeat))
-                runs.append(run_job(replace(repeat, budget=budget), monitor))
-                ledger.read(repeat.folder)
-        run = pool_runs(runs, job.folder) if job.is_pooled else runs[0]
-        write_report(run, wanted=drawn and spec.output.report)
-        _write_curve(run, wanted=drawn)
-        results.append(run)
+    folders = [repeat.folder for _, job in resolved for repeat in job.repeats()]
+    results = []
+    with open_ledger(folder) as ledger:
+        for _, job in resolved:
+            check_stored(job)
+        for spec, job in resolved:
+            with _removed_if_it_fails_empty(job.folder):
+                _move_to_its_seed(job, ledger)
+                check_folder(job)
+                keep_spec(spec, job.folder)
+                runs = []
+                for repeat in job.repeats():
+                    if len(folders) > 1:
+                        number = folders.index(repeat.folder) + 1
+                        monitor.tell(f"Run {number} of {len(folders)}: {repeat.folder}")
+                    if job.is_pooled:
+                        check_folder(repeat)
+                        keep_spec(_spec_of_repeat(spec, repeat), repeat.folder)
+                    runs.append(_run_within(repeat, ledger, monitor))
+            run = pool_runs(runs, job.folder) if job.is_pooled else runs[0]
+            write_report(run, wanted=drawn and spec.output.report)
+            _write_curve(run, wanted=drawn)
+            results.append(run)
     return results
+
+
+def _run_within(job: Job, ledger: dict[Path, Account], monitor: Monitor) -> Run:
+    others = tuple(account for folder, account in ledger.items() if folder != job.folder)
+    run = run_job(replace(job, budget=replace(job.budget, elsewhere=others)), monitor)
+    ledger[job.folder] = Account.read(job.folder)
+    return run
+
+
+def _move_to_its_seed(job: Job, ledger: dict[Path, Account]) -> None:
+    """If a run with one seed is to become a pool of several, move it to the folder of that seed."""
+    stored = stored_identity(job.folder)
+    if not (job.is_pooled and stored) or stored.settings.get("pooled"):
+        return
+    home = job.folder / f"seed-{stored.settings.get('learn_seed', job.seed)}"
+    with locked(job.folder, "run.lock"):
+        files = [file for file in job.folder.iterdir() if file.suffix != ".lock" and file != home]
+        home.mkdir(exist_ok=True)
+        for file in sorted(files, key=lambda file: file.name.startswith("run.db")):
+            file.replace(home / file.name)
+    ledger.pop(job.folder, None)
+    ledger[home] = Account.read(home)
 
 
 def _spec_of_repeat(spec: RunSpec, repeat: Job) -> RunSpec:

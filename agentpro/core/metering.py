@@ -74,17 +74,17 @@ class _Metered:
     """Stands in front of a user's own model, and has all of its attributes."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self.__wrapped__ = model
 
     @property
     def name(self) -> str:
-        return self._model.name
+        return self.__wrapped__.name
 
     def __getattr__(self, name: str) -> Any:
-        if name == "_model":  # Asked for before it is set, when a copy is made.
+        if name == "__wrapped__":  # Asked for before it is set, when a copy is made.
             raise AttributeError(name)
-        return getattr(self._model, name)
+        return getattr(self.__wrapped__, name)
 
     @metered
     async def generate(self, request: Request) -> Reply:
-        return await self._model.generate(request)
+        return await self.__wrapped__.generate(request)

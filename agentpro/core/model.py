@@ -1,9 +1,9 @@
 """The contract of a model: anything that turns a `Request` into a `Reply`."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Protocol, Self, runtime_checkable
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 from agentpro.core.errors import InputError
 
@@ -205,6 +205,9 @@ class RequestCounter(Protocol):
     def turned_away(self) -> None:
         """Take back the last request, which is sure to have cost nothing."""
 
+    def discarded(self, reply: Reply) -> None:
+        """Pay for a reply that is not used, since the request will be sent again."""
+
 
 request_counter: ContextVar[RequestCounter | None] = ContextVar("request_counter", default=None)
 """The counter of the call in progress, for a model that sets `counts_requests`."""
@@ -215,11 +218,10 @@ found_contexts: ContextVar[Mapping[str, int]] = ContextVar("found_contexts")
 
 @runtime_checkable
 class Model(Protocol):
-    """`name` identifies the model, and any setting that changes its replies, in the call journal.
+    """A language model. Its `name` stands for it in results, and in the journal of calls.
 
-    A model that always answers equal messages alike may set `greedy = True`; equal requests then
-    share one call. It may also have its own `prices` and `context_tokens`, or an async `find_context()`
-    that looks its context up.
+    It may also set `greedy = True`, if it always answers equal messages alike: they then share one call.
+    It may have its own `prices` and `context_tokens`, or an async `find_context()` that looks that up.
     """
 
     @property
@@ -228,7 +230,30 @@ class Model(Protocol):
     async def generate(self, request: Request) -> Reply: ...
 
 
+class Traits(NamedTuple):
+    """The attributes that a model may have, beyond those of `Model`.
+
+    Attributes:
+        address: The URL of its server.
+        counts_requests: Whether it reports each request that it sends to `request_counter`.
+        reports_cost: Whether its replies say what they cost, so that it needs no prices.
+    """
+
+    greedy: bool = False
+    prices: Prices | None = None
+    context_tokens: int | None = None
+    find_context: Callable[[], Awaitable[int | None]] | None = None
+    address: str = ""
+    traffic: Traffic | None = None
+    counts_requests: bool = False
+    reports_cost: bool = False
+
+
+def traits_of(model: Model) -> Traits:
+    """Those of the optional attributes that the model has, and the defaults of the rest."""
+    return Traits._make(getattr(model, name, usual) for name, usual in Traits._field_defaults.items())
+
+
 def context_of(model: Model, default: int) -> int:
     """The context, in tokens, that the model's prompts must fit: as set, else as found, else the default."""
-    own = getattr(model, "context_tokens", None)
-    return own if isinstance(own, int) else found_contexts.get({}).get(model.name, default)
+    return traits_of(model).context_tokens or found_contexts.get({}).get(model.name, default)

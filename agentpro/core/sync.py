@@ -3,13 +3,16 @@
 import asyncio
 import atexit
 import signal
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from time import monotonic
 from types import FrameType
 from typing import Any, Protocol, TypeVar
+from weakref import WeakSet
 
 from agentpro.core.errors import BudgetSpent
 
@@ -17,6 +20,8 @@ T = TypeVar("T")
 
 _turn = threading.Lock()
 _UNWINDINGS = 5
+_GRACE_SECONDS = 10
+_paid_for: WeakSet[asyncio.Task[Any]] = WeakSet()
 
 
 class Workers(Protocol):
@@ -49,7 +54,7 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
         try:
             return thread.submit(_run, work).result()
         except KeyboardInterrupt:
-            _loop().call_soon_threadsafe(_cancel_all)
+            _loop().call_soon_threadsafe(_cancel_unpaid)
             raise
 
 
@@ -57,6 +62,15 @@ def wait_at_exit(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Run `work`, such as closing connections, just before the loop closes."""
     _loop()
     atexit.register(lambda: wait(work()))
+
+
+def let_finish(wanted: bool) -> None:
+    """Say whether this task awaits a reply that is paid for. If the work stops, it then gets time to end."""
+    task = asyncio.current_task()
+    if task and wanted:
+        _paid_for.add(task)
+    elif task:
+        _paid_for.discard(task)
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:
@@ -68,13 +82,29 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
             if isinstance(error, KeyboardInterrupt):
                 # It lands at any line of any task, and asyncio would log each thing that it left half done.
                 _loop().set_exception_handler(lambda *_: None)
-            for _ in range(_UNWINDINGS):
-                if tasks := _cancel_all():
-                    with suppress(
-                        KeyboardInterrupt
-                    ):  # Raised again by each task that awaited the one it hit.
-                        _loop().run_until_complete(asyncio.wait(tasks, timeout=1))
+            _unwind()
+            _wait_for_replies(announce=isinstance(error, KeyboardInterrupt))
+            _unwind()
             raise
+
+
+def _unwind() -> None:
+    for _ in range(_UNWINDINGS):
+        if tasks := _cancel_unpaid():
+            with suppress(KeyboardInterrupt):  # Raised again by each task that awaited the one it hit.
+                _loop().run_until_complete(asyncio.wait(tasks, timeout=1))
+
+
+def _wait_for_replies(*, announce: bool) -> None:
+    """Let the requests that are paid for end and be stored, unless Ctrl-C is pressed again."""
+    give_up_at = monotonic() + _GRACE_SECONDS
+    with suppress(KeyboardInterrupt):
+        if announce and not all(task.done() for task in _paid_for):
+            print("Waiting for the replies that are paid for. Ctrl-C drops them.", file=sys.stderr)
+        while (tasks := {task for task in _paid_for if not task.done()}) and monotonic() < give_up_at:
+            _loop().run_until_complete(asyncio.wait(tasks, timeout=0.05))
+            _cancel_unpaid()
+    _paid_for.clear()
 
 
 @contextmanager
@@ -96,8 +126,8 @@ def _interrupts_repeated() -> Iterator[None]:
         yield
 
 
-def _cancel_all() -> set[asyncio.Task[Any]]:
-    tasks = asyncio.all_tasks(_loop())
+def _cancel_unpaid() -> set[asyncio.Task[Any]]:
+    tasks = asyncio.all_tasks(_loop()) - set(_paid_for)
     for task in tasks:
         task.cancel()
     return tasks

@@ -15,6 +15,15 @@ def plain(text: str) -> str:
     return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
+def well_formed(text: str) -> str:
+    r"""Text that can be encoded. JSON may spell a character as two surrogates, or leave one of them alone.
+
+    >>> ascii(well_formed("\ud83d" + "\ude00 \ud83d"))
+    "'\\U0001f600 \\ufffd'"
+    """
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def clip(text: str, limit: int) -> str:
     """The text, less its middle if it is too long."""
     half = max(1, limit // 2 - 3)

@@ -1,6 +1,6 @@
 """One run to be made: its parts, what it does with them, and where it is kept."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from agentpro.agents.human import Human
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
 from agentpro.core.game import Game
-from agentpro.core.identity import digest
 from agentpro.core.match import MatchRules, MatchTable
 from agentpro.core.model import Model, context_of
 from agentpro.core.policy import Policy
@@ -21,7 +20,7 @@ from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.learners.reflector import Reflector
 from agentpro.runtime.budget import Budget
-from agentpro.storage.identity import WEIGHTS, RunIdentity
+from agentpro.storage.identity import RunIdentity, model_fingerprints
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class Job:
     @property
     def identity(self) -> RunIdentity:
         """What the run is. A model's weights have a fingerprint only once they have been downloaded."""
-        return RunIdentity(dict(self.settings), {**self.fingerprints, **weights_of(self.models)})
+        return RunIdentity(dict(self.settings), {**self.fingerprints, **model_fingerprints(self.models)})
 
     @property
     def table(self) -> Table:
@@ -174,12 +173,6 @@ class Job:
         return Reflector(
             self.reflector, self.game, self.prompts, part_chars, seed, reveal, self.shows_forecast_errors
         )
-
-
-def weights_of(models: Iterable[Model]) -> dict[str, str | None]:
-    """Digests of the weights behind the models' names, where those are known."""
-    weights = {model.name: getattr(model, "fingerprint", None) for model in models}
-    return {WEIGHTS + name: found and digest(str(found)) for name, found in weights.items()}
 
 
 def label(agent: Agent) -> str:

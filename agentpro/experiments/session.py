@@ -1,18 +1,19 @@
 """An open run: its store, its journal of model calls, and its arena."""
 
 from collections.abc import AsyncIterator, Coroutine, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from agentpro.agents.human import Human
 from agentpro.core import process
 from agentpro.core.errors import BudgetSpent
+from agentpro.core.identity import keeping_fingerprint
 from agentpro.core.metering import metering
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.sync import Workers, wait
-from agentpro.experiments.job import Job, weights_of
+from agentpro.experiments.job import Job
 from agentpro.models.local import LocalModel
 from agentpro.runtime.arena import Arena
 from agentpro.runtime.budget import Budget
@@ -20,6 +21,7 @@ from agentpro.runtime.cluster import ClusterModel, connect
 from agentpro.runtime.journal import Journal
 from agentpro.runtime.monitor import Monitor
 from agentpro.runtime.recap import Recap
+from agentpro.storage.identity import RunIdentity, model_fingerprints
 from agentpro.storage.runs import next_earlier_folder
 from agentpro.storage.store import Store, writing
 
@@ -39,7 +41,8 @@ class Session:
         self._shows_hands = job.watch or job.has_human
         self.arena = Arena(self._width, workers, one_by_one=job.has_human and bool(job.match))
         self._cluster_models: dict[str, Model] = {}
-        self._models_met: dict[str, Model] = {}
+        self._models_met = {model.name: model for model in job.models}
+        self._playing = ExitStack()
         self._recap = _recap(job, store) if job.has_human else None
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
@@ -51,7 +54,12 @@ class Session:
             with metering(self._call):
                 return await work
 
-        return wait(through_the_journal())
+        job = self.job
+        learning = [job.learning.learner, *job.learning.test_opponents] if job.learning else []
+        with self._playing:
+            for part in job.agent, *job.opponents, *learning, *self._models_met.values():
+                self._playing.enter_context(keeping_fingerprint(part))
+            return wait(through_the_journal())
 
     @asynccontextmanager
     async def within_budget(self) -> AsyncIterator[None]:
@@ -94,10 +102,9 @@ class Session:
             )
 
     def claim(self) -> None:
-        """Record what the run is, with the weights of every model that it has called."""
-        identity = self.job.identity
-        weights = weights_of(self._models_met.values())
-        self.store.claim(replace(identity, fingerprints={**identity.fingerprints, **weights}))
+        """Record what the run is, with the fingerprint of every model that it has called."""
+        identity, models = self.job.identity, model_fingerprints(self._models_met.values())
+        self.store.claim(replace(identity, fingerprints={**identity.fingerprints, **models}))
 
     def _width(self) -> int:
         """How many hands to have in play. A human plays one at a time."""
@@ -107,7 +114,8 @@ class Session:
 
     async def _call(self, model: Model, request: Request) -> Reply:
         if model.name not in self._models_met:  # A user's part may call one that the job does not know of.
-            self.store.check_weights(weights_of([model]))
+            self.store.claim(RunIdentity(self.store.settings(), model_fingerprints([model])))
+            self._playing.enter_context(keeping_fingerprint(model))
             self._models_met[model.name] = model
         if self.arena.workers and isinstance(model, LocalModel):
             model = self._cluster_models.setdefault(model.name, ClusterModel(model, self.arena.workers))

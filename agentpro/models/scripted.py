@@ -22,14 +22,15 @@ class ScriptedModel:
         self.name = name
         self.greedy = greedy
         self.requests: list[Request] = []
-        self._script = [script] if isinstance(script, str) else script
+        self.__wrapped__ = [script] if isinstance(script, str) else script  # Its fingerprint is of this.
 
     @metered
     async def generate(self, request: Request) -> Reply:
         self.requests.append(request)
-        if not callable(self._script):
-            return Reply(self._script[min(len(self.requests), len(self._script)) - 1])
-        answer = self._script(request)
+        script = self.__wrapped__
+        if not callable(script):
+            return Reply(script[min(len(self.requests), len(script)) - 1])
+        answer = script(request)
         if inspect.isawaitable(answer):
             answer = await answer
         return Reply(answer) if isinstance(answer, str) else answer

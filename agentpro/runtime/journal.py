@@ -6,40 +6,33 @@ from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from hashlib import blake2b
-from typing import Protocol
 
 from agentpro.core.errors import AgentProError, BudgetSpent, ServiceError
-from agentpro.core.model import REFUSED, Model, Reply, Request, Usage, found_contexts, request_counter
-from agentpro.runtime.allowance import Allowance
-from agentpro.runtime.budget import Budget, Documents
+from agentpro.core.model import (
+    REFUSED,
+    Model,
+    Reply,
+    Request,
+    Usage,
+    found_contexts,
+    request_counter,
+    traits_of,
+)
+from agentpro.core.sync import let_finish
+from agentpro.core.text import well_formed
+from agentpro.runtime.budget import Allowance, Budget, Spending
+from agentpro.runtime.ledger import Account
 from agentpro.runtime.service_checks import AnswerCheck, RefusalCheck
 from agentpro.runtime.service_report import TrafficWatch
-from agentpro.runtime.spending import Spending
+from agentpro.storage.calls import Calls
+from agentpro.storage.identity import has_same_model
+from agentpro.storage.store import Store
 
 LONGEST_REPLY = 200_000
 
 
-class CallStore(Protocol):
-    """Where the journal keeps the calls that it has paid for."""
-
-    def reply(self, key: str) -> Reply | None: ...
-
-    def add(self, model: str, request: Request, reply: Reply, *, counted: bool) -> None: ...
-
-    def count_unstored(self, model: str, change: int) -> None: ...
-
-    def by_model(self, keys: Collection[str] | None = None) -> list[Usage]: ...
-
-
-class JournalStore(Documents, Protocol):
-    """What the journal needs of a run's store: its calls, and its documents."""
-
-    @property
-    def calls(self) -> CallStore: ...
-
-
 class Journal:
-    """Answers a call from the store, or else pays for it within the budget.
+    """Answers a call from the store, or from another run in its output folder, or else pays for it.
 
     Attributes:
         sent: The calls that this invocation has sent and stored.
@@ -47,16 +40,17 @@ class Journal:
             the hands that are stored should be played again.
     """
 
-    def __init__(self, store: JournalStore, budget: Budget) -> None:
+    def __init__(self, store: Store, budget: Budget) -> None:
         stored = store.calls.by_model()
         self.sent = 0
         self.holds_refusals = any(part.refused for part in stored)
         self._store = store
-        self._spending = Spending(budget, stored)
-        self._answers = AnswerCheck([*stored, *(part for spent in budget.elsewhere for part in spent.usage)])
+        self._spending = Spending(budget, store.calls.paid())
+        self._answers = AnswerCheck([*stored, *(part for other in budget.elsewhere for part in other.paid)])
+        self._sharers: dict[str, list[Account]] = {}
         self._refusals = RefusalCheck()
         self._refused_now: set[str] = set()
-        self._allowance = Allowance(store, lambda: sum(part.calls for part in store.calls.by_model()))
+        self._allowance = Allowance(store)
         self._traffic = TrafficWatch()
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
         self._failure: AgentProError | None = None
@@ -100,10 +94,15 @@ class Journal:
         """
         contexts = self._store.get("contexts") or {}
         called = {part.model for part in self._store.calls.by_model() if part.calls}
-        for model in {model.name: model for model in models}.values():
-            find_context = getattr(model, "find_context", None)
-            is_settled = model.name in called or getattr(model, "context_tokens", None)
-            if find_context and not is_settled and self._may_pay(model) and (size := await find_context()):
+        for model in models:
+            traits = traits_of(model)
+            if model.name in called or traits.context_tokens:
+                continue
+            known = (other.contexts.get(model.name) for other in self._runs_with(model))
+            size = next(filter(None, known), None)
+            if not size and traits.find_context and self._may_pay(model):
+                size = await traits.find_context()
+            if size:
                 contexts[model.name] = size
                 self._store.put("contexts", contexts)
         found_contexts.set(contexts)
@@ -117,7 +116,7 @@ class Journal:
         while self._in_flight and key not in self._in_flight and self._spending.might_overspend():
             await asyncio.wait(self._in_flight.values(), return_when=asyncio.FIRST_COMPLETED)
         if key not in self._in_flight:
-            stored = self._store.calls.reply(key)
+            stored = self._store.calls.reply(key) or self._shared(model, request, key)
             if stored and not self._asks_again(model, stored):
                 self._refusals.count(model, stored, new_prompt=False)
                 return stored
@@ -132,12 +131,32 @@ class Journal:
         """Wait for the calls in flight, which are paid for whether or not their hands go on."""
         await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
 
+    def _runs_with(self, model: Model) -> list[Account]:
+        """The other runs in the output folder in which the model's name stands for the same model."""
+        if model.name not in self._sharers:
+            ours = self._store.get("fingerprints") or {}
+            self._sharers[model.name] = [
+                run for run in self.budget.elsewhere if has_same_model(model.name, ours, run.fingerprints)
+            ]
+        return self._sharers[model.name]
+
+    def _shared(self, model: Model, request: Request, key: str) -> Reply | None:
+        """Another run's reply to the same call. It is copied, so that each run's folder is complete."""
+        replies = (run.reply(key) for run in self._runs_with(model))
+        reply = next((reply for reply in replies if reply and reply.problem not in REFUSED), None)
+        if reply:
+            if self._allowance.left_to_pay <= 0:
+                self._allowance.stop()
+            self._allowance.left_to_pay -= 1
+            self._store.calls.add_shared(model.name, request, reply)
+        return reply
+
     def _learn_prices(self, model: Model) -> None:
         """A user's part may make a model, with prices of its own, after the run has begun."""
         prices = self.budget.prices.including([model])
         if prices != self.budget.prices:
             prices.save(self._store)
-            self._spending.reprice(prices, self._store.calls.by_model())
+            self._spending.reprice(prices, self._store.calls.paid())
 
     def _asks_again(self, model: Model, stored: Reply) -> bool:
         """A refusal from an earlier invocation may have been the service's fault, which passes."""
@@ -148,25 +167,26 @@ class Journal:
             self._spending.check(model)
         except BudgetSpent:
             return False
-        return self._allowance.has_room
+        return self._allowance.left_to_pay > 0
 
     def _pay(self, model: Model, request: Request, key: str) -> None:
         """Count one more call against every limit, or raise if one of them forbids it."""
         if self._failure:
             raise self._failure
-        self._allowance.check()
+        if self._allowance.left_to_pay <= 0:
+            self._allowance.stop()
         try:
             self._spending.check(model)
         except BudgetSpent:
-            self._allowance.forget(key)
+            self._allowance.keys.discard(key)
             raise
-        self._allowance.pay()
+        self._allowance.left_to_pay -= 1
         self._spending.started(model, request)
 
     async def _send(self, model: Model, request: Request, key: str, *, is_new: bool) -> Reply:
-        requests = _Requests(model, self._spending, self._store.calls)
+        requests = _Requests(model, request, key, self._spending, self._store.calls)
         try:
-            reply = _storable(await _generate(model, request, requests), key)
+            reply = _storable(await requests.generate(), key)
             self._answers.check(Usage.of(model.name, reply))
         except BaseException as error:
             requests.abandon()
@@ -176,9 +196,8 @@ class Journal:
         finally:
             del self._in_flight[key]
             self._spending.ended(model, request)
-        self._store.calls.add(model.name, request, reply, counted=requests.is_out)
-        self._spending.charge(model, request, reply)
-        self.sent += 1
+        requests.store(reply)
+        self.sent += requests.stored
         self._refusals.count(model, reply, new_prompt=is_new)
         if reply.problem in REFUSED:
             self._refused_now.add(key)
@@ -189,54 +208,65 @@ class Journal:
 
 
 class _Requests:
-    """Counts the requests behind one call. The budget already holds a place for the first.
+    """The requests behind one call, each counted against the budget. It holds a place for the first.
 
     Attributes:
-        is_out: Whether a request has left, and is counted in the store.
+        stored: How many of their replies have been stored.
     """
 
-    def __init__(self, model: Model, spending: Spending, calls: CallStore) -> None:
-        self._model, self._spending, self._calls = model, spending, calls
-        self.is_out = False
+    def __init__(self, model: Model, request: Request, key: str, spending: Spending, calls: Calls) -> None:
+        self._model, self._request, self._key = model, request, key
+        self._spending, self._calls = spending, calls
+        self._has_a_place, self._is_out = True, False
+        self.stored = 0
+
+    async def generate(self) -> Reply:
+        """Ask the model. If it does not count its own requests, a call is one request, unless it raises."""
+        model, counts_requests = self._model, traits_of(self._model).counts_requests
+        request_counter.set(self if counts_requests else None)
+        if not counts_requests:
+            self.sending()
+        try:
+            return await model.generate(self._request)
+        except Exception as error:
+            if not counts_requests:
+                self.turned_away()
+            if isinstance(error, AgentProError):
+                raise
+            raise ServiceError(f"The model {model.name} raised {type(error).__name__}: {error}") from error
 
     def sending(self) -> None:
-        if self.is_out:  # The last one brought no reply, but may have been paid for.
+        if not self._has_a_place:
             self._spending.check(self._model)
-            self._spending.lose_reply()
             self._spending.requests += 1
+        self._spending.lost += self._is_out  # The last one brought no reply, but may have been paid for.
         self._calls.count_unstored(self._model.name, +1)
-        self.is_out = True
+        self._has_a_place, self._is_out = False, True
+        let_finish(True)
 
     def turned_away(self) -> None:
         self._calls.count_unstored(self._model.name, -1)
-        self.is_out = False
+        self._has_a_place, self._is_out = True, False
+        let_finish(False)
+
+    def discarded(self, reply: Reply) -> None:
+        self.store(_storable(reply, f"{self._key}/{self.stored + 1}"))
+        let_finish(False)
+
+    def store(self, reply: Reply) -> None:
+        self._calls.add(self._model.name, self._request, reply, counted=self._is_out)
+        self._spending.charge(self._model, self._request, reply)
+        self._is_out = False
+        self.stored += 1
 
     def abandon(self) -> None:
-        """The call will have no reply. If no request is out, its place in the budget is free again."""
-        if self.is_out:
-            self._spending.lose_reply()
-        else:
-            self._spending.requests -= 1
-
-
-async def _generate(model: Model, request: Request, requests: _Requests) -> Reply:
-    """Ask the model. A call to one that does not count its own requests is one request, unless it raises."""
-    counts_requests = getattr(model, "counts_requests", False)
-    request_counter.set(requests if counts_requests else None)
-    if not counts_requests:
-        requests.sending()
-    try:
-        return await model.generate(request)
-    except Exception as error:
-        if not counts_requests:
-            requests.turned_away()
-        if isinstance(error, AgentProError):
-            raise
-        raise ServiceError(f"The model {model.name} raised {type(error).__name__}: {error}") from error
+        """The call will have no reply. A place in the budget that it has not used is free again."""
+        self._spending.lost += self._is_out
+        self._spending.requests -= self._has_a_place
 
 
 def _key(model: Model, request: Request) -> str:
-    greedy = getattr(model, "greedy", False) and not request.varied
+    greedy = traits_of(model).greedy and not request.varied
     form = [(field.label, field.choices, field.max_tokens) for field in request.form]
     identity = [model.name, request.messages, form, None if greedy else request.seed]
     if request.free:
@@ -248,8 +278,5 @@ def _key(model: Model, request: Request) -> str:
 
 def _storable(reply: Reply, key: str) -> Reply:
     problem = "it was far too long" if len(reply.text) > LONGEST_REPLY else reply.problem
-    return replace(reply, text=_text(reply.text), reasoning=_text(reply.reasoning), problem=problem, key=key)
-
-
-def _text(text: str) -> str:
-    return text[:LONGEST_REPLY].encode(errors="replace").decode()  # Half a surrogate pair is not text.
+    text, reasoning = (well_formed(part[:LONGEST_REPLY]) for part in (reply.text, reply.reasoning))
+    return replace(reply, text=text, reasoning=reasoning, problem=problem, key=key)

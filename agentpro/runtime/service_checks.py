@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 
 from agentpro.core.errors import ServiceError
-from agentpro.core.model import REFUSED, Model, Reply, Usage
+from agentpro.core.model import REFUSED, Model, Reply, Traffic, Usage, traits_of
 
 _DATE = re.compile(r"[-@_](?:\d{4}-\d\d-\d\d|\d{8}|\d{4})$")
 _FEWEST_REFUSALS = 10
@@ -17,11 +17,11 @@ class AnswerCheck:
     """Knows which model has answered each name, in a run and in the others of its output folder."""
 
     def __init__(self, known: Iterable[Usage]) -> None:
-        self._known = {_source(usage): usage for usage in known if usage.served_by}
+        self._known = {_source(usage): usage for usage in known if _names_one_model(usage)}
 
     def check(self, new: Usage) -> None:
         """Raise if a name is now answered by another model, or if one model answers two names."""
-        if not new.served_by or _source(new) in self._known:
+        if not _names_one_model(new) or _source(new) in self._known:
             return
         for known in self._known.values():
             same_answerer = _is_same_model(known.served_by, new.served_by)
@@ -39,6 +39,11 @@ class AnswerCheck:
                     "and use another --out."
                 )
         self._known[_source(new)] = new
+
+
+def _names_one_model(usage: Usage) -> bool:
+    """Whether the server said who answered, and was not asked for a router such as openrouter/auto."""
+    return bool(usage.served_by) and not usage.asked_for.startswith("openrouter/")
 
 
 def _source(usage: Usage) -> tuple[str, ...]:
@@ -81,7 +86,7 @@ class RefusalCheck:
         overall = self._refusals[model.name], self._replies[model.name]
         for refusals, calls in overall, (sum(recent), len(recent)):
             if refusals >= max(_FEWEST_REFUSALS, _NEARLY_ALL * calls):
-                said = getattr(getattr(model, "traffic", None), "last_refusal", "")
+                said = (traits_of(model).traffic or Traffic()).last_refusal
                 return ServiceError(
                     f"{model.name} refused {refusals} of {calls} calls{f': {said}' if said else ''}. "
                     "Its content filter or its parser may be failing. Rerun to ask them again."

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from agentpro.core.model import Model, Traffic, Usage
+from agentpro.core.model import Model, Traffic, Usage, traits_of
 from agentpro.core.text import counted
 from agentpro.runtime.budget import PriceList
 
@@ -39,8 +39,7 @@ class TrafficWatch:
 
 
 def _traffic(model: Model) -> Traffic:
-    traffic = getattr(model, "traffic", None)
-    return traffic if isinstance(traffic, Traffic) else Traffic()
+    return traits_of(model).traffic or Traffic()
 
 
 def served_names(usage: Sequence[Usage]) -> dict[str, dict[str, int]]:

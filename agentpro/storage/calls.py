@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from typing import Any
 
@@ -31,16 +32,26 @@ _IS_UNCOUNTED = (
 
 
 class Calls:
-    """The `calls`, `call_details` and `unstored` tables of a run's database.
+    """The `calls`, `call_details`, `unstored` and `shared` tables of a run's database.
 
     A request is counted in `unstored` before it leaves, and moves to `calls` with its reply. So the two
-    together hold every request that may have been paid for, even if the process is killed.
+    together hold every request that may have been paid for, even if the process is killed. `shared` lists
+    the calls that another run paid for. A reply that was cut off and asked for again has the key `KEY/N`.
+
+    Args:
+        connection: The database.
+        explained: Turns its failures into `StoreError`s, before a model or an agent can be blamed for them.
     """
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
+    def __init__(
+        self, connection: sqlite3.Connection, explained: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        self._db, self._explained = connection, explained
         self._details = self._columns("call_details")
-        self._has_unstored = bool(self._columns("unstored"))
+
+    def keys(self) -> set[str]:
+        """The keys of the calls that have a reply."""
+        return {key for (key,) in self._db.execute("SELECT key FROM calls WHERE key NOT LIKE '%/%'")}
 
     def reply(self, key: str) -> Reply | None:
         """The stored reply, unless it answered a prompt that the server had cut."""
@@ -58,11 +69,27 @@ class Calls:
 
     def count_unstored(self, model: str, change: int) -> None:
         """Change the number of the model's requests that have left and have no stored reply."""
-        self._change_unstored(model, change)
-        self._db.commit()
+        with self._transaction():
+            self._change_unstored(model, change)
 
     def add(self, model: str, request: Request, reply: Reply, *, counted: bool = False) -> None:
         """Store a call. `counted` says that its request is among the unstored ones."""
+        with self._transaction():
+            self._insert(model, request, reply, counted)
+
+    def add_shared(self, model: str, request: Request, reply: Reply) -> None:
+        """Store a call that another run has paid for."""
+        with self._transaction():
+            self._db.execute("CREATE TABLE IF NOT EXISTS shared (key TEXT PRIMARY KEY)")
+            self._db.execute("REPLACE INTO shared VALUES (?)", [reply.key])
+            self._insert(model, request, reply, False)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._explained(), self._db:
+            yield
+
+    def _insert(self, model: str, request: Request, reply: Reply, counted: bool) -> None:
         replaces_one = self._db.execute("SELECT 1 FROM calls WHERE key = ?", [reply.key]).fetchone()
         if change := bool(replaces_one) - counted:
             self._change_unstored(model, change)
@@ -76,7 +103,6 @@ class Calls:
         messages = json.dumps(request.messages)
         row = reply.key, model, request.purpose, *counts, reply.problem, reply.text, messages
         self._db.execute("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-        self._db.commit()
 
     def usage(self) -> dict[str, dict[str, int]]:
         """Calls and tokens by purpose. `uncounted` is the calls whose tokens the service did not give."""
@@ -88,24 +114,33 @@ class Calls:
         return {purpose: dict(zip(names, map(int, counts), strict=True)) for purpose, *counts in rows}
 
     def by_model(self, keys: Collection[str] | None = None) -> list[Usage]:
-        """The totals of calls that were answered and counted alike: those with the keys, or else all.
+        """The totals of the calls with those keys, or else of all calls and unstored requests."""
+        if keys is None:
+            return self._totals("TRUE") + self._unstored()
+        call_key = "substr(key, 1, instr(key || '/', '/') - 1)"
+        return self._totals(f"{call_key} IN (SELECT value FROM json_each(?))", json.dumps(list(keys)))
 
-        All includes the unstored requests.
-        """
-        chosen = "" if keys is None else "WHERE key IN (SELECT value FROM json_each(?))"
+    def paid(self) -> list[Usage]:
+        """The totals of the calls and unstored requests that this run has paid for itself."""
+        own = "key NOT IN (SELECT key FROM shared)" if self._columns("shared") else "TRUE"
+        return self._totals(own) + self._unstored()
+
+    def _totals(self, condition: str, *parameters: str) -> list[Usage]:
+        """One total for each set of calls that were answered and counted alike."""
         alike = "model, served_by, provider, host, asked_for, dropped"
         rows = self._db.execute(
             f"SELECT {alike}, COUNT(*), IFNULL(SUM(prompt_tokens), 0), IFNULL(SUM(completion_tokens), 0), "
             f"SUM(cached_tokens), SUM(cache_write_tokens), SUM(cost), SUM({_IS_UNCOUNTED}), "
-            f"SUM({_IS_REFUSED}) FROM {self._rows} {chosen} "
+            f"SUM({_IS_REFUSED}) FROM {self._rows} WHERE {condition} "
             f"GROUP BY {alike}, cost IS NULL, {_IS_UNCOUNTED}, cache_write_tokens > 0",
-            [] if keys is None else [json.dumps(list(keys))],
+            parameters,
         )
-        usage = [Usage(*row) for row in rows]
-        if self._has_unstored and keys is None:
-            rows = self._db.execute("SELECT model, requests FROM unstored WHERE requests > 0")
-            usage += [Usage(model, unstored=requests) for model, requests in rows]
-        return usage
+        return [Usage(*row) for row in rows]
+
+    def _unstored(self) -> list[Usage]:
+        query = "SELECT model, requests FROM unstored WHERE requests > 0"
+        rows = self._db.execute(query).fetchall() if self._columns("unstored") else []
+        return [Usage(model, unstored=requests) for model, requests in rows]
 
     @property
     def _rows(self) -> str:
@@ -128,9 +163,9 @@ class Calls:
             self._details = self._columns("call_details")
 
     def _change_unstored(self, model: str, change: int) -> None:
-        if not self._has_unstored:
-            self._db.execute("CREATE TABLE unstored (model TEXT PRIMARY KEY, requests INTEGER NOT NULL)")
-            self._has_unstored = True
+        self._db.execute(
+            "CREATE TABLE IF NOT EXISTS unstored (model TEXT PRIMARY KEY, requests INTEGER NOT NULL)"
+        )
         self._db.execute(
             "INSERT INTO unstored VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET requests = requests + ?2",
             [model, change],

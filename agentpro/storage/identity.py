@@ -1,15 +1,17 @@
 """What makes a run the run that it is."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpro.core.identity import differ
+from agentpro.core.errors import SettingsChanged
+from agentpro.core.identity import differ, digest, model_fingerprint
+from agentpro.core.model import Model, traits_of
 
 SETTINGS_FORMAT = 2
-WEIGHTS = "model "
-"""Starts the name of each fingerprint that is of a model's weights."""
+_MODEL, SERVER = "model ", "server of "
+"""These start the names of the fingerprints of a model, and of its server's address."""
 
 # Stored only where they are set. Any other setting that one side lacks is of another release.
 _OPTIONAL = ("method", "pooled", "learn_seed", "test_opponents", "prompts", "match", "seat", "players")
@@ -28,8 +30,8 @@ class RunIdentity:
 
     Attributes:
         settings: The options that change its hands, as JSON.
-        fingerprints: Digests of what the settings only name: weights, and a user's code. One that is
-            missing or None is unknown, and so conflicts with nothing.
+        fingerprints: Digests of what the settings only name: weights, addresses and a user's code. One
+            that is missing or None is unknown, and so conflicts with nothing.
         format: The format in which the settings were stored.
     """
 
@@ -37,10 +39,18 @@ class RunIdentity:
     fingerprints: Mapping[str, str | None] = field(default_factory=dict)
     format: int = SETTINGS_FORMAT
 
+    def check(self, stored: "RunIdentity") -> None:
+        """Refuse if this run cannot go on in the folder of a stored one."""
+        if conflict := self.conflict_with(stored):
+            raise SettingsChanged(
+                f"That folder holds a run with other settings: {conflict}. "
+                "Nothing was changed. Use the same settings to resume it, or another --out."
+            )
+
     def conflict_with(self, stored: "RunIdentity") -> str | None:
         """In words, why this run cannot go on in the folder of a stored one.
 
-        Edited code is no conflict, since hands can be played again. Other weights are, since stored calls
+        Edited code is no conflict, since hands can be played again. Another model is, since stored calls
         are found by a model's name.
         """
         wanted = json.loads(json.dumps(self.settings))
@@ -52,9 +62,29 @@ class RunIdentity:
             if old != new and not (is_unset(old) and is_unset(new)):
                 return f"its {name} is {_brief(old)}, not {_brief(new)}"
         for name, fingerprint in self.fingerprints.items():
-            if name.startswith(WEIGHTS) and differ(fingerprint, stored.fingerprints.get(name)):
+            if not differ(fingerprint, stored.fingerprints.get(name)):
+                continue
+            if name.startswith(_MODEL):
                 return f"its {name} has changed since it began"
+            if name.startswith(SERVER):
+                return f"its {name} had another address (if it has moved, use resume FOLDER --base-url URL)"
         return None
+
+
+def model_fingerprints(models: Iterable[Model]) -> dict[str, str | None]:
+    """What stands behind each model's name: a server's address, or else weights, or a user's code."""
+    fingerprints: dict[str, str | None] = {}
+    for model in models:
+        if address := traits_of(model).address:
+            fingerprints[SERVER + model.name] = digest(address)
+        else:
+            fingerprints[_MODEL + model.name] = model_fingerprint(model)
+    return fingerprints
+
+
+def has_same_model(name: str, ours: Mapping[str, str], theirs: Mapping[str, str]) -> bool:
+    """Whether, by two runs' fingerprints, their model of that name is all that ours is known to be."""
+    return all(ours[key] == theirs.get(key) for key in (_MODEL + name, SERVER + name) if key in ours)
 
 
 def from_format_1(settings: dict[str, Any]) -> dict[str, Any]:

@@ -139,6 +139,12 @@ def open_run(run: str | Path | Run) -> Run:
     return Run(path if path == typed_path(run) else _latest(path))
 
 
+def runs_under(folder: Path) -> list[Path]:
+    """The folders of the games, rows and seeds in an output folder that hold a run, less earlier copies."""
+    files = (file for depth in (1, 2, 3) for file in folder.glob("*/" * depth + "run.db"))
+    return sorted(file.parent for file in files if not file.parent.name.startswith(EARLIER))
+
+
 def next_earlier_folder(folder: Path) -> Path:
     """Where the run in a folder will be kept, if a rerun replaces its hands."""
     return next(path for number in count(1) if not (path := folder / f"{EARLIER}{number}").exists())

@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -12,7 +13,7 @@ import psutil
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from agentpro.core.errors import SettingsChanged, StoreError
+from agentpro.core.errors import StoreError
 from agentpro.core.records import Hand
 from agentpro.storage.calls import Calls
 from agentpro.storage.identity import SETTINGS_FORMAT, RunIdentity, from_format_1
@@ -24,7 +25,7 @@ _COMMIT_SECONDS = 0.5
 _LOCAL_DISKS = ("apfs", "btrfs", "ext3", "ext4", "f2fs", "hfs", "ntfs", "overlay", "tmpfs", "xfs", "zfs")
 # A document is JSON, such as `settings`, `fingerprints`, `prices`, `summary`, `policy` or `events`.
 # A call's key hashes the model, its settings, the messages, the form and, unless it is greedy, its seed.
-# calls.py adds the tables `call_details` and `unstored` when they are first needed.
+# calls.py adds the tables `call_details`, `unstored` and `shared` when they are first needed.
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
@@ -46,8 +47,8 @@ _HAND = TypeAdapter(Hand)
 class Store:
     """A run's database. `reading` and `writing` open it, and turn its failures into `StoreError`s."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.calls = Calls(connection)
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.calls = Calls(connection, partial(_explained, folder))
         self._db = connection
         self._committed = monotonic()
 
@@ -75,16 +76,8 @@ class Store:
 
     def check(self, identity: RunIdentity) -> None:
         """Refuse if the store holds work done for another run."""
-        stored = self.identity()
-        if conflict := stored and identity.conflict_with(stored):
-            raise SettingsChanged(
-                f"That folder holds a run with other settings: {conflict}. "
-                "Nothing was changed. Use the same settings to resume it, or another --out."
-            )
-
-    def check_weights(self, weights: Mapping[str, str | None]) -> None:
-        """Refuse if the store holds calls to other weights of the same names."""
-        self.check(RunIdentity(self.settings() or {}, weights))
+        if stored := self.identity():
+            identity.check(stored)
 
     def claim(self, identity: RunIdentity) -> None:
         """Record what this run is, or refuse if the store holds work done for another."""
@@ -179,15 +172,14 @@ def reading(folder: Path) -> Iterator[Store]:
         stack.callback(connection.close)
         if _is_new(connection, folder):
             raise StoreError(f"{folder} holds no run yet. Rerun the command that made it.")
-        yield Store(connection)
+        yield Store(connection, folder)
 
 
 @contextmanager
 def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
     """The store of a new or existing run, which no other process may write meanwhile."""
     with _explained(folder), ExitStack() as stack:
-        folder.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(FileLock(folder / "run.lock", timeout=0))
+        stack.enter_context(locked(folder, "run.lock"))
         # A notebook's calls run on a helper thread, but never two at once.
         connection = sqlite3.connect(folder / "run.db", check_same_thread=False)
         stack.callback(connection.close)
@@ -200,13 +192,23 @@ def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
         else:  # A reader then holds up the writer, which must wait for it.
             connection.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA busy_timeout = 600000;")
         try:
-            yield Store(connection)
+            yield Store(connection, folder)
             connection.commit()
         finally:
             # Back to a single file, which can be copied, or read from a read-only folder.
             with suppress(sqlite3.Error):
                 connection.commit()
                 connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+
+
+@contextmanager
+def locked(folder: Path, name: str) -> Iterator[None]:
+    """Make the folder, and hold its lock file of that name. Raises if another process does."""
+    with ExitStack() as stack:
+        with _explained(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / name, timeout=0))
+        yield
 
 
 def _is_on_a_local_disk(folder: Path) -> bool:

@@ -46,6 +46,7 @@ class ServedModel:
         self._provider, _, self._model = self.spec.partition(":")
 
         self.name = settings.identify(self.spec)
+        self.address = endpoint.url
         self.greedy = settings.temperature == 0
         self.prices = settings.prices
         self.context_tokens = settings.context_tokens
