@@ -15,8 +15,10 @@ import numpy as np
 
 from agentpro import Bot, Decision, Observation, open_run
 from agentpro.core import stats
+from agentpro.core.policy import Estimate
 from agentpro.core.sync import together, wait
 from agentpro.core.table import Table, known_strategies
+from agentpro.evaluation.estimates import estimate_values
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot
 from agentpro.games.holdem.bots import RuleBot
@@ -94,7 +96,7 @@ def saving(scores: np.ndarray) -> str:
 
 def covers(scores: np.ndarray, truth: float) -> bool:
     """Whether the interval that a run would give holds the truth."""
-    estimate = stats.with_rare_hands(stats.estimate(scores), GAME.stake, len(scores))
+    estimate = Estimate(**estimate_values(scores, stake=GAME.stake))
     return estimate.low <= truth <= estimate.high
 
 

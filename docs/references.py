@@ -13,7 +13,10 @@ from agentpro.cli import app
 
 RESULTS = (
     *(f"core.results.{name}" for name in ("Summary", "Results", "Interval", "Comparison", "Learning")),
-    *(f"core.results.{name}" for name in ("Steps", "Transfer", "CurvePoint", "SeatResults", "Match")),
+    *(
+        f"core.results.{name}"
+        for name in ("StepCounts", "Control", "Transfer", "CurvePoint", "SeatResults", "Match")
+    ),
     *("core.results.ForecastResults", "core.results.CalibrationBin", "api.dry_run.Plan"),
     *("report.tournament.Tournament", "evaluation.standings.Standing", "evaluation.standings.Pairing"),
     *("experiments.exploiting.Exploitability", "evaluation.exploitability.Leak", "api.training.Trained"),

@@ -247,7 +247,9 @@ def _test_opponents(spec: RunSpec, players: Players) -> tuple[Player, ...]:
         raise InputError(
             f"--test-opponents needs a table with opponents, and {players.game.name} has one seat."
         )
-    return players.opponents(spec.learning.test_opponents)
+    named, size = split_names(spec.learning.test_opponents), players.game.seats - 1
+    tables = (players.opponents(named[first : first + size]) for first in range(0, len(named), size))
+    return tuple(player for table in tables for player in table)
 
 
 def _learning(

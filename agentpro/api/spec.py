@@ -175,12 +175,15 @@ class LearningOptions(OptionGroup):
     )
     curve: Counts = option(
         None,
-        "Also test the policy as it was after each of these numbers of calls, as in 100,300,1000.",
+        "Also test the policy as it was after so many calls, as in 100,300; with --learn-hands, hands.",
         free=True,
         max_length=100,
     )
     learn_seed: int | None = option(None, "The seed of learning alone; --seed by default.")
-    test_opponents: Any = option(None, "Also test against these opponents, which learning never meets.")
+    test_opponents: Any = option(
+        None,
+        "Also test against these opponents, which learning never meets. They fill one table after another.",
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

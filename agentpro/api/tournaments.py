@@ -120,11 +120,12 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
 
     names = [row["name"] for row in experiment.rows]
     margins = {pair: _margins(runs, *pair) for pair in combinations(names, 2)}
-    standings = rank(names, margins)
+    stake = max(run.summary["stake"] for run in runs.values())
+    standings = rank(names, margins, stake)
     warnings = list(_warnings(runs))
     if not standings:
         warnings.append("There is no ranking until every pair has finished a deal.")
-    result = Tournament(names, standings, cross_table(margins), list(made.values()), warnings)
+    result = Tournament(names, standings, cross_table(margins, stake), list(made.values()), warnings)
     return replace(result, files=write_tournament_files(result, folder))
 
 

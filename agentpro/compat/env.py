@@ -20,7 +20,7 @@ from agentpro.core.records import Hand
 from agentpro.core.scorer import FittedScorer, Scorer, add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
-from agentpro.evaluation.summary import Tally
+from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, label
 from agentpro.experiments.results import record_summary, summarise
 from agentpro.experiments.session import Session, with_stored_prices
@@ -45,7 +45,7 @@ class AgentEnv:
         self._agents: list[Any] = []
         self._files: dict[int, Path] = {}
         self._env: Any = None
-        self._turns, self._tally = Turns(0), Tally(stake=0)
+        self._turns, self._totals = Turns(0), Totals(stake=0)
         self._payoffs: tuple[float, ...] = ()
         self._ending: Ending | None = None
         self._scorers: Sequence[Scorer] = ()
@@ -95,7 +95,7 @@ class AgentEnv:
         self.update_card(trajectories, payoffs)
         self.save_result(payoffs)
         assert self._ending
-        (cards, outcome), number = self._ending, len(self._tally.seeds)
+        (cards, outcome), number = self._ending, len(self._totals)
         hand = Hand(number, self._turns.deal, self._seat, self._payoffs, self._turns.decisions)
         hand.id, hand.cards, hand.outcome, hand.revealed = (
             f"play/{number}",
@@ -125,13 +125,13 @@ class AgentEnv:
         if game_result is self._saved:
             return
         with writing(self._folder, check=False) as store:
-            if store.phases().get("play", 0) != len(self._tally.seeds):  # Someone else has added hands.
-                self._tally = Tally(self._game.stake).extend(store.hands("play"))
-            store.add_hand("play", len(self._tally.seeds), game_result)
-            self._tally.add(game_result)
+            if store.phases().get("play", 0) != len(self._totals):  # Someone else has added hands.
+                self._totals = Totals(self._game.stake).extend(store.hands("play"))
+            store.add_hand("play", len(self._totals), game_result)
+            self._totals.add(game_result)
             prices = with_stored_prices(self._job(self._seat).budget if self._files else Budget(), store)
             record_summary(
-                store, self._folder, summarise(store, self._tally, "play", self._game.unit, prices)
+                store, self._folder, summarise(store, self._totals, "play", self._game.unit, prices)
             )
         self._saved = game_result
         for scorer in self._scorers:
@@ -172,7 +172,7 @@ class AgentEnv:
         )
         if self._folder != before:
             Monitor().tell(f"The run in {before} has other settings, so these hands go in {self._folder}.")
-        self._turns = Turns(derive(self._folder.as_posix(), len(self._tally.seeds)))
+        self._turns = Turns(derive(self._folder.as_posix(), len(self._totals)))
         self._jobs = {}
         self._env = env
 
@@ -201,7 +201,7 @@ class AgentEnv:
             fingerprints |= job.identity.fingerprints
         with writing(folder) as store:
             store.claim(RunIdentity(settings, fingerprints))
-            self._tally = Tally(self._game.stake).extend(store.hands("play"))
+            self._totals = Totals(self._game.stake).extend(store.hands("play"))
         for notice in dict.fromkeys(notices):
             Monitor().tell(notice)
         return folder

@@ -8,7 +8,7 @@ from agentpro.api.identity import slug
 from agentpro.api.running import write_report
 from agentpro.compat.paper_logs import read_log
 from agentpro.core.files import SAVE, typed_path
-from agentpro.evaluation.summary import Tally
+from agentpro.evaluation.summary import Totals
 from agentpro.experiments.results import record_summary, summarise
 from agentpro.games import load_game
 from agentpro.runtime.budget import Budget
@@ -29,7 +29,7 @@ def import_log(file: Path, out: Path | None = None) -> Run:
         "log": sha256(repr([(hand.seed, hand.payoffs) for hand in log.hands]).encode()).hexdigest()[:16],
     }
     game = load_game(log.game)
-    folder, tally = typed_path(out) if out else SAVE / name, Tally(game.stake)
+    folder, tally = typed_path(out) if out else SAVE / name, Totals(game.stake)
     with writing(folder) as store:
         store.claim(RunIdentity(settings))
         for number, hand in enumerate(log.hands):

@@ -4,12 +4,19 @@ from typing import Any, Literal, NotRequired, TypedDict, cast
 
 from agentpro.core.policy import Estimate
 
-PAYOFFS = ("payoff", "adjusted_payoff")
-USUAL_SCORES = (*PAYOFFS, "win_rate", "regret")
+USUAL_SCORES = ("payoff", "adjusted_payoff", "win_rate", "regret")
+PRECISE_FIRST = ("regret", "adjusted_payoff", "payoff")
+"""The measures of what an agent wins, from the one with the least luck in it."""
+
+COSTS = ("regret", "forecast_error", "belief_loss", "action_loss")
+"""The scores that are never negative, and mostly zero."""
+
+RunState = Literal["not started", "partial", "finished"]
+CurveUnit = Literal["calls", "hands"]
 
 
 class Interval(TypedDict):
-    """A mean and its interval, whose ends are None where there are too few deals."""
+    """A mean and its interval. The ends are None with too few deals, and equal if the mean is exact."""
 
     mean: float
     low: float | None
@@ -88,9 +95,9 @@ class Results(TypedDict):
         deals: The independent observations among them: distinct deals, or whole matches.
         payoff: None if no hand was finished, as is `win_rate`.
         adjusted_payoff: In Limit Hold'em, the payoff with the luck taken out.
-        stake: In Limit Hold'em, how far a rare hand moves the mean of its deal or match. The intervals of
-            payoffs allow for such hands.
+        stake: How far a rare hand moves the mean of its deal or match. Intervals allow for such hands.
         regret: In a solved game, the payoff given up against the best play.
+        exact_regret: Present where `regret` is not sampled from the hands, but comes from the game's tree.
         mistakes: The five costliest.
         scores: Those of other scorers, by name.
         lower_is_better: The names of those of which less is better.
@@ -111,6 +118,7 @@ class Results(TypedDict):
     adjusted_payoff: NotRequired[Interval]
     stake: NotRequired[float]
     regret: NotRequired[Interval]
+    exact_regret: NotRequired[float]
     mistakes: NotRequired[list[Mistake]]
     scores: NotRequired[dict[str, Interval]]
     lower_is_better: NotRequired[list[str]]
@@ -128,7 +136,7 @@ class Results(TypedDict):
 
 
 class Transfer(TypedDict):
-    """A second test, against opponents that learning never met."""
+    """A test against a table of opponents that learning never met."""
 
     opponents: list[str]
     after: Results
@@ -136,15 +144,24 @@ class Transfer(TypedDict):
     comparison: NotRequired[Comparison]
 
 
-class CurvePoint(TypedDict):
-    """The test of the policy that was ready within a budget of `calls`. Its hands are in `phase`."""
+class Control(TypedDict):
+    """The test of some rules, played with no model. `comparison` sets the taught agent against them."""
 
-    calls: int
+    phase: str
+    results: Results
+    comparison: NotRequired[Comparison]
+
+
+class CurvePoint(TypedDict):
+    """The test of the policy that was ready within a budget of `calls`, or of `hands`."""
+
+    calls: NotRequired[int]
+    hands: NotRequired[int]
     phase: str
     results: Results
 
 
-class Steps(TypedDict):
+class StepCounts(TypedDict):
     """A learner's steps, graded by a solver: the hands it reflected on, and the policies it tried."""
 
     hands: int
@@ -160,18 +177,24 @@ class Learning(TypedDict):
     """What learning took, and the controls that its result is set against.
 
     Attributes:
+        calls: The model calls that it used, `hands` the hands, and `rollouts` the simulated hands.
         stopped: Why a budget ended it early, if one did.
         simulator: How it used the game's simulator, if it did.
         unchanged: True if nothing was learned.
         cost: Of learning alone, summed over seeds.
         before: The test of the untaught agent, and `comparison` that of after with before.
         playbook: The test of its lessons, with no model.
+        controls: `tally`, the tally's own rules from the same hands, and `first_playbook`, what the model
+            wrote before it saw any hand.
+        transfers: The test against each table of `--test-opponents`. `transfer` is the first.
         ceiling: With `--ceiling`, the test with advice that is known to be right.
         share_learned: 1 less the regret after over the regret before. None if there was nothing to learn.
     """
 
     method: str
     calls: int
+    hands: NotRequired[int]
+    rollouts: NotRequired[int]
     stopped: str | None
     reflections: int
     unusable_reflections: int
@@ -183,8 +206,10 @@ class Learning(TypedDict):
     playbook: NotRequired[Results]
     ceiling: NotRequired[Results]
     share_learned: NotRequired[Interval | None]
-    steps: NotRequired[Steps]
+    steps: NotRequired[StepCounts]
     comparison: NotRequired[Comparison]
+    controls: NotRequired[dict[str, Control]]
+    transfers: NotRequired[list[Transfer]]
     transfer: NotRequired[Transfer]
     curve: NotRequired[list[CurvePoint]]
 
@@ -207,6 +232,14 @@ class SeatResults(TypedDict):
     comparison: NotRequired[Comparison]
 
 
+class SeedState(TypedDict):
+    """How far one learning seed got, and its test hands."""
+
+    name: str
+    state: RunState
+    hands: int
+
+
 class Summary(Results):
     """What summary.json holds, beside the keys of `Results`.
 
@@ -217,12 +250,13 @@ class Summary(Results):
         cost_per_hand: The cost of the calls behind the result's hands, for each hand.
         served_models: For each served model, the names that its server reported, with the calls under each.
         dropped_settings: For each model, the settings that were not the user's, and that its server refused.
+        state: Whether the run is not started, partial or finished.
         stopped: Why the run ended early, if it did.
         seats: Where the agent plays several, each one apart.
         skipped: After `import`, the records that were left out.
         unseeded: True where a seed does not fix the game's hands. The run is then compared unpaired.
-        repeats: After `--seeds`, the folder of each seed's run. Estimates are then pooled, counts are totals,
-            and `forecasts` is in each seed's own run.
+        repeats: After `--seeds`, the folder of each seed that is pooled. Counts are then totals, and
+            `forecasts` is in each seed's own run. `seeds` also lists those that a budget cut short.
         versus: After `--versus`, the comparison with that run.
     """
 
@@ -242,6 +276,7 @@ class Summary(Results):
     cost_per_hand: NotRequired[float]
     served_models: NotRequired[dict[str, dict[str, int]]]
     dropped_settings: NotRequired[dict[str, list[str]]]
+    state: RunState
     stopped: str | None
     learning: NotRequired[Learning]
     match: NotRequired[Match]
@@ -251,6 +286,7 @@ class Summary(Results):
     skipped: NotRequired[int]
     unseeded: NotRequired[bool]
     repeats: NotRequired[list[str]]
+    seeds: NotRequired[list[SeedState]]
     versus: NotRequired[Comparison]
 
 
@@ -265,14 +301,50 @@ def all_scores(results: Results) -> dict[str, Interval | None]:
     return {**{name: stored[name] for name in USUAL_SCORES if name in stored}, **results.get("scores", {})}
 
 
-def is_unstarted(summary: "Summary") -> bool:
-    """Whether a budget stopped the run before its first call."""
-    return bool(summary["stopped"]) and not (summary["total_calls"] or summary["hands"])
+def state_of(summary: Summary) -> RunState:
+    """How far a run got. For a summary that does not say, it follows from the reason for stopping."""
+    if "state" in summary:
+        return summary["state"]
+    if not summary["stopped"]:
+        return "finished"
+    return "partial" if summary["total_calls"] else "not started"
 
 
 def best_metric(results: Results) -> str:
     """The most precise measure of payoff that the results have."""
-    return next(metric for metric in ("regret", "adjusted_payoff", "payoff") if metric in results)
+    return next(metric for metric in PRECISE_FIRST if metric in results)
+
+
+def lower_is_better(results: Results, score: str) -> bool:
+    return score == "regret" or score in results.get("lower_is_better", ())
+
+
+def budget_of(point: CurvePoint) -> int:
+    """The calls or hands within which a point's policy was ready."""
+    return point["hands"] if "hands" in point else point["calls"]
+
+
+def transfer_prefix(number: int) -> str:
+    """How the phases of a table of `--test-opponents` begin, counting from 1. `before` or `after` follows."""
+    return "transfer-" if number == 1 else f"transfer-{number}-"
+
+
+def transfers_of(learning: Learning) -> dict[str, Transfer]:
+    """The tests against other opponents, by the prefix of their phases."""
+    transfers = learning.get("transfers") or ([learning["transfer"]] if "transfer" in learning else [])
+    return {transfer_prefix(number): transfer for number, transfer in enumerate(transfers, 1)}
+
+
+def tests_of(summary: Summary) -> dict[str, Results]:
+    """The results of every test of a learning run, by phase."""
+    learning = summary["learning"]
+    others: list[CurvePoint | Control] = [*learning.get("curve", ()), *learning.get("controls", {}).values()]
+    tests: dict[str, Results | None] = {test["phase"]: test["results"] for test in others}
+    for prefix, transfer in transfers_of(learning).items():
+        tests |= {f"{prefix}before": transfer.get("before"), f"{prefix}after": transfer["after"]}
+    tests["before"] = learning.get("before") or tests.get("before")
+    tests |= {"after": summary, "playbook": learning.get("playbook"), "ceiling": learning.get("ceiling")}
+    return {phase: results for phase, results in tests.items() if results}
 
 
 def set_score(results: Results, name: str, interval: Interval) -> None:

@@ -1,4 +1,4 @@
-"""Estimates with intervals. The deal is the unit: games that share one count as a single observation."""
+"""Formulas for confidence intervals. Games that share a deal are one cluster, and one observation."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,21 +26,6 @@ def estimate(values: ArrayLike, deals: ArrayLike | None = None, level: float = 0
     if len(deviations) < FEWEST_DEALS:
         return Estimate(mean=mean)
     return around(mean, standard_error(deviations), len(deviations), level)
-
-
-def with_rare_hands(payoff: Estimate, stake: float, deals: int, level: float = 0.95) -> Estimate:
-    """The estimate, wide enough to allow for rare hands that win or lose `stake`.
-
-    By the rule of three, what n deals did not show may still happen in 3 of n, at the 95% level.
-
-    >>> round(with_rare_hands(Estimate(mean=0, low=-0.1, high=0.1), stake=10, deals=100).high, 2)
-    0.3
-    """
-    if payoff.low is None or payoff.high is None:
-        return payoff
-    margin = float(-np.log(1 - level)) * stake / deals
-    low, high = min(payoff.low, payoff.mean - margin), max(payoff.high, payoff.mean + margin)
-    return Estimate(mean=payoff.mean, low=low, high=high)
 
 
 def standard_error(deviations: np.ndarray) -> float:
@@ -98,26 +83,17 @@ def cost(values: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
     return Estimate(mean=mean, low=max(0.0, float(low)), high=float(high))
 
 
-def pooled(first: np.ndarray, second: np.ndarray | None = None, level: float = 0.95) -> Estimate:
-    """The mean of a table of scores, less that of a second one. Rows are learning seeds; columns, deals.
+def seed_margin(scores: np.ndarray, level: float = 0.95) -> float:
+    """What learning seeds add to an interval's half-width, in quadrature. Rows are seeds; columns, deals.
 
-    Seeds and deals are both random draws, so the variance has a part for each, as in a two-way
-    random-effects model. Each part has its own t quantile (Banerjee, 1961): with three seeds, one
-    quantile at Satterthwaite's degrees of freedom covers only about 92%.
+    Seeds and deals are both random draws, as in a two-way random-effects model. Each part has its own t
+    quantile (Banerjee, 1961): with three seeds, one at Satterthwaite's degrees of freedom covers about 92%.
     """
-    tables = [first] if second is None else [first, -second]
-    by_deal = np.sum([table.mean(0) for table in tables], axis=0)
-    mean, deals = float(by_deal.mean()), len(by_deal)
-    if deals < FEWEST_DEALS:
-        return Estimate(mean=mean)
-    quantile = (1 + level) / 2
-    squared_margin = stdtrit(deals - 1, quantile) ** 2 * by_deal.var(ddof=1) / deals
-    for table in (table for table in tables if len(table) > 1):
-        seeds = len(table)
-        between_seeds = float(table.mean(1).var(ddof=1)) / seeds
-        residuals = table - table.mean(0) - table.mean(1, keepdims=True) + table.mean()
-        # This much of the spread between seeds is the luck of the deals, which is already counted.
-        by_chance = float((residuals**2).sum()) / ((seeds - 1) * (deals - 1) * seeds * deals)
-        squared_margin += stdtrit(seeds - 1, quantile) ** 2 * max(0.0, between_seeds - by_chance)
-    margin = float(np.sqrt(squared_margin))
-    return Estimate(mean=mean, low=mean - margin, high=mean + margin)
+    seeds, deals = scores.shape
+    if seeds < 2:
+        return 0.0
+    between_seeds = float(scores.mean(1).var(ddof=1)) / seeds
+    residuals = scores - scores.mean(0) - scores.mean(1, keepdims=True) + scores.mean()
+    # This much of the spread between seeds is the luck of the deals, which is already counted.
+    by_chance = float((residuals**2).sum()) / ((seeds - 1) * max(1, deals - 1) * seeds * deals)
+    return float(stdtrit(seeds - 1, (1 + level) / 2) * np.sqrt(max(0.0, between_seeds - by_chance)))

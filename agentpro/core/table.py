@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agentpro.core.agent import Agent, Bot, decide
-from agentpro.core.errors import AgentProError, GameError, describe_exception
+from agentpro.core.errors import AgentProError, GameError, PartError, describe_exception
 from agentpro.core.game import Game, State, checked_payoffs, never_ending
-from agentpro.core.observation import Strategy
+from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import FittedScorer, Scorer, add_scores
 from agentpro.core.seeds import derive
@@ -78,15 +78,15 @@ class Table:
             state = self.game.deal_rotated(seed, shift) if shift else self.game.deal(seed)
         except Exception as error:
             raise self.failure(error, seed) from error
-        return state, self.players(number), Hand(deal, seed, self._agents_seat(number), (), [], rotation)
+        return state, self.players(number), Hand(deal, seed, self.agents_seat(number), (), [], rotation)
 
     def players(self, number: int) -> list[Agent]:
         """Who sits where in game `number`."""
         players = [*self.opponents, self.agent]
-        turn = self.game.seats - 1 - self._agents_seat(number)
+        turn = self.game.seats - 1 - self.agents_seat(number)
         return players[turn:] + players[:turn]
 
-    def _agents_seat(self, number: int) -> int:
+    def agents_seat(self, number: int) -> int:
         if self.seat is not None:
             return self.seat
         deal, rotation = divmod(number, self.games_per_deal)
@@ -132,6 +132,8 @@ class Table:
             describe = seat == hand.seat or not isinstance(players[seat], Bot) or not self.game.vetted
             view = state.observe()
             decision = await decide(players[seat], view, decisions, seed, describe=describe)
+            if seat != hand.seat and not decision.forced:
+                _check_against_strategy(players[seat], view, decision.action)
             if not (self.game.built_in and isinstance(players[seat], Bot)) and describe:
                 decision.legal = tuple(view.legal)
                 decision.features = dict(normalised(view.features))
@@ -144,6 +146,16 @@ class Table:
     def failure(self, error: Exception, seed: int) -> GameError:
         cause = error if isinstance(error, GameError) else describe_exception(error)
         return GameError(f"A hand of {self.game.name} failed on the deal with seed {seed}: {cause}")
+
+
+def _check_against_strategy(opponent: Agent, view: Observation, action: str) -> None:
+    """Regret and the adjusted payoff are worked out from a bot's `strategy`, so it must play by it."""
+    has_own_act = type(opponent).act is not Bot.act
+    if isinstance(opponent, Bot) and has_own_act and not opponent.strategy(view).get(action):
+        raise PartError(
+            f"The bot {opponent.name} played {action}, to which its `strategy` gives no chance. "
+            "Make its `act` draw from its `strategy`, or do not derive it from agentpro.Bot."
+        )
 
 
 class FittedScoring:

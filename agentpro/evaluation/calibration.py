@@ -5,19 +5,19 @@ from collections import defaultdict
 
 import numpy as np
 
-from agentpro.core import stats
 from agentpro.core.records import Hand, Truth
-from agentpro.core.results import CalibrationBin, ForecastResults, as_interval
+from agentpro.core.results import CalibrationBin, ForecastResults
+from agentpro.evaluation.estimates import estimate_values
 
 _BINS = 10
 _MANY_UNREADABLE = 0.05
 
 
-class ForecastTally:
+class ForecastTotals:
     """The running record of every question's forecasts."""
 
     def __init__(self) -> None:
-        self._questions: dict[str, _QuestionTally] = defaultdict(_QuestionTally)
+        self._questions: dict[str, _QuestionTotals] = defaultdict(_QuestionTotals)
 
     def __bool__(self) -> bool:
         return bool(self._questions)
@@ -32,14 +32,14 @@ class ForecastTally:
 
     def warnings(self) -> list[str]:
         return [
-            f"UNREADABLE FORECASTS: {tally.unreadable / tally.asked:.0%} of those of {name} gave no chance, "
+            f"UNREADABLE FORECASTS: {one.unreadable / one.asked:.0%} of those of {name} gave no chance, "
             "and are left out of its error."
-            for name, tally in self._questions.items()
-            if tally.unreadable > _MANY_UNREADABLE * tally.asked
+            for name, one in self._questions.items()
+            if one.unreadable > _MANY_UNREADABLE * one.asked
         ]
 
 
-class _QuestionTally:
+class _QuestionTotals:
     def __init__(self) -> None:
         self.asked = self.unreadable = self._informed = 0
         self._samples = array("q")
@@ -70,7 +70,9 @@ class _QuestionTally:
         for name, chances in ("stated", stated), ("truth", truth), ("cards_only", cards_only):
             results["means"][name] = float(chances.mean())
         for name, chances in ("stated", stated), ("base_rate", truth.mean()), ("cards_only", cards_only):
-            results["errors"][name] = as_interval(stats.cost((chances - truth) ** 2, self._samples))
+            results["errors"][name] = estimate_values(
+                (chances - truth) ** 2, self._samples, score="forecast_error"
+            )
         results["calibration"] = _calibration(stated, truth, np.array(self._samples))
         return results
 
@@ -82,7 +84,7 @@ def _calibration(stated: np.ndarray, truth: np.ndarray, samples: np.ndarray) -> 
         CalibrationBin(
             forecasts=int(within.sum()),
             stated=float(stated[within].mean()),
-            truth=as_interval(stats.estimate(truth[within], samples[within])),
+            truth=estimate_values(truth[within], samples[within]),
         )
         for within in (tenths == tenth for tenth in np.unique(tenths))
     ]

@@ -6,12 +6,13 @@ All of this is worked out after learning has ended, so no learner can see it.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import Literal
 
-import numpy as np
+from scipy.optimize import brentq
 
-from agentpro.core import stats
 from agentpro.core.policy import Estimate, Policy
-from agentpro.core.results import Interval, Learning, Steps, as_interval
+from agentpro.core.results import Interval, Learning, StepCounts, as_interval
+from agentpro.evaluation.estimates import interval, matrices, sign
 from agentpro.evaluation.scores import Scores
 
 NEAR_OPTIMAL = 0.05
@@ -21,29 +22,41 @@ SLIGHT = 0.01
 """A cost, or a gap in regret, that is too small to count."""
 
 _ENOUGH_LEARNED = 0.8
+_LOWEST_SHARE = -100.0
 _FEWEST_MISTAKES = 0.25  # As a share of the hands that were reflected on.
 
 
 def share_learned(after: Scores, before: Scores) -> Interval | None:
     """1 less the regret after learning over the regret before. None if there was nothing to learn.
 
-    The interval is the delta method's, and includes the spread between learning seeds.
+    The interval is Fieller's: the shares that a paired test does not reject. At a share of 0 that test is
+    the verdict on learning, so the two agree.
     """
-    taught, untaught = _on_shared_deals(after, before)
-    if (first_regret := float(untaught.mean())) < NEAR_OPTIMAL:
+    taught, untaught, exact = matrices(after, before, "regret")
+    if untaught.mean() < NEAR_OPTIMAL:
         return None
-    ratio = float(taught.mean()) / first_regret
-    error = stats.pooled(taught, ratio * untaught)
-    if error.high is None:
-        return as_interval(Estimate(mean=1 - ratio))
-    margin = (error.high - error.mean) / first_regret
-    return as_interval(Estimate(mean=1 - ratio, low=1 - ratio - margin, high=min(1.0, 1 - ratio + margin)))
+    mean = float(1 - taught.mean() / untaught.mean())
+    stake = max(after.stake("regret"), before.stake("regret"))
 
+    def surplus(share: float) -> Interval:
+        """The regret that learning removed, beyond that share."""
+        return interval([(1 - share) * untaught, -taught], stake, exact=exact)
 
-def _on_shared_deals(after: Scores, before: Scores) -> tuple[np.ndarray, np.ndarray]:
-    taught, untaught = after.by_deal("regret"), before.by_deal("regret")
-    deals = np.intersect1d(taught.seeds, untaught.seeds)
-    return taught.on(deals), untaught.on(deals)
+    def end(side: Literal["low", "high"], lowest: float, highest: float) -> float | None:
+        def at(share: float) -> float:
+            return surplus(share)[side] or 0.0
+
+        return float(brentq(at, lowest, highest)) if at(lowest) >= 0 >= at(highest) else None
+
+    gain = surplus(0)
+    if gain["low"] == gain["high"]:
+        known = None if gain["low"] is None else mean
+        return Interval(mean=mean, low=known, high=known)
+    low = end("low", 0, mean) if sign(gain) > 0 else end("low", _LOWEST_SHARE, min(0, mean))
+    high = end("high", mean, 0) if sign(gain) < 0 else end("high", max(0, mean), 1)
+    if low is None:  # The untaught agent's own regret is not shown to be above zero.
+        return Interval(mean=mean, low=None, high=None)
+    return Interval(mean=mean, low=low, high=1.0 if high is None else high)
 
 
 def mean_share(shares: Sequence[Interval]) -> Interval:
@@ -69,7 +82,9 @@ class Trial:
         return fmean(other.regrets[deal] - self.regrets[deal] for deal in shared) if shared else None
 
 
-def count_steps(mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: Sequence[Policy]) -> Steps:
+def count_steps(
+    mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: Sequence[Policy]
+) -> StepCounts:
     """Grade each step of a learner.
 
     Args:
@@ -86,7 +101,7 @@ def count_steps(mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: 
                 parents.append(older.policy)
                 break
     kept = [gain for policy, gain in gains if policy in yielded or policy in parents]
-    return Steps(
+    return StepCounts(
         hands=len(mistaken),
         mistaken=sum(mistaken.values()),
         proposed=len(gains),
@@ -97,13 +112,13 @@ def count_steps(mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: 
     )
 
 
-def graded_by_test(steps: Steps, after: Scores, before: Scores) -> Steps:
+def graded_by_test(steps: StepCounts, after: Scores, before: Scores) -> StepCounts:
     """The steps, with a last policy that learning never played graded by its test against the first."""
     if not steps["last_ungraded"]:
         return steps
-    taught, untaught = _on_shared_deals(after, before)
+    taught, untaught, _ = matrices(after, before, "regret")
     gain = float(untaught.mean() - taught.mean())
-    last = Steps(
+    last = StepCounts(
         hands=0,
         mistaken=0,
         proposed=1,
@@ -115,7 +130,7 @@ def graded_by_test(steps: Steps, after: Scores, before: Scores) -> Steps:
     return add_steps([last, steps])
 
 
-def add_steps(several: Sequence[Steps]) -> Steps:
+def add_steps(several: Sequence[StepCounts]) -> StepCounts:
     """The totals, as over learning seeds."""
     total = several[0].copy()
     for name in "hands", "mistaken", "proposed", "better", "better_kept", "worse_kept":

@@ -1,155 +1,174 @@
-"""Pool the repeats of one learning run, with intervals that include the spread between their seeds."""
+"""Pool the seeds of a learning run. Every estimate is made anew from the seeds' hands."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import deepcopy
+from itertools import islice
+from typing import Any, cast
 
-from agentpro.core import stats
 from agentpro.core.results import (
+    Control,
     CurvePoint,
-    Interval,
     Learning,
-    Results,
-    SeatResults,
+    SeedState,
     Summary,
-    as_interval,
-    is_unstarted,
-    set_score,
+    Transfer,
+    budget_of,
+    state_of,
+    tests_of,
+    transfers_of,
 )
-from agentpro.evaluation.comparison import difference
-from agentpro.evaluation.diagnosis import add_steps, graded_by_test, share_learned
-from agentpro.evaluation.scores import Reader, Scores, stored_reader
-from agentpro.evaluation.summary import COSTS
+from agentpro.evaluation.diagnosis import add_steps, graded_by_test
+from agentpro.evaluation.estimates import verdict
+from agentpro.evaluation.learning import add_verdicts, seat_results
+from agentpro.evaluation.scores import Sample, Scores
+from agentpro.evaluation.summary import Totals
 from agentpro.storage.runs import Run
+from agentpro.storage.store import reading
+
+_SAME_FOR_EVERY_SEED = ("game", "agent", "model", "opponents", "seed", "rotation", "phase", "unit")
+_SAME_IF_PRESENT = ("match", "unseeded", "dropped_settings")
 
 
-def pool(repeats: Sequence[Run]) -> Summary:
-    """One summary for runs that differ only in their learning seed. Its counts are their totals.
+def pool(seeds: Sequence[Run], rival: Scores | None = None) -> Summary:
+    """One summary for runs that differ only in their learning seed.
 
-    A seed that a budget stopped before its first call is left out, unless they all were.
+    A seed that a budget cut short is left out of the estimates, where it would shorten every other seed's
+    test. What it spent is still counted. `rival` is the run of `--versus`.
     """
-    unstarted = [repeat for repeat in repeats if is_unstarted(repeat.summary)]
-    repeats = [repeat for repeat in repeats if repeat not in unstarted] or repeats
-    summaries = [repeat.summary for repeat in repeats]
-    pooled = _add_up(summaries)
-    pooled["repeats"] = [repeat.name for repeat in repeats]
-    pooled["warnings"] = [
-        f"{warning} ({repeat.name})" for repeat in repeats for warning in repeat.summary["warnings"]
+    kept = _furthest(seeds)
+    first = cast(dict[str, Any], kept[0].summary)
+    tests = {"after": _pooled_test([(run, "after") for run in kept])}
+    shared = {name: first[name] for name in (*_SAME_FOR_EVERY_SEED, *_SAME_IF_PRESENT) if name in first}
+    pooled = cast(Summary, {**shared, **tests["after"].results, **_spending(seeds, kept)})
+    tests["after"] = Scores("after", pooled, tests["after"].samples)
+    pooled["repeats"] = [run.name for run in kept]
+    pooled["seeds"] = [
+        SeedState(name=run.name, state=state_of(run.summary), hands=run.summary["hands"]) for run in seeds
     ]
-    if unstarted:
-        reason = pooled["stopped"] = unstarted[0].summary["stopped"]
-        names = ", ".join(repeat.name for repeat in unstarted)
-        started = [] if is_unstarted(pooled) else pooled["warnings"]
-        pooled["warnings"] = [*started, f"Not started, as {reason}: {names}."]
-    after = _pool_scores(pooled, [stored_reader(run, "after", run.summary["hands"]) for run in repeats])
-    if "curve" in summaries[0]["learning"]:
-        pooled["learning"]["curve"] = list(_pool_curves(repeats))
-
-    before = pooled["learning"].get("before")
-    if before and before["hands"] and pooled["deals"]:
-        untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"])])
-        pooled["learning"]["comparison"] = difference(after, untaught)
-        if all("steps" in summary["learning"] for summary in summaries):
-            pooled["learning"]["share_learned"] = share_learned(after, untaught)
-            by_seed = [(run.summary["learning"]["steps"], Scores.of_run(run, "after")) for run in repeats]
-            pooled["learning"]["steps"] = add_steps([graded_by_test(*seed, untaught) for seed in by_seed])
-    if pooled["deals"] and "seats" in summaries[0]:
-        pooled["seats"] = [_pool_seat(pooled, repeats, one["seat"]) for one in summaries[0]["seats"]]
+    states = {seed["state"] for seed in pooled["seeds"]}
+    pooled["state"] = states.pop() if len(states) == 1 else "partial"
+    pooled["stopped"] = next(filter(None, (run.summary["stopped"] for run in seeds)), None)
+    pooled["warnings"] = _warnings(pooled, kept)
+    pooled["learning"] = _pooled_learning(kept, seeds[0], tests)
+    if pooled["deals"] and "seats" in first:
+        pooled["seats"] = seat_results(tests["after"], len(first["seats"]))
+    if pooled["deals"] and rival:
+        pooled["versus"] = verdict(tests["after"], rival, sequential=True)
+    add_verdicts(pooled, tests)
+    if "share_learned" in pooled["learning"]:
+        by_seed = [(run.summary["learning"]["steps"], Scores.of_run(run, "after")) for run in kept]
+        pooled["learning"]["steps"] = add_steps([graded_by_test(*one, tests["before"]) for one in by_seed])
     return pooled
 
 
-def _pool_seat(pooled: Summary, repeats: Sequence[Run], seat: int) -> SeatResults:
-    readers = [stored_reader(run, "after", run.summary["hands"], seat) for run in repeats]
-    after = Scores("after", pooled, readers)
-    tables = {name: after.by_deal(name).table for name in after.names if name != "win_rate"}
-    results = SeatResults(
-        seat=seat,
-        hands=sum(run.summary["seats"][seat]["hands"] for run in repeats),
-        scores={name: as_interval(stats.pooled(table)) for name, table in tables.items() if table.size},
-    )
-    if "comparison" in pooled["learning"]:
-        before = pooled["learning"]["before"]
-        untaught = Scores("before", before, [stored_reader(repeats[0], "before", before["hands"], seat)])
-        results["comparison"] = difference(after, untaught)
-    return results
+def _furthest(seeds: Sequence[Run]) -> list[Run]:
+    """The seeds whose test is as long as that of a finished one or, if none finished, the longest."""
+    started = [run for run in seeds if state_of(run.summary) != "not started"] or list(seeds)
+    finished = [run.summary["deals"] for run in started if state_of(run.summary) == "finished"]
+    enough = min(finished) if finished else max(run.summary["deals"] for run in started)
+    return [run for run in started if run.summary["deals"] >= enough]
 
 
-def _pool_scores(results: Results, readers: Sequence[Reader]) -> Scores:
-    """Put the pooled estimates in `results`, whose `deals` are those that every repeat finished."""
-    scores = Scores("after", results, readers)
-    for name in scores.names:
-        table = scores.by_deal(name).table
-        if table.size:
-            estimate = stats.with_rare_hands(stats.pooled(table), scores.stake(name), table.shape[1])
-            set_score(results, name, _within_bounds(name, as_interval(estimate)))
-    if not results["deals"]:
-        results["payoff"] = results["win_rate"] = None
-        for absent in "regret", "adjusted_payoff", "scores":
-            results.pop(absent, None)  # type: ignore[misc]
-    return scores
+def _warnings(pooled: Summary, kept: Sequence[Run]) -> list[str]:
+    if pooled["state"] == "not started":
+        return [f"Not started, as {pooled['stopped']}."]
+    warned: dict[str, list[str]] = {}
+    for run in kept:
+        for warning in run.summary["warnings"]:
+            warned.setdefault(warning, []).append(run.name)
+    warnings = [f"{warning} ({', '.join(names)})" for warning, names in warned.items()]
+    if left_out := [seed for seed in pooled["seeds"] if seed["name"] not in pooled["repeats"]]:
+        names = (f"{seed['name']} ({seed['state']}, {seed['hands']:,} test hands)" for seed in left_out)
+        warnings.append(f"Left out, as {pooled['stopped']}: {', '.join(names)}.")
+    return warnings
 
 
-def whole_curve(repeat: Run, first: Run) -> dict[int, tuple[Run, CurvePoint]]:
-    """A seed's points by their calls, each with the run that has its hands.
+def _pooled_test(phases: Sequence[tuple[Run, str]]) -> Scores:
+    """The scores of one test, given each seed's run and the phase that holds the test there."""
+    tested = [(run, phase, tests_of(run.summary)[phase]) for run, phase in phases]
+    first = tested[0][2]
+    totals = Totals(first.get("stake", 0) * _match_length(phases[0][0]), first.get("lower_is_better", ()))
+    for number, (run, phase, results) in enumerate(tested):
+        if number:
+            totals.next_seed()
+        with reading(run.folder) as store:
+            totals.extend(islice(store.hands(phase), results["hands"]))
+        totals.exact_regrets[-1] = results.get("exact_regret")
+    return Scores(phases[0][1], totals.summary(), [Sample.stored(*one) for one in tested])
+
+
+def _match_length(run: Run) -> int:
+    return run.summary["match"]["length"] if "match" in run.summary else 1
+
+
+def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) -> Learning:
+    """The account of learning over all the seeds. The scores of each of its tests are added to `tests`."""
+    parts = [run.summary["learning"] for run in kept]
+    total = _add_up_learning(parts)
+    for phase, results in tests_of(first.summary).items():
+        if phase.endswith("before"):  # The first seed tests the untaught agent for them all.
+            tests[phase] = Scores(phase, results, [Sample.stored(first, phase, results)])
+    if "before" in tests:
+        total["before"] = tests["before"].results
+    if "ceiling" in first.summary["learning"]:
+        total["ceiling"] = first.summary["learning"]["ceiling"]
+    if all("playbook" in part for part in parts):
+        total["playbook"] = _pooled_test([(run, "playbook") for run in kept]).results
+    for name, control in parts[0].get("controls", {}).items():
+        if all(name in part.get("controls", {}) for part in parts):
+            phase = control["phase"]
+            tests[phase] = _pooled_test(
+                [(run, run.summary["learning"]["controls"][name]["phase"]) for run in kept]
+            )
+            total.setdefault("controls", {})[name] = Control(phase=phase, results=tests[phase].results)
+    for prefix, transfer in transfers_of(parts[0]).items():
+        after = tests[f"{prefix}after"] = _pooled_test([(run, f"{prefix}after") for run in kept])
+        pooled = Transfer(opponents=transfer["opponents"], after=after.results)
+        if before := tests.get(f"{prefix}before"):
+            pooled["before"] = before.results
+        total.setdefault("transfers", []).append(pooled)
+    if "curve" in parts[0]:
+        total["curve"] = list(_pooled_curve(kept, first))
+    return total
+
+
+def whole_curve(seed: Run, first: Run) -> dict[int, tuple[Run, CurvePoint]]:
+    """A seed's points by their budgets, each with the run that has its hands.
 
     Where the seed was still untaught, that is the `first` seed, which tested the untaught agent for all.
     """
-    own = {point["calls"]: (repeat, point) for point in repeat.summary["learning"]["curve"]}
-    firsts = {point["calls"]: point for point in first.summary["learning"]["curve"]}
+    own = {budget_of(point): (seed, point) for point in seed.summary["learning"]["curve"]}
+    firsts = {budget_of(point): point for point in first.summary["learning"]["curve"]}
     if 0 not in firsts:  # A budget kept the seed that would have tested it from starting.
         return own
     return dict.fromkeys(firsts, (first, firsts[0])) | own
 
 
-def _pool_curves(repeats: Sequence[Run]) -> Iterator[CurvePoint]:
-    """Each point has pooled estimates, and the counts of the first repeat."""
-    curves = [whole_curve(repeat, repeats[0]) for repeat in repeats]
-    for calls in sorted(set(curves[0]).intersection(*curves)):
-        tests = [curve[calls] for curve in curves]
-        pooled = deepcopy(tests[0][1])
-        pooled["results"]["deals"] = min(point["results"]["deals"] for _, point in tests)
-        readers = [stored_reader(run, point["phase"], point["results"]["hands"]) for run, point in tests]
-        _pool_scores(pooled["results"], readers)
+def _pooled_curve(kept: Sequence[Run], first: Run) -> Iterator[CurvePoint]:
+    curves = [whole_curve(run, first) for run in kept]
+    for budget in sorted(set(curves[0]).intersection(*curves)):
+        phases = [(curve[budget][0], curve[budget][1]["phase"]) for curve in curves]
+        pooled = curves[0][budget][1].copy()
+        pooled["hands" if "hands" in pooled else "calls"] = budget
+        pooled["results"] = _pooled_test(phases[:1] if len(set(phases)) == 1 else phases).results
         yield pooled
 
 
-def _add_up(summaries: Sequence[Summary]) -> Summary:
-    total = deepcopy(summaries[0])
-    for of_one_seed in "mistakes", "forecasts", "winnings", "seats":
-        total.pop(of_one_seed, None)  # type: ignore[misc]
-    total["opponent_payoffs"] = []
-    total["deals"] = min(summary["deals"] for summary in summaries)
-    for name in (
-        "hands",
-        "fallbacks",
-        "opponent_fallbacks",
-        "lessons_shown",
-        "lessons_followed",
-        "model_calls",
-        "total_calls",
-    ):
-        total[name] = sum(summary[name] for summary in summaries)
-    for counts in ("actions", "selections", "tokens"):
-        total[counts] = _added(summary[counts] for summary in summaries)
-    purposes = {purpose for summary in summaries for purpose in summary["usage"]}
-    total["usage"] = {
-        purpose: _added(summary["usage"].get(purpose, {}) for summary in summaries)
-        for purpose in sorted(purposes)
+def _spending(seeds: Sequence[Run], kept: Sequence[Run]) -> dict[str, Any]:
+    """The calls, tokens and cost of all the seeds."""
+    summaries = [run.summary for run in seeds]
+    costs = [summary["cost"] for summary in summaries if summary["total_calls"]] or [summaries[0]["cost"]]
+    total = {
+        "model_calls": sum(summary["model_calls"] for summary in summaries),
+        "total_calls": sum(summary["total_calls"] for summary in summaries),
+        "tokens": _added(summary["tokens"] for summary in summaries),
+        "cost": None if None in costs else sum(filter(None, costs)),
+        "usage": _added_by_name([summary["usage"] for summary in summaries]),
+        "served_models": _added_by_name([summary.get("served_models", {}) for summary in summaries]),
     }
-    total["missing_fields"] = sum(summary.get("missing_fields", 0) for summary in summaries)
-    served = [summary.get("served_models", {}) for summary in summaries]
-    total["served_models"] = {
-        model: _added(names.get(model, {}) for names in served) for names in served for model in names
-    }
-    costs = [summary["cost"] for summary in summaries]
-    total["cost"] = None if None in costs else sum(filter(None, costs))
-    total.pop("cost_per_hand", None)
-    if all("cost_per_hand" in summary for summary in summaries):
-        total["cost_per_hand"] = (
-            sum(one["cost_per_hand"] * one["hands"] for one in summaries) / total["hands"]
-        )
-    total["stopped"] = next(filter(None, (summary["stopped"] for summary in summaries)), None)
-    total["learning"] = _add_up_learning([summary["learning"] for summary in summaries])
+    if all("cost_per_hand" in run.summary for run in kept):
+        spent = sum(run.summary["cost_per_hand"] * run.summary["hands"] for run in kept)
+        total["cost_per_hand"] = spent / sum(run.summary["hands"] for run in kept)
     return total
 
 
@@ -157,6 +176,8 @@ def _add_up_learning(parts: Sequence[Learning]) -> Learning:
     total = Learning(
         method=parts[0]["method"],
         calls=sum(part["calls"] for part in parts),
+        hands=sum(part.get("hands", 0) for part in parts),
+        rollouts=sum(part.get("rollouts", 0) for part in parts),
         stopped=next(filter(None, (part["stopped"] for part in parts)), None),
         reflections=sum(part["reflections"] for part in parts),
         unusable_reflections=sum(part["unusable_reflections"] for part in parts),
@@ -166,12 +187,10 @@ def _add_up_learning(parts: Sequence[Learning]) -> Learning:
         total["unchanged"] = True
     if all("cost" in part for part in parts):
         total["cost"] = sum(part["cost"] for part in parts)
-    if "simulator" in parts[0]:
-        total["simulator"] = parts[0]["simulator"]
-    if "ceiling" in parts[0]:
-        total["ceiling"] = parts[0]["ceiling"]
-    if "before" in parts[0]:
-        total["before"] = parts[0]["before"]
+    if use := next(filter(None, (part.get("simulator") for part in parts)), None):
+        total["simulator"] = use
+    if all("steps" in part for part in parts):
+        total["steps"] = add_steps([part["steps"] for part in parts])
     return total
 
 
@@ -182,10 +201,6 @@ def _added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
     return dict(total)
 
 
-def _within_bounds(name: str, interval: Interval) -> Interval:
-    """A regret is never negative, and a rate lies between 0 and 1."""
-    if name in (*COSTS, "win_rate") and interval["low"] is not None:
-        interval["low"] = max(0.0, interval["low"])
-    if name == "win_rate" and interval["high"] is not None:
-        interval["high"] = min(1.0, interval["high"])
-    return interval
+def _added_by_name(parts: Sequence[Mapping[str, Mapping[str, int]]]) -> dict[str, dict[str, int]]:
+    names = sorted({name for part in parts for name in part})
+    return {name: _added(part.get(name, {}) for part in parts) for name in names}

@@ -70,6 +70,7 @@ class Questioner:
     seed: int = 0
     width: Callable[[], int] = lambda: 64
     report_progress: Callable[[], None] = lambda: None
+    reachable: np.ndarray | None = None  # By sequence, whether to ask at all; by default, everywhere.
 
     def __post_init__(self) -> None:
         self._method = method_for(self.agent)
@@ -87,6 +88,8 @@ class Questioner:
         return Answers(self._behaviour, samples, self._asked, self._fallbacks)
 
     async def _ask(self, situation: Situation) -> None:
+        if self.reachable is not None and not self.reachable[situation.first]:
+            return
         histories = self._histories.get(situation.parent)
         if len(situation.observation.legal) == 1:
             if histories:

@@ -1,81 +1,120 @@
-"""An agent's scores, deal by deal, in the form that comparisons need."""
+"""An agent's scores on a set of hands, grouped by deal: what `estimate` and `verdict` work on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial, reduce
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from agentpro.core import stats
 from agentpro.core.records import SIGNS_OF_WINNING
-from agentpro.core.results import PAYOFFS, Results, all_scores
+from agentpro.core.results import PRECISE_FIRST, Results, all_scores
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, reading
 
-Reader = Callable[[str], Sequence[tuple[int, float]]]
-"""Given the name of a score: the seed of each hand, and its score."""
+
+class Sample(NamedTuple):
+    """The test hands of one learning seed, or of a run that does not learn.
+
+    Attributes:
+        read: Given a score's name and a seat, or None for all seats: a row of (deal, score) for each hand.
+        exact_regret: The regret of the policy that played them, if the game's tree has given it.
+    """
+
+    read: Callable[[str, int | None], ArrayLike]
+    exact_regret: float | None = None
+
+    @classmethod
+    def stored(cls, run: Run, phase: str, results: Results) -> Self:
+        """The hands of a stored run's phase that `results` describe."""
+
+        def read(score: str, seat: int | None) -> ArrayLike:
+            with reading(run.folder) as store:
+                return store.score(phase, score, results["hands"], seat)
+
+        return cls(read, results.get("exact_regret"))
 
 
 class ByDeal(NamedTuple):
-    """The seeds of some deals, and a table of mean scores: a row for each repeat, a column for each deal."""
+    """One score of each sample: rows of (deal, score), and the sample's true mean where that is known."""
 
-    seeds: np.ndarray
-    table: np.ndarray
+    rows: list[np.ndarray]
+    exact: list[float | None]
 
-    def on(self, seeds: np.ndarray) -> np.ndarray:
-        """The table's columns for those deals."""
-        return self.table[:, np.searchsorted(self.seeds, seeds)]
+    @property
+    def deals(self) -> np.ndarray:
+        """The deals that every sample has."""
+        return reduce(np.intersect1d, [np.unique(rows[:, 0]) for rows in self.rows])
+
+    @property
+    def is_exact(self) -> bool:
+        return None not in self.exact
+
+    def matrix(self, deals: np.ndarray) -> np.ndarray:
+        """A row for each sample and a column for each deal. A row's mean is the mean over its hands."""
+        matrix = np.empty((len(self.rows), len(deals)))
+        for number, (rows, exact) in enumerate(zip(self.rows, self.exact, strict=True)):
+            wanted = rows[np.isin(rows[:, 0], deals)]
+            mean, deviations = stats.spread(wanted[:, 1], wanted[:, 0])
+            matrix[number] = mean + deviations if exact is None else exact
+        return matrix
 
 
 @dataclass(frozen=True)
 class Scores:
-    """One agent's results, with a reader of the hands' scores for each repeat of its learning."""
+    """One agent's results, with the hands behind them: a sample for each learning seed.
+
+    Attributes:
+        seat: If given, only the hands that the agent played in this seat count.
+        folder: The stored run whose result they are, if they are one.
+    """
 
     name: str
     results: Results
-    readers: Sequence[Reader]
+    samples: Sequence[Sample]
+    seat: int | None = None
+    folder: Path | None = None
 
     @classmethod
-    def of_phase(cls, store: Store, phase: str, results: Results, seat: int | None = None) -> Self:
-        """The scores of one phase of an open run, in one seat or all."""
-        return cls(phase, results, [lambda score: store.score(phase, score, results["hands"], seat)])
+    def of_phase(cls, store: Store, phase: str, results: Results) -> Self:
+        """The scores of one phase of an open run."""
+
+        def read(score: str, seat: int | None) -> ArrayLike:
+            return store.score(phase, score, results["hands"], seat)
+
+        return cls(phase, results, [Sample(read, results.get("exact_regret"))])
 
     @classmethod
     def of_run(cls, run: Run, name: str) -> Self:
         """The scores of a run's result."""
-        runs = run.repeats or [run]
-        readers = [stored_reader(one, one.summary["phase"], one.summary["hands"]) for one in runs]
-        return cls(name, run.summary, readers)
+        samples = [Sample.stored(one, one.summary["phase"], one.summary) for one in run.repeats or [run]]
+        return cls(name, run.summary, samples, folder=run.folder)
+
+    def in_seat(self, seat: int) -> Self:
+        return replace(self, seat=seat)
 
     @property
     def names(self) -> list[str]:
-        """The scores that can be compared."""
+        """The scores that the hands have."""
         return list(all_scores(self.results))
 
     def stake(self, score: str) -> float:
-        """How far a rare hand moves that score in its deal or match, which an interval must allow for."""
-        return self.results.get("stake", 0) if score in PAYOFFS else 0
+        """How far a rare hand moves that score in its deal or match. 0 for a score whose scale is unknown."""
+        return self.results.get("stake", 1.0) if score in PRECISE_FIRST else 0.0
 
     def by_deal(self, score: str) -> ByDeal:
-        """The mean score of each deal that every repeat finished."""
-        repeats = [_means(read, score) for read in self.readers]
-        shared = reduce(np.intersect1d, [repeat.seeds for repeat in repeats])
-        return ByDeal(shared, np.vstack([repeat.on(shared) for repeat in repeats]))
+        may_be_exact = score == "regret" and self.seat is None
+        exact = [sample.exact_regret if may_be_exact else None for sample in self.samples]
+        return ByDeal([self._rows(sample, score) for sample in self.samples], exact)
 
-
-def stored_reader(run: Run, phase: str, hands: int, seat: int | None = None) -> Reader:
-    """The reader for the first hands of one of a stored run's phases, in one seat or all."""
-    return partial(_read, run, phase, hands, seat)
-
-
-def _read(run: Run, phase: str, hands: int, seat: int | None, score: str) -> Sequence[tuple[int, float]]:
-    with reading(run.folder) as store:
-        return store.score(phase, score, hands, seat)
-
-
-def _means(read: Reader, score: str) -> ByDeal:
-    sources = SIGNS_OF_WINNING if score == "win_rate" else (score,)
-    rows = np.array(next(filter(len, map(read, sources)), []), dtype=float).reshape(-1, 2)
-    values = rows[:, 1] > 0 if score == "win_rate" else rows[:, 1]
-    seeds, deal = np.unique(rows[:, 0], return_inverse=True)
-    return ByDeal(seeds, (np.bincount(deal, values) / np.bincount(deal))[None])
+    def _rows(self, sample: Sample, score: str) -> np.ndarray:
+        for source in SIGNS_OF_WINNING if score == "win_rate" else (score,):
+            rows = np.array(sample.read(source, self.seat), dtype=float).reshape(-1, 2)
+            if len(rows):
+                break
+        if score == "win_rate":
+            rows[:, 1] = rows[:, 1] > 0
+        return rows

@@ -8,14 +8,12 @@ from statistics import fmean
 
 import numpy as np
 
-from agentpro.core import stats
 from agentpro.core.records import Hand
-from agentpro.core.results import Interval, as_interval
+from agentpro.core.results import Interval
+from agentpro.evaluation.estimates import estimate_values, joint_level, sign
 
 Margins = Mapping[int, float]
 """By deal, or by match: what one entrant won per hand from another."""
-
-_NO_GAP = 1e-12
 
 
 @dataclass(frozen=True)
@@ -52,22 +50,17 @@ def both_ways(forward: Margins, backward: Margins) -> dict[int, float]:
     return {deal: (margin - backward[deal]) / 2 for deal, margin in forward.items() if deal in backward}
 
 
-def joint_level(pairs: int) -> float:
-    """The level of each of that many intervals, if all are to hold together at 95% (Bonferroni)."""
-    return 1 - 0.05 / pairs
-
-
-def cross_table(margins: Mapping[tuple[str, str], Margins]) -> list[Pairing]:
+def cross_table(margins: Mapping[tuple[str, str], Margins], stake: float) -> list[Pairing]:
     """The result of each pair. The intervals hold together at 95%."""
-    pairings = []
+    pairings, level = [], joint_level(len(margins))
     for (first, second), by_deal in margins.items():
-        margin = _interval(list(by_deal.values()), joint_level(len(margins))) if by_deal else None
-        winner = {1: first, 0: None, -1: second}[_clear_sign(margin)]
+        margin = estimate_values(list(by_deal.values()), None, stake, level) if by_deal else None
+        winner = {1: first, 0: None, -1: second}[sign(margin)]
         pairings.append(Pairing(first, second, len(by_deal), margin, winner))
     return pairings
 
 
-def rank(names: Sequence[str], margins: Mapping[tuple[str, str], Margins]) -> list[Standing]:
+def rank(names: Sequence[str], margins: Mapping[tuple[str, str], Margins], stake: float) -> list[Standing]:
     """The entrants from best to worst, on the deals that every pair finished. Empty if there are none.
 
     One entrant is surely above another if a paired test of their scores says so. Those tests hold together
@@ -84,19 +77,15 @@ def rank(names: Sequence[str], margins: Mapping[tuple[str, str], Margins]) -> li
 
     best_rank, worst_rank = dict.fromkeys(names, 1), dict.fromkeys(names, len(names))
     for first, second in combinations(names, 2):
-        if sign := _clear_sign(_interval(scores[first] - scores[second], joint_level(len(margins)))):
-            higher, lower = (first, second) if sign > 0 else (second, first)
+        # In a pair's own game, a rare hand raises one score and lowers the other.
+        gap_stake = stake * len(names) / (len(names) - 1)
+        gap = estimate_values(scores[first] - scores[second], None, gap_stake, joint_level(len(margins)))
+        if sign(gap):
+            higher, lower = (first, second) if sign(gap) > 0 else (second, first)
             worst_rank[higher] -= 1
             best_rank[lower] += 1
-    standings = [Standing(name, _interval(scores[name]), best_rank[name], worst_rank[name]) for name in names]
+    standings = [
+        Standing(name, estimate_values(scores[name], None, stake), best_rank[name], worst_rank[name])
+        for name in names
+    ]
     return sorted(standings, key=lambda standing: (-standing.score["mean"], standing.name))
-
-
-def _interval(values: Sequence[float] | np.ndarray, level: float = 0.95) -> Interval:
-    return as_interval(stats.estimate(values, level=level))
-
-
-def _clear_sign(interval: Interval | None) -> int:
-    if not interval:
-        return 0
-    return ((interval["low"] or 0) > _NO_GAP) - ((interval["high"] or 0) < -_NO_GAP)

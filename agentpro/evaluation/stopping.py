@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agentpro.core.results import Comparison, Results, all_scores, best_metric
-from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.scores import Scores
 
 # A shorter sample of a skewed score often lacks its rare large values, and looks more precise than it is.
@@ -53,7 +53,7 @@ class Stopping:
         """The comparison so far, with an interval that allows for all the earlier looks."""
         if self.rival is None or not scores.results["deals"]:
             return None
-        return difference(scores, self.rival, sequential=True)
+        return verdict(scores, self.rival, sequential=True)
 
     def is_reached(self, scores: Scores) -> bool:
         """Whether the test may end with these scores."""

@@ -6,40 +6,50 @@ from collections.abc import Collection, Iterable
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from agentpro.agents.conversation import LEFT_OUT, UNREAD
 from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
-from agentpro.core.policy import Estimate
 from agentpro.core.records import Decision, Hand
-from agentpro.core.results import PAYOFFS, Mistake, Results, as_interval, set_score
-from agentpro.evaluation.calibration import ForecastTally
-from agentpro.evaluation.winnings import WinningsTally
+from agentpro.core.results import Mistake, Results, set_score
+from agentpro.evaluation.calibration import ForecastTotals
+from agentpro.evaluation.estimates import estimate
+from agentpro.evaluation.scores import Sample, Scores
+from agentpro.evaluation.winnings import WinningsTotals
 
 MANY_FALLBACKS = 0.05
-COSTS = ("regret", "forecast_error", "belief_loss", "action_loss")
 _MISTAKES_SHOWN = 5
 _MISTAKES_KEPT = 5000
 
 
-class Tally:
-    """The running totals of a series of hands.
+class _Columns:
+    """The scores of one seed's hands: for each name, the deal and the score of each hand in turn."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, array[float]] = defaultdict(lambda: array("d"))
+
+    def read(self, score: str, seat: int | None) -> np.ndarray:
+        return np.array(self.by_name.get(score, ()))
+
+
+class Totals:
+    """The running totals of a series of hands, or of one series for each learning seed.
 
     Args:
-        stake: The game's own; see `Game`.
+        stake: The game's own; see `Game`. With none, a rare hand is taken to move a score by one unit.
         lower_is_better: The names of the scores of which less is better.
+
+    Attributes:
+        exact_regrets: For each seed, its policy's regret from the game's tree, if that is known.
     """
 
     def __init__(self, stake: float, lower_is_better: Collection[str] = ()) -> None:
-        self.seeds = array("q")
-        self._wins = array("b")
+        self.exact_regrets: list[float | None] = []
         self._stake = stake
+        self._largest_payoff = 0.0
         self._match_length = 1
         self._lower_is_better = lower_is_better
-        self._scores: dict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._scored_seeds: dict[str, array[int]] = defaultdict(lambda: array("q"))
-        self._opponents: list[array[float]] = []
+        self._seeds: list[dict[int, _Columns]] = []  # By seat: the agent's is 0, and its opponents follow.
         self._actions: Counter[str] = Counter()
         self._selections: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
@@ -47,11 +57,17 @@ class Tally:
         self._left_out = ""
         self._own_unread: Counter[str] = Counter()
         self._opponents_unread: Counter[str] = Counter()
-        self._forecasts = ForecastTally()
-        self._winnings = WinningsTally(stake)
+        self._forecasts = ForecastTotals()
+        self._winnings = WinningsTotals()
+        self.next_seed()
 
     def __len__(self) -> int:
-        return len(self.seeds)
+        return self._counts["hands"]
+
+    def next_seed(self) -> None:
+        """The hands that follow are those of another learning seed."""
+        self._seeds.append(defaultdict(_Columns))
+        self.exact_regrets.append(None)
 
     def extend(self, hands: Iterable[Hand]) -> Self:
         for hand in hands:
@@ -59,18 +75,16 @@ class Tally:
         return self
 
     def add(self, hand: Hand) -> None:
-        self.seeds.append(hand.sample)
+        self._counts["hands"] += 1
         self._match_length = max(self._match_length, hand.place)
-        self._wins.append(hand.result == "won")
+        self._largest_payoff = max(self._largest_payoff, abs(hand.payoff))
         self._forecasts.add(hand)
         self._winnings.add(hand)
+        seats = self._seeds[-1]
         for name, score in hand.all_scores.items():
-            self._scores[name].append(score)
-            self._scored_seeds[name].append(hand.sample)
-        others = hand.payoffs[hand.seat + 1 :] + hand.payoffs[: hand.seat]
-        self._opponents = self._opponents or [array("d") for _ in others]
-        for payoffs, payoff in zip(self._opponents, others, strict=True):
-            payoffs.append(payoff)
+            seats[0].by_name[name].extend([hand.sample, score])
+        for seat, payoff in enumerate(hand.payoffs[hand.seat + 1 :] + hand.payoffs[: hand.seat], 1):
+            seats[seat].by_name["payoff"].extend([hand.sample, payoff])
         for decision in hand.decisions:
             if decision.forced:
                 continue
@@ -106,13 +120,14 @@ class Tally:
 
     def summary(self) -> Results:
         """The estimates and counts of the hands so far."""
-        deals = np.array(self.seeds)
+        stake = self._stake or min(1.0, self._largest_payoff) or 1.0
         results = Results(
-            hands=len(deals),
-            deals=len(np.unique(deals)),
+            hands=len(self),
+            deals=0,
             payoff=None,
             win_rate=None,
-            opponent_payoffs=[as_interval(self._estimate("payoff", row, deals)) for row in self._opponents],
+            stake=stake / self._match_length,
+            opponent_payoffs=[],
             actions=dict(self._actions.most_common()),
             fallbacks=self._counts["fallbacks"],
             opponent_fallbacks=self._counts["opponent_fallbacks"],
@@ -122,35 +137,33 @@ class Tally:
             selections=dict(self._selections),
             warnings=[],
         )
-        for name, scores in self._scores.items():
-            set_score(results, name, as_interval(self._estimate(name, scores, self._scored_seeds[name])))
-        if len(deals):
-            results["win_rate"] = as_interval(stats.rate(np.array(self._wins, dtype=bool), deals))
+        self._add_estimates(results)
         if "regret" in results:
             worst = sorted(self._mistakes.values(), key=lambda mistake: -mistake["cost"] * mistake["times"])
             results["mistakes"] = [mistake.copy() for mistake in worst[:_MISTAKES_SHOWN]]
         if lower := [name for name in results.get("scores", {}) if name in self._lower_is_better]:
             results["lower_is_better"] = lower
-        if self._stake:
-            results["stake"] = self._stake_per_sample
-        if self._forecasts:
+        if self._forecasts and len(self._seeds) == 1:
             results["forecasts"] = self._forecasts.summary()
-        if self._winnings:
-            results["winnings"] = self._winnings.summary()
+        if self._winnings and len(self._seeds) == 1:
+            results["winnings"] = self._winnings.summary(stake)
         results["warnings"] = self._warnings(results["deals"]) + self._forecasts.warnings()
         return results
 
-    @property
-    def _stake_per_sample(self) -> float:
-        """How far one rare hand moves the mean of its deal, or of its match."""
-        return self._stake / self._match_length
+    def _add_estimates(self, results: Results) -> None:
+        def scores_of(seat: int) -> Scores:
+            seeds = zip(self._seeds, self.exact_regrets, strict=True)
+            return Scores("", results, [Sample(seats[seat].read, exact) for seats, exact in seeds])
 
-    def _estimate(self, name: str, scores: ArrayLike, deals: ArrayLike) -> Estimate:
-        if name in COSTS:
-            # A regret is mostly zero and never negative, which a plain t interval covers badly.
-            return stats.cost(scores, deals)
-        stake = self._stake_per_sample if name in PAYOFFS else 0
-        return stats.with_rare_hands(stats.estimate(scores, deals), stake, len(np.unique(deals)))
+        own = scores_of(0)
+        results["deals"] = len(own.by_deal("payoff").deals)
+        for name in [*self._seeds[0][0].by_name, "win_rate"]:
+            if found := estimate(own, name):
+                set_score(results, name, found)
+        opponents = (estimate(scores_of(seat), "payoff") for seat in range(1, len(self._seeds[0])))
+        results["opponent_payoffs"] = list(filter(None, opponents))
+        if len(self._seeds) == 1 and (exact := self.exact_regrets[0]) is not None:
+            results["exact_regret"] = exact
 
     def _warnings(self, deals: int) -> list[str]:
         warnings = []
@@ -188,3 +201,6 @@ class Tally:
                 f"Too few {units} for an interval: {deals}, where {stats.FEWEST_DEALS} are needed."
             )
         return warnings
+
+
+Tally = Totals

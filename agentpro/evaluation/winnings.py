@@ -5,18 +5,17 @@ from collections import defaultdict
 
 import numpy as np
 
-from agentpro.core import stats
 from agentpro.core.records import Hand
-from agentpro.core.results import Winnings, as_interval
+from agentpro.core.results import Winnings
+from agentpro.evaluation.estimates import estimate_values
 
 _MOST_POINTS = 50
 
 
-class WinningsTally:
+class WinningsTotals:
     """The running total of each match after each of its hands, less luck where the game can take that out."""
 
-    def __init__(self, stake: float) -> None:
-        self._stake = stake
+    def __init__(self) -> None:
         self._total = 0.0
         self._totals: dict[int, array[float]] = defaultdict(lambda: array("d"))
         self._matches: dict[int, array[int]] = defaultdict(lambda: array("q"))
@@ -32,12 +31,9 @@ class WinningsTally:
         self._totals[hand.place].append(self._total)
         self._matches[hand.place].append(hand.match)
 
-    def summary(self) -> list[Winnings]:
+    def summary(self, stake: float) -> list[Winnings]:
         places = np.unique(np.linspace(1, len(self._totals), _MOST_POINTS).round().astype(int)).tolist()
-        return [self._after(place) for place in places]
-
-    def _after(self, place: int) -> Winnings:
-        matches = self._matches[place]
-        total = stats.estimate(self._totals[place], matches)
-        total = stats.with_rare_hands(total, self._stake, len(set(matches)))
-        return Winnings(hand=place, total=as_interval(total))
+        return [
+            Winnings(hand=place, total=estimate_values(self._totals[place], self._matches[place], stake))
+            for place in places
+        ]

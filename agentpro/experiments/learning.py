@@ -1,19 +1,26 @@
 """Learn a policy, then test it on deals that learning never saw."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing
+from itertools import count, takewhile
+from typing import cast
 
+from agentpro.core.agent import Agent
 from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.identity import digest
 from agentpro.core.policy import Guideline, Policy
-from agentpro.core.results import Comparison, Learning, Results, Summary, Transfer
+from agentpro.core.results import Control, CurvePoint, Learning, Summary, Transfer, tests_of, transfer_prefix
 from agentpro.core.seeds import derive
-from agentpro.evaluation.comparison import difference
-from agentpro.evaluation.diagnosis import graded_by_test, share_learned
+from agentpro.core.table import Table
+from agentpro.evaluation.diagnosis import graded_by_test
+from agentpro.evaluation.learning import add_verdicts
 from agentpro.evaluation.scores import Scores
-from agentpro.experiments.curve import Checkpoint, measure_curve, save_checkpoints
-from agentpro.experiments.job import LearningConfig, label
-from agentpro.experiments.lab_host import TAUGHT_PHASES, LabHost
+from agentpro.evaluation.summary import Totals
+from agentpro.experiments.curve import Checkpoint, curve_policies, curve_unit, save_checkpoints
+from agentpro.experiments.exact_regret import exact_regret
+from agentpro.experiments.job import Job, LearningConfig, label
+from agentpro.experiments.lab_host import LabHost
 from agentpro.experiments.phases import play_phase
 from agentpro.experiments.results import (
     control_warnings,
@@ -22,13 +29,14 @@ from agentpro.experiments.results import (
     summarise_session,
     withdraw_summary,
 )
+from agentpro.experiments.roles import roles_of
 from agentpro.experiments.session import Session
 from agentpro.games.bots import PlaybookBot
 from agentpro.learners.lab import Lab
 
 
 async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
-    """Learn, and then play the test deals with the agent as it was before and as it is after."""
+    """Learn, and then play the test deals with the taught agent, the untaught one and each control."""
     earlier = session.store.get("summary")
     host = LabHost(session)
     lab = _open_lab(session, config, host)
@@ -38,45 +46,34 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     if policy != stored_policy(session.store):  # The stored test hands are of some other policy.
         if earlier and not earlier["learning"]["stopped"] and not learning["stopped"]:
             session.keep_earlier_run()
-        for phase in TAUGHT_PHASES:
-            session.store.drop_phase(phase)
+        for phase, role in roles_of(session.store).items():
+            if role in ("result", "control"):
+                session.store.drop_phase(phase)
     keep_policy(session, policy)
-
-    job, table = session.job, session.job.table
-    if config.test_before:
-        learning["before"] = (await play_phase(session, table, "before")).summary()
-    after = await play_phase(session, table.changed(agent=job.playing_by(policy)), "after")
-    if policy.lessons:
-        playbook = await play_phase(session, table.changed(agent=PlaybookBot(policy)), "playbook")
-        learning["playbook"] = playbook.summary()
-    if config.sound_advice:
-        advised = job.playing_by(job.policy.changed(guideline=Guideline(strategy=config.sound_advice)))
-        learning["ceiling"] = (await play_phase(session, table.changed(agent=advised), "ceiling")).summary()
-    if config.test_opponents:
-        learning["transfer"] = await _test_transfer(session, config, policy)
     if config.curve:
-        save_checkpoints(session, checkpoints)
-        learning["curve"] = await measure_curve(session, checkpoints, config)
+        save_checkpoints(checkpoints, curve_unit(config), session.job.folder)
 
-    summary = summarise_session(session, after, "after")
+    tables = _test_tables(session.job, config, checkpoints, lab.controls)
+    totals = {phase: await play_phase(session, table, phase) for phase, table in tables.items()}
+    await _add_exact_regrets(session, tables, totals)
+    summary = summarise_session(session, totals["after"], "after")
     summary["learning"] = learning
-    if comparison := _compare(session, "", summary, learning.get("before")):
-        learning["comparison"] = comparison
-        for seat in summary.get("seats", ()):
-            sides = ("after", summary), ("before", learning["before"])
-            seat["comparison"] = difference(
-                *(Scores.of_phase(session.store, phase, results, seat["seat"]) for phase, results in sides)
-            )
+    _add_tests(learning, tables, totals, lab.controls)
+    if config.curve:
+        learning["curve"] = [
+            cast(CurvePoint, {curve_unit(config): budget, "phase": phase, "results": totals[phase].summary()})
+            for budget, phase, _ in curve_policies(checkpoints, config)
+        ]
+
+    tests = {phase: Scores.of_phase(session.store, phase, one) for phase, one in tests_of(summary).items()}
     if "regret" in summary:
         learning["steps"] = host.grade(lab.reflector.hands_shown, [point.policy for point in checkpoints])
-    if "steps" in learning and "comparison" in learning:
-        taught = Scores.of_phase(session.store, "after", summary)
-        untaught = Scores.of_phase(session.store, "before", learning["before"])
-        learning["share_learned"] = share_learned(taught, untaught)
-        learning["steps"] = graded_by_test(learning["steps"], taught, untaught)
-    for phase, control in ("before", learning.get("before")), ("playbook", learning.get("playbook")):
-        if control:
-            summary["warnings"] += control_warnings(control, phase)
+    add_verdicts(summary, tests)
+    if "share_learned" in learning:
+        learning["steps"] = graded_by_test(learning["steps"], tests["after"], tests["before"])
+    for phase in "before", "playbook":
+        if phase in learning:
+            summary["warnings"] += control_warnings(tests[phase].results, phase)
     if not summary["hands"]:
         summary["warnings"].append(
             "The policy is untested. To keep calls for the test, bound learning with --learn-calls."
@@ -84,20 +81,90 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     return summary
 
 
+def _test_tables(
+    job: Job, config: LearningConfig, checkpoints: Sequence[Checkpoint], controls: Mapping[str, Policy]
+) -> dict[str, Table]:
+    """The table of each test by its phase, in the order of play. All meet the same deals."""
+    policy, untaught = checkpoints[-1].policy, job.table
+    taught = untaught.changed(agent=job.playing_by(policy))
+    tables = {"before": untaught} if config.test_before else {}
+    tables["after"] = taught
+    if policy.lessons and not isinstance(taught.agent, PlaybookBot):
+        tables["playbook"] = untaught.changed(agent=PlaybookBot(policy))
+    for name, rules in controls.items():
+        tables[_control_phase(name, rules)] = untaught.changed(agent=PlaybookBot(rules))
+    if config.sound_advice:
+        advised = job.policy.changed(guideline=Guideline(strategy=config.sound_advice))
+        tables["ceiling"] = untaught.changed(agent=job.playing_by(advised))
+    for number, opponents in enumerate(_test_opponents(job, config), 1):
+        tables[f"{transfer_prefix(number)}after"] = taught.changed(opponents=opponents)
+        if config.test_before:
+            tables[f"{transfer_prefix(number)}before"] = untaught.changed(opponents=opponents)
+    for _, phase, ready in curve_policies(checkpoints, config) if config.curve else ():
+        tables.setdefault(phase, untaught.changed(agent=job.playing_by(ready)))
+    return tables
+
+
+def _test_opponents(job: Job, config: LearningConfig) -> list[tuple[Agent, ...]]:
+    """The opponents at each table that learning never met."""
+    opponents, size = config.test_opponents, max(1, job.game.seats - 1)
+    return [opponents[first : first + size] for first in range(0, len(opponents), size)]
+
+
+def _control_phase(name: str, rules: Policy) -> str:
+    """Other rules get another phase, so that they are never given these hands."""
+    return f"control-{name.replace('_', '-')}-{digest(rules.model_dump_json())[:6]}"
+
+
+async def _add_exact_regrets(
+    session: Session, tables: Mapping[str, Table], totals: Mapping[str, Totals]
+) -> None:
+    """This comes last, so that it takes no calls from a test. A spent budget leaves a regret sampled."""
+    if session.stopped:
+        return
+    async with session.within_budget():
+        for phase, table in tables.items():
+            totals[phase].exact_regrets = [await exact_regret(session, table, totals[phase].summary())]
+    session.stopped = None
+
+
+def _add_tests(
+    learning: Learning,
+    tables: Mapping[str, Table],
+    totals: Mapping[str, Totals],
+    controls: Mapping[str, Policy],
+) -> None:
+    """Write the results of the tests other than the taught agent's own into the account of learning."""
+    for usual in "before", "playbook", "ceiling":
+        if usual in totals:
+            learning[usual] = totals[usual].summary()
+    for name, rules in controls.items():
+        phase = _control_phase(name, rules)
+        learning.setdefault("controls", {})[name] = Control(phase=phase, results=totals[phase].summary())
+    for prefix in takewhile(lambda prefix: f"{prefix}after" in tables, map(transfer_prefix, count(1))):
+        opponents = list(map(label, tables[f"{prefix}after"].opponents))
+        transfer = Transfer(opponents=opponents, after=totals[f"{prefix}after"].summary())
+        if f"{prefix}before" in totals:
+            transfer["before"] = totals[f"{prefix}before"].summary()
+        learning.setdefault("transfers", []).append(transfer)
+
+
 async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[list[Checkpoint], Learning]:
     """The first policy and all that the learner yields, and the account of what it took."""
     journal, start = session.journal, session.job.policy
     policy = start
-    checkpoints = [Checkpoint(0, start)]
+    checkpoints = [Checkpoint(start)]
     with session.progress("learning", None), journal.learning(config.max_calls):
         async with session.within_budget(), aclosing(_policies(config, lab, start)) as policies:
             async for policy in policies:
-                checkpoints.append(Checkpoint(journal.needed, policy))
+                checkpoints.append(Checkpoint(policy, journal.needed, lab.hands_played))
                 lab.log("policy", calls=journal.needed, policy=policy.model_dump(exclude_defaults=True))
     session.store.put("events", lab.events())
     learning = Learning(
         method=config.method,
         calls=journal.needed,
+        hands=lab.hands_played,
+        rollouts=lab.rollouts,
         stopped=session.stopped,
         reflections=lab.reflector.asked,
         unusable_reflections=lab.reflector.unusable,
@@ -107,7 +174,7 @@ async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[li
         learning["cost"] = cost
     session.stopped = None  # The end of learning's budget is not the end of the test's.
     graded = "to show the reflector the true chances" if lab.reflector.sees_forecast_errors else ""
-    if uses := "; ".join(filter(None, [lab.simulator_use, graded])):
+    if uses := "; ".join(filter(None, [lab.simulator_use if lab.rollouts else "", graded])):
         learning["simulator"] = uses
     if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
         learning["unchanged"] = True
@@ -142,25 +209,3 @@ def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
     table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
     reflector = job.new_reflector(config.seed, reveal=config.reveal)
     return Lab(table, job.playing_by, reflector, config.train_deals, host)
-
-
-async def _test_transfer(session: Session, config: LearningConfig, policy: Policy) -> Transfer:
-    """Test against the opponents that learning never met."""
-    table = session.job.table.changed(opponents=config.test_opponents)
-    taught = table.changed(agent=session.job.playing_by(policy))
-    after = await play_phase(session, taught, "transfer-after")
-    transfer = Transfer(opponents=list(map(label, config.test_opponents)), after=after.summary())
-    if config.test_before:
-        transfer["before"] = (await play_phase(session, table, "transfer-before")).summary()
-    if comparison := _compare(session, "transfer-", transfer["after"], transfer.get("before")):
-        transfer["comparison"] = comparison
-    return transfer
-
-
-def _compare(session: Session, prefix: str, after: Results, before: Results | None) -> Comparison | None:
-    if not (before and before["hands"] and after["hands"]):
-        return None
-    return difference(
-        Scores.of_phase(session.store, f"{prefix}after", after),
-        Scores.of_phase(session.store, f"{prefix}before", before),
-    )

@@ -9,38 +9,40 @@ from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.table import FittedScoring, Table, known_strategies
 from agentpro.evaluation.scores import Scores
-from agentpro.evaluation.summary import Tally
+from agentpro.evaluation.summary import Totals
+from agentpro.experiments.roles import keep_role, role_named
 from agentpro.experiments.session import Session
 
 
-async def play_phase(session: Session, table: Table, phase: str) -> Tally:
+async def play_phase(session: Session, table: Table, phase: str) -> Totals:
     """Play those of the job's hands that cannot be reused. Only an unbroken series of whole deals counts.
 
     Were hands counted as they finish, a spent budget would leave a sample of short ones.
     """
     numbers, stopping = table.games(session.job.hands), session.job.stopping
+    keep_role(session.store, phase, role_named(phase))
     stored = _StoredHands(session, table, phase)
     done = stored.reusable(len(numbers))
     reused = _in_deals(islice(session.store.hands(phase), done), table)
-    tally, scoring = Tally(table.game.stake, session.job.lower_is_better), FittedScoring(table)
+    totals, scoring = Totals(table.game.stake, session.job.lower_is_better), FittedScoring(table)
     with session.progress(phase, len(numbers), done):
         async with session.within_budget():
             for deals in stopping.looks(len(numbers) // table.games_per_deal):
                 end = deals * table.games_per_deal
-                for hands in islice(reused, deals - len(tally) // table.games_per_deal):
-                    tally.extend(hands)
+                for hands in islice(reused, deals - len(totals) // table.games_per_deal):
+                    totals.extend(hands)
                     if done < len(numbers):
                         scoring.fit(hands)
-                async with aclosing(_deals(session, scoring.table, numbers[len(tally) : end])) as played:
+                async with aclosing(_deals(session, scoring.table, numbers[len(totals) : end])) as played:
                     async for hands in played:
-                        stored.check(len(tally), hands)
+                        stored.check(len(totals), hands)
                         scoring.score(hands)
-                        keep_deal(session, hands, phase, tally)
-                if stopping and stopping.is_reached(Scores.of_phase(session.store, phase, tally.summary())):
-                    return tally
-            return tally
-    stored.drop_unchecked(len(tally))  # They needed no new call when they were stored, so they have changed.
-    return tally
+                        keep_deal(session, hands, phase, totals)
+                if stopping and stopping.is_reached(Scores.of_phase(session.store, phase, totals.summary())):
+                    return totals
+            return totals
+    stored.drop_unchecked(len(totals))  # They needed no new call when they were stored, so they have changed.
+    return totals
 
 
 def _in_deals(hands: Iterator[Hand], table: Table) -> Iterator[list[Hand]]:
@@ -60,11 +62,11 @@ async def _deals(session: Session, table: Table, numbers: Sequence[int]) -> Asyn
                 deal = []
 
 
-def keep_deal(session: Session, hands: Sequence[Hand], phase: str, tally: Tally) -> None:
+def keep_deal(session: Session, hands: Sequence[Hand], phase: str, totals: Totals) -> None:
     """Store and count the games of one deal."""
     for hand in hands:
-        session.store.add_hand(phase, len(tally), hand)
-        tally.add(hand)
+        session.store.add_hand(phase, len(totals), hand)
+        totals.add(hand)
 
 
 class _StoredHands:

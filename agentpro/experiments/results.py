@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import cast
 
 from agentpro import __version__
-from agentpro.core import stats
 from agentpro.core.errors import InputError
 from agentpro.core.files import write_json
 from agentpro.core.policy import Policy
-from agentpro.core.results import Match, Results, SeatResults, Summary, as_interval
+from agentpro.core.results import Match, Results, Summary
 from agentpro.core.text import counted
+from agentpro.evaluation.learning import seat_results
 from agentpro.evaluation.scores import Scores
-from agentpro.evaluation.summary import MANY_FALLBACKS, Tally
+from agentpro.evaluation.summary import MANY_FALLBACKS, Totals
 from agentpro.experiments.session import Session
 from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.runtime.budget import Budget
@@ -23,8 +23,8 @@ from agentpro.runtime.service_report import dropped_settings, served_names, serv
 from agentpro.storage.store import Store
 
 
-def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget) -> Summary:
-    """The summary of a tally, with what the store knows of the run and its model calls."""
+def summarise(store: Store, totals: Totals, phase: str, unit: str, budget: Budget) -> Summary:
+    """The summary of some hands, with what the store knows of the run and its model calls."""
     settings, usage = store.get("settings"), store.calls.usage()
     calls, prompt, completion, uncounted = (
         sum(part[name] for part in usage.values())
@@ -32,7 +32,7 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
     )
     by_model = store.calls.by_model()
     cost = budget.prices.total_cost(by_model)
-    results = tally.summary()
+    results = totals.summary()
     results["warnings"] += service_warnings(by_model, budget.prices)
     summary = {
         "game": settings["game"],
@@ -50,6 +50,7 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
         "cost": cost,
         "usage": usage,
         "served_models": served_names(by_model),
+        "state": "finished",
         "stopped": None,
     }
     if dropped := dropped_settings(by_model):
@@ -57,12 +58,15 @@ def summarise(store: Store, tally: Tally, phase: str, unit: str, budget: Budget)
     return cast(Summary, summary)
 
 
-def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
-    """The summary of a tally, with what this invocation did and all that its reader must know."""
+def summarise_session(session: Session, totals: Totals, phase: str) -> Summary:
+    """The summary of some hands, with what this invocation did and all that its reader must know."""
     job, game = session.job, session.job.game
-    summary = summarise(session.store, tally, phase, game.unit, session.journal.budget)
+    summary = summarise(session.store, totals, phase, game.unit, session.journal.budget)
     summary["model_calls"] = session.journal.sent
     summary["stopped"] = session.stopped
+    if session.stopped:  # With no call, its only hands are those in which no model had a turn.
+        summary["state"] = "partial" if summary["total_calls"] else "not started"
+    scores = Scores.of_phase(session.store, phase, summary)
     if summary["cost"] is not None and summary["hands"]:
         hands = islice(session.store.hands(phase), summary["hands"])
         keys = {key for hand in hands for decision in hand.decisions for key in decision.calls}
@@ -70,7 +74,7 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
     if match := job.match:
         summary["match"] = Match(length=match.length, memory=match.memory)
     if job.table.rotations > 1 and summary["hands"]:
-        summary["seats"] = [_seat_results(session, phase, summary, seat) for seat in range(game.seats)]
+        summary["seats"] = seat_results(scores, game.seats)
     warnings = summary["warnings"]
     if refused := session.journal.refused:
         warnings.append(f"The server refused {counted(refused, 'call')}. A rerun asks again.")
@@ -80,8 +84,10 @@ def summarise_session(session: Session, tally: Tally, phase: str) -> Summary:
         warnings.append(
             f"The interval is still wider than ±{job.stopping.precision:g}. Raise --hands to go on."
         )
-    if versus := job.stopping.against_rival(Scores.of_phase(session.store, phase, summary)):
+    if versus := job.stopping.against_rival(scores):
         summary["versus"] = versus
+    rival = job.stopping.rival
+    session.store.put("rival", rival and rival.folder and str(rival.folder))  # For the pool of seeds.
     if job.rotation == "paper" and game.seats > 1 and not game.rotates_cards:
         summary["rotation"] = "seats"
         warnings.append(
@@ -102,16 +108,6 @@ def control_warnings(control: Results, name: str) -> list[str]:
     if share <= MANY_FALLBACKS:
         return []
     return [f"FALLBACKS: {share:.0%} of the agent's moves were fallbacks, not choices. ({name})"]
-
-
-def _seat_results(session: Session, phase: str, results: Results, seat: int) -> SeatResults:
-    scores = Scores.of_phase(session.store, phase, results, seat)
-    by_deal = {name: scores.by_deal(name).table for name in scores.names if name != "win_rate"}
-    return SeatResults(
-        seat=seat,
-        hands=results["hands"] // session.job.game.seats,
-        scores={name: as_interval(stats.estimate(table[0])) for name, table in by_deal.items() if table.size},
-    )
 
 
 def record_summary(store: Store, folder: Path, summary: Summary) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agentpro.evaluation.pooling import pool
+from agentpro.evaluation.scores import Scores
 from agentpro.experiments.job import Job
 from agentpro.experiments.learning import learn_and_test
 from agentpro.experiments.playing import play, play_and_review
@@ -12,7 +13,7 @@ from agentpro.experiments.session import open_session
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import SETTINGS_FORMAT
 from agentpro.storage.runs import Run
-from agentpro.storage.store import writing
+from agentpro.storage.store import reading, writing
 
 
 def run_job(job: Job, monitor: Monitor) -> Run:
@@ -42,5 +43,13 @@ def pool_runs(repeats: Sequence[Run], folder: Path) -> Run:
         store.put("settings", settings | {"pooled": True})
         store.put("settings_format", SETTINGS_FORMAT)
         store.put("fingerprints", repeats[0].fingerprints)
-        record_summary(store, folder, pool(repeats))
+        record_summary(store, folder, pool(repeats, _rival_of(repeats[0])))
     return Run(folder)
+
+
+def _rival_of(run: Run) -> Scores | None:
+    """The scores of the run that `--versus` named, if it was given."""
+    with reading(run.folder) as store:
+        folder = store.get("rival")
+    rival = folder and Run(Path(folder))
+    return Scores.of_run(rival, rival.name) if rival else None

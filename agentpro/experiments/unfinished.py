@@ -6,7 +6,7 @@ from pathlib import Path
 from agentpro.core.errors import StoreError
 from agentpro.core.files import saved_path
 from agentpro.core.results import Learning, Summary
-from agentpro.evaluation.summary import Tally
+from agentpro.evaluation.summary import Totals
 from agentpro.experiments.results import summarise
 from agentpro.runtime.budget import Budget, PriceList
 from agentpro.storage.runs import EARLIER, Run, open_run
@@ -32,6 +32,7 @@ def _summary_so_far(store: Store, *, learns: bool) -> Summary:
     budget = Budget(prices=PriceList().or_stored(store))
     summary = summarise(store, _whole_deals(store, phase), phase, store.get("unit") or "points", budget)
     summary["stopped"] = INTERRUPTED
+    summary["state"] = "partial" if summary["hands"] or summary["total_calls"] else "not started"
     summary["warnings"].append(
         f"Stopped early: {INTERRUPTED}. These are its hands so far; agentpro resume goes on."
     )
@@ -49,15 +50,15 @@ def _summary_so_far(store: Store, *, learns: bool) -> Summary:
     return summary
 
 
-def _whole_deals(store: Store, phase: str) -> Tally:
+def _whole_deals(store: Store, phase: str) -> Totals:
     """The stored hands, less a last deal that has fewer games than the first."""
-    tally, games_per_deal = Tally(store.get("stake") or 0), 0
+    totals, games_per_deal = Totals(store.get("stake") or 0), 0
     for _, games in groupby(store.hands(phase), key=lambda hand: hand.sample):
         hands = list(games)
         games_per_deal = games_per_deal or len(hands)
         if len(hands) == games_per_deal:
-            tally.extend(hands)
-    return tally
+            totals.extend(hands)
+    return totals
 
 
 def runs_at(source: Path) -> tuple[Path, list[Run]]:

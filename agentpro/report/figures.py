@@ -66,7 +66,9 @@ def draw_curves(panels: Mapping[str, Mapping[str, Run]], score: str, stem: Path)
                 lines[label] = _draw_curve(axes, run, score, names.index(name))
             axes.grid(alpha=0.3)
         first_run = next(run for runs in panels.values() for run in runs.values())
-        figure.supxlabel("Model calls for learning", fontsize="medium")
+        figure.supxlabel(
+            f"{words.curve_unit(first_run.summary).capitalize()} for learning", fontsize="medium"
+        )
         figure.supylabel(axis_title(first_run, score), fontsize="medium")
         figure.legend(
             lines.values(), lines.keys(), loc="outside upper center", ncols=across + 1, frameon=False

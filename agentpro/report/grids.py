@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agentpro.core.results import Comparison, Interval, Summary, all_scores, is_unstarted
+from agentpro.core.results import Comparison, Interval, Summary, all_scores, state_of
 from agentpro.core.text import plain
 from agentpro.evaluation.comparison import distinct_names, mismatch
 from agentpro.report import words
@@ -124,7 +124,7 @@ def _methods(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
             notes.append(f"Protocol{'' if everyone else ' of ' + ', '.join(rows)}: {meaning}.")
     notes += _sampling(runs) + _answerers(runs)
     for name, run in zip(names, runs, strict=True):
-        if is_unstarted(run.summary):
+        if state_of(run.summary) == "not started":
             notes.append(f"{name} was not started: {run.summary['stopped']}.")
             continue
         if len(run.repeats) > 1:
@@ -154,7 +154,7 @@ def _sampling(runs: Sequence[Run]) -> list[str]:
     """A note on the temperature and top-p with which each model was asked."""
     by_model: dict[str, None] = {}
     for run in runs:
-        if not (model := run.settings.get("model")) or is_unstarted(run.summary):
+        if not (model := run.settings.get("model")) or state_of(run.summary) == "not started":
             continue
         dropped = run.summary.get("dropped_settings", {}).get(model, ())
         values = {name: run.settings.get(name) for name in ("temperature", "top_p") if name not in dropped}

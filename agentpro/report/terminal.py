@@ -86,7 +86,14 @@ def _curve(summary: Summary) -> Grid:
         [f"{calls:,}", words.figure(all_scores(results).get(metric), metric)]
         for calls, results in words.curve(summary).items()
     ]
-    return Grid(["Calls for learning", f"{words.score_title(metric)} on unseen deals"], rows, [])
+    return Grid(
+        [
+            f"{words.curve_unit(summary).capitalize()} for learning",
+            f"{words.score_title(metric)} on unseen deals",
+        ],
+        rows,
+        [],
+    )
 
 
 def _lessons(lessons: Sequence[Lesson]) -> Grid:

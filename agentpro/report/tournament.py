@@ -7,7 +7,8 @@ from typing import Any
 
 from agentpro.core.files import write_json, write_text
 from agentpro.core.results import Interval
-from agentpro.evaluation.standings import Pairing, Standing, joint_level
+from agentpro.evaluation.estimates import joint_level
+from agentpro.evaluation.standings import Pairing, Standing
 from agentpro.report import figures, grids, latex, words
 from agentpro.report.results_table import Entry, ResultsTable
 from agentpro.storage.runs import Run

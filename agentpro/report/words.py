@@ -1,13 +1,25 @@
 """Figures and verdicts as text, the same wherever they are shown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
 from agentpro.core.records import MARGIN, NET_WINS
-from agentpro.core.results import Comparison, Interval, Learning, Results, Summary, all_scores, is_unstarted
+from agentpro.core.results import (
+    COSTS,
+    Comparison,
+    CurveUnit,
+    Interval,
+    Learning,
+    Results,
+    Summary,
+    all_scores,
+    budget_of,
+    state_of,
+    transfers_of,
+)
 from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
 from agentpro.evaluation.diagnosis import stalled_at
-from agentpro.evaluation.summary import COSTS
 
 _TITLES = {
     "payoff": "Payoff",
@@ -31,6 +43,12 @@ _STALLS = {
     "selection": "better policies were dropped, or worse ones kept",
 }
 
+CONTROLS = {
+    "tally": ("Tally alone", "What the model added to the tally"),
+    "first_playbook": ("First playbook", "What it learned, apart from what it knew"),
+}
+"""For each control: its name, and what the taught agent's gain over it shows."""
+
 
 def score_title(name: str) -> str:
     """What a score is called in a table."""
@@ -44,6 +62,8 @@ def number(value: float, metric: str = "payoff") -> str:
 def interval(estimate: Interval | None, metric: str = "payoff") -> str:
     if not estimate or estimate["low"] is None or estimate["high"] is None:
         return "too few deals"
+    if estimate["low"] == estimate["high"]:
+        return "exact"
     return f"{number(estimate['low'], metric)} to {number(estimate['high'], metric)}"
 
 
@@ -53,8 +73,6 @@ def figure(estimate: Interval | None, metric: str = "payoff") -> str:
     >>> figure({"mean": 0.41, "low": 0.378, "high": 0.442}, "win_rate")
     '41.0% (37.8% to 44.2%)'
     """
-    if estimate and metric == "share_learned" and estimate["low"] == estimate["high"] == 0:
-        return number(0, metric)  # It played every hand as it did before.
     return f"{number(estimate['mean'], metric)} ({interval(estimate, metric)})" if estimate else "none"
 
 
@@ -74,18 +92,41 @@ def verdict(comparison: Comparison) -> str:
         return f"no verdict: {comparison['problem']}"
     if gap["low"] is None:
         return "cannot tell yet: too few deals"
+    if gap["low"] == gap["high"]:
+        return "no difference"
     if comparison["more_hands"] is not None:
         return f"cannot tell yet: about {comparison['more_hands']:,} more hands each, if the gap is real"
     return "cannot tell yet" if gap["mean"] else "cannot tell yet: no difference so far"
 
 
+def gain(comparison: Comparison) -> str:
+    """A gap in favour of the first side, with the score that it is in."""
+    how = {"regret": "less regret", "payoff": "more payoff", "adjusted_payoff": "more luck-adjusted payoff"}
+    return (
+        f"{figure(comparison['difference'])} {how.get(comparison['metric'], comparison['metric'])} per hand"
+    )
+
+
+def span(numbers: Iterable[int]) -> str:
+    """A number, or the least and the most of several."""
+    least, *_, most = sorted([*numbers] * 2)
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
+
+
+def hands_by_seed(summary: Summary) -> list[int]:
+    """The test hands of each seed that is pooled, or of the run if it has one seed."""
+    repeats = summary.get("repeats", ())
+    counts = [seed["hands"] for seed in summary.get("seeds", ()) if seed["name"] in repeats]
+    return counts or [summary["hands"] // (len(repeats) or 1)]
+
+
 def headline(summary: Summary) -> str:
     """The run in one sentence."""
     unit, repeats = summary["unit"], len(summary.get("repeats", ())) or 1
-    count = summary["hands"] // repeats
-    hands = ("hand" if count == 1 else "hands") + (f" for each of {repeats} seeds" if repeats > 1 else "")
+    count = span(hands_by_seed(summary))
+    hands = ("hand" if count == "1" else "hands") + (f" for each of {repeats} seeds" if repeats > 1 else "")
     learning = summary.get("learning")
-    if is_unstarted(summary):
+    if state_of(summary) == "not started":
         return f"Not started: {summary['stopped']}."
     if learning and not summary["deals"]:
         return _untested(summary, learning)
@@ -97,7 +138,7 @@ def headline(summary: Summary) -> str:
         gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
         one_seed = " This is from one learning seed, whose luck --seeds would allow for." * (repeats == 1)
         return (
-            f"After learning, on {count:,} unseen {hands}: {verdict(comparison)}. "
+            f"After learning, on {count} unseen {hands}: {verdict(comparison)}. "
             f"The change is {gap} {unit} per hand, by {by}.{one_seed}"
         )
     if "match" in summary and (comparison := summary["match"].get("comparison")):
@@ -114,25 +155,27 @@ def headline(summary: Summary) -> str:
         )
     if metric == "regret":
         regret = figure(estimate, metric)
-        return f"Over {count:,} {hands} the agent gave up {regret} {unit} per hand against optimal play."
+        return f"Over {count} {hands} the agent gave up {regret} {unit} per hand against optimal play."
     if margin := all_scores(summary).get(MARGIN):
         result = f"{_outcome(margin)}: {figure(margin)} {unit} per hand more than the other seats"
-        return f"Over {count:,} {hands} the agent {result}."
+        return f"Over {count} {hands} the agent {result}."
     if net_wins := all_scores(summary).get(NET_WINS):
         result = f"{_outcome(net_wins)}: its share of wins less that of losses is {figure(net_wins)}"
-        return f"Over {count:,} {hands} the agent {result}."
+        return f"Over {count} {hands} the agent {result}."
     adjusted = ", with the luck taken out" if metric == "adjusted_payoff" else ""
     result = f"{_outcome(estimate)}: {figure(estimate)} {unit} per hand{adjusted}"
-    return f"Over {count:,} {hands} the agent {result}."
+    return f"Over {count} {hands} the agent {result}."
 
 
 def status(summary: Summary) -> str:
     """In a few words, why a run's figure is missing or is that of an untaught agent. Otherwise empty."""
     learning = summary.get("learning")
-    if is_unstarted(summary):
+    if state_of(summary) == "not started":
         return "not started"
     if not summary["deals"]:
         return "not tested" if learning else ""
+    if state_of(summary) == "partial":
+        return "partial"
     if learning and learning.get("unchanged"):
         return "untaught: out of budget" if learning["stopped"] else "untaught"
     return ""
@@ -166,12 +209,14 @@ def columns(summary: Summary) -> dict[str, Results]:
         "After learning": summary,
         "Lessons, no model": learning.get("playbook"),
     }
+    named |= {CONTROLS[name][0]: one["results"] for name, one in learning.get("controls", {}).items()}
     return {name: part for name, part in named.items() if part}
 
 
-def calls_per_seed(summary: Summary) -> int:
-    """The model calls that learning took, on average over the seeds of a pooled run."""
-    return round(summary["learning"]["calls"] / (len(summary.get("repeats", ())) or 1))
+def used_per_seed(summary: Summary, what: Literal["calls", "hands", "rollouts"]) -> int | None:
+    """What learning used, on average over the seeds. None if the run did not learn, or did not count it."""
+    used = summary["learning"].get(what) if "learning" in summary else None
+    return None if used is None else round(used / (len(summary.get("repeats", ())) or 1))
 
 
 def cost_of_learning(summary: Summary) -> float | None:
@@ -180,13 +225,17 @@ def cost_of_learning(summary: Summary) -> float | None:
     return None if cost is None else cost / (len(summary.get("repeats", ())) or 1)
 
 
+def curve_unit(summary: Summary) -> CurveUnit:
+    """What a learning run's curve runs over."""
+    return "hands" if any("hands" in point for point in summary["learning"].get("curve", ())) else "calls"
+
+
 def curve(summary: Summary) -> dict[int, Results]:
-    """The results at each budget of calls. The curve ends where learning did, whatever it was allowed."""
-    spent, learning = calls_per_seed(summary), summary["learning"]
+    """The results at each budget. The curve ends where learning did, whatever it was allowed."""
+    spent, learning = used_per_seed(summary, curve_unit(summary)) or 0, summary["learning"]
     if "curve" not in learning:
         return ({0: learning["before"]} if "before" in learning else {}) | {spent: summary}
-    points = learning["curve"]
-    within = {point["calls"]: point["results"] for point in points if point["calls"] < spent}
+    within = {budget_of(point): point["results"] for point in learning["curve"] if budget_of(point) < spent}
     return within | {spent: summary}
 
 
@@ -255,15 +304,21 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
     if not (learning := summary.get("learning")):
         return {}
     stopped = f"; stopped as {learning['stopped']}" if learning["stopped"] else ""
+    used = counted(learning["calls"], "call")
+    if "hands" in learning:
+        used += f", {counted(learning['hands'], 'hand')}, {counted(learning['rollouts'], 'rollout')}"
     lines = {
-        "Learning": f"{learning['method']}, {counted(learning['calls'], 'call')}{stopped}",
+        "Learning": f"{learning['method']}, {used}{stopped}",
         "Reflections": _reflections(learning["reflections"], learning["unusable_reflections"]),
     }
     if authors := learning["lessons_by_author"]:
         lines["Lessons by author"] = counts({"model": 0, "mined": 0} | authors)
     if "simulator" in learning:
         lines["Simulator"] = learning["simulator"]
-    if transfer := learning.get("transfer"):
+    for name, control in learning.get("controls", {}).items():
+        if comparison := control.get("comparison"):
+            lines[CONTROLS[name][1]] = f"{gain(comparison)}; {verdict(comparison)}"
+    for transfer in transfers_of(learning).values():
         metric = best_metric(transfer["after"])
         text = f"{score_title(metric).lower()} {figure(all_scores(transfer['after'])[metric], metric)}"
         if comparison := transfer.get("comparison"):
@@ -276,8 +331,8 @@ def _reflections(asked: int, unusable: int) -> str:
     return f"{asked:,}, of which {unusable:,} {'was' if unusable == 1 else 'were'} unusable"
 
 
-def counts(tally: Mapping[str, int], most: int = 6) -> str:
-    """The first few counts of a tally, in a line."""
-    shown = [f"{name} {count:,}" for name, count in tally.items()]
+def counts(by_name: Mapping[str, int], most: int = 6) -> str:
+    """The first few counts, in a line."""
+    shown = [f"{name} {count:,}" for name, count in by_name.items()]
     more = [f"and {len(shown) - most} more"] if len(shown) > most else []
     return ", ".join(shown[:most] + more) or "none"

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from calibration import ADJUSTED, PAYOFF, REGRET, coverage, false_alarms, population
+from calibration import ADJUSTED, BET, HOLDEM_STAKE, PAYOFF, REGRET, coverage, false_alarms, population
 
 from agentpro import evaluate
 from agentpro.core import stats
@@ -22,15 +22,15 @@ def holdem():
 
 @sizes
 def test_blackjack_intervals_cover_the_truth(blackjack, hands):
-    assert 0.93 <= coverage(blackjack[:, PAYOFF], stats.estimate, hands, 2000) <= 0.97
-    assert 0.93 <= coverage(blackjack[:, PAYOFF] > 0, stats.rate, hands, 2000) <= 0.97
-    assert 0.93 <= coverage(blackjack[:, REGRET], stats.cost, hands, 2000) <= 0.97
+    assert 0.93 <= coverage(blackjack[:, PAYOFF], "payoff", BET, hands, 2000) <= 0.97
+    assert 0.93 <= coverage(blackjack[:, PAYOFF] > 0, "win_rate", 0, hands, 2000) <= 0.97
+    assert 0.93 <= coverage(blackjack[:, REGRET], "regret", BET, hands, 2000) <= 0.98
 
 
 @sizes
 def test_holdem_intervals_cover_the_truth(holdem, hands):
     for column in PAYOFF, ADJUSTED:
-        assert 0.93 <= coverage(holdem[:, column], stats.estimate, hands, 2000) <= 0.97
+        assert 0.93 <= coverage(holdem[:, column], "payoff", HOLDEM_STAKE, hands, 2000) <= 0.98
 
 
 def test_taking_out_luck_keeps_the_mean_and_cuts_the_variance(holdem):
@@ -42,7 +42,7 @@ def test_taking_out_luck_keeps_the_mean_and_cuts_the_variance(holdem):
 def test_two_copies_of_an_agent_are_seldom_told_apart():
     copies = [population("blackjack", "random", "", 4000, attempt) for attempt in (0, 1)]
     for hands in 200, 2000:
-        assert 0.03 <= false_alarms(*copies, hands, 1000) <= 0.065
+        assert 0.03 <= false_alarms(*copies, BET, hands, 1000) <= 0.065
 
 
 def test_games_of_one_deal_count_once():

@@ -8,7 +8,7 @@ from calibration import as_scores, pooled_coverage, population
 from helpers import fill, total
 
 from agentpro import AgentProError, ScriptedModel, compare, evaluate, learn
-from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.estimates import verdict
 
 
 @pytest.mark.parametrize("short", [30, 100])
@@ -20,7 +20,7 @@ def test_a_short_run_is_seldom_told_from_a_long_one_of_the_same_agent(short):
         rows[:, 0] = np.arange(size)
         return as_scores(rows)
 
-    verdicts = [difference(sample(short), sample(5000), paired=False)["verdict"] for _ in range(400)]
+    verdicts = [verdict(sample(short), sample(5000), paired=False)["verdict"] for _ in range(400)]
     assert verdicts.count("cannot tell yet") > 0.93 * 400
 
 

@@ -93,6 +93,11 @@ class Seat:
             np.add.at(values, level.situation_parents, best)
         return self.normalised(is_best), float(values[0])
 
+    def most_choices(self, reachable: np.ndarray) -> int:
+        """The most situations with a choice, among those reachable, that one deterministic strategy meets."""
+        has_choice = self.situation_sums(np.ones(self.size)) > 1
+        return round(self.best_response((reachable & has_choice).astype(float))[1])
+
 
 def _level(situations: Sequence[Situation]) -> _Level:
     sizes = np.array([len(situation.observation.legal) for situation in situations])
@@ -132,6 +137,12 @@ class GameTree:
         chances = own.values(self._chances[seat] @ self.seats[1 - seat].reach(opponent), best)
         given_up = own.situation_sums(values * best) - values
         return np.divide(given_up, chances, out=np.zeros(own.size), where=given_up > 1e-12)
+
+    def reachable(self, seat: int, opponent: np.ndarray) -> np.ndarray:
+        """By sequence, whether the cards and that opponent can lead to its situation."""
+        own = self.seats[seat]
+        chances = self._chances[seat] @ self.seats[1 - seat].reach(opponent)
+        return own.values(chances, np.ones(own.size)) > 0
 
     def exploitability(self, behaviours: Sequence[np.ndarray]) -> float:
         """What a best response wins against a behaviour for each seat, averaged over the seats."""

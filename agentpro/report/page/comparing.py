@@ -7,7 +7,8 @@ from itertools import combinations
 
 from agentpro.core.errors import InputError
 from agentpro.core.results import Comparison
-from agentpro.evaluation.comparison import difference, mismatch
+from agentpro.evaluation.comparison import mismatch
+from agentpro.evaluation.estimates import joint_level, verdict
 from agentpro.evaluation.scores import Scores
 from agentpro.report import grids, words
 from agentpro.report.page.overview import is_imported
@@ -52,7 +53,7 @@ def compare_all(runs: Sequence[Run], names: Sequence[str]) -> Comparisons:
             left_out.append(f"{first_name} and {second_name} are not compared: {problem}")
         else:
             pairs.append((first, first_name, second, second_name))
-    found = [_compare(*pair, level=1 - 0.05 / len(pairs)) for pair in pairs]
+    found = [_compare(*pair, level=joint_level(len(pairs))) for pair in pairs]
     return Comparisons(_results(runs, names), list(map(_verdict, found)), _method(found), left_out)
 
 
@@ -61,8 +62,8 @@ def _compare(first: Run, first_name: str, second: Run, second_name: str, *, leve
     scores = Scores.of_run(first, first_name), Scores.of_run(second, second_name)
     if not mismatch(first, second, deals=True):
         with suppress(InputError):  # Two logs may share no deal.
-            return difference(*scores, level=level)
-    return difference(*scores, level=level, paired=False)
+            return verdict(*scores, level=level)
+    return verdict(*scores, level=level, paired=False)
 
 
 def _verdict(found: Comparison) -> Verdict:

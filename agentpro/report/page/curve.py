@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
-from agentpro.core import stats
-from agentpro.core.results import Interval, Results, Summary, all_scores, as_interval
+from agentpro.core.results import PRECISE_FIRST, Interval, Results, Summary, all_scores, budget_of
+from agentpro.evaluation.estimates import estimate_values
 from agentpro.report import words
 from agentpro.report.page.untaught import untaught_test
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
 
-_PRECISE_FIRST = ("regret", "adjusted_payoff", "payoff")
 _ALL_HANDS = 2**62
 
 
@@ -40,7 +37,8 @@ class Curve:
 
 def learning_curve(run: Run, store: Store, untaught: Run | None) -> Curve | None:
     """None if nothing was measured."""
-    batches = [event for event in run.events if event["kind"] == "training"]
+    unit = words.curve_unit(run.summary)
+    batches = [event for event in run.events if event["kind"] == "training" and unit in event]
     tests = [
         (label, calls, results) for label, calls, results in _tests(run.summary, untaught) if results["deals"]
     ]
@@ -48,7 +46,7 @@ def learning_curve(run: Run, store: Store, untaught: Run | None) -> Curve | None
         score = words.best_metric(tests[0][2])
     elif batches:
         score = next(
-            (name for name in _PRECISE_FIRST if store.score(batches[0]["phase"], name, _ALL_HANDS)), "payoff"
+            (name for name in PRECISE_FIRST if store.score(batches[0]["phase"], name, _ALL_HANDS)), "payoff"
         )
     else:
         return None
@@ -61,24 +59,23 @@ def learning_curve(run: Run, store: Store, untaught: Run | None) -> Curve | None
     training = []
     for batch in batches:
         if values := [value for _, value in store.score(batch["phase"], score, _ALL_HANDS)]:
-            estimate = as_interval((stats.cost if score == "regret" else stats.estimate)(np.array(values)))
+            estimate = estimate_values(values, stake=run.summary.get("stake", 1.0), score=score)
             figure = words.figure(estimate, score)
-            training.append(Point(batch["phase"], batch["calls"], len(values), estimate, figure))
+            training.append(Point(batch["phase"], batch[unit], len(values), estimate, figure))
     axis = f"{words.score_title(score)}, {run.summary['unit']} per hand"
-    calls = "Model calls for learning" + (", per seed" if run.repeats else "")
+    calls = ("Hands for learning" if unit == "hands" else "Model calls for learning") + (
+        ", per seed" if run.repeats else ""
+    )
     return Curve(axis, calls, score == "regret", test, training)
 
 
 def _tests(summary: Summary, untaught: Run | None) -> Iterator[tuple[str, int, Results]]:
     """The label, calls and results of each test on the curve. It ends where learning did."""
-    spent = words.calls_per_seed(summary)
+    spent = words.used_per_seed(summary, words.curve_unit(summary)) or 0
     if untaught:
         yield "before", 0, untaught_test(untaught)[1]
     for point in summary["learning"].get("curve", ()):
-        if 0 < point["calls"] < spent or not (point["calls"] or untaught):
-            yield (
-                f"within {point['calls']:,}" if point["calls"] else "before",
-                point["calls"],
-                point["results"],
-            )
+        budget = budget_of(point)
+        if 0 < budget < spent or not (budget or untaught):
+            yield f"within {budget:,}" if budget else "before", budget, point["results"]
     yield "after", spent, summary

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
-from agentpro.core.results import Learning, is_unstarted
+from agentpro.core.results import Learning, state_of
 from agentpro.core.text import counted
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.learners import METHODS
@@ -87,7 +87,7 @@ def learned(run: Run, store: Store, uses: Mapping[str, Use], untaught: Run | Non
 
 def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
     """What learning did and why it ended, in a few sentences."""
-    if is_unstarted(run.summary):
+    if state_of(run.summary) == "not started":
         yield "Learning has not started. Rerun with a larger budget to go on."
         return
     seeds = f" over {counted(len(run.repeats), 'seed')}" if run.repeats else ""

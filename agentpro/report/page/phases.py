@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
-from agentpro.core.results import Learning, Results, Summary
+from agentpro.core.results import Learning, Results, Summary, budget_of, transfers_of
 from agentpro.core.text import counted
+from agentpro.experiments.roles import TestRole, roles_of
+from agentpro.report import words
 from agentpro.storage.store import Store
 
 PLAYBOOK, SIMULATED = "playbook", "simulated"
@@ -20,8 +22,8 @@ _STAGES = {
 }
 _TRAINING = ("Training", "This hand was played during learning. It is not part of the test.")
 _BY_BOT = "A bot played this hand by the lessons alone. The model had no part in it."
+_ADVISED = "The model was given advice that is known to be right. Learning never saw this hand."
 _NO_MEMORY = "no-memory"
-_TEST_PREFIXES = ("before", "after", PLAYBOOK, "transfer", "checkpoint")
 
 
 @dataclass
@@ -81,14 +83,21 @@ def _tests_of_learning(summary: Summary, learning: Learning) -> Iterator[Test]:
         yield _test(
             summary, PLAYBOOK, "Lessons, no model", results, player=PLAYBOOK, by_agent=False, note=_BY_BOT
         )
-    if transfer := learning.get("transfer"):
+    for name, control in learning.get("controls", {}).items():
+        title, results = words.CONTROLS[name][0], control["results"]
+        yield _test(summary, control["phase"], title, results, player=PLAYBOOK, by_agent=False, note=_BY_BOT)
+    if "ceiling" in learning:
+        yield _test(
+            summary, "ceiling", "With sound advice", learning["ceiling"], by_agent=False, note=_ADVISED
+        )
+    for prefix, transfer in transfers_of(learning).items():
         others = transfer["opponents"]
         against = f"against {', '.join(others)}"
         if "before" in transfer:
             yield _test(
-                summary, "transfer-before", f"Before, {against}", transfer["before"], opponents=others
+                summary, f"{prefix}before", f"Before, {against}", transfer["before"], opponents=others
             )
-        yield _test(summary, "transfer-after", f"After, {against}", transfer["after"], opponents=others)
+        yield _test(summary, f"{prefix}after", f"After, {against}", transfer["after"], opponents=others)
 
 
 def _checkpoints(summary: Summary, listed: set[str]) -> Iterator[Test]:
@@ -97,7 +106,10 @@ def _checkpoints(summary: Summary, listed: set[str]) -> Iterator[Test]:
         if point["phase"] not in listed:
             listed.add(point["phase"])
             test = _test(
-                summary, point["phase"], f"Within {counted(point['calls'], 'call')}", point["results"]
+                summary,
+                point["phase"],
+                f"Within {counted(budget_of(point), words.curve_unit(summary).removesuffix('s'))}",
+                point["results"],
             )
             yield replace(test, is_checkpoint=True)
 
@@ -105,15 +117,14 @@ def _checkpoints(summary: Summary, listed: set[str]) -> Iterator[Test]:
 def stages_of(summary: Summary, store: Store) -> list[Group]:
     """The hands that were played to learn from, by stage."""
     groups: dict[str, Group] = {}
-    for phase, hands in store.phases().items() if "learning" in summary else ():
-        prefix = phase.partition("-")[0]
-        if prefix in _TEST_PREFIXES:
+    hands = store.phases()
+    for phase, key in roles_of(store).items() if "learning" in summary else ():
+        if key in get_args(TestRole):
             continue
-        key = prefix if prefix in _STAGES else "training"
         if key not in groups:
             title, note = _STAGES.get(key, _TRAINING)
             groups[key] = Group(key, title, 0, summary["agent"], summary["opponents"], note)
-        groups[key].hands += hands
+        groups[key].hands += hands[phase]
         groups[key].phases.append(phase)
     if simulated := groups.get(SIMULATED):
         simulated.player = "simulator"

@@ -15,8 +15,8 @@ from agentpro.report.page.overview import Overview, is_imported, origin, overvie
 from agentpro.report.page.packing import cited, interleaved, packed, page_size
 from agentpro.report.page.phases import PLAYBOOK, Group, Test, stages_of, tests_of
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
-from agentpro.report.page.strategy import Strategy, StrategyTally
-from agentpro.report.page.usage import UsageTally
+from agentpro.report.page.strategy import Strategy, StrategyCounts
+from agentpro.report.page.usage import UsageCounts
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, reading
 
@@ -107,8 +107,8 @@ class _HandReader:
 
     def __init__(self, run: Run, store: Store) -> None:
         self.shortlists: list[list[str]] = []
-        self.strategies: list[StrategyTally] = []
-        self.usage = UsageTally()
+        self.strategies: list[StrategyCounts] = []
+        self.usage = UsageCounts()
         self._run = run
         self._store = store
 
@@ -131,8 +131,8 @@ class _HandReader:
         self._feed(test.group, tallies)
         self.shortlists.append(shortlist.ids())
 
-    def _new_strategy(self, group: Group) -> StrategyTally:
-        self.strategies.append(StrategyTally(self._run, group))
+    def _new_strategy(self, group: Group) -> StrategyCounts:
+        self.strategies.append(StrategyCounts(self._run, group))
         return self.strategies[-1]
 
     def _feed(self, group: Group, tallies: Sequence[_Tally]) -> None:

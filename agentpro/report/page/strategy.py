@@ -33,7 +33,7 @@ def _is_graded(style: PlayStyle) -> bool:
     return "optimal" in style.describe()
 
 
-class StrategyTally:
+class StrategyCounts:
     """Sums up the agent's play as its hands stream past."""
 
     def __init__(self, run: Run, group: Group) -> None:

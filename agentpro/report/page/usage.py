@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from agentpro.core import stats
 from agentpro.core.records import Hand
-from agentpro.core.results import as_interval
-from agentpro.evaluation.scores import stored_reader
+from agentpro.evaluation.estimates import estimate_values
 from agentpro.report import words
 from agentpro.report.page.packing import HandLink
 from agentpro.report.page.untaught import untaught_test
 from agentpro.storage.runs import Run
+from agentpro.storage.store import reading
 
 _EXAMPLES = 3
 
@@ -45,7 +44,7 @@ class _Seen:
     examples: list[HandLink] = field(default_factory=list)
 
 
-class UsageTally:
+class UsageCounts:
     """Notes the lessons and heuristics in the agent's prompts, as the hands of its test stream past."""
 
     def __init__(self) -> None:
@@ -69,7 +68,7 @@ class UsageTally:
         """Each use, by the headline of its lesson or heuristic. `untaught` holds the test before learning."""
         if not self._seen:
             return {}
-        score = words.best_metric(run.summary)
+        score, stake = words.best_metric(run.summary), run.summary.get("stake", 1.0)
         seeds, after = _scores(run, run.summary["phase"], score, self._hands)
         before = (
             _scores(untaught, untaught_test(untaught)[0], score, self._hands)[1] if untaught else after[:0]
@@ -77,11 +76,10 @@ class UsageTally:
         uses = {}
         for headline, seen in self._seen.items():
             hands = np.array(seen.hands)
-            estimate = stats.cost if score == "regret" else stats.estimate
-            result = words.figure(as_interval(estimate(after[hands], seeds[hands])), score)
+            result = words.figure(estimate_values(after[hands], seeds[hands], stake, score=score), score)
             paired = hands[hands < len(before)]
             gains = (after[paired] - before[paired]) * (-1 if score == "regret" else 1)
-            change = words.figure(as_interval(stats.estimate(gains, seeds[paired]))) if len(paired) else None
+            change = words.figure(estimate_values(gains, seeds[paired], stake)) if len(paired) else None
             followed = seen.followed if seen.advised else None
             uses[headline] = Use(seen.decisions, len(hands), followed, seen.examples, result, change)
         return uses
@@ -89,5 +87,6 @@ class UsageTally:
 
 def _scores(run: Run, phase: str, score: str, hands: int) -> tuple[np.ndarray, np.ndarray]:
     """The seeds and the scores of a phase's hands."""
-    rows = stored_reader(run, phase, hands)(score)
+    with reading(run.folder) as store:
+        rows = store.score(phase, score, hands)
     return np.array([seed for seed, _ in rows]), np.array([value for _, value in rows])
