@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from agentpro.api.dry_run import Plan, plan
 from agentpro.api.experiment import Experiment, checked_protocol, read_experiment
@@ -24,9 +25,12 @@ from agentpro.experiments.unfinished import as_it_stands
 from agentpro.games import load_game
 from agentpro.games.bots import trivial_bots_of
 from agentpro.models.served.endpoint import keys_optional
-from agentpro.report.across_games import GameResults, tabulate_games, write_games_files
-from agentpro.report.results_table import Place, ResultsTable, tabulate
-from agentpro.report.table_files import as_markdown, write_figures, write_table_files
+from agentpro.report import figures
+from agentpro.report.tables import files
+from agentpro.report.tables.entries import Entry, Place, scores_by_game
+from agentpro.report.tables.model import Grid
+from agentpro.report.tables.questions import experiment_tables
+from agentpro.report.tables.writers import as_markdown
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
@@ -59,12 +63,16 @@ class ExperimentResult(Sequence[Run]):
     Attributes:
         rows: The run of each row.
         files: The tables, figures and page that were written.
-        layout: The figures by method and model.
+        tables: One for each question. The first gives the score of each method and model.
     """
 
     rows: list[Run]
     files: list[Path]
-    layout: ResultsTable | None = None
+    tables: list[Grid]
+
+    @property
+    def layout(self) -> Grid:
+        return self.tables[0]
 
     def __getitem__(self, index: Any) -> Any:
         return self.rows[index]
@@ -73,7 +81,7 @@ class ExperimentResult(Sequence[Run]):
         return len(self.rows)
 
     def __str__(self) -> str:
-        return as_markdown(self.layout, self.rows) if self.layout else ""
+        return as_markdown(*self.tables)
 
 
 def table(
@@ -168,22 +176,32 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
         keep_recipe("run", experiment, folder)
         made = _run_games(games, folder, monitor)
 
-    results, files = [], []
-    for game in games:
-        shown = game.cells + _best_baselines(game, made)
-        runs = [*stored, *(made[cell.job.folder] for cell in shown)]
-        places = [
-            *map(Place, distinct_names(stored), map(_column_of, stored)),
-            *(cell.place for cell in shown),
-        ]
-        layout = tabulate(runs, places, experiment.score)
-        files += write_table_files(layout, runs, places, game.folder, monitor.tell)
-        results.append(GameResults(game.name, layout, runs, places, game.folder))
-    if not experiment.games:
-        return ExperimentResult(runs, files + write_figures(layout, runs, places, folder), layout)
-    layout = tabulate_games(results)
-    files = write_games_files(layout, results, folder) + files
-    return ExperimentResult([run for game in results for run in game.runs], files, layout)
+    by_game = {game.folder: _entries(game, made, stored, folder) for game in games}
+    entries = [entry for own in by_game.values() for entry in own]
+    tables, scores = experiment_tables(entries, experiment.score), scores_by_game(entries, experiment.score)
+    written = files.write_tables(tables, entries, folder) + files.write_pdf(folder, monitor.tell)
+    written += files.write_curves(entries, scores, folder)
+    if experiment.games:
+        written.append(files.write_tables_page(tables, folder))
+    else:
+        written += figures.draw_table(
+            tables[0], figures.axis_title(entries[0].run, scores[""]), folder / "figure"
+        )
+    written += [files.write_runs_page(own, home) for home, own in by_game.items()]
+    return ExperimentResult([entry.run for entry in entries], written, tables)
+
+
+def _entries(game: _GameCells, made: Mapping[Path, Run], stored: Sequence[Run], folder: Path) -> list[Entry]:
+    """A game's rows: the stored runs, its cells, and its best baselines."""
+    named = zip(stored, distinct_names(stored), strict=True)
+    placed = [(run, Place(name, _column_of(run))) for run, name in named]
+    placed += [(made[cell.job.folder], cell.place) for cell in game.cells + _best_baselines(game, made)]
+    page = quote((game.folder / "report.html").relative_to(folder).as_posix())
+    entries, number = [], 0
+    for run, place in placed:
+        entries.append(Entry(run, place, game.name, f"{page}#run={number}&view=overview"))
+        number += 1 + len(run.repeats)  # In the page, a pooled run is followed by its seeds.
+    return entries
 
 
 def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> dict[Path, Run]:

@@ -14,10 +14,10 @@ from agentpro.games.blackjack.chart import UP_CARDS
 _DARKEST = 0.5  # The cost that gets the deepest red.
 _KEY = "H hits and S stands. A mistake is in lower case, and redder the more bets it costs."
 
-Grid = list[list[tuple[str, float]]]
+Marks = list[list[tuple[str, float]]]
 
 
-def _grid(cells: Sequence[dict[str, Any]]) -> Grid:
+def _grid(cells: Sequence[dict[str, Any]]) -> Marks:
     """The letter and cost at each row and up card."""
     places = {(cell["total"], cell["soft"], cell["up_card"]): cell for cell in cells}
 

@@ -12,7 +12,7 @@ from agentpro.core.files import output_path, write_text
 from agentpro.core.policy import normalize_name
 from agentpro.core.records import Decision, Hand
 from agentpro.games import stored_game
-from agentpro.report.grids import csv_lines
+from agentpro.report.tables.writers import csv_lines
 from agentpro.storage.runs import Run
 
 _SUFFIXES = {"jsonl": "jsonl", "csv": "csv", "chat": "jsonl", "phh": "phhs"}

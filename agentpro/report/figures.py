@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.core.errors import StoreError
-from agentpro.core.results import Interval, all_scores
+from agentpro.core.results import Interval, all_scores, lower_is_better
 from agentpro.core.text import plain
 from agentpro.report import words
-from agentpro.report.results_table import ResultsTable, lower_is_better, marks
+from agentpro.report.tables.model import Cell, Grid, Printed
 from agentpro.storage.runs import Run
 
 _MARKERS = "osD^vP*X"
@@ -24,31 +24,40 @@ _STYLE: Any = {
 }
 
 
-def draw_table(table: ResultsTable, axis_title: str, stem: Path) -> list[Path]:
-    """A dot and its interval for each figure of the table. Baselines are grey."""
+def draw_table(grid: Grid, axis_title: str, stem: Path) -> list[Path]:
+    """A dot and its interval for each estimate of the table. Baselines are grey."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
+    rows, titles = range(len(grid.rows)), grid.header[1:]
+    methods, baselines = rows[: len(rows) - grid.baselines], rows[len(rows) - grid.baselines :]
     with rc_context(_STYLE):
-        height = 1.2 + len(table.rows) * (0.2 + 0.12 * len(table.columns))
+        height = 1.2 + len(rows) * (0.2 + 0.12 * len(titles))
         figure = Figure((6.5, min(height, 100)), layout="constrained")
         axes = figure.subplots()
-        methods = [row for row in table.rows if row not in table.baselines]
-        for number, column in enumerate(table.columns):
-            offset = 0.6 * ((number + 0.5) / len(table.columns) - 0.5)
-            style = {"marker": _MARKERS[number % len(_MARKERS)], "label": plain(column)}
-            _draw_rows(axes, table, methods, column, offset, style)
-        _draw_rows(axes, table, table.baselines, table.columns[0], 0, {"marker": "o", "color": "grey"})
-        axes.set_yticks(range(len(table.rows)), [_row_label(table, row) for row in table.rows])
-        axes.set(xlabel=plain(axis_title), ylim=(len(table.rows) - 0.5, -0.5))
+        for number, title in enumerate(titles):
+            offset = 0.6 * ((number + 0.5) / len(titles) - 0.5)
+            style = {"marker": _MARKERS[number % len(_MARKERS)], "label": plain(title)}
+            _draw_cells(axes, {row + offset: grid.rows[row][1 + number] for row in methods}, style)
+        _draw_cells(axes, {row: grid.rows[row][1] for row in baselines}, {"marker": "o", "color": "grey"})
+        axes.set_yticks(rows, list(map(_row_label, grid.printed())))
+        axes.set(xlabel=plain(axis_title), ylim=(len(rows) - 0.5, -0.5))
         axes.grid(axis="x", alpha=0.3)
-        if any(table.columns):
-            figure.legend(loc="outside upper center", ncols=min(3, len(table.columns)), frameon=False)
+        if len(titles) > 1:
+            figure.legend(loc="outside upper center", ncols=min(3, len(titles)), frameon=False)
+        if notes := grid.footnotes():
+            lines = "\n".join(textwrap.fill(plain(note), 120) for note in notes)
+            figure.supxlabel(lines, x=0.01, ha="left", fontsize="x-small")
         return _save(figure, stem)
 
 
-def draw_curves(panels: Mapping[str, Mapping[str, Run]], score: str, stem: Path) -> list[Path]:
-    """The score on unseen deals against the calls for learning: a line for each run of each named panel."""
+def draw_curves(
+    panels: Mapping[str, Mapping[str, Run]], scores: str | Mapping[str, str], stem: Path
+) -> list[Path]:
+    """The score on unseen deals against what learning had used: a line for each run of each named panel.
+
+    `scores` is the score of every panel, or has each panel's.
+    """
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -59,17 +68,15 @@ def draw_curves(panels: Mapping[str, Mapping[str, Run]], score: str, stem: Path)
         figure = Figure((6.5 if across == 1 else 3.3 * across, 1 + 3 * down), layout="constrained")
         lines = {}
         for number, (title, runs) in enumerate(panels.items(), 1):
+            score, first = scores if isinstance(scores, str) else scores[title], next(iter(runs.values()))
             axes = figure.add_subplot(down, across, number, title=plain(title))
+            axes.set_xlabel(f"{words.curve_unit(first.summary).capitalize()} for learning")
+            axes.set_ylabel(axis_title(first, score).replace(" (", "\n("))
             for name, run in runs.items():
                 status = words.status(run.summary) if len(panels) == 1 else ""
                 label = plain(f"{name} ({status})" if status else name)
                 lines[label] = _draw_curve(axes, run, score, names.index(name))
             axes.grid(alpha=0.3)
-        first_run = next(run for runs in panels.values() for run in runs.values())
-        figure.supxlabel(
-            f"{words.curve_unit(first_run.summary).capitalize()} for learning", fontsize="medium"
-        )
-        figure.supylabel(axis_title(first_run, score), fontsize="medium")
         figure.legend(
             lines.values(), lines.keys(), loc="outside upper center", ncols=across + 1, frameon=False
         )
@@ -86,15 +93,12 @@ def _draw_curve(axes: Any, run: Run, score: str, number: int) -> Any:
 
 def axis_title(run: Run, score: str) -> str:
     """What an axis of that score says."""
-    direction = "lower" if lower_is_better(run, score) else "higher"
+    direction = "lower" if lower_is_better(run.summary, score) else "higher"
     return f"{words.score_title(score)} (95% intervals; {direction} is better)"
 
 
-def _draw_rows(
-    axes: Any, table: ResultsTable, rows: Sequence[str], column: str, offset: float, style: Mapping[str, str]
-) -> None:
-    entries = {table.rows.index(row) + offset: table.entries.get((row, column)) for row in rows}
-    estimates = {height: entry.estimate for height, entry in entries.items() if entry and entry.estimate}
+def _draw_cells(axes: Any, cells: Mapping[float, str | Cell], style: Mapping[str, str]) -> None:
+    estimates = {y: cell.estimate for y, cell in cells.items() if isinstance(cell, Cell) and cell.estimate}
     means, errors = _means_and_errors(list(estimates.values()))
     axes.errorbar(means, list(estimates), xerr=errors, linestyle="none", capsize=2, markersize=5, **style)
 
@@ -106,9 +110,9 @@ def _means_and_errors(estimates: Sequence[Interval]) -> tuple[list[float], list[
     return [one["mean"] for one in estimates], [below, above]
 
 
-def _row_label(table: ResultsTable, row: str) -> str:
-    entries = [entry for (name, _), entry in table.entries.items() if name == row]
-    return textwrap.fill(plain(row) + max(map(marks, entries), key=len), 48)
+def _row_label(row: Sequence[Printed]) -> str:
+    marks = sorted({mark for cell in row for mark in cell.marks.split(",") if mark})
+    return textwrap.fill(plain(str(row[0]._replace(marks=",".join(marks)))), 48)
 
 
 def _save(figure: Any, stem: Path) -> list[Path]:

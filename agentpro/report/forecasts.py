@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from agentpro.core.results import ForecastResults
 from agentpro.report import words
-from agentpro.report.grids import Grid
+from agentpro.report.tables.model import Grid
 
 _HEADER = ["Question", "Graded", "Unreadable", "Mean stated", "Mean truth"]
 _FORECASTERS = {"stated": "Error", "base_rate": "Base rate's error", "cards_only": "Cards-only error"}

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agentpro.core.results import all_scores
+from agentpro.core.results import all_scores, state_of
 from agentpro.report import words
-from agentpro.report.grids import Grid
+from agentpro.report.tables.model import Grid
 from agentpro.storage.runs import Run
 
 
@@ -21,9 +21,9 @@ def entry(run: Run) -> dict[str, Any]:
         "model": summary["model"],
         "hands": summary["hands"],
         "metric": metric,
-        "score": all_scores(summary)[metric],
+        "score": None if state_of(summary) == "not started" else all_scores(summary)[metric],
         "cost": summary["cost"],
-        "finished": not summary["stopped"],
+        "finished": state_of(summary) == "finished",
     }
 
 

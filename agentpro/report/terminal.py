@@ -12,7 +12,8 @@ from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
 from agentpro.report import words
 from agentpro.report.forecasts import forecast_grid
-from agentpro.report.grids import Grid, seat_results
+from agentpro.report.tables.model import Grid
+from agentpro.report.tables.runs import seat_results
 from agentpro.storage.runs import Run
 
 
@@ -23,14 +24,15 @@ def say(text: str, style: str = "") -> None:
 def show_grid(grid: Grid) -> None:
     columns = (Column(Text(plain(title)), overflow="fold") for title in grid.header)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_header=any(grid.header))
-    for number, row in enumerate(grid.rows):
-        styles = ("bold" if (number, column) in grid.bold else "" for column in range(len(row)))
-        table.add_row(*map(Text, map(plain, row), styles))
+    for row in grid.printed():
+        table.add_row(*(Text(plain(str(cell)), "bold" if cell.bold else "") for cell in row))
     console = Console(highlight=False)
     if not console.is_terminal:  # A file or a pipe has no edge to wrap at.
         console.width = 240
     console.print(table)
-    for note in grid.notes:
+    if grid.caption:
+        say(grid.caption)
+    for note in grid.footnotes():
         say(note, "bold red" if "FALLBACKS" in note else "yellow" if note.startswith("(!)") else "dim")
 
 
@@ -51,7 +53,7 @@ def show_run(run: Run) -> None:
             [" ".join(made["situation"].split()), made["action"], f"{made['cost']:.3f}", str(made["times"])]
             for made in mistakes
         ]
-        show_grid(Grid(["Costliest mistakes", "Played", "Cost", "Times"], rows, []))
+        show_grid(Grid(["Costliest mistakes", "Played", "Cost", "Times"], rows))
     if "learning" in summary and "curve" in summary["learning"]:
         show_grid(_curve(summary))
     for name, fact in words.facts(summary).items():
@@ -77,7 +79,7 @@ def _estimates(summary: Summary) -> Grid:
     rows.append(["Actions", *(words.counts(part["actions"]) for part in columns.values())])
     for count in "fallbacks", "hands":
         rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])
-    return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows, [])
+    return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows)
 
 
 def _curve(summary: Summary) -> Grid:
@@ -92,7 +94,6 @@ def _curve(summary: Summary) -> Grid:
             f"{words.score_title(metric)} on unseen deals",
         ],
         rows,
-        [],
     )
 
 

@@ -1,7 +1,7 @@
 """Figures and verdicts as text, the same wherever they are shown."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Literal, get_args
 
 from agentpro.core.records import MARGIN, NET_WINS
 from agentpro.core.results import (
@@ -34,7 +34,10 @@ _TITLES = {
     "action_loss": "Loss from acting against beliefs",
 }
 
-_FORMATS = {"win_rate": "z.1%", "share_learned": "z.0%", **dict.fromkeys(COSTS, "z.4f")}
+_PERCENTAGES = {"win_rate": "z.1%", "share_learned": "z.0%"}
+
+Used = Literal["calls", "hands", "rollouts"]
+USED: tuple[Used, ...] = get_args(Used)
 
 _STALLS = {
     "following": "the model does not play by advice that is known to be right",
@@ -55,16 +58,19 @@ def score_title(name: str) -> str:
     return _TITLES.get(name, name)
 
 
-def number(value: float, metric: str = "payoff") -> str:
-    return format(value, _FORMATS.get(metric, "+z.3f"))
+def number(value: float, metric: str = "payoff", decimals: int | None = None) -> str:
+    """A score as text. A cost has no sign, and by default one more decimal than a payoff."""
+    if decimals is None:
+        decimals = 4 if metric in COSTS else 3
+    return format(value, _PERCENTAGES.get(metric, f"{'' if metric in COSTS else '+'}z.{decimals}f"))
 
 
-def interval(estimate: Interval | None, metric: str = "payoff") -> str:
+def interval(estimate: Interval | None, metric: str = "payoff", decimals: int | None = None) -> str:
     if not estimate or estimate["low"] is None or estimate["high"] is None:
         return "too few deals"
     if estimate["low"] == estimate["high"]:
         return "exact"
-    return f"{number(estimate['low'], metric)} to {number(estimate['high'], metric)}"
+    return f"{number(estimate['low'], metric, decimals)} to {number(estimate['high'], metric, decimals)}"
 
 
 def figure(estimate: Interval | None, metric: str = "payoff") -> str:
@@ -99,12 +105,11 @@ def verdict(comparison: Comparison) -> str:
     return "cannot tell yet" if gap["mean"] else "cannot tell yet: no difference so far"
 
 
-def gain(comparison: Comparison) -> str:
+def gain(comparison: Comparison, unit: str) -> str:
     """A gap in favour of the first side, with the score that it is in."""
-    how = {"regret": "less regret", "payoff": "more payoff", "adjusted_payoff": "more luck-adjusted payoff"}
-    return (
-        f"{figure(comparison['difference'])} {how.get(comparison['metric'], comparison['metric'])} per hand"
-    )
+    metric = comparison["metric"]
+    how = "as regret avoided" if metric == "regret" else f"by {score_title(metric).lower()}"
+    return f"{figure(comparison['difference'])} {unit} per hand, {how}"
 
 
 def span(numbers: Iterable[int]) -> str:
@@ -135,17 +140,13 @@ def headline(summary: Summary) -> str:
             return f"Learning was stopped before it had changed the policy: {learning['stopped']}."
         return "Learning changed nothing: the policy is the one that it started from."
     if learning and (comparison := learning.get("comparison")):
-        gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
         one_seed = " This is from one learning seed, whose luck --seeds would allow for." * (repeats == 1)
-        return (
-            f"After learning, on {count} unseen {hands}: {verdict(comparison)}. "
-            f"The change is {gap} {unit} per hand, by {by}.{one_seed}"
-        )
+        outcome = f"{verdict(comparison)}. The gain is {gain(comparison, unit)}."
+        return f"After learning, on {count} unseen {hands}: {outcome}{one_seed}"
     if "match" in summary and (comparison := summary["match"].get("comparison")):
-        gap, by = figure(comparison["difference"]), score_title(comparison["metric"]).lower()
         return (
             f"With memory, over {comparison['deals']:,} matches of {summary['match']['length']:,} hands: "
-            f"{verdict(comparison)}. The change is {gap} {unit} per hand, by {by}."
+            f"{verdict(comparison)}. The gain is {gain(comparison, unit)}."
         )
     metric = best_metric(summary)
     estimate = all_scores(summary)[metric]
@@ -168,17 +169,15 @@ def headline(summary: Summary) -> str:
 
 
 def status(summary: Summary) -> str:
-    """In a few words, why a run's figure is missing or is that of an untaught agent. Otherwise empty."""
+    """Why a run's figure is missing, partial, or that of an untaught agent. Otherwise empty."""
     learning = summary.get("learning")
     if state_of(summary) == "not started":
         return "not started"
     if not summary["deals"]:
         return "not tested" if learning else ""
-    if state_of(summary) == "partial":
-        return "partial"
     if learning and learning.get("unchanged"):
         return "untaught: out of budget" if learning["stopped"] else "untaught"
-    return ""
+    return "partial" if state_of(summary) == "partial" else ""
 
 
 def _untested(summary: Summary, learning: Learning) -> str:
@@ -213,7 +212,7 @@ def columns(summary: Summary) -> dict[str, Results]:
     return {name: part for name, part in named.items() if part}
 
 
-def used_per_seed(summary: Summary, what: Literal["calls", "hands", "rollouts"]) -> int | None:
+def used_per_seed(summary: Summary, what: Used) -> int | None:
     """What learning used, on average over the seeds. None if the run did not learn, or did not count it."""
     used = summary["learning"].get(what) if "learning" in summary else None
     return None if used is None else round(used / (len(summary.get("repeats", ())) or 1))
@@ -277,8 +276,11 @@ def diagnosis(summary: Summary) -> dict[str, str]:
     if not learning or "share_learned" not in learning:
         return {}
     learned, steps = learning.get("share_learned"), learning["steps"]
+    share = (
+        "none, as the policy is unchanged" if learning.get("unchanged") else figure(learned, "share_learned")
+    )
     lines = {
-        "Share learned": figure(learned, "share_learned") if learned else "there was nothing to learn",
+        "Share learned": share if learned else "there was nothing to learn",
         "Hands reflected on": f"{steps['hands']:,}, of which {steps['mistaken']:,} held a real mistake",
         "Policies tried": f"{steps['proposed']:,}, of which {steps['better']:,} beat their parent",
         "Policies kept": f"{steps['better_kept']:,} better, {steps['worse_kept']:,} worse",
@@ -317,7 +319,7 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
         lines["Simulator"] = learning["simulator"]
     for name, control in learning.get("controls", {}).items():
         if comparison := control.get("comparison"):
-            lines[CONTROLS[name][1]] = f"{gain(comparison)}; {verdict(comparison)}"
+            lines[CONTROLS[name][1]] = f"{gain(comparison, summary['unit'])}; {verdict(comparison)}"
     for transfer in transfers_of(learning).values():
         metric = best_metric(transfer["after"])
         text = f"{score_title(metric).lower()} {figure(all_scores(transfer['after'])[metric], metric)}"

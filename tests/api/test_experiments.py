@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pandas
@@ -13,10 +11,8 @@ from helpers import command as command_line
 
 import agentpro
 from agentpro import Policy, ScriptedModel, evaluate, learn, run_experiment
-from agentpro.report import latex
-from agentpro.report.results_table import Place, tabulate
-
-needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+from agentpro.report.tables.entries import Entry, Place
+from agentpro.report.tables.questions import experiment_tables
 
 
 def experiment(text, name="x.toml"):
@@ -158,8 +154,8 @@ def test_the_best_is_marked_only_where_it_is_shown_to_be_best():
             for limit in limits
         ]
         runs = [evaluate("blackjack", model=model, hands=60, report=False) for model in models]
-        table = tabulate(runs, [Place(model.name, "model") for model in models])
-        return [row for (row, _), entry in table.entries.items() if entry.best]
+        table = experiment_tables([Entry(run, Place(run.summary["model"], "model")) for run in runs])[0]
+        return [name for name, cell in table.rows if cell.bold]
 
     assert marked(21, 16) == ["m16"]
     assert marked(21, 16, 17) == []
@@ -168,23 +164,6 @@ def test_the_best_is_marked_only_where_it_is_shown_to_be_best():
 def test_a_table_says_that_a_summarizing_run_is_not_paired():
     run = evaluate("blackjack", model=ScriptedModel(fill), summarize=True, hands=2)
     assert "not paired" in str(agentpro.table("blackjack", runs=[run]))
-
-
-@needs_latex
-def test_latex_compiles_and_fits_the_page_whatever_the_names():
-    run = evaluate("blackjack", agent="rule", hands=40)
-    rows = [f"[{number}] *50% of \\input{{x}} & _#$^~ 牌é + self-model + belief" for number in range(18)]
-    columns = [f"openai:some-provider/A_long-model-name-{number}B-Instruct" for number in range(5)]
-    places = [Place(row, column) for row in rows for column in columns]
-    Path("table.tex").write_text(
-        latex.as_latex(tabulate([run] * len(places), places, "payoff")), encoding="utf-8"
-    )
-    Path("page.tex").write_text(latex._DOCUMENT, encoding="utf-8")
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "page.tex"], capture_output=True, stdin=subprocess.DEVNULL
-    )
-    assert done.returncode == 0
-    assert not re.search(rb"Overfull|too large", done.stdout)
 
 
 def test_a_learning_curve_tests_each_budget_on_the_same_unseen_deals():
@@ -221,7 +200,7 @@ def test_a_table_plots_each_learners_pooled_curve_and_says_who_changed_nothing()
     assert table[0].summary["learning"]["curve"][-1]["results"]["regret"] == table[0].summary["regret"]
     assert len(pandas.read_csv("t/curve.csv")) == 2 * 2 * 2
     assert Path("t/curve.pdf") in table.files
-    assert "idle changed nothing" in str(table)
+    assert "It played untaught: learning changed nothing." in str(table)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_command_ranks_and_writes_its_files(cli):
     assert found["level"] == pytest.approx(1 - 0.05 / 3)
     folder = Path("save/tournament-limit-holdem")
     assert json.loads((folder / "tournament.json").read_text()) == found
-    assert "| -0.750 (-0.750 to -0.750) |" in (folder / "tournament.md").read_text()
+    assert "**+0.75 (+0.34 to +1.16)**" in (folder / "tournament.md").read_text()
     assert (folder / "ranking.png").is_file()
 
 
@@ -111,8 +111,8 @@ def test_equal_entrants_are_seldom_told_apart():
     wins = ranks = 0
     for _ in range(200):
         margins = {pair: dict(enumerate(generator.normal(size=40))) for pair in combinations(names, 2)}
-        wins += any(pair.winner for pair in cross_table(margins))
-        ranks += any((one.best_rank, one.worst_rank) != (1, 5) for one in rank(names, margins))
+        wins += any(pair.winner for pair in cross_table(margins, 1))
+        ranks += any((one.best_rank, one.worst_rank) != (1, 5) for one in rank(names, margins, 1))
     assert 0 < wins <= 16
     assert 0 < ranks <= 16
 

@@ -63,8 +63,8 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     assert 0.6 < len(server.bodies) / expected < 1.4
     frame = pandas.read_csv("t/table.csv")
     assert frame["regret_mean"].tolist() == pytest.approx([row["regret"]["mean"] for row in rows])
-    assert r"b\_\allowbreak{}1" in Path("t/table.tex").read_text(encoding="utf-8")
-    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 5 + 9 + 8
+    assert r"b\_1" in Path("t/table.tex").read_text(encoding="utf-8")
+    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 5 + 8
 
 
 def test_the_holdem_table_is_the_papers(server, cli):

@@ -119,14 +119,14 @@ def test_an_experiment_at_several_games_gives_shares_stalls_and_curves():
     assert changed.summary["learning"]["unchanged"]
 
     markdown = Path("b/table.md").read_text(encoding="utf-8")
-    header, _, row = markdown.splitlines()[:3]
-    assert header == "| Method | blackjack-31-24-hidden | Rule changes | blackjack | Mean |"
-    assert re.match(r"\| stubborn \| 100% .* \| 0% \(untaught\) \| nothing to learn \| 50% ", row)
-    assert "| Rule changes | Placebo | 0, of which 0 held a real mistake |" in markdown
+    assert "| Method | blackjack-31-24-hidden | Rule changes | blackjack | Mean |" in markdown
+    assert re.search(r"\| stubborn \| 100% .* \| unchanged \| nothing to learn \| 50% ", markdown)
+    diagnostics = Path("b/diagnostics.md").read_text(encoding="utf-8")
+    assert re.search(r"\| Rule changes, Placebo.* \| 0, of which 0 held a real mistake \|", diagnostics)
     assert "nothing to learn" in Path("b/table.tex").read_text(encoding="utf-8")
     assert "steps_better_kept" in Path("b/table.csv").read_text(encoding="utf-8")
     assert Path("b/curve.png").exists()
-    assert markdown.count("Protocol: default") == 1
+    assert diagnostics.count("Protocol: default") == 1
 
 
 def test_a_game_can_only_come_after_an_earlier_one():

@@ -8,11 +8,14 @@ from helpers import ROOT, fill, total
 
 from agentpro import Reply, ScriptedModel, table
 from agentpro.report import words
-from agentpro.report.authors_results import authors_results
+from agentpro.report.tables.authors import authors_results
 
 
 def texts():
-    return [Path("t", name).read_text(encoding="utf-8") for name in ("table.md", "table.tex", "table.csv")]
+    return [
+        Path("t", name).read_text(encoding="utf-8")
+        for name in ("table.md", "table.tex", "table.csv", "diagnostics.md")
+    ]
 
 
 def test_bold_must_beat_the_baselines_too():
@@ -23,17 +26,16 @@ def test_bold_must_beat_the_baselines_too():
         )
 
     options = {"models": [ScriptedModel(script)], "hands": 100, "report": False, "out": "t"}
-    assert table("blackjack", methods="vanilla,cot", **options).layout.entries["Vanilla", "scripted"].best
-    layout = table("blackjack", methods="vanilla,cot,rule", **options).layout
-    assert not any(entry.best for entry in layout.entries.values())
+    for methods, expected in ("vanilla,cot", ["Vanilla"]), ("vanilla,cot,rule", []):
+        scores = table("blackjack", methods=methods, **options).tables[0]
+        assert [name for name, cell in scores.rows if cell.bold] == expected
 
 
 def test_a_learner_that_ran_out_of_calls_is_not_said_to_have_changed_nothing():
     options = {"methods": "agent-pro", "hands": 3, "learn_calls": 4, "seeds": [1, 2], "out": "t"}
     [run] = table("blackjack", models=[ScriptedModel(fill)], **options)
-    for text in texts():
-        assert "untaught: out of budget" in text
-        assert "changed nothing" not in text
+    assert not any("changed nothing" in text for text in texts())
+    assert "untaught: out of budget" in texts()[2]
     assert "--learn-calls 4 is spent" in texts()[0]
     assert "stopped before it had changed the policy" in words.headline(run.summary)
 
@@ -47,7 +49,7 @@ def test_rows_and_seeds_that_a_budget_never_reached_are_not_counted():
     assert (len(erl.repeats), erl.summary["deals"]) == (2, 3)
     assert words.headline(reflexion.summary) == f"Not started: --max-calls {calls} is spent."
     for text in texts()[:2]:
-        assert (text.count("pools"), text.count("pools 2 learning seeds")) == (1, 1)
+        assert "over 3 test hands for each of 2 learning seeds" in text
         assert "not started" in text
         assert "changed nothing" not in text
 
@@ -63,13 +65,13 @@ def test_the_cost_of_learning_is_per_seed_and_that_of_play_per_hand():
     ]
     learning, taught_test, untaught_test = 4, 4, 4
     assert erl.summary["cost"] == pytest.approx(2 * (learning + taught_test) + untaught_test)
-    assert "| 1.000000 | 4.0000 | 20.0000 |" in texts()[0]
+    assert "| 1.000000 | 4.0000 | 20.0000 |" in texts()[3]
 
 
 def test_the_authors_figures_stand_beside_a_models_blackjack_table_and_agree_with_the_docs():
     made = table("blackjack", models=[ScriptedModel(fill)], methods="vanilla", hands=2, out="t")
     assert "not taken from the paper's text" in texts()[0]
     docs = (ROOT / "docs" / "results.md").read_text(encoding="utf-8").replace("−", "-")
-    for _, *cells in authors_results(made.rows).rows:
-        assert " | ".join(cells).replace("%", "") in docs
+    for _, *cells in authors_results(made.rows).printed():
+        assert " | ".join(map(str, cells)).replace("%", "") in docs
     assert authors_results(table("blackjack", methods="rule", hands=2, out="bots").rows) is None

@@ -10,11 +10,13 @@ from agentpro.core.results import Comparison
 from agentpro.evaluation.comparison import mismatch
 from agentpro.evaluation.estimates import joint_level, verdict
 from agentpro.evaluation.scores import Scores
-from agentpro.report import grids, words
+from agentpro.report import words
 from agentpro.report.page.overview import is_imported
+from agentpro.report.tables.model import Grid
+from agentpro.report.tables.runs import COST_TITLES, every_score
 from agentpro.storage.runs import Run
 
-_NOT_IN_A_LOG = ("Calls", "Fallbacks", *grids.COST_TITLES)
+_NOT_IN_A_LOG = ("Calls", "Fallbacks", *COST_TITLES)
 
 
 @dataclass
@@ -33,7 +35,7 @@ class Verdict:
 class Comparisons:
     """What the Comparison view shows. Each row of `results` starts with the name of its run."""
 
-    results: grids.Grid
+    results: Grid
     verdicts: list[Verdict]
     notes: list[str]
     left_out: list[str]
@@ -87,15 +89,16 @@ def _method(found: Sequence[Comparison]) -> list[str]:
     return notes
 
 
-def _results(runs: Sequence[Run], names: Sequence[str]) -> grids.Grid:
-    grid = grids.results(runs)
-    rows = []
-    for run, name, row in zip(runs, names, grid.rows, strict=True):
-        cells = {title: "–" if cell == "none" else cell for title, cell in zip(grid.header, row, strict=True)}
-        if is_imported(run):
-            cells |= {title: "unknown" for title in _NOT_IN_A_LOG if title in cells}
-        rows.append(list((cells | {"Run": name}).values()))
+def _results(runs: Sequence[Run], names: Sequence[str]) -> Grid:
+    grid = every_score(runs, names)
+    rows = [
+        [
+            "unknown" if is_imported(run) and title in _NOT_IN_A_LOG else cell
+            for title, cell in zip(grid.header, row, strict=True)
+        ]
+        for run, row in zip(runs, grid.rows, strict=True)
+    ]
     imports = [
         f"{name} is imported from a log." for run, name in zip(runs, names, strict=True) if is_imported(run)
     ]
-    return grids.Grid(grid.header, rows, [grid.notes[0], *imports, *grids.notes(runs, names)])
+    return Grid(grid.header, rows, [grid.notes[0], *imports, *grid.notes[1:]])

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from agentpro.core.records import Decision
 from agentpro.core.results import CalibrationBin
 from agentpro.report.forecasts import forecast_grid
-from agentpro.report.grids import Grid
 from agentpro.report.page.phases import Test
+from agentpro.report.tables.model import Grid
 
 
 @dataclass

@@ -9,8 +9,9 @@ from agentpro.core.results import Mistake, Summary, all_scores
 from agentpro.core.text import counted
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.report import words
-from agentpro.report.grids import Grid, seat_results
 from agentpro.report.page.phases import Test
+from agentpro.report.tables.model import Grid
+from agentpro.report.tables.runs import seat_results
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
 

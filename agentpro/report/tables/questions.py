@@ -1,0 +1,234 @@
+"""An experiment's tables, one for each question that it answers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from agentpro.core.results import PRECISE_FIRST, Interval, all_scores, lower_is_better, state_of, transfers_of
+from agentpro.evaluation.comparison import mismatch
+from agentpro.evaluation.diagnosis import NEAR_OPTIMAL, mean_share
+from agentpro.evaluation.estimates import verdict
+from agentpro.evaluation.summary import MANY_FALLBACKS
+from agentpro.report import words
+from agentpro.report.tables.authors import authors_results
+from agentpro.report.tables.entries import Entry, by_column, most_precise, scores_by_game, with_untaught
+from agentpro.report.tables.model import Cell, Grid
+
+Columns = Mapping[str, Sequence[Entry]]
+
+_CONTROL_RULES = {
+    "tally": "the tally's own rules, found from the same hands",
+    "first_playbook": "the playbook that the model wrote before it saw any hand",
+}
+
+
+def experiment_tables(entries: Sequence[Entry], wanted: str | None = None) -> list[Grid]:
+    """The tables that the results allow. The first gives the score."""
+    entries = with_untaught(entries)
+    columns, scores = by_column(entries), scores_by_game(entries, wanted)
+    grids: list[Grid | None] = []
+    for score in dict.fromkeys(scores.values()):
+        alike = {title: column for title, column in columns.items() if scores[column[0].game] == score}
+        grids.append(_score_table(alike, score))
+    grids += [_shares_learned(columns), *(_gain_over(control, columns) for control in words.CONTROLS)]
+    grids += [_learning_used(columns), *_transfer_tables(entries), *_seat_tables(entries)]
+    grids.append(authors_results([entry.run for entry in entries]))
+    return [grid for grid in grids if grid and grid.rows]
+
+
+def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], caption: str) -> Grid:
+    """Methods down the side, and baselines under them. Rows and columns with no cell are left out."""
+    cells, is_baseline = {}, {}
+    for title, column in columns.items():
+        for entry in column:
+            if cell := cell_of(title, entry):
+                cells[entry.place.row, title] = replace(cell, link=entry.link)
+                is_baseline[entry.place.row] = not (entry.place.column or entry.learning)
+    titles = list(dict.fromkeys(title for _, title in cells))
+    names = sorted(is_baseline, key=is_baseline.__getitem__)
+    rows: list[list[str | Cell]] = [
+        [name, *(cells.get((name, title), Cell()) for title in titles)] for name in names
+    ]
+    return Grid(["Method", *titles], rows, caption=caption, baselines=sum(is_baseline.values()))
+
+
+def _cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
+    """A figure of the entry's run, with the few notes that change its reading."""
+    summary = entry.run.summary
+    if state_of(summary) == "not started" or not (estimate or entry.results["deals"]):
+        return Cell(text=words.status(summary) or "–", notes=(f"Stopped early: {summary['stopped']}.",))
+    return Cell(estimate, score, notes=tuple(_notes(entry)))
+
+
+def _notes(entry: Entry) -> Iterator[str]:
+    summary, results, learning = entry.run.summary, entry.results, entry.learning
+    if state_of(summary) == "partial" and not entry.untaught:
+        yield f"Stopped early: {summary['stopped']}."
+    if results["fallbacks"] > MANY_FALLBACKS * sum(results["actions"].values()):
+        yield f"FALLBACKS: over {MANY_FALLBACKS:.0%} of its moves were fallbacks, not choices."
+    if entry.run.settings.get("split") == "train":
+        yield "It learned as it played, on training deals, so it is not paired with other rows."
+    if not learning:
+        return
+    if learning.get("unchanged"):
+        why = f"was stopped, as {learning['stopped']}" if learning["stopped"] else "changed nothing"
+        yield f"It played untaught: learning {why}."
+    elif len(entry.run.repeats) <= 1:
+        yield "From one learning seed, so the interval leaves out the luck of learning."
+    if "simulator" in learning:
+        yield "Learning used the game's simulator."
+
+
+def _score_table(columns: Columns, score: str) -> Grid:
+    best = {title: _clear_best(column, score) for title, column in columns.items()}
+    entries = [entry for column in columns.values() for entry in column]
+
+    def cell_of(title: str, entry: Entry) -> Cell:
+        return replace(_cell(entry, all_scores(entry.results).get(score), score), bold=entry is best[title])
+
+    direction = "Lower" if any(lower_is_better(entry.results, score) for entry in entries) else "Higher"
+    bold = "; bold beats every other row of its column by a paired test" * any(best.values())
+    grid = _by_method(columns, cell_of, f"{_measure(entries, score)} {direction} is better{bold}.")
+    if any(
+        mismatch(column[0].run, entry.run, deals=False) for column in columns.values() for entry in column
+    ):
+        grid.notes.append(
+            "(!) Some rows differ in game, seats, opponents or rotation, and are not comparable."
+        )
+    return replace(grid, header=[title or words.score_title(score) for title in grid.header])
+
+
+def _measure(entries: Sequence[Entry], score: str) -> str:
+    """The sentence that says what a table's figures are."""
+    summaries = [entry.run.summary for entry in entries]
+    games = {summary["game"] for summary in summaries}
+    where = f" at {summaries[0]['game']}" if len(games) == 1 else ""
+    units = " or ".join(dict.fromkeys(summary["unit"] for summary in summaries))
+    unit = f", in {units} per hand" if score in PRECISE_FIRST else ""
+    tested = [one for one in summaries if one["deals"] and state_of(one) != "not started"]
+    hands = words.span([count for one in tested for count in words.hands_by_seed(one)] or [0])
+    pooled = [len(entry.run.repeats) for entry in entries if len(entry.run.repeats) > 1]
+    seeds = f" for each of {words.span(pooled)} learning seeds" if pooled else ""
+    return f"{words.score_title(score)}{where}{unit}, over {hands} test hands{seeds}, with 95% intervals."
+
+
+def _clear_best(column: Sequence[Entry], score: str) -> Entry | None:
+    """The entry with the best mean, if a paired test at 95% has it beat each of the others."""
+    means = [estimate["mean"] for entry in column if (estimate := all_scores(entry.results).get(score))]
+    if len(column) < 2 or len(means) < len(column):
+        return None
+    best = column[means.index(min(means) if lower_is_better(column[0].results, score) else max(means))]
+    for rival in (entry for entry in column if entry is not best):
+        if mismatch(best.run, rival.run, deals=True):
+            return None
+        if verdict(best.scores, rival.scores, score=score)["verdict"] != "better":
+            return None
+    return best
+
+
+def _shares_learned(columns: Columns) -> Grid:
+    def cell_of(_: str, entry: Entry) -> Cell | None:
+        if not (entry.learning and "share_learned" in entry.learning):
+            return None
+        cell = _cell(entry, entry.learning["share_learned"], "share_learned")
+        if cell.estimate and entry.learning.get("unchanged"):
+            return Cell(text="unchanged")
+        return cell if entry.learning["share_learned"] else Cell(text="nothing to learn")
+
+    caption = (
+        "The share of the untaught agent's regret that learning removed, with 95% intervals. "
+        f"Where that regret is under {NEAR_OPTIMAL}, there is nothing to learn."
+    )
+    grid = _by_method(columns, cell_of, caption)
+    if len(grid.header) <= 2 or not any(column[0].game for column in columns.values()):
+        return grid
+    return replace(grid, header=[*grid.header, "Mean"], rows=[[*row, _mean_share(row)] for row in grid.rows])
+
+
+def _mean_share(row: Sequence[str | Cell]) -> Cell:
+    """The mean over the games with something to learn, if the row has a result at every game."""
+    cells = [cell for cell in row if isinstance(cell, Cell) and cell.text != "nothing to learn"]
+    if not any(cell.estimate for cell in cells) or not all(
+        c.estimate or c.text == "unchanged" for c in cells
+    ):
+        return Cell()
+    shares = [cell.estimate or Interval(mean=0, low=0, high=0) for cell in cells]
+    return Cell(mean_share(shares), "share_learned")
+
+
+def _gain_over(control: str, columns: Columns) -> Grid:
+    def cell_of(_: str, entry: Entry) -> Cell | None:
+        tested = entry.learning.get("controls", {}).get(control) if entry.learning else None
+        if not (tested and (comparison := tested.get("comparison"))):
+            return None
+        return replace(_cell(entry, comparison["difference"]), bold=comparison["verdict"] == "better")
+
+    caption = (
+        f"{words.CONTROLS[control][1]}: the taught agent's gain per hand over {_CONTROL_RULES[control]}, "
+        "on the same test deals. Intervals are 95%, and bold is a clear gain."
+    )
+    return _by_method(columns, cell_of, caption)
+
+
+def _learning_used(columns: Columns) -> Grid:
+    def cell_of(_: str, entry: Entry) -> Cell | None:
+        used = [words.used_per_seed(entry.run.summary, what) for what in words.USED]
+        return entry.learning and Cell(text=" / ".join("?" if one is None else f"{one:,}" for one in used))
+
+    caption = "What learning used: model calls / hands / simulated rollouts. Each is the mean for one seed."
+    return _by_method(columns, cell_of, caption)
+
+
+def _transfer_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
+    """For each game, the opponents that a learner was trained against, by those it was tested against."""
+    tested = [entry for entry in entries if entry.learning and transfers_of(entry.learning)]
+    for alike in _grouped(tested, lambda entry: entry.run.summary["game"]):
+        by_entry = []
+        for entry in alike:
+            summary = entry.run.summary
+            others = {
+                tuple(one["opponents"]): one["after"] for one in transfers_of(summary["learning"]).values()
+            }
+            by_entry.append(others | {tuple(summary["opponents"]): summary})
+        score = most_precise([one for tests in by_entry for one in tests.values() if one["deals"]])
+        tables = sorted({opponents for tests in by_entry for opponents in tests})
+        rows: list[list[str | Cell]] = []
+        for entry, tests in zip(alike, by_entry, strict=True):
+            found = [all_scores(tests[table]).get(score) if table in tests else None for table in tables]
+            cells = [_cell(entry, estimate, score) if estimate else Cell() for estimate in found]
+            rows.append([_method(entry, alike), _named(entry.run.summary["opponents"]), *cells])
+        caption = f"{_measure(alike, score)} Each column is a test against those opponents."
+        yield Grid(["Method", "Trained against", *map(_named, tables)], rows, caption=caption)
+
+
+def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
+    """At each Hold'em table, and any other of three or more, what every seat won."""
+    for alike in _grouped(entries, lambda entry: (entry.game, *entry.run.summary["opponents"])):
+        summary = alike[0].run.summary
+        if len(summary["opponents"]) < 2 and "limit-holdem" not in summary["game"]:
+            continue
+        rows: list[list[str | Cell]] = []
+        for entry in alike:
+            own = _cell(entry, entry.results["payoff"])
+            others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
+            rows.append([_method(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
+        header = ["Method", "The method", *(_named([name]) for name in summary["opponents"])]
+        caption = (
+            f"{_measure(alike, 'payoff')} Each row gives what every player at its table won, luck included."
+        )
+        yield Grid(header, rows, caption=caption)
+
+
+def _grouped(entries: Sequence[Entry], key: Callable[[Entry], object]) -> list[list[Entry]]:
+    groups: dict[object, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return list(groups.values())
+
+
+def _method(entry: Entry, among: Sequence[Entry]) -> str:
+    has_several_models = len({other.place.column for other in among} - {""}) > 1
+    return ", ".join(filter(None, [entry.place.row, entry.place.column * has_several_models]))
+
+
+def _named(opponents: Sequence[str]) -> str:
+    return ", ".join(name.partition("@")[0] for name in opponents)

@@ -1,0 +1,161 @@
+"""Tables about any stored runs: every score of each, the notes on how they were made, and their verdicts."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from agentpro.core.results import PRECISE_FIRST, Comparison, Summary, all_scores, best_metric, state_of
+from agentpro.evaluation.comparison import distinct_names, mismatch
+from agentpro.experiments.protocol import protocol_of
+from agentpro.report import words
+from agentpro.report.tables.model import Grid
+from agentpro.storage.runs import Run
+
+COST_TITLES = ("Cost of play, per hand", "Cost of learning, per seed", "All spending")
+
+_PROTOCOLS = {
+    "paper": "Protocol: the paper's (reflection on single losses with all cards shown, any gain accepted).",
+    "default": "Protocol: default, not the paper's.",
+}
+
+
+def every_score(runs: Sequence[Run], names: Sequence[str]) -> Grid:
+    """A row for each run, with all its scores, counts and costs."""
+    by_run = [_figures(run.summary) for run in runs]
+    titles = list(dict.fromkeys(title for figures in by_run for title in figures))
+    rows, priced = [], any(run.summary["cost"] is not None for run in runs)
+    for name, run, figures in zip(names, runs, by_run, strict=True):
+        counts = (f"{run.summary[count]:,}" for count in ("hands", "total_calls", "fallbacks"))
+        costs = _costs(run.summary) if priced else []
+        rows.append([name, *(figures.get(title, "–") for title in titles), *counts, *costs])
+    units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
+    note = f"Payoffs are {units} per hand, with 95% intervals."
+    if priced:
+        note += " All spending covers every seed, and the tests of the untaught agent and of a curve."
+    header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *COST_TITLES * priced]
+    return Grid(header, rows, [note, *warnings(runs, names), *_by_remark(names, map(_remarks, runs))])
+
+
+def _figures(summary: Summary) -> dict[str, str]:
+    if state_of(summary) == "not started":
+        return {}
+    scores = all_scores(summary).items()
+    figures = {words.score_title(name): words.figure(estimate, name) for name, estimate in scores if estimate}
+    payoffs = zip(summary["opponents"], summary["opponent_payoffs"], strict=False)
+    for number, (name, payoff) in enumerate(payoffs, 1):
+        figures[f"Opponent {number}: {name.partition('@')[0]}"] = words.figure(payoff)
+    return figures
+
+
+def _costs(summary: Summary) -> list[str]:
+    """The cells under `COST_TITLES`."""
+
+    def shown(cost: float | None, form: str, *, applies: bool = True) -> str:
+        if not (applies and summary["total_calls"]):
+            return "–"
+        return "unknown" if cost is None else format(cost, form)
+
+    return [
+        shown(summary.get("cost_per_hand"), ".6f", applies=summary["hands"] > 0),
+        shown(words.cost_of_learning(summary), ".4f", applies="learning" in summary),
+        shown(summary["cost"], ".4f"),
+    ]
+
+
+def warnings(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
+    """What a reader of those runs, which go by those names, must know."""
+    lines = _by_remark(names, (run.summary["warnings"] for run in runs))
+    if any(mismatch(runs[0], run, deals=False) for run in runs):
+        lines.append(
+            "These runs differ in game, seats, opponents or rotation, so their rows are not comparable."
+        )
+    return [f"(!) {line}" for line in lines]
+
+
+def _by_remark(names: Sequence[str], remarks: Iterable[Iterable[str]]) -> list[str]:
+    """Each remark once, with the names of the rows that it is about."""
+    about: dict[str, list[str]] = defaultdict(list)
+    for name, own in zip(names, remarks, strict=True):
+        for remark in own:
+            about[remark].append(name)
+    return [
+        f"{'Every row' if len(rows) == len(names) > 1 else '; '.join(rows)}: {text}"
+        for text, rows in about.items()
+    ]
+
+
+def _remarks(run: Run) -> Iterator[str]:
+    """How a run was made: its protocol, its sampling, its seeds, and any help from a simulator."""
+    summary, settings = run.summary, run.settings
+    if state_of(summary) == "not started":
+        yield f"Not started: {summary['stopped']}."
+        return
+    if model := settings.get("model"):
+        yield _PROTOCOLS[protocol_of(settings)]
+        dropped = summary.get("dropped_settings", {}).get(model, ())
+        values = {name: settings.get(name) for name in ("temperature", "top_p") if name not in dropped}
+        sent = [f"{name.replace('_', '-')} {value:g}" for name, value in values.items() if value is not None]
+        yield f"Sampling: {model.partition(' ')[0]} at {', '.join(sent) or 'its default'}."
+    for model, answerers in summary.get("served_models", {}).items():
+        yield f"Answered by: {', '.join(answerers)} for {model.partition(' ')[0]}."
+    if settings.get("split") == "train":
+        yield "It learned as it played, on training deals, so it is not paired with other rows."
+    if not (learning := summary.get("learning")):
+        return
+    if len(run.repeats) > 1:
+        yield f"It pools {len(run.repeats)} learning seeds; its intervals include their spread."
+    else:
+        yield "It is from one learning seed; its interval leaves out the luck of learning."
+    if "simulator" in learning:
+        yield f"It used the simulator: {learning['simulator']}."
+    if learning["stopped"]:
+        change = "before it had changed the policy" if learning.get("unchanged") else "part-way"
+        yield f"It stopped learning {change}: {learning['stopped']}."
+    elif learning.get("unchanged"):
+        yield "It changed nothing, so it played untaught."
+
+
+def stalls(runs: Sequence[Run], names: Sequence[str]) -> Grid:
+    """How each step of each learner went, in the games that are graded exactly."""
+    found = {
+        name: lines for run, name in zip(runs, names, strict=True) if (lines := words.diagnosis(run.summary))
+    }
+    titles = list(dict.fromkeys(title for lines in found.values() for title in lines))
+    rows = [[name, *(lines.get(title, "") for title in titles)] for name, lines in found.items()]
+    return Grid(["Run", *titles], rows, ["Where learning stalled. The counts are over all of a row's seeds."])
+
+
+def seat_results(summary: Summary) -> Grid:
+    """A row for each seat that the agent played in."""
+    metric, rows = best_metric(summary), []
+    for seat in summary["seats"]:
+        rows.append(
+            [f"P{seat['seat']}", f"{seat['hands']:,}", words.figure(seat["scores"].get(metric), metric)]
+        )
+        if comparison := seat.get("comparison"):
+            rows[-1] += [words.figure(comparison["difference"]), words.verdict(comparison)]
+    header = ["Seat", "Hands", words.score_title(metric), "Change by learning", "Verdict"]
+    return Grid(header[: len(rows[0])], rows)
+
+
+def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
+    """The verdicts of `compare`. The first note explains the gap, and the others are warnings."""
+    rows = [
+        [
+            pair["first"],
+            pair["second"],
+            words.figure(pair["difference"]),
+            words.score_title(pair["metric"]).lower(),
+            f"{pair['deals']:,}",
+            words.verdict(pair),
+        ]
+        for pair in found
+    ]
+    gap = "how much better the first scores per hand"
+    if found[0]["metric"] in PRECISE_FIRST:
+        gap = f"how many more {runs[0].summary['unit']} per hand the first wins"
+    pairing = "on shared deals" if found[0]["paired"] else "on different deals"
+    level = f"The {len(found)} intervals hold together at 95%." if len(found) > 1 else "The interval is 95%."
+    if found[0].get("sequential"):
+        level += " That holds however often you look."
+    notes = [f"The gap is {gap}, {pairing}. {level}", *warnings(runs, distinct_names(runs))]
+    return Grid(["First", "Second", "Gap", "By", "Deals", "The first is"], rows, notes)
