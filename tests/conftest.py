@@ -62,3 +62,11 @@ def cli(capsys, monkeypatch):
         return Result(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing and typesetting take longer than a small run does."""
+    for drawing in "figures.draw_table", "figures.draw_curves":
+        monkeypatch.setattr(f"agentpro.report.{drawing}", lambda *_: [])
+    monkeypatch.setattr("agentpro.report.tables.latex.compile_table", lambda *_: False)

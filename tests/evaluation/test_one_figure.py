@@ -135,7 +135,7 @@ def test_runs_whose_opponent_changed_unseen_are_not_compared(monkeypatch):
 
 
 def test_a_run_that_made_no_call_is_not_started_whatever_hands_needed_none():
-    options = {"opponents": "always-fold", "seat": 0, "before": True, "max_calls": 0, "baseline": False}
+    options = {"opponents": "always-fold", "seat": 1, "before": True, "max_calls": 0, "baseline": False}
     model = ScriptedModel(stay_in)
     made = agentpro.table("leduc-holdem", models=[model], methods=[teaching(1)], report=False, **options)
     assert made[0].summary["hands"] > 0
@@ -186,7 +186,7 @@ def test_the_summary_compare_the_tables_and_the_page_give_one_estimate(seed):
     )
     page = Path("t/report.html").read_text(encoding="utf-8")
     records = list(csv.DictReader(Path("t/table.csv").read_text(encoding="utf-8").splitlines()))
-    cells = {name: cell for name, cell in made.tables[0].rows}
+    cells = dict(made.tables[0].rows)
     for run, cell in zip(made, [cells["random"], cells["teach"]], strict=True):
         assert cell.estimate == all_scores(run.summary)[cell.score]
         for one in [run, *run.repeats]:
