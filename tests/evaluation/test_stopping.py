@@ -75,7 +75,7 @@ def test_a_sequential_comparison_is_wider_by_the_sequences_factor():
 
 def test_stopping_early_keeps_the_error_rate_that_looking_with_plain_intervals_breaks(monkeypatch):
     values = np.random.default_rng(0).normal(size=5000)
-    assert stopped_coverage(values, "payoff", 200, runs=300) > 0.92
-    assert sequential_false_alarms(values, 2000, runs=200) <= 0.05
+    assert stopped_coverage(values, "payoff", 1, 200, runs=300) > 0.92
+    assert sequential_false_alarms(values, 1, 2000, runs=200) <= 0.05
     monkeypatch.setattr(stats, "anytime_level", lambda _: 0.95)
-    assert sequential_false_alarms(values, 2000, runs=200) > 0.12
+    assert sequential_false_alarms(values, 1, 2000, runs=200) > 0.12

@@ -59,4 +59,5 @@ def test_seeds_repeat_the_learning_and_share_the_test():
     assert pooled["mean"] == pytest.approx(np.mean([regret["mean"] for regret in regrets]))
     assert pooled["high"] - pooled["low"] > min(regret["high"] - regret["low"] for regret in regrets)
     more = learn("blackjack", seeds=[1, 2, 3, 4], **options)
-    assert [repeat.summary["model_calls"] > 0 for repeat in more.repeats] == [False, False, False, True]
+    *earlier, added = (repeat.summary for repeat in more.repeats)
+    assert ([summary["model_calls"] for summary in earlier], added["hands"]) == ([0, 0, 0], 100)

@@ -41,13 +41,13 @@ def test_a_learner_that_ran_out_of_calls_is_not_said_to_have_changed_nothing():
 
 
 def test_rows_and_seeds_that_a_budget_never_reached_are_not_counted():
-    options = {"methods": "erl,reflexion", "hands": 3, "train_deals": 2, "seeds": [1, 2, 3], "out": "t"}
+    options = {"methods": "erl,placebo", "hands": 3, "train_deals": 2, "seeds": [1, 2, 3], "out": "t"}
     model = ScriptedModel(fill)
     whole = table("blackjack", models=[model], **options | {"out": "whole"})
     calls = sum(seed.summary["total_calls"] for seed in whole[0].repeats[:2])
-    erl, reflexion = table("blackjack", models=[model], max_calls=calls, **options)
+    erl, placebo = table("blackjack", models=[model], max_calls=calls, **options)
     assert (len(erl.repeats), erl.summary["deals"]) == (2, 3)
-    assert words.headline(reflexion.summary) == f"Not started: --max-calls {calls} is spent."
+    assert words.headline(placebo.summary) == f"Not started: --max-calls {calls} is spent."
     for text in texts()[:2]:
         assert "over 3 test hands for each of 2 learning seeds" in text
         assert "not started" in text

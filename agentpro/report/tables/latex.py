@@ -13,7 +13,7 @@ from agentpro.core.text import plain
 from agentpro.report.tables.model import Grid, Printed
 
 _COLUMNS_PER_FLOAT = 8
-_LINES_PER_FLOAT = 44
+_LINES_PER_FLOAT = 36
 _LETTERS_OF_A_NAME = 32
 _LETTERS_OF_A_TITLE = 14
 _FIGURES_ON_ONE_LINE = 2  # With more in a row, each interval goes under its mean.
