@@ -102,7 +102,8 @@ class _Handler(BaseHTTPRequestHandler):
         return reply | {"usage": USAGE | {"prompt_tokens": tokens}}
 
     def answer(self, status, body, headers):
-        data = (body if isinstance(body, str) else json.dumps(body)).encode()
+        text = body if isinstance(body, str | bytes) else json.dumps(body)
+        data = text.encode() if isinstance(text, str) else text
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",

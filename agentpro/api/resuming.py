@@ -1,11 +1,9 @@
 """Go on with a run or an experiment from its folder alone."""
 
-import ipaddress
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from agentpro.api import recipes
 from agentpro.api.experiment import Experiment, with_paths
@@ -23,6 +21,7 @@ from agentpro.core.policy import normalize_name
 from agentpro.core.text import plain
 from agentpro.games.networks import RENAMED_NETWORKS
 from agentpro.models.config import read_config
+from agentpro.models.served.endpoint import is_loopback
 from agentpro.report.tournament import Tournament
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import SERVER
@@ -168,13 +167,5 @@ def _risks(experiment: Experiment) -> Iterator[str]:
         servers += [{"model": model.spec, **model.settings} for model in read_config(config).values()]
     for server in servers:
         url, variable = server.get("base_url"), server.get("api_key_env")
-        if (url or variable) and not _is_this_machine(url):
+        if (url or variable) and not is_loopback(url):
             yield f"send {variable or 'your key'} to {url or server['model']}"
-
-
-def _is_this_machine(url: Any) -> bool:
-    try:
-        host = urlsplit(str(url)).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -56,6 +56,14 @@ def explain(error: ValidationError) -> str:
     return (f"{place}: " if place else "") + problem.removeprefix("Value error, ")
 
 
+def causes(error: BaseException) -> list[BaseException]:
+    """The error, then what caused it, and so on down to the root."""
+    chain = [error]
+    while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
 def describe_exception(error: BaseException) -> str:
     """An exception on one line, with the file and line of the user's code that it came from."""
     libraries = (str(Path(__file__).parent.parent), *map(sysconfig.get_path, ("stdlib", "purelib")), "<")

@@ -73,6 +73,7 @@ def test_flags_fill_in_what_a_named_model_leaves_out_but_never_a_key_or_an_addre
         "messages": 0,
         "temperature": 0.5,
         "max_tokens": 7,
+        "stream": False,
     }
     assert "of-openai" not in str(server.headers)
 

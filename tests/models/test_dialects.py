@@ -14,7 +14,7 @@ from agentpro.core.model import CUT_OFF, UNPARSED, Request
 from agentpro.core.sync import wait
 from agentpro.models import ModelSettings
 from agentpro.models.served import model as served
-from agentpro.models.served.dialect import REASONING_LIMIT, REPLY_LIMIT
+from agentpro.models.served.dialect import REPLY_LIMIT
 
 STAND = completion("Action: stand")
 BOTH = "`temperature` and `top_p` cannot both be specified for this model."
@@ -133,7 +133,7 @@ def test_a_runaway_reply_is_bounded_and_a_reasoning_model_gets_more_room(server)
     thinking = 200, completion("", "length", reasoning="Well"), {}
     server.fault = lambda number: thinking if server.bodies[-1]["max_tokens"] < 9000 else (200, STAND, {})
     assert ask(model_on(server))[0].text == "Action: stand"
-    assert server.bodies[-1]["max_tokens"] == REASONING_LIMIT
+    assert [body["max_tokens"] for body in server.bodies[1:]] == [2048, 4096, 8192, 16384]
     assert ask(model_on(server, max_tokens=50))[0].problem == CUT_OFF
 
 
@@ -205,13 +205,3 @@ def test_extra_headers_are_sent_and_kept_secret(server, monkeypatch):
         with pytest.raises(AgentProError, match="redirects"):
             ask(model_on(server, headers_env={"X-Gateway": "GATEWAY_KEY"}))
     assert not other.bodies
-
-
-def test_a_request_goes_through_the_proxy_that_the_environment_names(server, monkeypatch):
-    with Server() as proxy:
-        monkeypatch.setenv("http_proxy", f"127.0.0.1:{proxy.server_port}")
-        monkeypatch.setenv("no_proxy", "")
-        ask(model_on(server))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        ask(model_on(server))
-    assert (proxy.paths, len(proxy.bodies), len(server.bodies)) == ({f"{server.url}/chat/completions"}, 1, 1)

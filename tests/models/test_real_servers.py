@@ -189,6 +189,8 @@ def test_a_slight_cut_shows_when_two_prompts_both_fill_the_context():
     ("given", "path"),
     [
         ("/", "/openai/v1/chat/completions"),
+        ("/openai/v1/responses", "/openai/v1/chat/completions"),
+        ("/openai/responses?api-version=2", "/openai/deployments/mine/chat/completions?api-version=2"),
         ("?api-version=2025-01-01", "/openai/deployments/mine/chat/completions?api-version=2025-01-01"),
         (
             "/openai/deployments/x/chat/completions?api-version=1",
@@ -228,7 +230,7 @@ def events(*deltas, finish_reason="stop"):
 def test_a_model_that_only_streams_is_streamed(server):
     stream = events({"reasoning_content": "Low."}, {"content": "Action:"}, {"content": " hit"})
     answers = {
-        None: error(400, "This model only support stream mode, please enable the stream parameter."),
+        False: error(400, "This model only support stream mode, please enable the stream parameter."),
         True: (200, stream, {"Content-Type": "text/event-stream"}),
     }
     server.fault = lambda number: answers[server.bodies[number - 1].get("stream")]
@@ -239,11 +241,14 @@ def test_a_model_that_only_streams_is_streamed(server):
         5,
         "m-1",
     )
-    with pytest.raises(Fault, match="broken stream"):
-        read_completion(stream[: stream.index('data: {"choices"')])
-    assert (
-        read_completion(events({"content": "Action: hit"}, finish_reason="model_length")).problem == CUT_OFF
-    )
+    server.fault = lambda number: (200, stream[: stream.index('data: {"choices"')], {})
+    with pytest.raises(AgentProError, match="before the reply is finished"):
+        ask(model_on(server, retries=0))
+    server.fault = lambda number: (200, 'data: {"error": {"message": "it broke"}}\n\n', {})
+    with pytest.raises(AgentProError, match="it broke"):
+        ask(model_on(server, retries=0))
+    server.fault = lambda number: (200, events({"content": "Action: hit"}, finish_reason="model_length"), {})
+    assert ask(model_on(server))[0].problem == CUT_OFF
 
 
 @seeded
@@ -254,7 +259,7 @@ def test_a_stream_reads_as_its_text_wherever_it_is_split(text, size):
         units[at : at + 2 * size].decode("utf-16-le", "surrogatepass")
         for at in range(0, len(units), 2 * size)
     ]
-    assert read_completion(events(*({"content": piece} for piece in pieces))).text == text
+    assert read_completion([{"choices": [{"delta": {"content": piece}}]} for piece in pieces]).text == text
 
 
 names = st.sampled_from(
@@ -271,8 +276,8 @@ documents = st.recursive(
 @given(documents.map(json.dumps))
 def test_any_body_is_a_reply_or_a_fault(body):
     assert refused(400, body, {"retry-after": body}).status == 400
-    with suppress(Fault):
-        assert isinstance(read_completion(body).text, str)
+    with suppress(Fault, ValueError):
+        assert isinstance(read_completion([json.loads(body)]).text, str)
 
 
 # --- Causes ---

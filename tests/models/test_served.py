@@ -110,12 +110,13 @@ def test_missing_usage_is_unknown_and_an_echoed_key_is_not_stored(server, monkey
 def test_no_sampling_setting_is_sent_unless_it_is_asked_for(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     evaluate("blackjack", model="openai:Some/Name", hands=1)
-    assert set(server.bodies[-1]) == {"model", "messages", "seed", "max_tokens"}
+    assert set(server.bodies[-1]) == {"model", "messages", "seed", "max_tokens", "stream"}
     evaluate(
         "blackjack", model="openai:Some/Name", hands=1, temperature=1, max_tokens=9, extra_body='{"a": 1}'
     )
     assert server.bodies[-1] | {"messages": 0, "seed": 0} == {
         "model": "Some/Name", "messages": 0, "seed": 0, "temperature": 1, "max_tokens": 9, "a": 1,
+        "stream": False,
     }  # fmt: skip
 
 

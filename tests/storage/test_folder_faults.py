@@ -161,8 +161,10 @@ def test_learning_is_refused_in_the_folder_of_a_play():
 
 def test_a_rerun_that_fails_leaves_no_stale_summary(cli):
     options = {"method": "erl", "train_deals": 20, "hands": 5, "out": "run", "k": 99}
-    learn("blackjack", model=ScriptedModel(fill), learn_calls=45, **options)
+    sound = ScriptedModel(fill)
     failing = ScriptedModel(lambda request: 1 / 0 if "these heuristics" in request.prompt else fill(request))
+    sound.fingerprint = failing.fingerprint = "one model"
+    learn("blackjack", model=sound, learn_calls=45, **options)
     with pytest.raises(AgentProError, match="ZeroDivisionError"):
         learn("blackjack", model=failing, **options)
     assert "has not finished" in refusal(cli("compare run run"))

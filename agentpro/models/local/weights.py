@@ -8,9 +8,8 @@ import transformers
 from huggingface_hub.errors import GatedRepoError
 from safetensors import SafetensorError
 
-from agentpro.core.errors import InputError
+from agentpro.core.errors import InputError, causes
 from agentpro.core.files import typed_path
-from agentpro.models.causes import causes
 from agentpro.models.local import int8, tuning
 from agentpro.models.local.checkpoints import fingerprint
 

@@ -1,20 +1,17 @@
-"""Read the body of a 200, whole or streamed. The SDK checks none of it."""
+"""Check a chat completion, whole or in chunks, and read its reply. The `openai` package checks nothing."""
 
-import json
-import re
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, model_validator
 
 from agentpro.core.model import CUT_OFF, REFUSAL, Reply
-from agentpro.models.served.faults import CHECK_PATH, Fault, refused
+from agentpro.core.text import well_formed
+from agentpro.models.served.faults import Fault, failed
 
 _FAILED = ("error", "insufficient_system_resource", "abort")
 _CUT_OFF = ("length", "model_length", "max_tokens")
 _FILTERED = ("content_filter", "refusal", "safety")
-_NO_SUCH_ROUTE = re.compile(
-    r"(?:no such|unknown|unexpected|invalid) (?:route|endpoint|url|path)", re.IGNORECASE
-)
 
 
 def _text(value: Any) -> str:
@@ -55,7 +52,6 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    index: int | None = None
     message: _Message | None = None
     delta: _Message | None = None
     finish_reason: str | None = None
@@ -124,22 +120,24 @@ class _Chunk(BaseModel):
     error: Any = None
 
 
-def read_completion(body: str) -> Reply:
-    """The reply in the body. Raises a Fault if it holds none, or if the server failed part-way."""
-    chunks = _chunks(body)
+def read_completion(documents: Sequence[object], *, is_whole: bool = True) -> Reply:
+    """The reply in a completion, or in the chunks of a stream. `is_whole` is false if that had no end mark.
+
+    Raises a ValueError if they are no completion, and a Fault if the server failed part-way.
+    """
+    chunks = list(map(_Chunk.model_validate, documents))
     choices = [choice for chunk in chunks for choice in (chunk.choices or [])[:1]]
-    if error := next((part.error for part in chunks if part.error), None):
-        raise _failure(error)
-    if error := next((part.error for part in choices if part.error), None):
-        raise _failure(error)
+    errors = [part.error for part in chunks] + [part.error for part in choices]
+    if any(errors):
+        raise failed(next(filter(None, errors)))
     reason = next((choice.finish_reason.lower() for choice in choices if choice.finish_reason), "")
     if reason in _FAILED:
         raise Fault(reason, f"keeps breaking off its replies, with finish_reason {reason!r}")
     messages = [message for choice in choices if (message := choice.message or choice.delta)]
     filtered = reason.startswith(_FILTERED)
     if not messages and not filtered and reason not in _CUT_OFF:
-        raise _malformed(body)
-    if _is_stream(body) and not reason and not body.rstrip().endswith("[DONE]"):
+        raise ValueError("It holds no message.")
+    if not (reason or is_whole):
         raise Fault("broken stream", "keeps ending its stream before the reply is finished")
 
     content = _joined([message.content for message in messages])
@@ -164,34 +162,5 @@ def read_completion(body: str) -> Reply:
     )
 
 
-def _is_stream(body: str) -> bool:
-    return body.lstrip().startswith(("data:", "event:", "id:", ":"))
-
-
-def _chunks(body: str) -> list[_Chunk]:
-    events = re.findall(r"^data: ?(.*\S)", body, re.MULTILINE) if _is_stream(body) else [body]
-    try:
-        return [_Chunk.model_validate(json.loads(event)) for event in events if event != "[DONE]"]
-    except (ValueError, RecursionError):
-        raise _malformed(body) from None
-
-
 def _joined(pieces: list[str]) -> str:
-    """The pieces as one text. Halves of a surrogate pair are joined, and lone ones replaced."""
-    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _failure(error: Any) -> Fault:
-    """An error inside a 200. Its code, if it is an HTTP status, says whether it will pass."""
-    code = error.get("code") if isinstance(error, dict) else None
-    status = code if isinstance(code, int) and 400 <= code < 600 else 500
-    fault = refused(status, json.dumps({"error": error}), {})
-    fault.what = "answered with an error and no chat completion"
-    fault.turned_away = False  # It may have failed after most of the work.
-    if _NO_SUCH_ROUTE.search(fault.detail):
-        fault.transient, fault.turned_away, fault.advice = False, True, CHECK_PATH
-    return fault
-
-
-def _malformed(body: str) -> Fault:
-    return Fault("bad reply", "keeps answering with something that is no chat completion", body, CHECK_PATH)
+    return well_formed("".join(pieces))

@@ -1,13 +1,14 @@
 """A served model's context: ask the server for its size, and notice a prompt that did not fit."""
 
-import json
 import re
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from agentpro.models.served.connection import Connection
 from agentpro.models.served.faults import Fault
+
+if TYPE_CHECKING:
+    from agentpro.models.served.connection import Connection
 
 OLLAMA_CONTEXT = 4096
 """What Ollama gives a model on a small machine, whatever the model could hold."""
@@ -22,38 +23,44 @@ _FEWEST_TOKENS_PER_PIECE = 0.75  # A word or a run of punctuation nearly always 
 _CONTEXT_SIZES = {2**power - spare for power in range(10, 18) for spare in (0, 1)}
 
 
-async def listed_context(connection: Connection, url: str, model: str) -> int | None:
-    """The context that the server's list of models gives, if any. A server with one model ignores names."""
-    entries = _entries(await connection.send(f"{url}/models", None, _LISTING_SECONDS), "data")
-    named = [entry for entry in entries if entry.get("id") == model or len(entries) == 1]
-    return _context_in(named)
+async def listed_context(connection: "Connection", url: str, model: str) -> int | None:
+    """The context that the server's list of models gives, if any."""
+    entry = _entry(await connection.fetch("/models", _LISTING_SECONDS), "data", "id", model)
+    if entry.get("owned_by") == "organization_owner":  # LM Studio says it only in a list of its own.
+        listing = await connection.fetch(f"{url.removesuffix('/v1')}/api/v0/models", _LISTING_SECONDS)
+        return _size(_entry(listing, "data", "id", model), "loaded_context_length")
+    return _size(entry, *_CONTEXT_FIELDS) or _size(entry.get("meta"), *_CONTEXT_FIELDS)
 
 
-async def ollama_context(connection: Connection, url: str, model: str, timeout: float) -> int:
-    """Ollama chooses a model's context when it loads it, which a request with no prompt makes it do."""
-    root = url.removesuffix("/v1")
+async def ollama_context(connection: "Connection", url: str, model: str, timeout: float) -> int | None:
+    """Ollama chooses a model's context when it loads it, which a request with no prompt makes it do.
+
+    A model in its cloud has its whole context.
+    """
+    api = f"{url.removesuffix('/v1')}/api"
+    in_the_cloud = model.endswith((":cloud", "-cloud")) or api == "https://ollama.com/api"
     with suppress(Fault):
-        await connection.send(f"{root}/api/generate", {"model": model, "stream": False}, timeout)
-        entries = _entries(await connection.send(f"{root}/api/ps", None, _LISTING_SECONDS), "models")
-        named = [entry for entry in entries if entry.get("name") in (model, f"{model}:latest")]
-        return _context_in(named) or OLLAMA_CONTEXT
-    return OLLAMA_CONTEXT
+        if in_the_cloud:
+            facts = (await connection.fetch(f"{api}/show", timeout, {"model": model})).get("model_info")
+            family = facts.get("general.architecture") if isinstance(facts, dict) else None
+            return _size(facts, f"{family}.context_length")
+        await connection.fetch(f"{api}/generate", timeout, {"model": model, "stream": False})
+        loaded = await connection.fetch(f"{api}/ps", _LISTING_SECONDS)
+        entry = _entry(loaded, "models", "name", model if ":" in model else f"{model}:latest")
+        return _size(entry, "context_length") or OLLAMA_CONTEXT
+    return None if in_the_cloud else OLLAMA_CONTEXT
 
 
-def _entries(text: str, name: str) -> list[dict[str, Any]]:
-    try:
-        return [entry for entry in json.loads(text)[name] if isinstance(entry, dict)]
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return []
+def _entry(listing: dict[str, Any], part: str, field: str, model: str) -> dict[str, Any]:
+    """The model's entry in that part of a listing. A server with one model ignores names."""
+    listed = listing.get(part)
+    entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+    return next((entry for entry in entries if entry.get(field) == model or len(entries) == 1), {})
 
 
-def _context_in(entries: list[dict[str, Any]]) -> int | None:
-    for entry in entries:
-        fields = entry | entry["meta"] if isinstance(entry.get("meta"), dict) else entry
-        for name in _CONTEXT_FIELDS:
-            if isinstance(size := fields.get(name), int) and size > 0:
-                return size
-    return None
+def _size(fields: object, *names: str) -> int | None:
+    sizes = map(fields.get, names) if isinstance(fields, dict) else ()
+    return next((size for size in sizes if isinstance(size, int) and size > 0), None)
 
 
 class TruncationCheck:

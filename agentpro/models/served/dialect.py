@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-from agentpro.core.model import Request
+from agentpro.core.model import CUT_OFF, Request
+from agentpro.core.text import well_formed
 from agentpro.models.served.endpoint import Endpoint
 from agentpro.models.served.faults import Fault
 from agentpro.models.settings import ModelSettings
@@ -13,7 +14,7 @@ REPLY_LIMIT = 2048
 """The tokens allowed for a reply where the user sets no limit. It ends one that runs away."""
 
 REASONING_LIMIT = 32_768
-"""The same, once a model has shown that it reasons, since its reasoning counts against the limit."""
+"""The most that the limit is doubled to, step by step, while it cuts a model's reasoning short."""
 
 SYSTEM_ROLE = "the system role"
 
@@ -30,6 +31,8 @@ _NO_SYSTEM_ROLE = re.compile(
     r"|roles must alternate|developer instruction is not enabled",
     re.IGNORECASE,
 )
+_OVER_QUOTA = re.compile(r"request too large|fewer max_tokens", re.IGNORECASE)
+_SMALLEST_LIMIT = 512
 _LIMIT_TOO_HIGH = re.compile(r"max_?(?:completion_|new_|output_)?tokens|context|in the output", re.IGNORECASE)
 
 
@@ -48,6 +51,7 @@ class Dialect:
         self._model, self._settings, self._endpoint = model, settings, endpoint
         self._extra = json.loads(settings.extra_body or "{}")
         self._has_own_limit = bool(settings.max_tokens or self._extra.keys() & set(_LIMIT_NAMES))
+        self._highest_limit = REASONING_LIMIT
         self._refused: set[str] = set()
         self.streams = bool(settings.stream or self._extra.get("stream"))
         self.limit_name = endpoint.token_limit_name
@@ -69,26 +73,33 @@ class Dialect:
             "top_p": settings.top_p,
             "seed": None if greedy and not request.varied else request.seed % _SEEDS,
             self.limit_name: self.limit,
+            "stream": self.streams,
         }
         if self.streams:
-            fields |= {"stream": True, "stream_options": {"include_usage": True}}
+            fields["stream_options"] = {"include_usage": True}
         sent = {name: value for name, value in fields.items() if value is not None}
         return {name: value for name, value in sent.items() if name not in self._refused} | self._extra
 
-    def allow_reasoning(self) -> None:
-        """Raise the token limit, unless it is the user's."""
+    def make_room(self, body: dict[str, Any]) -> None:
+        """Double the token limit that cut this body's reply short, unless it is the user's.
+
+        It grows no sooner and no faster, since services reserve the whole limit against quota or credit.
+        """
         if self.limit and not self._has_own_limit:
-            self.limit = REASONING_LIMIT
+            self.limit = min(max(self.limit, 2 * body.get(self.limit_name, 0)), self._highest_limit)
 
     def learn(self, fault: Fault, body: dict[str, Any]) -> None:
         """Change later requests if the fault says that this body was spelled wrongly."""
         detail = fault.detail
         if fault.status in (400, 422, 500) and _NO_SYSTEM_ROLE.search(detail):
             self._refused.add(SYSTEM_ROLE)  # A chat template's own error may come as a 500.
+        elif fault.status in (402, 413, 429) and _OVER_QUOTA.search(detail) and not self._has_own_limit:
+            half = max(body.get(self.limit_name, REPLY_LIMIT) // 2, _SMALLEST_LIMIT)
+            self.limit = self._highest_limit = min(half, self._highest_limit)
         elif fault.status not in (400, 422):
             return
-        elif fault.hit_token_limit:
-            self.allow_reasoning()
+        elif fault.problem == CUT_OFF:
+            self.make_room(body)
         elif _STREAM_ONLY.search(detail):
             self.streams = True
         elif self._refuses_the_usual_limit_name(detail, body):
@@ -113,7 +124,8 @@ class Dialect:
     def _messages(self, request: Request) -> list[dict[str, str]]:
         # Some servers refuse a blank turn.
         messages = [
-            message if message["content"].strip() else message | {"content": _NO_REPLY}
+            message
+            | {"content": well_formed(message["content"]) if message["content"].strip() else _NO_REPLY}
             for message in request.messages
         ]
         if SYSTEM_ROLE in self._refused and len(messages) > 1 and messages[0]["role"] == "system":

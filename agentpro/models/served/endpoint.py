@@ -1,12 +1,13 @@
 """Work out where a served model's requests go, and with which key."""
 
+import ipaddress
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from agentpro.core.errors import InputError
 from agentpro.models.providers import AZURE, DEFAULT_MODEL, OPENAI, PROVIDERS, Provider
@@ -14,6 +15,7 @@ from agentpro.models.settings import ModelSettings
 
 _OPENAI_HOST = "api.openai.com"
 _OPENAI_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+_ROUTE = re.compile(r"/(?:chat/completions|responses)$")
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")  # Any other text may be a key, and so is not shown.
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -24,13 +26,18 @@ _keys_needed = ContextVar("keys_needed", default=True)
 class Endpoint:
     """A server and its key. Only `host` may be shown, since the rest of a URL can hold a secret.
 
-    `key_source` says where the key comes from, for messages.
-    `extra_headers` are those that the user added.
+    Attributes:
+        key_source: Where the key comes from, for messages.
+        azure_version: The version of Azure's API, unless that is v1, which is OpenAI's own protocol.
+        is_token: Whether the key is a Microsoft Entra token.
+        extra_headers: Those that the user added.
     """
 
     host: str
     key_source: str
     is_azure: bool
+    azure_version: str
+    is_token: bool
     url: str = field(repr=False)
     query: tuple[tuple[str, str], ...] = field(repr=False)
     key: str = field(repr=False)
@@ -39,8 +46,10 @@ class Endpoint:
     @property
     def headers(self) -> dict[str, str]:
         """All that each request carries, by their names in lower case."""
-        usual = {"authorization": f"Bearer {self.key or 'keyless'}"}
-        return usual | ({"api-key": self.key} if self.is_azure else {}) | dict(self.extra_headers)
+        headers = {"authorization": f"Bearer {self.key or 'keyless'}"}
+        if self.is_azure and not self.is_token:
+            headers["api-key"] = self.key
+        return headers | dict(self.extra_headers)
 
     @property
     def header_secrets(self) -> list[str]:
@@ -67,8 +76,7 @@ def keys_optional() -> Iterator[None]:
 
 def find_endpoint(spec: str, settings: ModelSettings) -> Endpoint:
     """The endpoint for a served model. Raises InputError if its address or key is missing or malformed."""
-    scheme, _, model = spec.partition(":")
-    provider = PROVIDERS[scheme]
+    provider = PROVIDERS[spec.partition(":")[0]]
     given_url = provider.given_url(settings.base_url, settings.api_key_env)
     if not (url := given_url or provider.url):
         raise InputError(f"{spec} needs the address of your resource. Set {provider.url_variable}.")
@@ -79,31 +87,64 @@ def find_endpoint(spec: str, settings: ModelSettings) -> Endpoint:
     if provider is OPENAI and settings.name and settings.base_url and host != _OPENAI_HOST:
         key_variable = key_variable or ""  # A model with a server of its own does not borrow OpenAI's key.
     key = provider.key(settings.key, key_variable)
+    token = os.environ.get("AZURE_OPENAI_AD_TOKEN", "").strip() if provider is AZURE and not key else ""
+    is_token = bool(token) and key_variable is None
+    key = token if is_token else key
     _check_key(key, spec, provider, key_variable, on_usual_server=not given_url)
+    key_source = "its api_key_env" if key_variable == "" else key_variable or provider.key_variable
 
     query = tuple(parse_qsl(parts.query, keep_blank_values=True))
+    version = dict(query).get("api-version") or os.environ.get("OPENAI_API_VERSION", "").strip()
     is_azure = provider is AZURE or "api-version" in dict(query)
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    path = _ROUTE.sub("", parts.path.rstrip("/"))
+    if provider is AZURE:  # The package adds the deployment that the spec names.
+        path = re.sub(r"/deployments/[^/]+$", "", path)
     if is_azure and path in ("", "/openai"):
-        path = f"/openai/deployments/{quote(model)}" if "api-version" in dict(query) else "/openai/v1"
-    elif provider is AZURE:
-        # Azure goes by the deployment in the URL, and ignores the one in the request.
-        path = re.sub(r"(?<=/deployments/)[^/]+$", lambda _: quote(model), path)
+        path = "/openai" if version else "/openai/v1"
     elif not path and not provider.needs_key:
         path = "/v1"
-    key_source = "its api_key_env" if key_variable == "" else key_variable or provider.key_variable
-    headers = _extra_headers(spec, settings, takes_openais=provider is OPENAI and key_variable is None)
-    return Endpoint(host, key_source, is_azure, f"{parts.scheme}://{parts.netloc}{path}", query, key, headers)
+
+    return Endpoint(
+        host=host,
+        key_source="AZURE_OPENAI_AD_TOKEN" if is_token else key_source,
+        is_azure=is_azure,
+        azure_version=version if is_azure and not path.endswith("/v1") else "",
+        is_token=is_token,
+        url=f"{parts.scheme}://{parts.netloc}{path}",
+        query=query,
+        key=key,
+        extra_headers=_extra_headers(spec, settings, takes_openais=_is_openais(provider, key_variable, url)),
+    )
+
+
+def is_loopback(url: object) -> bool:
+    """Whether a URL is on this machine."""
+    try:
+        host = urlsplit(str(url)).hostname or ""
+        return host in ("localhost", "0.0.0.0") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def ambient_headers() -> dict[str, str]:
+    """The headers that the `openai` package takes from the environment, by their names in lower case."""
+    headers = {name: os.environ.get(variable, "") for name, variable in _OPENAI_HEADERS.items()}
+    for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n"):
+        name, _, value = line.partition(":")
+        headers[name.strip().lower()] = value
+    return headers
+
+
+def _is_openais(provider: Provider, key_variable: str | None, url: str) -> bool:
+    """Whether the OPENAI_... variables are meant for this server: it is OpenAI's, or is sent their key."""
+    if provider is not OPENAI:
+        return False
+    is_the_usual = key_variable == OPENAI.key_variable and url == OPENAI.given_url(None, None)
+    return key_variable is None or is_the_usual or urlsplit(url).hostname == _OPENAI_HOST
 
 
 def _extra_headers(spec: str, settings: ModelSettings, *, takes_openais: bool) -> tuple[tuple[str, str], ...]:
-    """The model's own. Those in the OPENAI_... variables go only where OPENAI_API_KEY does."""
-    headers = {}
-    if takes_openais:
-        headers = {name: os.environ.get(variable, "") for name, variable in _OPENAI_HEADERS.items()}
-        for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
-            name, _, value = line.partition(":")
-            headers[name.strip().lower()] = value
+    headers = ambient_headers() if takes_openais else {}
     for name, variable in settings.headers_env:
         headers[name] = os.environ.get(variable, "")
         if not headers[name].strip() and _keys_needed.get():

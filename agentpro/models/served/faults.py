@@ -2,19 +2,19 @@
 
 import json
 import re
-import ssl
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from time import time
+from typing import Any
 
 from agentpro.core.model import CUT_OFF, REFUSAL, UNPARSED
-from agentpro.models.causes import causes
 
 _LONGEST_WAIT = 120
 _OUT_OF_CREDIT = "Add credit, or raise the account's spending limit."
 CHECK_PATH = "Check the base URL: on most servers it ends in /v1."
+CHECK_PROXY = "Check the proxy in HTTPS_PROXY or HTTP_PROXY, or add the server to NO_PROXY."
 _ADVICE = {
     307: "It redirects, which a request with a secret does not follow. Give the new address as the base URL.",
     401: "Check {key}.",
@@ -22,6 +22,7 @@ _ADVICE = {
     403: "Check that {key} may use this model.",
     404: "Check the model's name, and that the base URL ends in /v1.",
     405: CHECK_PATH,
+    407: CHECK_PROXY,
     429: "Check your quota, or lower --rpm or --concurrency.",
 }
 _FILTER_CODES = {"content_filter", "content_policy_violation", "data_inspection_failed"}
@@ -35,6 +36,9 @@ _PARSER_FAILED = re.compile(
     re.IGNORECASE,
 )
 _CACHE_FULL = re.compile(r"context size has been exceeded|\bKV cache\b", re.IGNORECASE)
+_NO_SUCH_ROUTE = re.compile(
+    r"(?:no such|unknown|unexpected|invalid) (?:route|endpoint|url|path)", re.IGNORECASE
+)
 _SAMPLING = re.compile(r"\b(?:temperature|top_p)\b")
 _GAVE_UP_WAITING = (504, 524)  # From a gateway. The model behind it may well have finished the reply.
 
@@ -80,32 +84,27 @@ class Fault(Exception):
         """Whether the server is still loading the model."""
         return self.status == 503 and "loading" in self.detail.lower()
 
-    @property
-    def hit_token_limit(self) -> bool:
-        return self.problem == CUT_OFF
+
+def malformed(body: str) -> Fault:
+    """The fault in a 200 that holds no chat completion."""
+    return Fault("bad reply", "keeps answering with something that is no chat completion", body, CHECK_PATH)
 
 
-def timed_out(seconds: float) -> Fault:
-    return Fault(
-        "timeout", f"gave no answer in {seconds:g} s", advice="Raise --timeout, or lower --max-tokens."
-    )
-
-
-def unreachable(error: BaseException, *, connected: bool) -> Fault:
-    """The fault behind a connection that could not be made, or else broke."""
-    chain = causes(error)
-    detail = next((str(cause) for cause in reversed(chain) if isinstance(cause, OSError)), "")
-    if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in chain):
-        advice = "Set SSL_CERT_FILE to a file that holds its issuer's certificate."
-        what = "has a certificate that is not trusted"
-        return Fault("bad certificate", what, detail, advice, transient=False, turned_away=True)
-    advice = "Check that the server is running and that its base URL is right."
-    return Fault("no connection", "cannot be reached", detail, advice, turned_away=not connected)
+def failed(error: object) -> Fault:
+    """The fault in an error inside a 200. Its code, if it is an HTTP status, says whether it will pass."""
+    code = error.get("code") if isinstance(error, dict) else None
+    status = code if isinstance(code, int) and 400 <= code < 600 else 500
+    fault = refused(status, json.dumps({"error": error}), {})
+    fault.what = "answered with an error and no chat completion"
+    fault.turned_away = False  # It may have failed after most of the work.
+    if _NO_SUCH_ROUTE.search(fault.detail):
+        fault.transient, fault.turned_away, fault.advice = False, True, CHECK_PATH
+    return fault
 
 
 def refused(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     """The fault in an error response."""
-    error = error_object(body)
+    error = _error_in(json_object(body))
     detail = _describe(error) or body
     codes = {str(error.get(name)).lower() for name in ("code", "type")}
     wait = _retry_after(headers)
@@ -141,16 +140,19 @@ def _advice_for(fault: Fault) -> str:
     return ""
 
 
-def error_object(body: str) -> dict[str, object]:
-    """The error in a JSON body. Servers nest it, list it, or give only its message."""
+def json_object(body: str) -> dict[str, Any]:
+    """The JSON object in a body, which some servers put in a list. Empty if there is none."""
     try:
         document = json.loads(body)
     except (ValueError, RecursionError):
         return {}
     if isinstance(document, list) and document:
         document = document[0]
-    if not isinstance(document, dict):
-        return {}
+    return document if isinstance(document, dict) else {}
+
+
+def _error_in(document: dict[str, Any]) -> dict[str, Any]:
+    """Servers nest their error, or give only its message."""
     error = document.get("error", document)
     return error if isinstance(error, dict) else {"message": document.get("message", error)}
 

@@ -1,25 +1,29 @@
 """A model on a server: its queue, its retries, and what it tells the user when it fails."""
 
 import asyncio
+import logging
 import random
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import CUT_OFF, Reply, Request, Traffic, request_counter
+from agentpro.core.text import well_formed
 from agentpro.models.providers import clean_spec
 from agentpro.models.secrets import Redactor, body_secrets, url_secrets
-from agentpro.models.served.completions import read_completion
-from agentpro.models.served.connection import Connection
 from agentpro.models.served.context import TruncationCheck, listed_context, ollama_context
 from agentpro.models.served.dialect import Dialect
 from agentpro.models.served.endpoint import find_endpoint
 from agentpro.models.served.faults import Fault
 from agentpro.models.served.throttle import Pacer, Window
 from agentpro.models.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from agentpro.models.served.connection import Connection
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 8.0
@@ -58,7 +62,9 @@ class ServedModel:
         other_secrets = [*body_secrets(settings.extra_body), *endpoint.header_secrets]
         in_url = url_secrets(endpoint.url, endpoint.query, self._model)
         self._redact = Redactor([endpoint.key, *other_secrets, *in_url])
-        self._connection = Connection(endpoint, follow_redirects=not other_secrets)
+        self._follows_redirects = not other_secrets
+        if in_url:  # The HTTP library logs each URL.
+            logging.getLogger("httpx2").addFilter(self._holds_no_secret)
 
         self._slots = asyncio.Semaphore(settings.concurrency)
         # Short moves say nothing of how many long reflections a server can take, so each kind learns anew.
@@ -79,16 +85,7 @@ class ServedModel:
             self.traffic.open -= 1
         if self._truncation.was_cut(request.prompt, reply.prompt_tokens):
             raise self._explain(_cut_prompt(reply))
-        return replace(
-            reply,
-            text=self._redact(reply.text),
-            reasoning=self._redact(reply.reasoning),
-            served_by=self._redact(reply.served_by),
-            provider=self._redact(reply.provider),
-            host=self.endpoint.host,
-            asked_for=self._model,
-            dropped=", ".join(self.dialect.dropped),
-        )
+        return reply
 
     async def find_context(self) -> int | None:
         """The model's context in tokens, if its server says."""
@@ -104,6 +101,15 @@ class ServedModel:
                     return None  # If the fault lasts, the first call will explain it.
             await asyncio.sleep(_FIRST_BACKOFF)
 
+    @cached_property
+    def _connection(self) -> "Connection":
+        from agentpro.models.served.connection import Connection
+
+        return Connection(self.endpoint, follow_redirects=self._follows_redirects)
+
+    def _holds_no_secret(self, record: logging.LogRecord) -> bool:
+        return self._redact(record.getMessage()) == record.getMessage()
+
     async def _send_until_answered(self, request: Request) -> Reply:
         window, earlier_failure = self._windows[request.kind], self._last_failure
         # It keeps its place between tries, so that a lasting fault shows after a few requests.
@@ -116,9 +122,13 @@ class ServedModel:
                 except Fault as caught:
                     fault = caught
                 else:
-                    if reply.problem == CUT_OFF and self.dialect.body(request) != body:
-                        continue  # It turned out to reason, and now has the room for that.
-                    return reply
+                    if reply.problem == CUT_OFF and _shows_reasoning(reply):
+                        self.dialect.make_room(body)
+                    if reply.problem != CUT_OFF or self.dialect.body(request) == body:
+                        return reply
+                    if counter := request_counter.get():
+                        counter.discarded(reply)
+                    continue
 
                 self.dialect.learn(fault, body)
                 if self.dialect.body(request) != body:
@@ -161,9 +171,16 @@ class ServedModel:
         window.answered(sent_at)
         self._pacer.speed_up()
         self._answered += 1
-        if _shows_reasoning(reply):
-            self.dialect.allow_reasoning()
-        return reply
+        return replace(
+            reply,
+            text=self._redact(reply.text),
+            reasoning=self._redact(reply.reasoning),
+            served_by=self._redact(reply.served_by),
+            provider=self._redact(reply.provider),
+            host=self.endpoint.host,
+            asked_for=self._model,
+            dropped=", ".join(self.dialect.dropped),
+        )
 
     async def _post(self, body: dict[str, Any]) -> Reply:
         """Send the body, and count it against the run's budget unless the server turns it away."""
@@ -172,8 +189,7 @@ class ServedModel:
             counter.sending()
         self.traffic.in_flight += 1
         try:
-            url = f"{self.endpoint.url}/chat/completions"
-            return read_completion(await self._connection.send(url, body, self.settings.timeout))
+            return await self._connection.chat(body, self.settings.timeout)
         except Fault as fault:
             if counter and fault.turned_away:
                 counter.turned_away()
@@ -188,8 +204,7 @@ class ServedModel:
 
     def _quote(self, fault: Fault) -> str:
         """The server's own words, on one line and with no secret."""
-        detail = " ".join(self._redact(fault.detail).split())[:_LONGEST_DETAIL].rstrip(".")
-        return detail.encode(errors="replace").decode()
+        return well_formed(" ".join(self._redact(fault.detail).split())[:_LONGEST_DETAIL].rstrip("."))
 
     def _explain(self, fault: Fault) -> ServiceError:
         cause = ": ".join(filter(None, [fault.what, self._quote(fault)]))
