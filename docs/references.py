@@ -9,7 +9,7 @@ from mkdocs.structure.files import File, Files
 from typer.main import get_command
 
 import agentpro
-from agentpro.cli import app
+from agentpro.cli.commands import app
 
 RESULTS = (
     *(f"core.results.{name}" for name in ("Summary", "Results", "Interval", "Comparison", "Learning")),

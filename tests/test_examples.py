@@ -12,7 +12,7 @@ from typer.main import get_command
 
 from agentpro import Policy, ScriptedModel, evaluate, open_run
 from agentpro.api import demo, models
-from agentpro.cli import app
+from agentpro.cli.commands import app
 from agentpro.learners import Grounded
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "data_examples/README.md"]

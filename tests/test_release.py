@@ -83,41 +83,11 @@ def test_the_networks_of_a_released_run_are_not_taken_for_others():
     options = {"opponents": "dqn,dmc", "hands": 6, "rotation": "seats", "report": False}
     today = agentpro.evaluate("limit-holdem", agent="rule", **options)
     assert agentpro.compare(today, "strong-networks", score="payoff")[0]["difference"]["mean"] == 0
-    assert agentpro.resume("strong-networks", hands=9).summary["hands"] == 9
     with pytest.raises(agentpro.AgentProError, match="dqn-weak"):
         agentpro.compare(today, "weak-networks")
-    with pytest.raises(agentpro.AgentProError, match="dqn-weak"):
-        agentpro.resume("weak-networks")
 
 
-@pytest.mark.parametrize(
-    ("name", "method"),
-    [
-        ("stopped-play", None),
-        ("stopped-erl", "erl"),
-        ("stopped-default-method", "grounded"),
-        ("own-game", None),
-    ],
-)
-def test_an_unfinished_released_run_resumes(name, method, server):
+def test_a_run_of_the_first_release_is_not_resumed_with_todays_defaults():
     unpacked("save-with-recipes.tar.xz")
-    earlier = agentpro.open_run(name)
-    run = agentpro.resume(name, base_url=server.url, max_calls=1000, trust=True)
-    assert (run.summary["stopped"], run.settings.get("method")) == (None, method)
-    assert run.summary["total_calls"] == earlier.summary["total_calls"] + len(server.bodies)
-    assert run.summary["rotation"] == earlier.summary["rotation"]
-    assert agentpro.open_run(earlier.folder).summary in (earlier.summary, run.summary)
-
-
-def test_a_released_run_pays_for_no_call_whose_prompt_is_the_same(server):
-    unpacked("save-with-recipes.tar.xz")
-    run = agentpro.resume("own-agent", base_url=server.url, max_calls=1000, trust=True)
-    distinct = {key for hand in run.hands() for made in hand.decisions for key in made.calls}
-    assert (run.summary["hands"], len(server.bodies)) == (20, len(distinct) - 6)
-
-
-def test_a_released_table_resumes(server):
-    unpacked("save-with-recipes.tar.xz")
-    table = agentpro.resume("table", base_url=server.url, max_calls=1000)
-    assert [row.summary["hands"] for row in table] == [4, 4, 4]
-    assert len(list(Path("save/table").glob("*/run.db"))) == 3
+    with pytest.raises(agentpro.AgentProError, match="can be read, but not resumed"):
+        agentpro.resume("stopped-play")

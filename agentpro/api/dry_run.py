@@ -9,6 +9,7 @@ from typing import Any
 
 from agentpro.api.identity import check_stored
 from agentpro.core.errors import StoreError
+from agentpro.core.model import USUAL_CONTEXT
 from agentpro.experiments.dry_run import (
     TYPICAL_FIELD_TOKENS,
     TYPICAL_REFLECTION_TOKENS,
@@ -44,15 +45,16 @@ class Plan:
         shown = self.rows + [{"run": "Total", **self.total}] * (len(self.rows) > 1)
         rows = [[row["run"], *(_span(row[name], name) for name in _TITLES)] for row in shown]
         notes = [
-            "A dry run: no call was made. Each figure is a likely one, and then the least and the most. "
-            f"Likely is for random moves, {TYPICAL_FIELD_TOKENS} tokens for each thought or belief, "
-            f"{TYPICAL_REFLECTION_TOKENS} for a reflection, and half of a learner's longest search. "
-            "All leave out a model's hidden reasoning, and replies that must be asked for again."
+            "A dry run: no call was made. Each figure is a likely one, and then a low and a high estimate. "
+            f"Likely is for a model that never folds, {TYPICAL_FIELD_TOKENS} tokens for a thought, "
+            f"{TYPICAL_REFLECTION_TOKENS} for a reflection, and half of a learner's longest search.",
+            "The high estimate is no bound: hidden reasoning adds to it, and so does a context above "
+            f"{USUAL_CONTEXT:,} tokens that only the server knows of. --max-calls and --max-cost are bounds.",
         ]
         if self.stored_calls:
             notes.append(f"{self.stored_calls:,} of these calls are stored already.")
         if self.total["calls"]["high"] is None:
-            notes.append("A learner of your own has no upper bound until you give --learn-calls.")
+            notes.append("A learner of your own has no high estimate until you give --learn-calls.")
         if self.total["cost"]["low"] is None:
             notes.append("For the cost, give --input-price and --output-price.")
         return grids.Grid(["Run", *_TITLES.values()], rows, notes)
@@ -68,17 +70,16 @@ def plan(jobs: Mapping[str, Job]) -> Plan:
     limit = next(iter(jobs.values())).budget.calls
     ranges = {name: total(map(dry_run, job.repeats())).within(limit) for name, job in jobs.items()}
     folders = (repeat.folder for job in jobs.values() for repeat in job.repeats())
-    stored = [folder for folder in folders if (folder / "run.db").is_file()]
     return Plan(
         rows=[{"run": name, **_ends(spending)} for name, spending in ranges.items()],
         total=_ends(total(ranges.values()).within(limit)),
-        stored_calls=sum(map(_stored_calls, stored)),
+        stored_calls=sum(map(_stored_calls, folders)),
     )
 
 
 def _stored_calls(folder: Path) -> int:
     with suppress(StoreError), reading(folder) as store:
-        return sum(part.calls for part in store.calls.by_model())
+        return len(store.calls.keys())
     return 0
 
 

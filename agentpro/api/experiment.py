@@ -1,6 +1,5 @@
 """An experiment: rows of options to be set against each other on the same deals, in one game or several."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, Self
 
 from agentpro.api.paths import relocate
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import MEGABYTE, read_text, typed_path
+from agentpro.core.files import read_toml, typed_path
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 
@@ -70,10 +69,7 @@ def checked_protocol(name: Any) -> str:
 def read_experiment(path: str | Path) -> Experiment:
     """The experiment in a TOML file. Its paths are taken from where the file is."""
     file = typed_path(path)
-    try:
-        document = tomllib.loads(read_text(file, "experiment file", MEGABYTE))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The experiment file {file} is not valid TOML: {error}.") from None
+    document = read_toml(file, "experiment file")
     try:
         experiment = _from_document(_normalized_keys(document), file)
     except InputError as error:

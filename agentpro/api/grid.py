@@ -12,7 +12,7 @@ from agentpro.api.experiment import Experiment, checked_protocol
 from agentpro.api.identity import slug
 from agentpro.api.labels import as_value, folder_part, method_name, model_names, row_title
 from agentpro.api.learners import find_learner, is_learner, options_of
-from agentpro.api.players import StyleOn, split_policy
+from agentpro.api.players import PlayerSpec, StyleOn
 from agentpro.api.resolve import Notify, resolve
 from agentpro.api.spec import (
     PLAY_GROUPS,
@@ -26,7 +26,7 @@ from agentpro.api.spec import (
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
-from agentpro.core.loading import load_from_file, names_a_file
+from agentpro.core.loading import load_from_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.experiments.job import Job
@@ -56,7 +56,7 @@ class Cell:
 
 def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[Cell]:
     """A cell for each row and each point of the grid. Points that make no difference to a row are one."""
-    sizes = [len(experiment.rows), *map(len, experiment.grid.values())]
+    sizes = [len(experiment.games) or 1, len(experiment.rows), *map(len, experiment.grid.values())]
     if math.prod(sizes) > MOST_CELLS:
         raise InputError(f"The experiment has {math.prod(sizes):,} cells; the limit is {MOST_CELLS:,}.")
     maker = _CellMaker(experiment, folder, notify)
@@ -98,8 +98,8 @@ def refuse_idle_options(experiment: Experiment) -> None:
 
 def learner_options(method: Any) -> list[str]:
     """The options of a row's method, if that is a learner."""
-    if names_a_file(method):
-        method = load_from_file(method, "method")
+    if isinstance(method, str) and (player := PlayerSpec.read(method)).is_a_file:
+        method = load_from_file(player.name, "method")
     return options_of(find_learner(method)) if _learns(normalize_name(method)) else []
 
 
@@ -182,15 +182,16 @@ def _pop_method(varied: dict[str, Any], common: dict[str, Any]) -> Any:
 
 
 def _load_method(method: Any, game: Game) -> Any:
-    if names_a_file(method):
-        return load_from_file(method, "method")
+    """The object that a file defines, or the method in its standard spelling."""
     if not isinstance(method, str):
         return method
-    name, at, detail = method.partition("@")
+    player = PlayerSpec.read(method)
+    if player.is_a_file:
+        return load_from_file(player.name, "method")
     known = [*STYLES, *METHODS, *bot_names(game), "playbook"]
-    if normalize_name(name) not in known:
-        raise unknown("method", name, known, ", or FILE.py:NAME")
-    return normalize_name(name) + at + detail
+    if player.name not in known:
+        raise unknown("method", player.name, known, ", or FILE.py:NAME")
+    return str(player)
 
 
 def _learns(method: Any) -> bool:
@@ -198,7 +199,7 @@ def _learns(method: Any) -> bool:
 
 
 def _is_bot(method: Any) -> bool:
-    return isinstance(method, str) and method.partition("@")[0] not in (*STYLES, *METHODS)
+    return isinstance(method, str) and PlayerSpec.read(method).name not in (*STYLES, *METHODS)
 
 
 def _options_taken(method: Any, given: Mapping[str, Any]) -> set[str]:
@@ -212,19 +213,16 @@ def _options_taken(method: Any, given: Mapping[str, Any]) -> set[str]:
 
 
 def _on_model(opponent: Any, model: Any) -> Any:
-    if isinstance(opponent, str) and (taught := split_policy(opponent)) and not _is_object(model):
-        return f"{_on_model(taught[0], model)}+{taught[1]}"
-    if isinstance(opponent, str) and normalize_name(opponent) in STYLES:
-        if _is_object(model):
-            return StyleOn(normalize_name(opponent), model)
-        return f"{normalize_name(opponent)}@{model or DEFAULT_MODEL}"
-    if names_a_file(opponent) and isinstance(model, str) and "@" not in opponent.rpartition(".py")[2]:
-        return f"{opponent}@{model}" if callable(load_from_file(opponent, "agent")) else opponent
+    """The opponent, on that model if it needs one and names none."""
+    if not isinstance(opponent, str) or (player := PlayerSpec.read(opponent)).detail:
+        return opponent
+    if not isinstance(model, str | None):
+        return StyleOn(player.name, model) if player.name in STYLES and not player.policy else opponent
+    if player.name in STYLES or (
+        model and player.is_a_file and callable(load_from_file(player.name, "agent"))
+    ):
+        return str(player._replace(detail=model or DEFAULT_MODEL))
     return opponent
-
-
-def _is_object(model: Any) -> bool:
-    return not isinstance(model, str | None)
 
 
 def _spec(game: Any, named: Any, method: Any, given: Mapping[str, Any]) -> RunSpec:

@@ -9,6 +9,7 @@ from agentpro.api.identity import slug
 from agentpro.api.learners import find_learner, is_learner, learner_name
 from agentpro.api.models import clean_name
 from agentpro.api.paths import relocate
+from agentpro.api.players import PlayerSpec
 from agentpro.api.spec import LEARN_GROUPS
 from agentpro.core.identity import digest
 from agentpro.core.options import split_names
@@ -43,7 +44,7 @@ _ON_BY_DEFAULT = [
 def method_name(method: Any) -> str:
     """The short name of a style, a bot, or a user's agent or learner."""
     if isinstance(method, str):
-        name, _, detail = method.partition("@")
+        name, detail, _ = PlayerSpec.read(method)
         return method if name in _TITLES or not detail else f"{name}@{Path(detail).name}"
     if is_learner(method):
         return learner_name(find_learner(method))

@@ -1,10 +1,12 @@
 """The model options, and the one place where a spec becomes a model."""
 
+import inspect
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
-from agentpro.core.errors import InputError, unknown
+from agentpro.core.errors import InputError, describe_exception, unknown
+from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.model import USUAL_CONTEXT, Model
 from agentpro.core.options import PathOption, option
 from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, load_model
@@ -20,8 +22,8 @@ class ModelOptions(SharedSettings):
 
     model: Any = option(
         None,
-        "hf:NAME_OR_FOLDER, PROVIDER:NAME (such as openai: or ollama:), or a name from --config. "
-        "The default is a small local model.",
+        "hf:NAME_OR_FOLDER, PROVIDER:NAME (such as openai: or ollama:), a name from --config, "
+        "or FILE.py:NAME. The default is a small local model.",
     )
     reflector: Any = option(None, "The model that reflects and sums up; the player's by default.")
     ranker: Any = option(None, "The model that picks ERL heuristics; the player's by default.")
@@ -64,12 +66,12 @@ class Models:
     def get(self, spec: Any = None) -> Model:
         """The model for a spec, a name or an object; without one, the run's own model."""
         spec = spec or self.options.model
-        if isinstance(spec, Model):
-            return spec
+        if names_a_file(spec):
+            return _users_model(load_from_file(spec, "model"))
         if not spec:
             self._notify(f"No model was named, so the small local {DEFAULT_MODEL} plays.")
         elif not isinstance(spec, str):
-            raise InputError(f"{spec!r} is not a model: it needs `name` and an async `generate`.")
+            return _users_model(spec)
         model = self._load(clean_name(spec or DEFAULT_MODEL))
         if self.options.think and not isinstance(model, LocalModel):
             self._notify(f"--think is for local models. Set the reasoning of {model.name} in its extra body.")
@@ -85,8 +87,27 @@ class Models:
         return load_model(name, self._flags.changed(key=self._key if name.startswith("openai:") else ""))
 
 
+def _users_model(source: Any) -> Model:
+    """A user's model object, or the one that their class or function makes."""
+    model = _made_once(source) if inspect.isclass(source) or inspect.isfunction(source) else source
+    if not isinstance(model, Model):
+        raise InputError(f"{model!r} is not a model: it needs `name` and an async `generate`.")
+    return model
+
+
+@cache
+def _made_once(maker: Callable[[], object]) -> object:
+    """Every seat and row shares one model, since making it may load weights."""
+    try:
+        return maker()
+    except Exception as error:
+        raise InputError(f"Cannot make the model without arguments: {describe_exception(error)}") from error
+
+
 def clean_name(model: str) -> str:
     """A spec, or a name from a config file, in its standard spelling."""
+    if names_a_file(model):
+        return model.strip()
     return clean_spec(model) if ":" in model else model.strip().lower()
 
 

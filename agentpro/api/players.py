@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -34,7 +34,40 @@ from agentpro.experiments.job import Job
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
 
 _NEED_A_STYLE = ("self_model", "belief", "analogy", "analogy_bank", "hints")
-FILE_WITH_MODEL = re.compile(r"(?is)(.*\.py\s*:[^@]*)@(.*)")
+_FILE_WITH_MODEL = re.compile(r"(?is)(.*?\.py\s*:[^@]*)@(.*)")
+
+
+class PlayerSpec(NamedTuple):
+    """A player as it is typed: NAME@DETAIL+POLICY.json, of which only NAME is needed.
+
+    Attributes:
+        name: A style, a bot, or FILE.py:NAME.
+        detail: The model of a style or a user's agent, or the file of a bot.
+        policy: The file of a learned policy.
+
+    >>> PlayerSpec.read(" CoT @ mine.py:Model + mine/policy.json")
+    PlayerSpec(name='cot', detail='mine.py:Model', policy='mine/policy.json')
+    """
+
+    name: str
+    detail: str = ""
+    policy: str = ""
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        player, policy = split_policy(text) or (text, "")
+        name, _, detail = player.partition("@")
+        if normalize_name(name) not in STYLES and (names_a_file(player) or _FILE_WITH_MODEL.match(player)):
+            found = _FILE_WITH_MODEL.match(player)
+            name, detail = found.groups() if found else (player, "")
+        return cls(name.strip() if names_a_file(name) else normalize_name(name), detail.strip(), policy)
+
+    @property
+    def is_a_file(self) -> bool:
+        return names_a_file(self.name)
+
+    def __str__(self) -> str:
+        return "+".join(filter(None, ["@".join(filter(None, [self.name, self.detail])), self.policy]))
 
 
 def split_policy(spec: str) -> tuple[str, str] | None:
@@ -129,19 +162,16 @@ class Players:
             return self._language_model(spec.style, spec.model, own=own)
         if not isinstance(spec, str):
             return self._users_own(spec, None, own=own)
-        if taught := split_policy(spec):
-            if own:
-                raise InputError("Only an opponent's policy follows a +. Give the agent's as --policy.")
-            return self._taught(self._make(taught[0], own=False), taught[1])
-        if with_model := FILE_WITH_MODEL.fullmatch(spec):
-            return self._users_own(load_from_file(with_model[1], "agent"), with_model[2].strip(), own=own)
-        if names_a_file(spec):
-            return self._users_own(load_from_file(spec, "agent"), None, own=own)
-        name, _, detail = spec.partition("@")
-        name, detail = normalize_name(name), detail.strip()
-        if name in STYLES:
-            return self._language_model(name, detail, own=own)
-        return Player(self._bot(name, detail, own=own))
+        name, detail, policy = PlayerSpec.read(spec)
+        if policy and own:
+            raise InputError("Only an opponent's policy follows a +. Give the agent's as --policy.")
+        if names_a_file(name):
+            player = self._users_own(load_from_file(name, "agent"), detail, own=own)
+        elif name in STYLES:
+            player = self._language_model(name, detail, own=own)
+        else:
+            player = Player(self._bot(name, detail, own=own))
+        return self._taught(player, policy) if policy else player
 
     def _taught(self, opponent: Player, file: str) -> Player:
         if not opponent.agent_for:

@@ -1,6 +1,6 @@
 """Go on with a run or an experiment from its folder alone."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,15 @@ from agentpro.api import recipes
 from agentpro.api.experiment import Experiment, with_paths
 from agentpro.api.grid import learner_options
 from agentpro.api.paths import CODE
-from agentpro.api.recipes import Command, Recipe
+from agentpro.api.recipes import Recipe
 from agentpro.api.running import run_spec
-from agentpro.api.spec import RUN_GROUPS, RunSpec, option_names
+from agentpro.api.spec import RunSpec
 from agentpro.api.tables import ExperimentResult, run_cells
 from agentpro.api.tournaments import hold_tournament
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json, saved_path
 from agentpro.core.loading import names_a_file
-from agentpro.core.policy import normalize_name
 from agentpro.core.text import plain
-from agentpro.games.networks import RENAMED_NETWORKS
 from agentpro.models.config import read_config
 from agentpro.models.served.endpoint import is_loopback
 from agentpro.report.tournament import Tournament
@@ -29,7 +27,6 @@ from agentpro.storage.runs import Run, runs_under
 from agentpro.storage.store import stored_identity, writing
 
 _NEVER_FROM_A_RECIPE = ("out", "scheduler")
-_PLAYERS = ("agent", "method", "opponents", "test_opponents")
 
 
 def resume(
@@ -55,7 +52,8 @@ def resume(
     recipe = _read_recipe(folder, options)
     experiment = with_paths(recipe.experiment, lambda path, _: str(folder / path))
     overrides = {**dict.fromkeys(_NEVER_FROM_A_RECIPE), **options, "out": folder}
-    if risks := list(dict.fromkeys(_risks(experiment.overridden(dict.fromkeys(options.keys() - {"model"}))))):
+    as_kept = experiment.overridden(dict.fromkeys(options.keys() - {"model"}))
+    if risks := list(dict.fromkeys(_risks(as_kept))):
         description = plain(f"To go on, agentpro would {', and '.join(risks)}.")
         if not (trust(description) if callable(trust) else trust):
             raise InputError(f"{description} If you trust the folder, add --yes, or trust=True in Python.")
@@ -63,8 +61,6 @@ def resume(
     if options.get("base_url") or options.get("config"):
         _forget_addresses(folder)
     monitor = Monitor(progress)
-    if recipe.format == 1:
-        experiment = _from_format_1(experiment, recipe.command)
     if recipe.command == "run":
         return run_cells(experiment.overridden(overrides), monitor)
     if recipe.command == "tournament":
@@ -91,43 +87,6 @@ def _learner_as_begun(method: Any, folder: Path) -> dict[str, Any]:
     return {name: stored.settings[name] for name in names if name in stored.settings}
 
 
-def _from_format_1(experiment: Experiment, command: Command) -> Experiment:
-    """What a recipe of release 0.1 asks for, in today's options.
-
-    That release learned by `grounded` unless told otherwise, kept the agent in the last seat of every game,
-    had Agent-Pro reflect on single losses, and ignored the options of other learners.
-    """
-    defaults = {"learn": {"method": "grounded", "rotation": "none"}, "tournament": {}}
-    options = {"reflect_on": "loss", **defaults.get(command, {"rotation": "none"}), **experiment.options}
-    methods = [given.get("method") for given in (options, *experiment.rows)]
-    every_method = [*methods, *experiment.grid.get("method", ())]
-
-    def upgraded(given: Mapping[str, Any], methods: Sequence[Any]) -> dict[str, Any]:
-        taken = {
-            "name",
-            *option_names(RUN_GROUPS),
-            *(name for one in methods for name in learner_options(one)),
-        }
-        return {
-            name: _renamed(value) if name in _PLAYERS else value
-            for name, value in given.items()
-            if name in taken
-        }
-
-    return replace(
-        experiment,
-        options=upgraded(options, every_method),
-        rows=[upgraded(row, [row["method"]] if "method" in row else every_method) for row in experiment.rows],
-        grid=upgraded(experiment.grid, every_method),
-    )
-
-
-def _renamed(players: Any) -> Any:
-    if isinstance(players, list):
-        return list(map(_renamed, players))
-    return RENAMED_NETWORKS.get(normalize_name(players), players) if isinstance(players, str) else players
-
-
 def _read_recipe(folder: Path, given: Mapping[str, Any]) -> Recipe:
     if not (folder / recipes.FILE).is_file():
         cause = (
@@ -137,6 +96,10 @@ def _read_recipe(folder: Path, given: Mapping[str, Any]) -> Recipe:
         )
         raise InputError(f"{folder} {cause}.")
     recipe = read_json(folder / recipes.FILE, "recipe", Recipe)
+    if recipe.format == 1:
+        raise InputError(
+            f"{folder} can be read, but not resumed: its options and prompts are of release 0.1."
+        )
     if missing := [name for name in recipe.objects if name not in given]:
         raise InputError(
             f"The {missing[0]} of {folder} was a Python object, which a folder cannot keep. "

@@ -2,14 +2,14 @@
 
 import inspect
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperOption
 
 from agentpro.cli.output import only_json
 from agentpro.core.errors import InputError
@@ -39,6 +39,8 @@ _COMMON = (
 _SET_BY_A_PROTOCOL = ("optional",)
 _NEVER_EMPTY = ("agent", "model", "policy", "method", "prompts")
 _REPEATABLE = ("scorer", "base_url")
+_TYPE = re.compile(r" *<([^ >]*).*>")
+_PLACEHOLDERS = {"int": " N", "float": " NUMBER", "list[Path]": " PATH", "Path": " PATH", "bool": ""}
 _FILE = re.compile(r"(?i)\.py\s*:|\.toml$")
 _FLAG = re.compile(r"--\w[\w-]*")
 
@@ -52,6 +54,20 @@ class Command(TyperCommand):
         if may_name_a_learner:
             args, ctx.meta["learner_options"] = _split_off_flags(args, known)
         return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """List the flags in their groups, each with a plain placeholder for its value."""
+        groups: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for part in self.get_params(ctx):
+            usage, text = part.get_help_record(ctx) or ("", "")
+            if isinstance(part, TyperOption):
+                usage = _TYPE.sub(lambda found: _PLACEHOLDERS.get(found[1], " TEXT"), usage)
+                groups[part.rich_help_panel or "Options"].append((usage, text))
+            else:
+                groups["Arguments"].append((_TYPE.sub("", usage), text))
+        for title, rows in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> Any:
         with only_json() if ctx.params.get("json") or ctx.params.get("as_json") else nullcontext():
@@ -138,13 +154,14 @@ def _flag(group: Any, name: str, default: str | None) -> inspect.Parameter:
     field = group.model_fields[name]
     kinds = (field.annotation, *get_args(field.annotation))
     kind: Any = next((kind for kind in (bool, int, float) if kind in kinds), str)
+    choices = [choice for one in kinds if get_origin(one) is Literal for choice in get_args(one)]
     spelled = name.replace("_", "-")
     if not default and field.default is not None and field.default is not False:
         default = "on" if kind is bool else str(field.default)
     option = typer.Option(
         f"--{spelled}/--no-{spelled}" if kind is bool else f"--{spelled}",
         help=field.description + (f" Default: {default}." if default else ""),
-        metavar="PATH" if Path in kinds else None,
+        metavar="PATH" if Path in kinds else "|".join(choices) or None,
         show_default=False,
         rich_help_panel=None if name in _COMMON else group.title,
     )

@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import re
+import tomllib
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,6 +18,9 @@ from agentpro.core.errors import InputError, StoreError, explain
 DATA = Path(__file__).parent.parent / "data"
 SAVE = Path("save")
 MEGABYTE = 1_000_000
+
+_KEY = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{200}}", re.MULTILINE)
 
 T = TypeVar("T")
 
@@ -68,6 +73,17 @@ def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEG
         return TypeAdapter(shape).validate_json(read_text(path, what, limit))
     except ValidationError as error:
         raise InputError(f"Cannot use the {what} {path}: {explain(error)}.") from None
+
+
+def read_toml(path: str | Path, what: str) -> dict[str, Any]:
+    """The tables of a TOML file."""
+    text = read_text(path, what, MEGABYTE)
+    if _DEEP_KEY.search(text):  # tomllib's time grows with the square of a key's dots.
+        raise InputError(f"The {what} {path} is not valid TOML: a key is nested too deeply.")
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"The {what} {path} is not valid TOML: {error}.") from None
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 from agentpro.agents.conversation import max_part_chars
 from agentpro.agents.human import Human
+from agentpro.agents.llm import LLMAgent
 from agentpro.core.match import MatchRules
 from agentpro.core.metering import metering
-from agentpro.core.model import Model, Reply, Request
+from agentpro.core.model import Model, Reply, Request, context_of, traits_of
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.experiments.job import Job, LearningConfig
@@ -73,7 +74,7 @@ class Load:
 
 
 class Range(NamedTuple):
-    """What is likely, and the least and the most. `unbounded` if a user's learner may spend more."""
+    """The likely spending, and low and high estimates. `unbounded` if a user's learner has no high one."""
 
     likely: Load
     low: Load
@@ -113,18 +114,18 @@ def dry_run(job: Job) -> Range:
 
 
 def _likely(job: Job, hands: int) -> Load:
-    """The spending with moves drawn at random, replies of typical length, and half of a learner's most."""
-    sample = _play_sample(job, _TYPICAL, _at_random)
-    per_hand = sample.everything * (1 / sample.hands)
+    """The spending if nobody folds, replies have a typical length, and a learner's search ends halfway."""
+    sample = _play_sample(job, _TYPICAL, _staying_in)
     reflection = _load(job, job.reflector, 1, _TYPICAL_REFLECTION_PROMPT, TYPICAL_REFLECTION_TOKENS)
-    test = per_hand * (hands * (1 + bool(job.match and job.match.control)))
+    test = sample.scaled_to(hands) * (1 + bool(job.match and job.match.control))
     if job.review:
-        return test + reflection * hands
+        return (sample.everything * (1 / sample.hands) + reflection) * hands
     if not (config := job.learning):
         return test
     tests = test * ((1 + config.test_before) * (1 + bool(config.test_opponents)) + len(config.curve))
     if not (work := _learners_work(job, config.learner, config.train_deals)):
         return tests + reflection * (config.max_calls or 0)
+    per_hand = sample.scaled_to(config.train_deals) * (1 / config.train_deals)
     return tests + ((per_hand * work.hands + reflection * work.reflections) * 0.5).within(config.max_calls)
 
 
@@ -142,9 +143,9 @@ def _with_learning(
     fewest_per_hand: Load,
     most_per_hand: Load,
 ) -> tuple[Load, Load, bool]:
-    """The least, the most, and whether that is no bound.
+    """The low and high estimates with learning, and whether the learner may spend without limit.
 
-    If learning changes nothing, every test shares the calls of the first, so the least has only one.
+    If learning changes nothing, every test shares the calls of the first, so the low one has only one.
     """
     hands = len(job.table.games(job.hands))
     tables = 1 + bool(config.test_opponents)
@@ -191,13 +192,17 @@ def _ranking_calls(config: LearningConfig, job: Job, hands: int) -> float:
 
 def _policy_text(job: Job) -> Load:
     """What the longest policy adds to a prompt."""
-    tokens = max_part_chars(job.context_tokens) / _WORDY.chars_per_token
-    return _load(job, getattr(job.agent, "model", job.reflector), 0, tokens, 0)
+    model = job.agent.model if isinstance(job.agent, LLMAgent) else job.reflector
+    return _load(job, model, 0, _part_chars(job, model) / _WORDY.chars_per_token, 0)
 
 
 def _reflection(job: Job) -> Load:
-    chars = len(job.game.rules) + 2 * max_part_chars(job.context_tokens)
+    chars = len(job.game.rules) + 2 * _part_chars(job, job.reflector)
     return _load(job, job.reflector, 1, chars / _WORDY.chars_per_token, _REFLECTION_TOKENS)
+
+
+def _part_chars(job: Job, model: Model | None) -> int:
+    return max_part_chars(context_of(model, job.context_tokens) if model else job.context_tokens)
 
 
 def _load(job: Job, model: Model | None, calls: int, prompt_tokens: float, reply_tokens: float) -> Load:
@@ -228,6 +233,7 @@ class _StandIn:
     shared: Load = field(default_factory=Load)
     picked: Counter[str] = field(default_factory=Counter)
     _asked: set[tuple[str, str]] = field(default_factory=set)
+    _distinct: list[int] = field(default_factory=list)
 
     async def play(self, table: Table) -> None:
         numbers = range(min(_HANDS, max(self.job.hands, table.games_in_a_row)))
@@ -235,8 +241,15 @@ class _StandIn:
             async with aclosing(table.play_in_turn(numbers)) as hands:
                 async for _ in hands:
                     self.hands += 1
+                    self._distinct.append(len(self._asked))
                     if self.everything.calls >= _ENOUGH_CALLS:
                         break
+
+    def scaled_to(self, hands: int) -> Load:
+        """The load of that many hands. Distinct prompts grow as a power of the hands, by Heaps' law."""
+        ratio, at_half = hands / self.hands, self._distinct[(self.hands - 1) // 2]
+        power = min(1, math.log2(len(self._asked) / at_half)) if at_half and self.hands > 1 else 1
+        return self.separate * ratio + self.shared * ratio**power
 
     async def _answer(self, model: Model, request: Request) -> Reply:
         writer, lines = self.writer, []
@@ -250,7 +263,7 @@ class _StandIn:
         prompt_tokens = len(request.prompt) / writer.chars_per_token + writer.prompt_overhead
         load = _load(self.job, model, 1, prompt_tokens, reply_tokens)
         self.everything += load
-        if not getattr(model, "greedy", False) or request.varied:
+        if not traits_of(model).greedy or request.varied:
             self.separate += load
         elif (model.name, request.prompt) not in self._asked:
             self._asked.add((model.name, request.prompt))
@@ -271,6 +284,11 @@ def _samples(job: Job, writer: _Writer) -> list[_StandIn]:
 
 def _at_random(choices: Sequence[str], seed: int) -> str:
     return choices[seed % len(choices)]
+
+
+def _staying_in(choices: Sequence[str], seed: int) -> str:
+    """Language models seldom fold, so their hands are far longer than those of random play."""
+    return _at_random([choice for choice in choices if choice != "fold"] or choices, seed)
 
 
 def _play_sample(job: Job, writer: _Writer, pick: Pick) -> _StandIn:

@@ -9,7 +9,7 @@ from agentpro.core.table import FittedScoring
 from agentpro.evaluation.comparison import difference
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Tally
-from agentpro.experiments.phases import keep_deal, play_phase
+from agentpro.experiments.phases import _StoredHands, keep_deal, play_phase
 from agentpro.experiments.results import control_warnings, keep_policy, summarise_session
 from agentpro.experiments.session import Session
 
@@ -46,7 +46,7 @@ async def play_and_review(session: Session) -> Summary:
     table = scoring.table
     numbers = table.games(job.hands)
     tally = Tally(job.game.stake, job.lower_is_better)
-    reflector = job.new_reflector(job.seed)
+    reflector, stored = job.new_reflector(job.seed), _StoredHands(session, table, "play")
     with session.progress("play", len(numbers)):
         async with session.within_budget():
             for first in numbers[:: table.games_per_deal]:
@@ -54,11 +54,14 @@ async def play_and_review(session: Session) -> Summary:
                 games = range(first, first + table.games_per_deal)
                 async with aclosing(session.arena.hands(table, games)) as playing:
                     hands = [hand async for hand in playing]
+                stored.check(first, hands)
                 scoring.score(hands)
                 keep_deal(session, hands, "play", tally)
                 for hand in hands:
                     session.show(hand)
                     policy = await job.review.after(hand, policy, reflector)
+    if session.stopped:
+        stored.drop_unchecked(len(tally))
     keep_policy(session, policy)
     summary = summarise_session(session, tally, "play")
     summary["warnings"].append(

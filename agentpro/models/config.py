@@ -1,13 +1,13 @@
 """Read a TOML file that names models and gives each its own settings."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import MEGABYTE, read_text, typed_path
+from agentpro.core.files import read_toml, typed_path
+from agentpro.core.loading import names_a_file
 from agentpro.models.providers import clean_spec
 from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, ModelSettings
 
@@ -34,10 +34,7 @@ class NamedModel:
 
 def read_config(path: str | Path) -> dict[str, NamedModel]:
     """The file's models, by their names in lower case."""
-    try:
-        document = tomllib.loads(read_text(path, "config file", MEGABYTE))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"The config file {path} is not valid TOML: {error}.") from None
+    document = read_toml(path, "config file")
     sections = {name.lower(): section for name, section in document.items()}
     is_an_experiment = "game" in sections  # Its other sections are for `agentpro run`.
     if not is_an_experiment and (extra := next((name for name in sections if name != "models"), None)):
@@ -73,6 +70,8 @@ def _read_model(name: str, table: object, folder: Path) -> NamedModel:
         raise InputError('Keep headers out of the file: write headers_env = { X-Name = "VARIABLE" }.')
     if "name" in settings:
         raise InputError("Its name is that of its table. Leave out the name line.")
+    if names_a_file(spec):
+        raise InputError('A model of your own takes no settings. Name it directly: model = "FILE.py:NAME".')
     spec = _beside(folder, clean_spec(spec))
     ModelSettings.of(spec, **settings)
     return NamedModel(name.strip().lower(), spec, settings)

@@ -17,11 +17,6 @@ _MODEL, SERVER = "model ", "server of "
 _OPTIONAL = ("method", "pooled", "learn_seed", "test_opponents", "prompts", "match", "seat", "players")
 # An edited game is still the run's game. Its hands are played again.
 _OF_THE_GAME = ("game_code", "game_behaviour", "rules")
-# Format 1 stored defaults that have since changed. Only these settings tell its runs from today's.
-_FORMAT_1_SETTINGS = (
-    *("source", "game", "agent", "opponents", "seats", "seed", "rotation", "adjust", "policy", "reveal"),
-    *("self_model", "belief", "analogy", "summarize", "reflect", "hints", "model", "reflector", "ranker"),
-)
 
 
 @dataclass(frozen=True)
@@ -32,12 +27,10 @@ class RunIdentity:
         settings: The options that change its hands, as JSON.
         fingerprints: Digests of what the settings only name: weights, addresses and a user's code. One
             that is missing or None is unknown, and so conflicts with nothing.
-        format: The format in which the settings were stored.
     """
 
     settings: dict[str, Any]
     fingerprints: Mapping[str, str | None] = field(default_factory=dict)
-    format: int = SETTINGS_FORMAT
 
     def check(self, stored: "RunIdentity") -> None:
         """Refuse if this run cannot go on in the folder of a stored one."""
@@ -55,8 +48,6 @@ class RunIdentity:
         """
         wanted = json.loads(json.dumps(self.settings))
         shared = [name for name in wanted if name in stored.settings and name not in _OF_THE_GAME]
-        if stored.format == 1:
-            shared = [name for name in shared if name in _FORMAT_1_SETTINGS]
         for name in (*_OPTIONAL, *shared):
             old, new = stored.settings.get(name), wanted.get(name)
             if old != new and not (is_unset(old) and is_unset(new)):

@@ -72,7 +72,7 @@ class Store:
         settings = self.settings()
         if settings is None or not (self.phases() or self.calls.usage() or self.get("summary")):
             return None
-        return RunIdentity(settings, self.get("fingerprints") or {}, self.get("settings_format") or 1)
+        return RunIdentity(settings, self.get("fingerprints") or {})
 
     def check(self, identity: RunIdentity) -> None:
         """Refuse if the store holds work done for another run."""
