@@ -12,6 +12,7 @@ from itertools import islice
 
 from agentpro.core.model import Field
 from agentpro.core.reasoning import visible
+from agentpro.core.text import well_formed
 
 # Where a model stops answering, and starts to write the other side of the conversation.
 NEXT_TURN = re.compile(
@@ -107,8 +108,7 @@ def _as_text(value: object, depth: int = 4) -> str:
         return ", ".join(_as_text(item, depth - 1) for item in value)
     if isinstance(value, dict):
         return "; ".join(f"{_as_text(key)}: {_as_text(item, depth - 1)}" for key, item in value.items())
-    # JSON can spell half of a surrogate pair, which is not text.
-    return " ".join(str(value).encode(errors="replace").decode().split())
+    return " ".join(well_formed(str(value)).split())
 
 
 def _labelled_fields(text: str, labels: tuple[str, ...]) -> dict[str, str]:
