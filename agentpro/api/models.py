@@ -3,7 +3,9 @@
 import inspect
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
+
+from pydantic import PlainValidator
 
 from agentpro.core.errors import InputError, describe_exception, unknown
 from agentpro.core.loading import load_from_file, names_a_file
@@ -14,19 +16,22 @@ from agentpro.models.config import NamedModel, read_config
 from agentpro.models.secrets import body_secrets
 from agentpro.models.settings import SharedSettings
 
+ModelOption = Annotated[str | Model | Callable[[], Model] | None, PlainValidator(lambda given: given)]
+"""A spec, a model, or what makes one. It is checked when it is loaded."""
+
 
 class ModelOptions(SharedSettings):
     """Which models play and reflect, and how they are reached and sampled."""
 
     title: ClassVar[str] = "Model"
 
-    model: Any = option(
+    model: ModelOption = option(
         None,
         "hf:NAME_OR_FOLDER, PROVIDER:NAME (such as openai: or ollama:), a name from --config, "
         "or FILE.py:NAME. The default is a small local model.",
     )
-    reflector: Any = option(None, "The model that reflects and sums up; the player's by default.")
-    ranker: Any = option(None, "The model that picks ERL heuristics; the player's by default.")
+    reflector: ModelOption = option(None, "The model that reflects and sums up; the player's by default.")
+    ranker: ModelOption = option(None, "The model that picks ERL heuristics; the player's by default.")
     config: PathOption = option(None, "A TOML file that names models and gives each its settings.", free=True)
     context_tokens: int = option(
         USUAL_CONTEXT,
@@ -41,7 +46,7 @@ class ModelOptions(SharedSettings):
 
     def model_spec(self) -> str:
         """The spec behind `model`, or the name of a model object."""
-        name = str(getattr(self.model, "name", self.model) or DEFAULT_MODEL)
+        name = self.model.name if isinstance(self.model, Model) else str(self.model or DEFAULT_MODEL)
         named = self.named.get(name.strip().lower())
         return named.spec if named else name
 
@@ -89,7 +94,8 @@ class Models:
 
 def _users_model(source: Any) -> Model:
     """A user's model object, or the one that their class or function makes."""
-    model = _made_once(source) if inspect.isclass(source) or inspect.isfunction(source) else source
+    is_a_maker = inspect.isclass(source) or inspect.isfunction(source)
+    model = _made_once(source) if is_a_maker else source
     if not isinstance(model, Model):
         raise InputError(f"{model!r} is not a model: it needs `name` and an async `generate`.")
     return model

@@ -1,4 +1,4 @@
-"""Turn what a user names as a player into an agent."""
+"""Read a player's spec, such as `cot@openai:NAME+policy.json`, and make its agent."""
 
 import inspect
 import random
@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -80,6 +80,11 @@ def split_policy(spec: str) -> tuple[str, str] | None:
     if plus and file.lower().endswith(".json") and not normalize_name(player).startswith("playbook"):
         return player, file
     return None
+
+
+@runtime_checkable
+class _Teachable(Protocol):
+    def with_policy(self, policy: Policy) -> Agent: ...
 
 
 class StyleOn(NamedTuple):
@@ -228,14 +233,17 @@ class Players:
         if isinstance(getattr(source, "job", None), Job):  # Made by `rlcard_agent`.
             source = source.job.agent
         if inspect.isclass(source) or inspect.isroutine(source) or isinstance(source, partial):
-            return self._from_maker(source, model_spec, own=own)
-        if model_spec:
+            player = self._from_maker(source, model_spec, own=own)
+        elif model_spec:
             raise InputError("Only a class or function that takes `model` can be given one after an @.")
-        agent = _as_agent(source)
-        agent_for = getattr(agent, "with_policy", None)
-        if own and agent_for and self.options.policy:
-            agent = agent_for(self.policy)
-        return Player(agent, agent.model if isinstance(agent, LLMAgent) else None, agent_for, preset=False)
+        else:
+            agent = _as_agent(source)
+            player = Player(agent, agent.model if isinstance(agent, LLMAgent) else None, preset=False)
+        if player.agent_for or not isinstance(player.agent, _Teachable):
+            return player
+        teach = player.agent.with_policy
+        taught = teach(self.policy) if own and self.options.policy else player.agent
+        return replace(player, agent=taught, agent_for=teach)
 
     def _from_maker(self, maker: Callable[..., Any], model_spec: str | None, *, own: bool) -> Player:
         """Call a user's class or function with those of the run's parts that it names as parameters."""
@@ -257,10 +265,9 @@ class Players:
                 ) from error
 
         agent = make(self.policy if own else Policy(game=self.game.family))
-        agent_for = make if "policy" in wanted else getattr(agent, "with_policy", None)
-        if own and agent_for and self.options.policy:
-            agent = agent_for(self.policy)
-        return Player(agent, model, agent_for, preset=False, prompted="prompts" in wanted)
+        return Player(
+            agent, model, make if "policy" in wanted else None, preset=False, prompted="prompts" in wanted
+        )
 
 
 class _Seeded(FromRLCard):

@@ -23,7 +23,7 @@ from agentpro.models.served.endpoint import is_loopback
 from agentpro.report.tournament import Tournament
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import SERVER
-from agentpro.storage.runs import Run, runs_under
+from agentpro.storage.runs import Run, nested_runs
 from agentpro.storage.store import stored_identity, writing
 
 _NEVER_FROM_A_RECIPE = ("out", "scheduler")
@@ -72,7 +72,7 @@ def resume(
 
 def _forget_addresses(folder: Path) -> None:
     """The user says that the servers have moved, so each run takes the address that it is next given."""
-    for run in filter(stored_identity, [folder, *runs_under(folder)]):
+    for run in filter(stored_identity, [folder, *nested_runs(folder)]):
         with writing(run, check=False) as store:
             known = (store.get("fingerprints") or {}).items()
             store.put("fingerprints", {name: value for name, value in known if not name.startswith(SERVER)})

@@ -23,7 +23,7 @@ from pydantic import BaseModel
 from agentpro.core.model import Model, traits_of
 
 _PACKAGE = Path(__file__).parent.parent
-_LIBRARIES = (_PACKAGE, *map(sysconfig.get_path, ("stdlib", "purelib")))
+_LIBRARIES = (str(_PACKAGE), *map(sysconfig.get_path, ("stdlib", "purelib")))
 _SCALARS = str | bytes | int | float | Enum | PurePath | None
 _DEEPEST = 12
 _SAMPLED_WEIGHTS = 1024
@@ -203,7 +203,7 @@ def _is_users(function: object) -> bool:
     if not isinstance(function, FunctionType):
         return False
     file = function.__code__.co_filename
-    return not file.startswith("<frozen") and not any(map(Path(file).is_relative_to, _LIBRARIES))
+    return not file.startswith("<frozen") and not any(Path(file).is_relative_to(one) for one in _LIBRARIES)
 
 
 def _global_names(code: CodeType) -> set[str]:

@@ -1,4 +1,4 @@
-"""The one door to models: during a run, every model call passes through that run's journal."""
+"""Metering: during a run, every model call passes through its journal, which stores and counts it."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The synchronous front door to the asynchronous core."""
+"""The process's event loop: runs coroutines from synchronous code, and stops them on Ctrl-C."""
 
 import asyncio
 import atexit

@@ -1,21 +1,20 @@
-"""What a job will spend, found by playing some of its hands with stand-ins for its models."""
+"""Estimates a job's calls, tokens and cost by playing a sample of its hands with a stand-in model."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import astuple, dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 from agentpro.agents.conversation import max_part_chars
 from agentpro.agents.human import Human
 from agentpro.agents.llm import LLMAgent
-from agentpro.core.match import MatchRules
 from agentpro.core.metering import metering
 from agentpro.core.model import Model, Reply, Request, context_of, traits_of
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
-from agentpro.experiments.job import Job, LearningConfig
+from agentpro.experiments.job import Job
 from agentpro.games.bots import RandomBot
 from agentpro.learners.learner import Workload
 
@@ -93,112 +92,89 @@ def total(ranges: Iterable[Range]) -> Range:
 
 def dry_run(job: Job) -> Range:
     """What a job with one seed would spend, as if none of it were stored yet. No model is called."""
-    hands = len(job.table.games(job.hands))
-    terse, wordy = _samples(job, _TERSE), _samples(job, _WORDY)
-    first_look = next(job.stopping.looks(hands // job.table.games_per_deal)) * job.table.games_per_deal
-    least = _extreme(min, (sample.separate * (first_look / sample.hands) + sample.shared for sample in terse))
-    most_per_hand = _extreme(max, (sample.everything * (1 / sample.hands) for sample in wordy))
-    low, high, unbounded = least * (1 / _MARGIN), most_per_hand * (hands * _MARGIN), False
-    taught_per_hand = most_per_hand + _policy_text(job) * most_per_hand.calls
-    if job.match:
-        high = _with_memory(job, job.match, high, hands)
-    if job.review:
-        high = _learning(job, job.review, hands, taught_per_hand) or high
-    if job.learning:
-        fewest_per_hand = _extreme(min, (sample.separate * (1 / sample.hands) for sample in terse))
-        low, high, unbounded = _with_learning(job, job.learning, low, high, fewest_per_hand, taught_per_hand)
-    likely = _extreme(max, [_likely(job, hands), low])
-    return Range(likely if unbounded else _extreme(min, [likely, high]), low, high, unbounded).within(
-        job.budget.calls
-    )
-
-
-def _likely(job: Job, hands: int) -> Load:
-    """The spending if nobody folds, replies have a typical length, and a learner's search ends halfway."""
-    sample = _play_sample(job, _TYPICAL, _staying_in)
+    low, high = _low(job), _high(job)
+    typical = _play_sample(job, _TYPICAL, _staying_in)
     reflection = _load(job, job.reflector, 1, _TYPICAL_REFLECTION_PROMPT, TYPICAL_REFLECTION_TOKENS)
-    test = sample.scaled_to(hands) * (1 + bool(job.match and job.match.control))
-    if job.review:
-        return (sample.everything * (1 / sample.hands) + reflection) * hands
+    likely = _extreme(max, [_whole_run(job, typical.scaled_to, reflection, search=0.5), low])
+    unbounded = bool(job.learning and job.learning.max_calls is None and not _learners_work(job))
+    if not unbounded:
+        likely = _extreme(min, [likely, high])
+    return Range(likely, low, high, unbounded).within(job.budget.calls)
+
+
+def _low(job: Job) -> Load:
+    """The cheapest style of play, stopped at the first look. If nothing is learned, all tests are one."""
+    table, samples = job.table, _samples(job, _TERSE)
+    first_look = next(job.stopping.looks(len(table.games(job.hands)) // table.games_per_deal))
+    per_hand = _extreme(min, (sample.separate * (1 / sample.hands) for sample in samples))
+    test = per_hand * (first_look * table.games_per_deal) + _extreme(min, (one.shared for one in samples))
+    if job.learning and (work := _learners_work(job)):
+        hands = min(job.learning.train_deals, work.hands)
+        test += (per_hand * (hands / _MARGIN)).within(job.learning.max_calls)
+    return test * (1 / _MARGIN)
+
+
+def _high(job: Job) -> Load:
+    """The dearest style of play, with the longest policy, and every reflection asked for twice."""
+    per_hand = _extreme(max, (sample.everything * (1 / sample.hands) for sample in _samples(job, _WORDY)))
+    if job.learning or job.review:
+        model = job.agent.model if isinstance(job.agent, LLMAgent) else job.reflector
+        per_hand += _load(job, model, 0, _part_chars(job, model) / _WORDY.chars_per_token, 0) * per_hand.calls
+    chars = len(job.game.rules) + 2 * _part_chars(job, job.reflector)
+    reflection = _load(job, job.reflector, 1, chars / _WORDY.chars_per_token, _REFLECTION_TOKENS)
+    return _whole_run(job, lambda hands: per_hand * (hands * _MARGIN), reflection * 2, search=1)
+
+
+def _whole_run(job: Job, playing: Callable[[int], Load], reflection: Load, *, search: float) -> Load:
+    """The load of the job's learning and tests.
+
+    Args:
+        job: The job.
+        playing: The load of a number of hands that are played by one policy.
+        reflection: The load of one reflection.
+        search: The share of its longest search that a learner makes.
+    """
+    hands, work = len(job.table.games(job.hands)), _learners_work(job)
+    test = playing(hands)
+    if match := job.match:
+        notes = hands // match.notes_every if match.notes_every else 0
+        test = test * (1 + match.control) + reflection * notes
+    if job.review and work:
+        return playing(1) * hands + reflection * work.reflections
     if not (config := job.learning):
         return test
-    tests = test * ((1 + config.test_before) * (1 + bool(config.test_opponents)) + len(config.curve))
-    if not (work := _learners_work(job, config.learner, config.train_deals)):
-        return tests + reflection * (config.max_calls or 0)
-    per_hand = sample.scaled_to(config.train_deals) * (1 / config.train_deals)
-    return tests + ((per_hand * work.hands + reflection * work.reflections) * 0.5).within(config.max_calls)
-
-
-def _with_memory(job: Job, match: MatchRules, playing: Load, hands: int) -> Load:
-    """The most that matches take: their hands, those of the control, and notes that a short sample misses."""
-    notes = hands // match.notes_every if match.notes_every else 0
-    return playing * (1 + match.control) + _reflection(job) * notes
-
-
-def _with_learning(
-    job: Job,
-    config: LearningConfig,
-    test_low: Load,
-    test_high: Load,
-    fewest_per_hand: Load,
-    most_per_hand: Load,
-) -> tuple[Load, Load, bool]:
-    """The low and high estimates with learning, and whether the learner may spend without limit.
-
-    If learning changes nothing, every test shares the calls of the first, so the low one has only one.
-    """
-    hands = len(job.table.games(job.hands))
-    tables = 1 + bool(config.test_opponents)
-    untaught_tests = tables if config.test_before else bool(config.curve and not config.is_later_seed)
+    tables = 1 + math.ceil(len(config.test_opponents) / max(1, job.game.seats - 1))
     taught_tests = tables + len(config.curve)
-    tests = test_high * untaught_tests + most_per_hand * (hands * _MARGIN * taught_tests)
+    tests = test * (taught_tests + tables * config.test_before + bool(config.sound_advice))
+    if not work:  # A user's learner may spend all that it is allowed.
+        return tests + reflection * (config.max_calls or 0)
+    learning = playing(config.train_deals) * (work.hands / config.train_deals) + reflection * work.reflections
+    return tests + reflection * (work.rankings * taught_tests) + (learning * search).within(config.max_calls)
 
-    most = _learning(job, config.learner, config.train_deals, most_per_hand)
-    if most is None:  # A user's learner, which may spend anything that it is allowed.
-        return test_low, tests + _reflection(job) * (config.max_calls or 0), config.max_calls is None
-    least = fewest_per_hand * (config.train_deals / _MARGIN**2)
-    ranking = _ranking_calls(config, job, hands) * taught_tests
-    tests += _reflection(job) * ranking
-    return test_low + least.within(config.max_calls), tests + most.within(config.max_calls), False
+
+@runtime_checkable
+class _Foreseeable(Protocol):
+    def expected_calls(self, work: Workload) -> float: ...
 
 
 class _Work(NamedTuple):
+    """A learner's longest search. `rankings` are the calls that its policy adds to a test, as ERL's does."""
+
     hands: float
     reflections: float
+    rankings: float
 
 
-def _learners_work(job: Job, learner: object, train_deals: int) -> _Work | None:
-    """The most hands and reflections that a learner expects to need, if it can say."""
-    if not (expected_calls := getattr(learner, "expected_calls", None)):
+def _learners_work(job: Job) -> _Work | None:
+    """The work of the job's learner, or of its reviews. None if a user's learner does not say."""
+    config, hands = job.learning, len(job.table.games(job.hands))
+    learner, deals = (config.learner, config.train_deals) if config else (job.review, hands)
+    if not isinstance(learner, _Foreseeable):
         return None
-    reflections = expected_calls(Workload(0, train_deals, 0, job.game.seats))
-    return _Work(expected_calls(Workload(1, train_deals, 0, job.game.seats)) - reflections, reflections)
-
-
-def _learning(job: Job, learner: object, train_deals: int, per_hand: Load) -> Load | None:
-    """The most that a learner is expected to spend, if it can say."""
-    if not (work := _learners_work(job, learner, train_deals)):
-        return None
-    asked_twice = 2 if job.prompts.entries["reply.ask_for_missing"] else 1
-    return per_hand * (work.hands * _MARGIN) + _reflection(job) * (work.reflections * asked_twice)
-
-
-def _ranking_calls(config: LearningConfig, job: Job, hands: int) -> float:
-    """The calls that a learned policy adds to its own test, as ERL's ranker does."""
-    expected_calls = config.learner.expected_calls  # type: ignore[attr-defined]
-    work = Workload(0, config.train_deals, hands, job.game.seats)
-    return float(expected_calls(work) - expected_calls(work._replace(test_hands=0)))
-
-
-def _policy_text(job: Job) -> Load:
-    """What the longest policy adds to a prompt."""
-    model = job.agent.model if isinstance(job.agent, LLMAgent) else job.reflector
-    return _load(job, model, 0, _part_chars(job, model) / _WORDY.chars_per_token, 0)
-
-
-def _reflection(job: Job) -> Load:
-    chars = len(job.game.rules) + 2 * _part_chars(job, job.reflector)
-    return _load(job, job.reflector, 1, chars / _WORDY.chars_per_token, _REFLECTION_TOKENS)
+    reflections = learner.expected_calls(Workload(0, deals, 0, job.game.seats))
+    played = learner.expected_calls(Workload(1, deals, 0, job.game.seats)) - reflections
+    rankings = learner.expected_calls(Workload(0, deals, hands, job.game.seats)) - reflections
+    return _Work(min(played, config.max_hands or played) if config else played, reflections, rankings)
 
 
 def _part_chars(job: Job, model: Model | None) -> int:

@@ -7,7 +7,7 @@ from time import monotonic
 
 from agentpro.agents.parser import read_action, read_fields
 from agentpro.core.errors import ServiceError
-from agentpro.core.model import CUT_OFF, USUAL_CONTEXT, Field, Model, Reply, Request, Usage
+from agentpro.core.model import CUT_OFF, USUAL_CONTEXT, Field, Model, Reply, Request, Usage, traits_of
 from agentpro.core.sync import together
 from agentpro.models import ServedModel
 
@@ -106,7 +106,7 @@ def _tokens(model: Model, reply: Reply, seconds: float) -> Finding:
     result = f"{reply.prompt_tokens} in and {reply.completion_tokens} out, in {seconds:.2f} s"
     if reply.reasoning:
         result += ", with reasoning"
-    if cost := Usage.of(model.name, reply).cost_at(getattr(model, "prices", None)):
+    if cost := Usage.of(model.name, reply).cost_at(traits_of(model).prices):
         result += f"; 1,000 such calls cost {1000 * cost:.3g}"
     return Finding("Tokens", result)
 

@@ -30,7 +30,7 @@ _COPY = "run.db-earlier"
 
 
 class Session:
-    """A job at work. `stopped` says why its budget ended it early, if it did."""
+    """A job that is being run. `stopped` says why its budget ended it early, if it did."""
 
     def __init__(self, job: Job, store: Store, workers: Workers | None, monitor: Monitor) -> None:
         self.job = job

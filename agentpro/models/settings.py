@@ -72,7 +72,7 @@ class SharedSettings(OptionGroup):
     max_tokens: int | None = option(
         None, "Longest reply; with the brief prompts, a local model's longest line.", ge=1
     )
-    extra_body: Annotated[Any, BeforeValidator(json_object)] = option(
+    extra_body: Annotated[str | None, BeforeValidator(json_object)] = option(
         None, "A JSON object of more fields for each served request.", repr=False
     )
     think: bool = option(False, "Let a local reasoning model think before it answers.")

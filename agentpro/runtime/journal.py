@@ -1,4 +1,4 @@
-"""The journal of model calls: resume, replay, cache and budget behind one door."""
+"""The journal: a persistent cache of model calls. Resuming, replaying and the budget all rest on it."""
 
 import asyncio
 import json

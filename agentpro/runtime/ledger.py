@@ -5,15 +5,15 @@ Each run counts its requests in its own run.db before they leave, so no second r
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from agentpro.core.errors import StoreError
 from agentpro.core.model import Reply, Usage
-from agentpro.storage.runs import runs_under
-from agentpro.storage.store import Store, locked, reading, writing
+from agentpro.storage.runs import nested_runs
+from agentpro.storage.store import locked, reading, writing
 
 
 @dataclass(frozen=True)
@@ -35,16 +35,13 @@ class Account:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        def of(store: Store) -> Self:
+        with ExitStack() as stack:
+            try:
+                store = stack.enter_context(reading(folder))
+            except StoreError:  # A run that was killed may have a change to roll back, or no tables yet.
+                store = stack.enter_context(writing(folder, check=False))
             documents = (store.get(name) or {} for name in ("prices", "fingerprints", "contexts"))
             return cls(folder, store.calls.paid(), store.calls.keys(), *documents)
-
-        try:
-            with reading(folder) as store:
-                return of(store)
-        except StoreError:  # A run that was killed may have a change to roll back, or no tables yet.
-            with writing(folder, check=False) as store:
-                return of(store)
 
     def reply(self, key: str) -> Reply | None:
         if key not in self.keys:
@@ -63,4 +60,4 @@ def open_ledger(folder: Path | None) -> Iterator[dict[Path, Account]]:
         yield {}
         return
     with locked(folder, "ledger.lock"):
-        yield {run: Account.read(run) for run in runs_under(folder)}
+        yield {run: Account.read(run) for run in nested_runs(folder)}

@@ -1,4 +1,4 @@
-"""What makes a run the run that it is."""
+"""A run's identity: the settings and fingerprints that must match for a rerun to resume it."""
 
 import json
 from collections.abc import Iterable, Mapping

@@ -139,7 +139,7 @@ def open_run(run: str | Path | Run) -> Run:
     return Run(path if path == typed_path(run) else _latest(path))
 
 
-def runs_under(folder: Path) -> list[Path]:
+def nested_runs(folder: Path) -> list[Path]:
     """The folders of the games, rows and seeds in an output folder that hold a run, less earlier copies."""
     files = (file for depth in (1, 2, 3) for file in folder.glob("*/" * depth + "run.db"))
     return sorted(file.parent for file in files if not file.parent.name.startswith(EARLIER))

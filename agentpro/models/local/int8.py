@@ -7,6 +7,7 @@ the product as it was (Ashkboos et al., 2024). No calibration text is needed.
 """
 
 import math
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -16,7 +17,6 @@ from torch import nn
 
 from agentpro.core.errors import InputError
 from agentpro.models.local.int8_kernels import LARGEST_INPUT, largest_weight, onednn
-from agentpro.models.local.layers import each_layer
 
 _ROTATED_TOGETHER = 64
 _ROWS_AT_ONCE = 256  # Weights are converted in pieces that fit the CPU's cache.
@@ -83,3 +83,12 @@ def quantise(network: Any) -> Any:
         elif type(layer) is nn.Embedding:
             setattr(parent, name, _NarrowEmbedding(layer))
     return network.float()
+
+
+def each_layer(network: nn.Module) -> Iterator[tuple[nn.Module, str, nn.Module]]:
+    """Each layer's parent, its name there, and the layer. It may be replaced before the next is taken."""
+    # A list that held the old linear layers would keep all the weights in memory twice.
+    parents = [module for module in network.modules() if type(module) is not nn.Linear]
+    for parent in parents:
+        for name, layer in parent.named_children():
+            yield parent, name, layer

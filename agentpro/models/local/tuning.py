@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from agentpro.models.local.layers import each_layer
+from agentpro.models.local.int8 import each_layer
 
 _USUAL_ROWS = 256
 _PROBES = {torch.float32: "_is_avx2_supported", torch.bfloat16: "_is_avx512_bf16_supported"}

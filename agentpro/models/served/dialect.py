@@ -1,4 +1,4 @@
-"""The body of a chat request, spelled as one server turns out to want it."""
+"""A server's dialect of the chat API: the request fields that it takes, learned from its refusals."""
 
 import json
 import re

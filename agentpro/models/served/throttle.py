@@ -1,4 +1,4 @@
-"""Send a server no more requests at once, and no more each minute, than it can answer."""
+"""Congestion control: a window on the requests in flight, and a rate limit. Both adapt to the server."""
 
 import asyncio
 from collections import deque
