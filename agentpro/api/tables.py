@@ -1,36 +1,20 @@
-"""Run an experiment, and write its tables. `table` is a preset that builds one from flags."""
+"""`table`: the paper's tables, and their like at any game, as an experiment built from flags."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from agentpro.api.dry_run import Plan, plan
-from agentpro.api.experiment import Experiment, checked_protocol, read_experiment
-from agentpro.api.grid import Cell, going_on_from, make_cells, refuse_idle_options
-from agentpro.api.identity import slug
-from agentpro.api.models import refuse_shared_flags
-from agentpro.api.recipes import keep_recipe
-from agentpro.api.running import run_all
-from agentpro.api.spec import OutputOptions
+from agentpro.api.experiment import Experiment, checked_protocol
+from agentpro.api.experimenting import ExperimentResult as ExperimentResult
+from agentpro.api.experimenting import plan_experiment
+from agentpro.api.experimenting import run_cells as run_cells
+from agentpro.api.experimenting import run_experiment as run_experiment
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import SAVE
 from agentpro.core.loading import names_a_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
-from agentpro.evaluation.comparison import distinct_names
-from agentpro.experiments.job import Job
 from agentpro.experiments.unfinished import as_it_stands
 from agentpro.games import load_game
-from agentpro.games.bots import trivial_bots_of
-from agentpro.models.served.endpoint import keys_optional
-from agentpro.report import figures
-from agentpro.report.tables import files
-from agentpro.report.tables.entries import Entry, Place, scores_by_game
-from agentpro.report.tables.model import Grid
-from agentpro.report.tables.questions import experiment_tables
-from agentpro.report.tables.writers import as_markdown
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
@@ -54,34 +38,6 @@ PRESETS = {
     ),
     "holdem": Preset("holdem", "limit-holdem", options={"hands": 480, "opponents": "dqn,dmc,vanilla"}),
 }
-
-
-@dataclass(frozen=True)
-class ExperimentResult(Sequence[Run]):
-    """A finished experiment: a sequence of its rows' runs, which prints as Markdown.
-
-    Attributes:
-        rows: The run of each row.
-        files: The tables, figures and page that were written.
-        tables: One for each question. The first gives the score of each method and model.
-    """
-
-    rows: list[Run]
-    files: list[Path]
-    tables: list[Grid]
-
-    @property
-    def layout(self) -> Grid:
-        return self.tables[0]
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.rows[index]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __str__(self) -> str:
-        return as_markdown(*self.tables)
 
 
 def table(
@@ -135,160 +91,6 @@ def table(
     )
     monitor = Monitor(progress)
     return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor, stored)
-
-
-def run_experiment(file: str | Path, *, dry_run: bool = False, progress: bool = False, **options: Any) -> Any:
-    """Run the experiment in a TOML file: `agentpro run`. Call again to resume.
-
-    It returns what `table` does. `options` hold for every row, whatever the file says of them.
-    """
-    experiment, monitor = read_experiment(file).overridden(options), Monitor(progress)
-    return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor)
-
-
-class _GameCells(NamedTuple):
-    """An experiment's cells at one game, and those of the trivial bots that may be its baseline.
-
-    `after` names an earlier game, from whose policies this one's learners go on.
-    """
-
-    name: str
-    folder: Path
-    cells: list[Cell]
-    trivial: list[Cell]
-    after: str = ""
-
-
-def plan_experiment(experiment: Experiment, monitor: Monitor) -> Plan:
-    """What the experiment would spend."""
-    with keys_optional():
-        games = _cells_by_game(experiment, monitor)
-    folder = _folder(experiment)
-    return plan({path.relative_to(folder).as_posix(): cell.job for path, cell in _by_folder(games).items()})
-
-
-def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = ()) -> ExperimentResult:
-    """Make or resume each cell's run, and write the tables. `stored` are runs to add as rows."""
-    folder = _folder(experiment)
-    games, made = [_GameCells("", folder, [], [])], {}
-    if experiment.rows or not stored:
-        games = _cells_by_game(experiment, monitor)
-        keep_recipe("run", experiment, folder)
-        made = _run_games(games, folder, monitor)
-
-    by_game = {game.folder: _entries(game, made, stored, folder) for game in games}
-    entries = [entry for own in by_game.values() for entry in own]
-    tables, scores = experiment_tables(entries, experiment.score), scores_by_game(entries, experiment.score)
-    written = files.write_tables(tables, entries, folder) + files.write_pdf(folder, monitor.tell)
-    written += files.write_curves(entries, scores, folder)
-    if experiment.games:
-        written.append(files.write_tables_page(tables, folder))
-    else:
-        written += figures.draw_table(
-            tables[0], figures.axis_title(entries[0].run, scores[""]), folder / "figure"
-        )
-    written += [files.write_runs_page(own, home) for home, own in by_game.items()]
-    return ExperimentResult([entry.run for entry in entries], written, tables)
-
-
-def _entries(game: _GameCells, made: Mapping[Path, Run], stored: Sequence[Run], folder: Path) -> list[Entry]:
-    """A game's rows: the stored runs, its cells, and its best baselines."""
-    named = zip(stored, distinct_names(stored), strict=True)
-    placed = [(run, Place(name, _column_of(run))) for run, name in named]
-    placed += [(made[cell.job.folder], cell.place) for cell in game.cells + _best_baselines(game, made)]
-    page = quote((game.folder / "report.html").relative_to(folder).as_posix())
-    entries, number = [], 0
-    for run, place in placed:
-        entries.append(Entry(run, place, game.name, f"{page}#run={number}&view=overview"))
-        number += 1 + len(run.repeats)  # In the page, a pooled run is followed by its seeds.
-    return entries
-
-
-def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> dict[Path, Run]:
-    """The run of each cell, by its folder. A game that comes after another gets new cells."""
-    made: dict[Path, Run] = {}
-    for game in games:
-        if game.after:
-            [earlier] = [other.cells for other in games if other.name == game.after]
-            taught = {(cell.place.row, cell.place.column): made[cell.job.folder] for cell in earlier}
-            game.cells[:] = [going_on_from(cell, taught, monitor.tell) for cell in game.cells]
-        cells = _by_folder([game])
-        resolved = [(cell.spec, cell.job) for cell in cells.values()]
-        # Several games make dozens of runs, and each game's page shows all of its own.
-        runs = run_all(resolved, folder, monitor, drawn=len(games) == 1)
-        made |= zip(cells, runs, strict=True)
-    return made
-
-
-def _folder(experiment: Experiment) -> Path:
-    return OutputOptions.pick(experiment.options).out or SAVE / slug(experiment.name)
-
-
-def _by_folder(games: Sequence[_GameCells]) -> dict[Path, Cell]:
-    return {cell.job.folder: cell for game in games for cell in [*game.cells, *game.trivial]}
-
-
-def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]:
-    """Every cell of the experiment. Bad options are caught here, before anything is written."""
-    if not experiment.rows:
-        raise InputError("Nothing would be played. Name a model or a method.")
-    notices: list[str] = []
-    games: list[_GameCells] = []
-    for entry in experiment.games or [{"game": experiment.game}]:
-        own = {name: value for name, value in entry.items() if name not in ("game", "name", "after")}
-        at_game = replace(experiment, game=entry["game"], options={**experiment.options, **own})
-        refuse_idle_options(at_game)
-        name, folder = "", _folder(experiment)
-        if experiment.games:
-            name = entry.get("name") or load_game(entry["game"]).name
-            folder /= slug(name).lower()
-        if folder in [game.folder for game in games]:
-            raise InputError(f"Two of the games are called {name}. Give each a name of its own.")
-        after, earlier = str(entry.get("after", "")).strip(), {game.name.lower(): game.name for game in games}
-        if after and after.lower() not in earlier:
-            raise unknown("earlier game", after, list(earlier.values()))
-        cells = make_cells(at_game, folder, notices.append)
-        bots = [{"method": bot} for bot in _trivial_bots(cells[0].job)] if experiment.baseline else []
-        trivial = make_cells(replace(at_game, rows=bots), folder, notices.append) if bots else []
-        games.append(_GameCells(name, folder, cells, trivial, earlier.get(after.lower(), "")))
-    refuse_shared_flags(model for game in games for cell in game.cells for model in cell.job.models)
-    for notice in dict.fromkeys(notices):
-        monitor.tell(notice)
-    return games
-
-
-def _trivial_bots(job: Job) -> list[str]:
-    """The trivial bots of a game in which a player can fold. A human is not made to play them."""
-    names = [bot.name for bot in trivial_bots_of(job.game)]
-    return names if "always-fold" in names and not job.has_human else []
-
-
-def _best_baselines(game: _GameCells, made: Mapping[Path, Run]) -> list[Cell]:
-    """At each table, the trivial bot that won most, unless it is a row already or a budget cut one short.
-
-    It is picked on the table's own deals, which can only flatter the baseline.
-    """
-    by_table: dict[str, list[Cell]] = {}
-    for cell in game.trivial:
-        by_table.setdefault(repr(cell.place.varied), []).append(cell)
-    best = [
-        max(bots, key=lambda bot: _mean_payoff(made[bot.job.folder]))
-        for bots in by_table.values()
-        if not any(made[bot.job.folder].summary["stopped"] for bot in bots)
-    ]
-    rows = [cell.job.folder for cell in game.cells]
-    return [bot for bot in best if bot.job.folder not in rows]
-
-
-def _mean_payoff(run: Run) -> float:
-    payoff = run.summary.get("adjusted_payoff") or run.summary["payoff"]
-    assert payoff, "A run that was not stopped has hands."
-    return payoff["mean"]
-
-
-def _column_of(run: Run) -> str:
-    model = run.summary["model"]
-    return model.partition(" ")[0].rpartition("/")[2] if model else ""
 
 
 def _find_preset(game: Any) -> Preset:

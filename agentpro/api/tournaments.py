@@ -1,7 +1,7 @@
 """`tournament`: an experiment whose rows are all the pairs of some entrants."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from pathlib import Path
@@ -25,6 +25,7 @@ from agentpro.core.policy import normalize_name
 from agentpro.evaluation.standings import Margins, both_ways, cross_table, margins_of, rank
 from agentpro.experiments.job import Job
 from agentpro.games import load_game
+from agentpro.report.tables.runs import by_remark
 from agentpro.report.tournament import Tournament, write_tournament_files
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
@@ -122,7 +123,8 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     margins = {pair: _margins(runs, *pair) for pair in combinations(names, 2)}
     stake = max(run.summary["stake"] for run in runs.values())
     standings = rank(names, margins, stake)
-    warnings = list(_warnings(runs))
+    pair_names = [f"{agent} (the agent) against {opponent}" for agent, opponent in runs]
+    warnings = by_remark(pair_names, (run.summary["warnings"] for run in runs.values()), "Every pair")
     if not standings:
         warnings.append("There is no ranking until every pair has finished a deal.")
     result = Tournament(names, standings, cross_table(margins, stake), list(made.values()), warnings)
@@ -189,12 +191,3 @@ def _margins(runs: Mapping[Pair, Run], first: str, second: str) -> Margins:
     if backward:
         return {deal: -margin for deal, margin in margins_of(backward.hands()).items()}
     return margins_of(runs[first, second].hands())
-
-
-def _warnings(runs: Mapping[Pair, Run]) -> Iterator[str]:
-    warned: dict[str, list[str]] = {}
-    for (agent, opponent), run in runs.items():
-        for warning in run.summary["warnings"]:
-            warned.setdefault(warning, []).append(f"{agent} (the agent) against {opponent}")
-    for warning, pairs in warned.items():
-        yield f"{'Every pair' if len(pairs) == len(runs) > 1 else '; '.join(pairs)}: {warning}"

@@ -1,4 +1,4 @@
-"""A table: a game, who sits at it, and the numbered series of hands that they play."""
+"""A card table: a game, who sits at it, and the numbered series of hands that they play."""
 
 import math
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
@@ -159,7 +159,7 @@ def _check_against_strategy(opponent: Agent, view: Observation, action: str) -> 
 
 
 class FittedScoring:
-    """Takes over a table's fitted scorers for one test, and runs them on its deals in their order.
+    """Runs a table's fitted scorers on the deals of one test in their order, each before it is fitted.
 
     Attributes:
         table: The table without those scorers, at which to play.

@@ -1,4 +1,4 @@
-"""How much of the possible gain a learner made, and at which step it stalled. Both need exact regrets.
+"""The share of its regret that a learner removed, and the step at which it stalled. Both need a solver.
 
 All of this is worked out after learning has ended, so no learner can see it.
 """
@@ -10,8 +10,8 @@ from typing import Literal
 
 from scipy.optimize import brentq
 
-from agentpro.core.policy import Estimate, Policy
-from agentpro.core.results import Interval, Learning, StepCounts, as_interval
+from agentpro.core.policy import Policy
+from agentpro.core.results import Interval, Learning, StepCounts
 from agentpro.evaluation.estimates import interval, matrices, sign
 from agentpro.evaluation.scores import Scores
 
@@ -22,6 +22,7 @@ SLIGHT = 0.01
 """A cost, or a gap in regret, that is too small to count."""
 
 _ENOUGH_LEARNED = 0.8
+_ENDS: tuple[Literal["low", "high"], ...] = ("low", "high")
 _LOWEST_SHARE = -100.0
 _FEWEST_MISTAKES = 0.25  # As a share of the hands that were reflected on.
 
@@ -61,12 +62,11 @@ def share_learned(after: Scores, before: Scores) -> Interval | None:
 
 def mean_share(shares: Sequence[Interval]) -> Interval:
     """The mean over games. The ends are averaged too, which holds even if the games' deals are alike."""
-    lows, highs = [share["low"] for share in shares], [share["high"] for share in shares]
-    mean = fmean(share["mean"] for share in shares)
-    if None in lows:
-        return as_interval(Estimate(mean=mean))
-    low, high = (fmean(end or 0.0 for end in ends) for ends in (lows, highs))
-    return as_interval(Estimate(mean=mean, low=low, high=high))
+    low, high = (
+        None if any(share[end] is None for share in shares) else fmean(share[end] or 0.0 for share in shares)
+        for end in _ENDS
+    )
+    return Interval(mean=fmean(share["mean"] for share in shares), low=low, high=high)
 
 
 @dataclass
@@ -118,16 +118,13 @@ def graded_by_test(steps: StepCounts, after: Scores, before: Scores) -> StepCoun
         return steps
     taught, untaught, _ = matrices(after, before, "regret")
     gain = float(untaught.mean() - taught.mean())
-    last = StepCounts(
-        hands=0,
-        mistaken=0,
-        proposed=1,
-        better=int(gain > SLIGHT),
-        better_kept=int(gain > SLIGHT),
-        worse_kept=int(gain < -SLIGHT),
-        last_ungraded=False,
-    )
-    return add_steps([last, steps])
+    graded = steps.copy()
+    graded["proposed"] += 1
+    graded["better"] += gain > SLIGHT
+    graded["better_kept"] += gain > SLIGHT
+    graded["worse_kept"] += gain < -SLIGHT
+    graded["last_ungraded"] = False
+    return graded
 
 
 def add_steps(several: Sequence[StepCounts]) -> StepCounts:

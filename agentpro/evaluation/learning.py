@@ -14,6 +14,8 @@ def add_verdicts(summary: Summary, tests: Mapping[str, Scores]) -> None:
     """Write the verdicts into the summary of one seed or of several. `tests` has the scores by phase."""
     learning = summary["learning"]
     played = {phase: scores for phase, scores in tests.items() if scores.results["deals"]}
+    if not summary["model"]:
+        played = {phase: _as_playbook(scores) for phase, scores in played.items()}
     for prefix, transfer in transfers_of(learning).items():
         learning.setdefault("transfer", transfer)
         if {f"{prefix}after", f"{prefix}before"} <= played.keys():
@@ -22,10 +24,7 @@ def add_verdicts(summary: Summary, tests: Mapping[str, Scores]) -> None:
         return
     for name, control in learning.get("controls", {}).items():
         if rules := played.get(control["phase"]):
-            # Where no rule applies, the fallback is the playbook's own move, and no failure.
-            results = rules.results.copy()
-            results["fallbacks"] = 0
-            control["comparison"] = verdict(after, replace(rules, name=name, results=results))
+            control["comparison"] = verdict(after, replace(_as_playbook(rules), name=name))
     if not (before := played.get("before")):
         return
     comparison = learning["comparison"] = verdict(after, before)
@@ -34,6 +33,13 @@ def add_verdicts(summary: Summary, tests: Mapping[str, Scores]) -> None:
     can_be_judged = comparison["deals"] >= stats.FEWEST_DEALS or summary["state"] == "finished"
     if "steps" in learning and comparison["metric"] == "regret" and can_be_judged:
         learning["share_learned"] = share_learned(after, before)
+
+
+def _as_playbook(scores: Scores) -> Scores:
+    """Where no rule applies, the fallback is a playbook's own move, and does not bar a verdict."""
+    results = scores.results.copy()
+    results["fallbacks"] = 0
+    return replace(scores, results=results)
 
 
 def seat_results(scores: Scores, seats: int) -> list[SeatResults]:

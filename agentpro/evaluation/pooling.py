@@ -132,6 +132,12 @@ def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) 
     return total
 
 
+def first_seed(run: Run) -> Run:
+    """The run that holds the untaught agent's tests: a pooled run's first seed, or else the run itself."""
+    seeds = run.summary.get("seeds")
+    return Run(run.folder / seeds[0]["name"]) if seeds else (run.repeats or [run])[0]
+
+
 def whole_curve(seed: Run, first: Run) -> dict[int, tuple[Run, CurvePoint]]:
     """A seed's points by their budgets, each with the run that has its hands.
 

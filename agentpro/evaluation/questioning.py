@@ -1,4 +1,4 @@
-"""Finding out an agent's whole strategy in a small game, by asking it in each situation."""
+"""Finds an agent's behaviour strategy in a small game, by asking it in each information set."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence

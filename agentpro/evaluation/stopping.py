@@ -1,4 +1,4 @@
-"""When a test may end before its last hand: its interval is narrow enough, or it has a verdict."""
+"""Stopping rules: a test may end early once its interval is narrow enough, or it has a verdict."""
 
 import math
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ class Stopping:
         return (estimate["high"] - estimate["low"]) / 2 <= self.precision
 
     def against_rival(self, scores: Scores) -> Comparison | None:
-        """The comparison so far, with an interval that allows for all the earlier looks."""
+        """The comparison so far, by a confidence sequence, which allows for all the earlier looks."""
         if self.rival is None or not scores.results["deals"]:
             return None
         return verdict(scores, self.rival, sequential=True)

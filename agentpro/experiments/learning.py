@@ -72,7 +72,7 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     if "share_learned" in learning:
         learning["steps"] = graded_by_test(learning["steps"], tests["after"], tests["before"])
     for phase in "before", "playbook":
-        if phase in learning:
+        if phase in learning and summary["model"]:
             summary["warnings"] += control_warnings(tests[phase].results, phase)
     if not summary["hands"]:
         summary["warnings"].append(

@@ -99,7 +99,7 @@ class _StoredHands:
         return min(self._count, wanted) // games_per_deal * games_per_deal
 
     def check(self, first: int, hands: Sequence[Hand]) -> None:
-        """Set hands that have just been played, from number `first` on, against those stored."""
+        """Compare hands that have just been played, from number `first` on, with those stored."""
         if not self._unchecked:
             return
         stored = (self._store.hand(f"{self._phase}/{first + place}") for place in range(len(hands)))

@@ -7,9 +7,9 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from agentpro.core.errors import StoreError
 from agentpro.core.text import plain
 from agentpro.games.blackjack.chart import UP_CARDS
+from agentpro.report.figures import save_figure
 
 _DARKEST = 0.5  # The cost that gets the deepest red.
 _KEY = "H hits and S stands. A mistake is in lower case, and redder the more bets it costs."
@@ -85,8 +85,4 @@ def draw_chart(chart: dict[str, Any], path: Path) -> None:
     fallbacks = f" ({chart['fallbacks']} FALLBACKS)" if chart["fallbacks"] else ""
     figure.suptitle(chart["agent"] + fallbacks, parse_math=False)
     figure.supxlabel(_KEY, fontsize=9)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=130)
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+    save_figure(figure, path)

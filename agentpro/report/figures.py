@@ -116,12 +116,15 @@ def _row_label(row: Sequence[Printed]) -> str:
 
 
 def _save(figure: Any, stem: Path) -> list[Path]:
-    paths = [stem.with_suffix(".pdf"), stem.with_suffix(".png")]
-    for path in paths:
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Glyph .* missing")
-                figure.savefig(path, dpi=150)
-        except OSError as error:
-            raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
-    return paths
+    return [save_figure(figure, stem.with_suffix(suffix)) for suffix in (".pdf", ".png")]
+
+
+def save_figure(figure: Any, path: Path) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(path, dpi=150)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+    return path

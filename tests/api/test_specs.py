@@ -80,7 +80,7 @@ def test_an_env_that_prints_does_not_break_json(line, cli):
 
 def test_several_games_share_one_budget_and_one_table(server, monkeypatch):
     monkeypatch.setattr("agentpro.report.figures.draw_table", lambda *_: [])
-    monkeypatch.setattr("agentpro.report.latex.compile_table", lambda *_: False)
+    monkeypatch.setattr("agentpro.report.tables.latex.compile_table", lambda *_: False)
     file = write(
         "x.toml",
         """
@@ -139,10 +139,12 @@ def test_a_table_states_the_sampling_that_each_model_was_sent(server):
     file = write(
         "x.toml", f'game = "leduc-holdem"\nprotocol = "paper"\nhands = 2\nbaseline = false\n{models}'
     )
-    shown = str(run_experiment(file, report=False))
+    run_experiment(file, report=False)
+    shown = Path("save/x/diagnostics.md").read_text(encoding="utf-8")
     assert {(body["temperature"], body["top_p"]) for body in server.bodies} == {(0, 1), (1, 1)}
-    assert "cold at temperature 0, top-p 1; warm at temperature 1, top-p 1" in shown
-    assert "Protocol of Vanilla, warm: the paper's" in shown
+    assert "cold at temperature 0, top-p 1" in shown
+    assert "warm at temperature 1, top-p 1" in shown
+    assert "Vanilla, warm: Protocol: the paper's" in shown
 
 
 def test_a_protocols_setting_may_be_refused_and_a_typed_one_may_not(server):

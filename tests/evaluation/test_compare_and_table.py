@@ -59,7 +59,7 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
 
     rows = json.loads(cli(f"{line} --json").out)["rows"]
     assert [row["hands"] for row in rows] == [30] * 7
-    assert len(server.bodies) == sum(row["total_calls"] for row in rows)
+    assert len(server.bodies) == 100 + sum(row["model_calls"] for row in rows)
     assert 0.6 < len(server.bodies) / expected < 1.4
     frame = pandas.read_csv("t/table.csv")
     assert frame["regret_mean"].tolist() == pytest.approx([row["regret"]["mean"] for row in rows])
@@ -93,7 +93,7 @@ def test_many_fallbacks_are_loud_in_every_table(server, cli):
         for file in Path("t").iterdir()
         if file.suffix not in (".pdf", ".png") and file.name != "rows.json"
     ]
-    assert ["FALLBACKS" in text for text in shown] == [True] * 8
+    assert ["FALLBACKS" in text for text in shown] == [True] * 9
 
 
 def logged(player, dealer, settlement):

@@ -1,4 +1,4 @@
-"""Listing every hand of a small game, by playing it again and again with loaded dice."""
+"""Enumerates a small game's tree, by replaying every chance outcome and every action."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator

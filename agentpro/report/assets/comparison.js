@@ -20,8 +20,8 @@ function resultsPanel({ header, rows, notes }) {
   return panel("Results", grid(header, rows.map(row)), tableNotes(notes));
 }
 
-function verdictsPanel({ verdicts, notes, left_out }) {
-  const row = ({ first, second, gap, by, deals, verdict }) => [
+function verdictsPanel({ verdicts: { header, rows, notes }, left_out }) {
+  const row = ([first, second, gap, by, deals, verdict]) => [
     runLink(runNamed(first), "overview"),
     runLink(runNamed(second), "overview"),
     gap,
@@ -29,10 +29,9 @@ function verdictsPanel({ verdicts, notes, left_out }) {
     deals,
     h("span", { class: classes({ good: verdict === "better", bad: verdict === "worse" }) }, verdict),
   ];
-  const header = ["First", "Second", "Gap", "By", "Deals", "The first is"];
   const reasons = tableNotes(left_out);
   return panel("Which is better",
-    verdicts.length > 0 && grid(header, verdicts.map(row)),
+    rows.length > 0 && grid(header, rows.map(row)),
     tableNotes(notes),
     reasons.length > FEW_REASONS ? disclosure("left-out", "What could not be compared, and why", reasons) : reasons);
 }

@@ -10,25 +10,12 @@ from agentpro.core.results import Comparison
 from agentpro.evaluation.comparison import mismatch
 from agentpro.evaluation.estimates import joint_level, verdict
 from agentpro.evaluation.scores import Scores
-from agentpro.report import words
 from agentpro.report.page.overview import is_imported
 from agentpro.report.tables.model import Grid
-from agentpro.report.tables.runs import COST_TITLES, every_score
+from agentpro.report.tables.runs import COST_TITLES, every_score, verdicts
 from agentpro.storage.runs import Run
 
 _NOT_IN_A_LOG = ("Calls", "Fallbacks", *COST_TITLES)
-
-
-@dataclass
-class Verdict:
-    """How the first of two runs did against the second."""
-
-    first: str
-    second: str
-    gap: str
-    by: str
-    deals: str
-    verdict: str
 
 
 @dataclass
@@ -36,8 +23,7 @@ class Comparisons:
     """What the Comparison view shows. Each row of `results` starts with the name of its run."""
 
     results: Grid
-    verdicts: list[Verdict]
-    notes: list[str]
+    verdicts: Grid
     left_out: list[str]
 
 
@@ -56,7 +42,8 @@ def compare_all(runs: Sequence[Run], names: Sequence[str]) -> Comparisons:
         else:
             pairs.append((first, first_name, second, second_name))
     found = [_compare(*pair, level=joint_level(len(pairs))) for pair in pairs]
-    return Comparisons(_results(runs, names), list(map(_verdict, found)), _method(found), left_out)
+    units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
+    return Comparisons(_results(runs, names), verdicts(found, units), left_out)
 
 
 def _compare(first: Run, first_name: str, second: Run, second_name: str, *, level: float) -> Comparison:
@@ -66,27 +53,6 @@ def _compare(first: Run, first_name: str, second: Run, second_name: str, *, leve
         with suppress(InputError):  # Two logs may share no deal.
             return verdict(*scores, level=level)
     return verdict(*scores, level=level, paired=False)
-
-
-def _verdict(found: Comparison) -> Verdict:
-    return Verdict(
-        first=found["first"],
-        second=found["second"],
-        gap=words.figure(found["difference"]),
-        by=words.score_title(found["metric"]).lower(),
-        deals=f"{found['deals']:,} {'paired' if found['paired'] else 'unpaired'}",
-        verdict=words.verdict(found),
-    )
-
-
-def _method(found: Sequence[Comparison]) -> list[str]:
-    if not found:
-        return []
-    level = f"The {len(found)} intervals hold together at 95%." if len(found) > 1 else "The interval is 95%."
-    notes = [f"The gap is how much more the first wins per hand. {level}"]
-    if not all(one["paired"] for one in found):
-        notes.append("Unpaired runs met different deals, so their gap is less precise.")
-    return notes
 
 
 def _results(runs: Sequence[Run], names: Sequence[str]) -> Grid:

@@ -13,7 +13,7 @@ from agentpro.report.page.learning import learned
 from agentpro.report.page.matches import MatchLine, match_lines
 from agentpro.report.page.overview import Overview, is_imported, origin, overview, warnings
 from agentpro.report.page.packing import cited, interleaved, packed, page_size
-from agentpro.report.page.phases import PLAYBOOK, Group, Test, stages_of, tests_of
+from agentpro.report.page.phases import Group, Test, stages_of, tests_of
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
 from agentpro.report.page.strategy import Strategy, StrategyCounts
 from agentpro.report.page.usage import UsageCounts
@@ -54,7 +54,7 @@ class RunData:
     matches: list[MatchLine]
 
 
-class _Tally(Protocol):
+class _HandCounter(Protocol):
     def add_hand(self, hand: Hand) -> None: ...
 
 
@@ -75,7 +75,7 @@ def describe(run: Run, listing: Listing, untaught: Run | None, room: int) -> dic
             result_group=summary["phase"],
             groups=[*(test.group for test in tests), *stages],
             overview=overview(run, store, tests),
-            strategies=[tally.strategy() for tally in reader.strategies],
+            strategies=[counter.strategy() for counter in reader.strategies],
             forecasts=forecasts_of(tests),
             matches=match_lines(tests),
         )
@@ -123,22 +123,22 @@ class _HandReader:
 
     def _read_test(self, test: Test) -> None:
         shortlist = Shortlist()
-        tallies: list[_Tally] = [shortlist]
+        counters: list[_HandCounter] = [shortlist]
         if test.group.key == self._run.summary["phase"]:
-            tallies.append(self.usage)
-        if test.group.key != PLAYBOOK and not test.is_checkpoint:
-            tallies.append(self._new_strategy(test.group))
-        self._feed(test.group, tallies)
+            counters.append(self.usage)
+        if test.group.by_agent and not test.is_checkpoint:
+            counters.append(self._new_strategy(test.group))
+        self._feed(test.group, counters)
         self.shortlists.append(shortlist.ids())
 
     def _new_strategy(self, group: Group) -> StrategyCounts:
         self.strategies.append(StrategyCounts(self._run, group))
         return self.strategies[-1]
 
-    def _feed(self, group: Group, tallies: Sequence[_Tally]) -> None:
+    def _feed(self, group: Group, counters: Sequence[_HandCounter]) -> None:
         for hand in self._hands(group):
-            for tally in tallies:
-                tally.add_hand(hand)
+            for counter in counters:
+                counter.add_hand(hand)
 
     def _hands(self, group: Group) -> Iterator[Hand]:
         return islice(chain.from_iterable(map(self._store.hands, group.phases)), group.hands)

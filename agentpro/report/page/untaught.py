@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agentpro.core.results import Results
 from agentpro.evaluation.comparison import mismatch
+from agentpro.evaluation.pooling import first_seed
 from agentpro.storage.runs import Run
 
 _OF_THE_AGENT = (
@@ -24,7 +25,7 @@ def untaught_run(run: Run, others: Sequence[Run]) -> Run | None:
     if "learning" not in run.summary:
         return None
     if "before" in run.summary["learning"]:
-        return run.repeats[0] if run.repeats else run
+        return first_seed(run)
     return next((other for other in others if _is_untaught(other, run)), None)
 
 

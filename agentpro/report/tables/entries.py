@@ -2,15 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Any
 
 from agentpro.core.errors import unknown
 from agentpro.core.policy import normalize_name
 from agentpro.core.results import PRECISE_FIRST, Learning, Results, all_scores
+from agentpro.evaluation.pooling import first_seed
 from agentpro.evaluation.scores import Sample, Scores
 from agentpro.storage.runs import Run
 
-UNTAUGHT = "Untaught"
+
+class Rank(IntEnum):
+    """The kinds of row, in their order down a table."""
+
+    UNTAUGHT = 0
+    METHOD = 1
+    BASELINE = 2
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,12 @@ class Entry:
         return ", ".join(filter(None, [self.game, self.place.row, self.place.column]))
 
     @property
+    def rank(self) -> Rank:
+        if self.untaught:
+            return Rank.UNTAUGHT
+        return Rank.METHOD if self.place.column or self.learning else Rank.BASELINE
+
+    @property
     def results(self) -> Results:
         return self.run.summary["learning"]["before"] if self.untaught else self.run.summary
 
@@ -60,28 +74,22 @@ class Entry:
     def scores(self) -> Scores:
         if not self.untaught:
             return Scores.of_run(self.run, self.name)
-        tester = (self.run.repeats or [self.run])[0]
-        return Scores(self.name, self.results, [Sample.stored(tester, "before", self.results)])
+        return Scores(self.name, self.results, [Sample.stored(first_seed(self.run), "before", self.results)])
 
 
 def with_untaught(entries: Sequence[Entry]) -> list[Entry]:
-    """The entries, led by each model's agent as it was before learning, where a learner has tested that."""
+    """The entries, and each model's agent as it was before learning, where a learner has tested that."""
     untaught: dict[tuple[str, str, str], Entry] = {}
     for entry in entries:
-        started_blank = set(entry.run.settings.get("policy") or ()) <= {"game"}
-        if (
-            entry.place.column
-            and started_blank
-            and entry.learning
-            and entry.learning.get("before", {}).get("hands")
-        ):
-            untaught.setdefault((entry.game, entry.place.column, entry.run.summary["agent"]), entry)
+        summary, started_blank = entry.run.summary, set(entry.run.settings.get("policy") or ()) <= {"game"}
+        if summary["model"] and started_blank and summary.get("learning", {}).get("before", {}).get("hands"):
+            untaught.setdefault((entry.game, entry.place.column, summary["agent"]), entry)
     has_several_styles = len({style for _, _, style in untaught}) > 1
-    leading = [
-        replace(entry, untaught=True, place=Place(UNTAUGHT + f" ({style})" * has_several_styles, model))
+    added = [
+        replace(entry, untaught=True, place=Place("Untaught" + f" ({style})" * has_several_styles, model))
         for (_, model, style), entry in untaught.items()
     ]
-    return [*leading, *entries]
+    return [*entries, *added]
 
 
 def by_column(entries: Sequence[Entry]) -> dict[str, list[Entry]]:

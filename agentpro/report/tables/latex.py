@@ -17,6 +17,7 @@ _LINES_PER_FLOAT = 36
 _LETTERS_OF_A_NAME = 32
 _LETTERS_OF_A_TITLE = 14
 _FIGURES_ON_ONE_LINE = 2  # With more in a row, each interval goes under its mean.
+_MARK = re.compile(r"^\{\[\}(\w+)\{\]\} ")
 _SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _SIGNS |= {
     "<": r"\textless{}",
@@ -25,7 +26,6 @@ _SIGNS |= {
     "[": "{[}",
     "]": "{]}",
     "*": "{*}",
-    "–": "--",
 }
 _SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 _DOCUMENT = r"""\documentclass{article}
@@ -44,7 +44,7 @@ def escaped(text: str) -> str:
     5\% of \textbackslash{}x\_é ?
     """
     line = re.sub(r"[^ -~–À-ÏÑ-Öß-ïñ-öØ-Ýø-ý]", "?", " ".join(plain(text).split()))
-    return "".join(_SIGNS.get(sign, sign) for sign in line)
+    return "".join(_SIGNS.get(sign, sign) for sign in line).replace("--", "-{}-").replace("–", "--")
 
 
 def as_latex(*grids: Grid) -> str:
@@ -55,14 +55,14 @@ def as_latex(*grids: Grid) -> str:
 
 def _floats(grid: Grid) -> Iterator[list[str]]:
     rows, caption = grid.printed(), grid.caption
-    notes = [rf"{escaped(note)}\par" for note in grid.footnotes()]
+    notes = [_MARK.sub(r"\\textsuperscript{\1}", escaped(note)) + r"\par" for note in grid.footnotes()]
     for left in range(1, len(grid.header), _COLUMNS_PER_FLOAT):
         columns = [0, *range(left, min(left + _COLUMNS_PER_FLOAT, len(grid.header)))]
         block = [[row[column] for column in columns] for row in rows]
         for body in _pages(block, len(rows) - grid.baselines):
             yield [
                 r"\begin{table}[htbp]",
-                r"\centering\small",
+                r"\centering\small\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{escaped(caption)}}}",
                 r"\smallskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
@@ -125,7 +125,8 @@ def _cell(cell: Printed, *, stacked: bool) -> str:
     if cell.marks:
         lines[0] += rf"\textsuperscript{{{cell.marks}}}"
     if interval:
-        lines.append(rf"{{\scriptsize ({interval})}}")
+        ends = interval.replace(" to ", ", ").replace(r"\%", "")
+        lines.append(rf"{{\scriptsize ({ends})}}")
     return _stack(lines, "c") if stacked else " ".join(lines)
 
 

@@ -10,7 +10,7 @@ from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.summary import MANY_FALLBACKS
 from agentpro.report import words
 from agentpro.report.tables.authors import authors_results
-from agentpro.report.tables.entries import Entry, by_column, most_precise, scores_by_game, with_untaught
+from agentpro.report.tables.entries import Entry, Rank, by_column, most_precise, scores_by_game, with_untaught
 from agentpro.report.tables.model import Cell, Grid
 
 Columns = Mapping[str, Sequence[Entry]]
@@ -37,18 +37,20 @@ def experiment_tables(entries: Sequence[Entry], wanted: str | None = None) -> li
 
 def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], caption: str) -> Grid:
     """Methods down the side, and baselines under them. Rows and columns with no cell are left out."""
-    cells, is_baseline = {}, {}
+    cells, ranks = {}, {}
     for title, column in columns.items():
         for entry in column:
             if cell := cell_of(title, entry):
                 cells[entry.place.row, title] = replace(cell, link=entry.link)
-                is_baseline[entry.place.row] = not (entry.place.column or entry.learning)
+                ranks[entry.place.row] = entry.rank
     titles = list(dict.fromkeys(title for _, title in cells))
-    names = sorted(is_baseline, key=is_baseline.__getitem__)
+    names = sorted(ranks, key=ranks.__getitem__)
     rows: list[list[str | Cell]] = [
         [name, *(cells.get((name, title), Cell()) for title in titles)] for name in names
     ]
-    return Grid(["Method", *titles], rows, caption=caption, baselines=sum(is_baseline.values()))
+    return Grid(
+        ["Method", *titles], rows, caption=caption, baselines=list(ranks.values()).count(Rank.BASELINE)
+    )
 
 
 def _cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
@@ -70,7 +72,7 @@ def _notes(entry: Entry) -> Iterator[str]:
     if not learning:
         return
     if learning.get("unchanged"):
-        why = f"was stopped, as {learning['stopped']}" if learning["stopped"] else "changed nothing"
+        why = "spent its budget first" if learning["stopped"] else "changed nothing"
         yield f"It played untaught: learning {why}."
     elif len(entry.run.repeats) <= 1:
         yield "From one learning seed, so the interval leaves out the luck of learning."
@@ -106,7 +108,7 @@ def _measure(entries: Sequence[Entry], score: str) -> str:
     unit = f", in {units} per hand" if score in PRECISE_FIRST else ""
     tested = [one for one in summaries if one["deals"] and state_of(one) != "not started"]
     hands = words.span([count for one in tested for count in words.hands_by_seed(one)] or [0])
-    pooled = [len(entry.run.repeats) for entry in entries if len(entry.run.repeats) > 1]
+    pooled = [len(one["repeats"]) for one in tested if len(one.get("repeats", ())) > 1]
     seeds = f" for each of {words.span(pooled)} learning seeds" if pooled else ""
     return f"{words.score_title(score)}{where}{unit}, over {hands} test hands{seeds}, with 95% intervals."
 
@@ -132,6 +134,10 @@ def _shares_learned(columns: Columns) -> Grid:
         cell = _cell(entry, entry.learning["share_learned"], "share_learned")
         if cell.estimate and entry.learning.get("unchanged"):
             return Cell(text="unchanged")
+        if not entry.run.summary["model"]:
+            cell = replace(
+                cell, notes=(*cell.notes, "With no model, it starts from a playbook with no rules.")
+            )
         return cell if entry.learning["share_learned"] else Cell(text="nothing to learn")
 
     caption = (
@@ -147,10 +153,10 @@ def _shares_learned(columns: Columns) -> Grid:
 def _mean_share(row: Sequence[str | Cell]) -> Cell:
     """The mean over the games with something to learn, if the row has a result at every game."""
     cells = [cell for cell in row if isinstance(cell, Cell) and cell.text != "nothing to learn"]
-    if not any(cell.estimate for cell in cells) or not all(
-        c.estimate or c.text == "unchanged" for c in cells
-    ):
+    if not cells or not all(cell.estimate or cell.text == "unchanged" for cell in cells):
         return Cell()
+    if not any(cell.estimate for cell in cells):
+        return Cell(text="unchanged")
     shares = [cell.estimate or Interval(mean=0, low=0, high=0) for cell in cells]
     return Cell(mean_share(shares), "share_learned")
 
@@ -207,7 +213,7 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         if len(summary["opponents"]) < 2 and "limit-holdem" not in summary["game"]:
             continue
         rows: list[list[str | Cell]] = []
-        for entry in alike:
+        for entry in sorted(alike, key=lambda entry: entry.rank):
             own = _cell(entry, entry.results["payoff"])
             others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
             rows.append([_method(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
@@ -215,7 +221,9 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         caption = (
             f"{_measure(alike, 'payoff')} Each row gives what every player at its table won, luck included."
         )
-        yield Grid(header, rows, caption=caption)
+        yield Grid(
+            header, rows, caption=caption, baselines=sum(entry.rank is Rank.BASELINE for entry in alike)
+        )
 
 
 def _grouped(entries: Sequence[Entry], key: Callable[[Entry], object]) -> list[list[Entry]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from agentpro.core.results import Learning, Results, all_scores, state_of, transfers_of
-from agentpro.evaluation.pooling import whole_curve
+from agentpro.evaluation.pooling import first_seed, whole_curve
 from agentpro.experiments.protocol import protocol_of
 from agentpro.report import words
 from agentpro.report.tables.entries import Entry
@@ -30,7 +30,7 @@ def curve_records(entries: Sequence[Entry]) -> Iterator[Record]:
     for entry, run, record in _seeds(entries):
         if "curve" in run.summary.get("learning", {}):
             unit = "calls" if words.curve_unit(run.summary) == "calls" else "learning_hands"
-            for budget, (_, point) in whole_curve(run, (entry.run.repeats or [run])[0]).items():
+            for budget, (_, point) in whole_curve(run, first_seed(entry.run)).items():
                 yield record | {unit: budget, "hands": point["results"]["hands"]} | _figures(point["results"])
 
 

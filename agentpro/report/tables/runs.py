@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from agentpro.core.results import PRECISE_FIRST, Comparison, Summary, all_scores, best_metric, state_of
 from agentpro.evaluation.comparison import distinct_names, mismatch
@@ -32,7 +33,7 @@ def every_score(runs: Sequence[Run], names: Sequence[str]) -> Grid:
     if priced:
         note += " All spending covers every seed, and the tests of the untaught agent and of a curve."
     header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *COST_TITLES * priced]
-    return Grid(header, rows, [note, *warnings(runs, names), *_by_remark(names, map(_remarks, runs))])
+    return Grid(header, rows, [note, *warnings(runs, names), *by_remark(names, map(_remarks, runs))])
 
 
 def _figures(summary: Summary) -> dict[str, str]:
@@ -63,7 +64,7 @@ def _costs(summary: Summary) -> list[str]:
 
 def warnings(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
     """What a reader of those runs, which go by those names, must know."""
-    lines = _by_remark(names, (run.summary["warnings"] for run in runs))
+    lines = by_remark(names, (run.summary["warnings"] for run in runs))
     if any(mismatch(runs[0], run, deals=False) for run in runs):
         lines.append(
             "These runs differ in game, seats, opponents or rotation, so their rows are not comparable."
@@ -71,15 +72,14 @@ def warnings(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
     return [f"(!) {line}" for line in lines]
 
 
-def _by_remark(names: Sequence[str], remarks: Iterable[Iterable[str]]) -> list[str]:
+def by_remark(names: Sequence[str], remarks: Iterable[Iterable[str]], every: str = "Every row") -> list[str]:
     """Each remark once, with the names of the rows that it is about."""
     about: dict[str, list[str]] = defaultdict(list)
     for name, own in zip(names, remarks, strict=True):
         for remark in own:
             about[remark].append(name)
     return [
-        f"{'Every row' if len(rows) == len(names) > 1 else '; '.join(rows)}: {text}"
-        for text, rows in about.items()
+        f"{every if len(rows) == len(names) > 1 else '; '.join(rows)}: {text}" for text, rows in about.items()
     ]
 
 
@@ -139,23 +139,31 @@ def seat_results(summary: Summary) -> Grid:
 
 def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
     """The verdicts of `compare`. The first note explains the gap, and the others are warnings."""
+    grid = verdicts(found, runs[0].summary["unit"])
+    return replace(grid, notes=grid.notes + warnings(runs, distinct_names(runs)))
+
+
+def verdicts(found: Sequence[Comparison], unit: str) -> Grid:
+    """A row for each comparison, and a note that explains the gaps."""
     rows = [
         [
             pair["first"],
             pair["second"],
             words.figure(pair["difference"]),
             words.score_title(pair["metric"]).lower(),
-            f"{pair['deals']:,}",
+            f"{pair['deals']:,} {'paired' if pair['paired'] else 'unpaired'}",
             words.verdict(pair),
         ]
         for pair in found
     ]
-    gap = "how much better the first scores per hand"
-    if found[0]["metric"] in PRECISE_FIRST:
-        gap = f"how many more {runs[0].summary['unit']} per hand the first wins"
-    pairing = "on shared deals" if found[0]["paired"] else "on different deals"
-    level = f"The {len(found)} intervals hold together at 95%." if len(found) > 1 else "The interval is 95%."
-    if found[0].get("sequential"):
-        level += " That holds however often you look."
-    notes = [f"The gap is {gap}, {pairing}. {level}", *warnings(runs, distinct_names(runs))]
-    return Grid(["First", "Second", "Gap", "By", "Deals", "The first is"], rows, notes)
+    note = "The gap is how much better the first scores per hand."
+    if all(pair["metric"] in PRECISE_FIRST for pair in found):
+        note = f"The gap is how many more {unit} per hand the first wins."
+    note += (
+        f" The {len(found)} intervals hold together at 95%." if len(found) > 1 else " The interval is 95%."
+    )
+    if any(pair.get("sequential") for pair in found):
+        note += " That holds however often you look."
+    if not all(pair["paired"] for pair in found):
+        note += " Unpaired runs met different deals, so their gap is less precise."
+    return Grid(["First", "Second", "Gap", "By", "Deals", "The first is"], rows, [note] if found else [])
