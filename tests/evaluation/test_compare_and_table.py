@@ -64,7 +64,9 @@ def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     frame = pandas.read_csv("t/table.csv")
     assert frame["regret_mean"].tolist() == pytest.approx([row["regret"]["mean"] for row in rows])
     assert r"b\_1" in Path("t/table.tex").read_text(encoding="utf-8")
-    assert Path("t/table.md").read_text(encoding="utf-8").count("\n|") == 5 + 8
+    scores, used, authors = 6, 3, 8
+    lines = Path("t/table.md").read_text(encoding="utf-8").splitlines()
+    assert sum(line.startswith("|") for line in lines) == scores + used + authors
 
 
 def test_the_holdem_table_is_the_papers(server, cli):
