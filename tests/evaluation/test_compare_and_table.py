@@ -145,5 +145,5 @@ def test_a_table_tells_like_models_apart_and_quotes_the_users_limit(server, cli)
     line = f"table blackjack --models openai:a/m,openai:b/m --base-url {server.url} --methods vanilla"
     shown = cli(f"{line} --hands 20 --max-calls 40 --input-price 1 --output-price 1 --out t").out
     assert "--max-calls 40 is spent" in shown
-    assert "Cost" in shown
+    assert "Cost" in Path("t/diagnostics.md").read_text(encoding="utf-8")
     assert pandas.read_csv("t/table.csv")["model"].tolist() == ["openai:a/m", "openai:b/m"]

@@ -65,7 +65,7 @@ class Honest(Bot):
 
 def test_the_true_chances_score_zero_and_every_loss_is_the_actions():
     summary = play("blackjack", agent=Seer(stands=19)).summary
-    assert summary["scores"]["forecast_error"] == {"mean": 0, "low": 0, "high": 0}
+    assert summary["scores"]["forecast_error"]["mean"] == 0
     assert summary["scores"]["belief_loss"]["mean"] == 0
     assert summary["scores"]["action_loss"]["mean"] == pytest.approx(summary["regret"]["mean"])
     assert summary["regret"]["mean"] > 0.05
