@@ -152,9 +152,12 @@ class _Description:
         return name if isinstance(name, str) else type(value).__name__
 
     def _model(self, model: Model) -> object:
-        address = traits_of(model).address
-        if address or hasattr(model, "fingerprint") or not self._of_a_model:
-            return model.name, getattr(model, "fingerprint", None), *([address] * self._of_a_model)
+        if not self._of_a_model:
+            return model.name, getattr(model, "fingerprint", None)
+        if address := traits_of(model).address:
+            return model.name, address
+        if hasattr(model, "fingerprint"):
+            return model.name, model.fingerprint
         if hasattr(model, "__wrapped__"):
             return model.name, model.__wrapped__
         settings = {name: value for name, value in _attributes(model).items() if name != "prices"}

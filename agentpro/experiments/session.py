@@ -56,8 +56,9 @@ class Session:
 
         job = self.job
         learning = [job.learning.learner, *job.learning.test_opponents] if job.learning else []
+        models = [model for model in self._models_met.values() if not isinstance(model, LocalModel)]
         with self._playing:
-            for part in job.agent, *job.opponents, *learning, *self._models_met.values():
+            for part in job.agent, *job.opponents, *learning, *models:
                 self._playing.enter_context(keeping_fingerprint(part))
             return wait(through_the_journal())
 
