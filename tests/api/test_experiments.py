@@ -88,7 +88,7 @@ def test_models_seeds_and_one_budget_from_a_file_as_people_type_it(server, cli):
     )
     cli(f"run {file}")
     assert len(server.bodies) == 30
-    rows = json.loads(cli(f"run {file} --max-calls 1000 --json").out)["rows"]
+    cli(f"run {file} --max-calls 1000")
     assert len(server.bodies) == len({json.dumps(body) for body in server.bodies})
 
     lines = read("save/x/table.md").splitlines()
