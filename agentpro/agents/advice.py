@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentpro.agents.conversation import Conversation
-from agentpro.agents.records import BACKGROUND, guideline_text
+from agentpro.agents.records import BACKGROUND, guideline_text, heuristic_text
 from agentpro.core.policy import Heuristic, Policy
 from agentpro.core.text import newest, paragraphs
 
@@ -27,7 +27,7 @@ def write_advice(policy: Policy, heuristics: Sequence[Heuristic], conversation: 
         "summaries": [entry.text for entry in policy.summaries],
         "points": [point.headline for point in policy.points],
         # Reversed, since `newest` keeps the end.
-        "heuristics": [heuristic.headline for heuristic in reversed(heuristics)],
+        "heuristics": [heuristic_text(heuristic, conversation.prompts) for heuristic in reversed(heuristics)],
     }
     filled = {name: items for name, items in parts.items() if any(items)}
     shown = {

@@ -30,9 +30,6 @@ _LABELS = {
     "house_belief": "World-belief",
     "heuristic_trigger": "Trigger",
     "heuristic_action": "Action",
-    "lesson_trigger": "Trigger",
-    "lesson_action": "Action",
-    "lesson_reason": "Reason",
 }
 
 

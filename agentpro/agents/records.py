@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentpro.agents.prompts import Prompts
-from agentpro.core.policy import Guideline
+from agentpro.core.policy import Guideline, Heuristic
 from agentpro.core.records import Decision, Hand
 from agentpro.core.text import paragraphs
 
@@ -54,3 +54,11 @@ def guideline_text(guideline: Guideline | None, names: Sequence[str] = (*BACKGRO
     """A guideline, with a line for each of the named parts that it has."""
     parts = [(name, getattr(guideline, name)) for name in names] if guideline else []
     return "\n".join(f"{name.capitalize()}: {text}" for name, text in parts if text)
+
+
+def heuristic_text(heuristic: Heuristic, prompts: Prompts) -> str:
+    """A heuristic, with the hand that it came from and that hand's outcome, where it has those."""
+    if not heuristic.task:
+        return heuristic.headline
+    outcome = prompts.text("policy.success" if heuristic.success else "policy.failure")
+    return prompts.text("policy.heuristic", headline=heuristic.headline, outcome=outcome, task=heuristic.task)

@@ -6,6 +6,7 @@ from random import Random
 
 from agentpro.agents.conversation import Conversation, chat, follow_up
 from agentpro.agents.parser import read_numbers
+from agentpro.agents.records import heuristic_text
 from agentpro.core.model import Field, Model
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy, Retrieval
@@ -32,7 +33,7 @@ async def select_heuristics(
         return []
     if earlier and _NUMBERS in earlier[0].notes:
         return [int(number) - 1 for number in earlier[0].notes[_NUMBERS].split(",")]
-    headlines = [heuristic.headline for heuristic in policy.heuristics]
+    headlines = [heuristic_text(heuristic, conversation.prompts) for heuristic in policy.heuristics]
     method, places = await _select(
         headlines, policy.retrieval or Retrieval(), observation, conversation, ranker
     )

@@ -4,15 +4,19 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
-from agentpro.api.spec import RUN_GROUPS, option_names, refuse_unknown
+from agentpro.api.spec import RUN_GROUPS, LearningOptions, option_names, refuse_unknown
 from agentpro.core.errors import InputError, describe_exception, unknown
+from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import OptionGroup
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.learners import METHODS
-from agentpro.learners.lab import Lab
-from agentpro.learners.learner import Learner
+from agentpro.learners.lab import Evidence, Lab
+from agentpro.learners.learner import TRAIN_DEALS, Learner, Method, keeps_a_tally
 from agentpro.learners.online import REVIEWS
+from agentpro.learners.simulator import require_features, simulator_lacks
+
+_TALLIED_DEALS = 400
 
 
 class _FunctionLearner:
@@ -81,3 +85,39 @@ def learner_name(learner: Learner) -> str:
     inherits_our_name = type(learner) not in METHODS.values() and getattr(learner, "name", "") in METHODS
     name = getattr(learner, "name", None)
     return normalize_name(name if isinstance(name, str) and not inherits_our_name else type(learner).__name__)
+
+
+def evidence_for(learner: Learner, options: LearningOptions, game: Game) -> Evidence:
+    """What the learner is shown: that which was asked for, or else its usual evidence, if the game has it."""
+    shown = learner.shown if isinstance(learner, Method) else Method.shown
+    asked = "hands" if options.reflect_on == "loss" else options.reflect_on
+    if asked is None:
+        lacks = simulator_lacks(game)
+        has = {"redeals": not lacks, "tally": not any(method.startswith("features") for method in lacks)}
+        usual = shown if "method" in options.given else ("tally", *shown)
+        asked = next((kind for kind in usual if has.get(kind, True)), "tally")
+    elif shown == ("nothing",):  # A placebo stays one, whatever the rest of its table is shown.
+        asked = "nothing"
+    elif asked == "hands" and keeps_a_tally(learner):
+        asked = "tally"
+    if asked not in shown:
+        raise InputError(
+            f"--reflect-on {asked} is for --method agent-pro. For advice from nothing, use placebo."
+        )
+    if asked in ("tally", "redeals"):
+        require_features(game, redeals=asked == "redeals")
+    return asked
+
+
+def method_with_evidence(learner: Learner, evidence: Evidence) -> str:
+    """The name of a run's method. A tally is our own addition, so a method that was shown one says so."""
+    is_added = evidence in ("tally", "redeals") and not keeps_a_tally(learner)
+    return learner_name(learner) + (f"+{evidence}" if is_added else "")
+
+
+def usual_train_deals(learner: Learner, game: Game, *, among_bots: bool) -> int:
+    """The deals in each of a learner's steps, unless the user says otherwise."""
+    if keeps_a_tally(learner) and among_bots:  # Those hands cost no call.
+        return _TALLIED_DEALS
+    own = getattr(learner, "usual_train_deals", None)
+    return own(game) if own else TRAIN_DEALS

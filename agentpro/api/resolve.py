@@ -7,12 +7,18 @@ from agentpro.agents.human import Human
 from agentpro.agents.llm import LLMAgent
 from agentpro.agents.prompts import Prompts
 from agentpro.api.identity import identified, with_free_folder
-from agentpro.api.learners import is_built_in, learner_name, make_learner
+from agentpro.api.learners import (
+    evidence_for,
+    is_built_in,
+    make_learner,
+    method_with_evidence,
+    usual_train_deals,
+)
 from agentpro.api.models import ModelOptions, Models, clean_name
 from agentpro.api.players import Player, Players, metered_models_of
 from agentpro.api.policies import fit_policy
 from agentpro.api.spec import LearningOptions, RunSpec
-from agentpro.core.agent import Agent
+from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import MEGABYTE, read_text
 from agentpro.core.game import Game
@@ -20,7 +26,7 @@ from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.match import MatchRules, can_remember
 from agentpro.core.metering import as_metered
 from agentpro.core.options import split_names
-from agentpro.core.policy import normalize_name
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.evaluation.comparison import table_mismatch
 from agentpro.evaluation.grading import ForecastGrader, LossSplitter
@@ -28,8 +34,10 @@ from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games import load_game, seats_for
+from agentpro.games.bots import PlaybookBot, RandomBot
 from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
-from agentpro.learners.learner import Learner, usual_train_deals
+from agentpro.learners import AgentPro, TallyAlone
+from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
 from agentpro.storage.identity import RunIdentity
@@ -65,15 +73,16 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
     if lacks_rules := not game.rules.strip():
         game = load_game(game, rules=prompts.text("play.no_rules", game=game.name))
     learner = make_learner(spec.learning.method, spec.learner_options) if spec.learning else None
-    if learner and spec.learning and not spec.learning.train_deals:
-        spec = spec.changed(train_deals=usual_train_deals(learner, game))
     review = Review(spec.agent.summarize, spec.agent.reflect)
 
     models = Models(spec.models, notify, key)
     policy = fit_policy(spec.agent.policy, game, notify, transfer=spec.agent.transfer)
     players = Players(game, spec.agent, models, prompts, policy, notify)
-    agent = players.agent(spec.play.agent or getattr(learner, "style", "vanilla"))
+    agent = _agent(spec, learner, players)
     opponents = players.opponents(spec.play.opponents)
+    if learner and spec.learning and not spec.learning.train_deals:
+        among_bots = all(isinstance(opponent.agent, Bot) for opponent in opponents)
+        spec = spec.changed(train_deals=usual_train_deals(learner, game, among_bots=among_bots))
     test_opponents = _test_opponents(spec, players)
     _check_learning(agent, review, learner)
     if lacks_rules and agent.model:
@@ -85,7 +94,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
 
     used = [model for player in (agent, *opponents, *test_opponents) for model in player.models]
     reflector = None
-    if learner or review or agent.model:
+    if (learner and not isinstance(learner, TallyAlone)) or review or agent.model:
         reflector = as_metered(models.get(spec.models.reflector or agent.model))
         used.append(reflector)
     if learner and not is_built_in(learner):
@@ -149,6 +158,21 @@ def _game(spec: RunSpec) -> Game:
         raise InputError(f"{named} opponents and the agent do not fit in {seats} seats.")
     rules = _without_spare_spaces(read_text(play.rules, "rules file", MEGABYTE)) if play.rules else None
     return load_game(spec.game, seats, rules)
+
+
+def _agent(spec: RunSpec, learner: Learner | None, players: Players) -> Player:
+    """The agent under study. A learner has a style of its own, which the user may override."""
+    if isinstance(learner, TallyAlone):  # It has no model, whatever the rest of its table plays as.
+        return Player(_by_rules(players.policy), agent_for=_by_rules)
+    named = spec.play.agent or getattr(learner, "style", "vanilla")
+    leaves_out_beliefs = isinstance(learner, AgentPro) and "beliefs" in learner.without
+    if learner and (leaves_out_beliefs or spec.agent.given.get("belief") is False):
+        named = "vanilla" if normalize_name(named) == "belief" else named
+    return players.agent(named)
+
+
+def _by_rules(policy: Policy) -> Agent:
+    return PlaybookBot(policy) if policy.lessons else RandomBot()
 
 
 def _agents(players: Sequence[Player]) -> tuple[Agent, ...]:
@@ -263,9 +287,11 @@ def _learning(
         return None
     if options.ceiling and not game.sound_advice():
         raise InputError(f"No advice is known to be right in {game.name}. Leave out --ceiling.")
+    evidence = evidence_for(learner, options, game)
     return LearningConfig(
         learner=learner,
-        method=learner_name(learner),
+        method=method_with_evidence(learner, evidence),
+        evidence=evidence,
         seed=seed if options.learn_seed is None else options.learn_seed,
         train_deals=options.train_deals,
         max_calls=options.learn_calls,

@@ -14,6 +14,7 @@ from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Model, Prices
 from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, PathOption, option, split_names
 from agentpro.learners import METHODS
+from agentpro.learners.lab import Evidence
 from agentpro.runtime.budget import Budget, PriceList
 
 _Listed = BeforeValidator(lambda numbers: split_names(numbers) or None)
@@ -150,6 +151,11 @@ class LearningOptions(OptionGroup):
     title: ClassVar[str] = "Learning"
 
     method: Any = option("agent-pro", f"{', '.join(METHODS)}, or FILE.py:NAME.")
+    reflect_on: Annotated[Evidence | Literal["loss"] | None, Normalized] = option(
+        None,
+        "The evidence: single hands (for Agent-Pro, a loss), a tally of own hands, a tally of a simulator's "
+        "redeals, or nothing. By default, that of the method's paper; with no --method, a tally.",
+    )
     learn_calls: int | None = option(
         None, "The budget of learning in model calls. A method goes on until it is spent.", free=True, ge=0
     )
@@ -158,7 +164,7 @@ class LearningOptions(OptionGroup):
     )
     train_deals: int | None = option(
         None,
-        "Deals the model plays for each node, trial, pool or round: 400 for a tally, 96 for GEPA, else 32.",
+        "Deals for each node, trial, pool or round: 400 for tally and grounded, 96 for GEPA, else 32.",
         ge=1,
         le=100_000,
     )

@@ -35,6 +35,8 @@ _GAP = r"[ _\u2010-\u2015-]"
 _LINE_START = r"^[ \t*_#>`\"'{\[(|•·▪◦–0-9.)-]{0,12}(?:(?:my|final|revised|updated) )?"
 _MID_LINE = r"(?<=[.!?] )\*{0,2}|(?<=。)|(?<=[,{]) ?[\"'“]"
 _SEPARATOR = r"(?: \d{1,3}| \([^()\n]{1,60}\))?[*_`\"'”\] ]{0,4}[:：]"
+_QUALIFIER = re.compile(r"\w (?:\d|(?P<words>\([^()]+\)))")
+_REVISION = re.compile(r"\b(?:final|revised|updated) ", re.IGNORECASE)
 _HEADING_END = r"[*_?\] \t\r]{0,6}$|[*_]{0,2} [–—|-] "
 
 
@@ -114,16 +116,30 @@ def _as_text(value: object, depth: int = 4) -> str:
 def _labelled_fields(text: str, labels: tuple[str, ...]) -> dict[str, str]:
     found = list(find_labels(text, labels))
     ends = [*(place.start() for _, place in found[1:]), len(text)]
-    fields = {}
+    passes: list[dict[str, str]] = [{}]  # A model may fill in the form more than once.
+    previous = ""
     for (label, place), end in zip(found, ends, strict=False):
-        value = " ".join(text[place.end() : end].split()).strip("*_` ")
-        if re.search("[\"'”] ?[:：]$", place[0]):  # A quoted key, in something that is nearly JSON.
-            value = value.rstrip(",} ").strip("\"'“”")
-        elif "|" in place[0]:
-            value = value.rstrip("| ")
-        if value:
+        if not (value := _tidied(text[place.end() : end], place[0])):
+            continue
+        fields, qualifier = passes[-1], _QUALIFIER.search(place[0])
+        if qualifier and qualifier["words"]:
+            value = f"{qualifier['words']} {value}"
+        if label not in fields or _REVISION.search(place[0]):
             fields[label] = value
-    return fields
+        elif qualifier or (label == previous and len(labels) > 1):  # Strategy 1, Strategy 2.
+            fields[label] += f" {value}"
+        else:
+            passes.append({label: value})
+        previous = label
+    whole = [fields for fields in passes if len(fields) == len(labels)]
+    return whole[-1] if whole else {label: value for fields in passes for label, value in fields.items()}
+
+
+def _tidied(value: str, label: str) -> str:
+    value = " ".join(value.split()).strip("*_` ")
+    if re.search("[\"'”] ?[:：]$", label):  # A quoted key, in something that is nearly JSON.
+        return value.rstrip(",} ").strip("\"'“”")
+    return value.rstrip("| ") if "|" in label else value
 
 
 def _own_turn(text: str, labels: tuple[str, ...]) -> str:

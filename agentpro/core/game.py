@@ -13,7 +13,7 @@ from agentpro.core.encoding import Encoding
 from agentpro.core.errors import GameError, InputError
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.quiz import Quiz
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Features, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 
@@ -85,6 +85,7 @@ class Game:
         stake: About what a hand that is played out wins or loses, if a tight player plays few out.
             The interval of a payoff allows for such hands, even where a short run has none.
         words: For each feature whose values are words, all of those words.
+        meanings: What each feature means, for a model that writes rules, where its name does not say.
         example_bank: A file of finished hands for the analogy flag. Without one, random hands are used.
         constant_actions: Whether every turn offers the same actions. Prompts then list them before the
             situation, in the part that a model can cache.
@@ -101,6 +102,7 @@ class Game:
     unit: str = "points"
     stake = 0.0
     words: Mapping[str, Sequence[str]] = MappingProxyType({})
+    meanings: Mapping[str, str] = MappingProxyType({})
     example_bank: Path | None = None
     constant_actions = False
     rotates_cards = False
@@ -133,6 +135,10 @@ class Game:
     def action_names(self) -> Sequence[str] | None:
         """Every action that can ever be legal, or None if they cannot be listed."""
         return None
+
+    def certain_payoffs(self, features: Features) -> Mapping[str, float]:
+        """The payoff of each action that leaves nothing to chance, such as a fold. It is never explored."""
+        return {}
 
     def bots(self) -> Mapping[str, Agent | Callable[[], Agent]]:
         """The game's own opponents by name: each an agent, or a class or function that makes one."""

@@ -1,7 +1,7 @@
 """What a player carries from one hand of a match to the next: only what its own seat saw."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -25,7 +25,7 @@ class SeenHand:
 
 @dataclass(frozen=True)
 class MoveCounts:
-    """How often one opponent has taken each action: in all, and right after another player's bet or raise."""
+    """How often one opponent has taken each action: in all, and when facing a bet or raise."""
 
     moves: Counter[str] = field(default_factory=Counter)
     after_a_bet: Counter[str] = field(default_factory=Counter)
@@ -62,12 +62,25 @@ class MatchMemory:
             seat: MoveCounts(counts.moves.copy(), counts.after_a_bet.copy())
             for seat, counts in self.opponents.items()
         }
-        bettor = None
-        for seat, action in moves:
+        for (seat, action), is_facing in zip(moves, facing_a_bet(moves), strict=True):
             if seat != self.seat:
                 counts = opponents.setdefault(seat, MoveCounts())
                 counts.moves[action] += 1
-                if bettor not in (None, seat):
+                if is_facing:
                     counts.after_a_bet[action] += 1
-            bettor = seat if action.lower().replace("_", " ").partition(" ")[0] in _BETS else None
         return opponents
+
+
+def facing_a_bet(moves: Sequence[tuple[int, str]]) -> Iterator[bool]:
+    """For each seat and action, whether it answers another player's bet or raise.
+
+    >>> list(facing_a_bet([(0, "raise"), (1, "call"), (2, "fold"), (1, "check")]))
+    [False, True, True, False]
+    """
+    settled: set[int] | None = None  # The seats that have moved since the last bet, if there was one.
+    for seat, action in moves:
+        yield settled is not None and seat not in settled
+        if action.lower().replace("_", " ").partition(" ")[0] in _BETS:
+            settled = {seat}
+        elif settled is not None:
+            settled.add(seat)

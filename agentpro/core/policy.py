@@ -73,11 +73,12 @@ class Memory(Plain):
 
 
 class Heuristic(Plain):
-    """An entry in ERL's pool. Its trigger is free text."""
+    """An entry in ERL's pool. Its trigger is free text, and `task` is how its hand began."""
 
     trigger: str
     action: str
     analysis: str = ""
+    task: str = Field(default="", exclude_if=lambda text: not text)
     success: bool = False
     sources: tuple[str, ...] = ()
 
@@ -108,10 +109,16 @@ class Retrieval(Plain):
 
 
 class Lesson(Plain):
-    """A grounded lesson. `gain` is what `action` earned over the mean of the other legal actions."""
+    """A rule of a playbook: when its trigger holds, take its action.
+
+    Attributes:
+        among: If given, it applies only where exactly these actions are legal.
+        gain: What its action was measured to earn over the next best.
+    """
 
     trigger: str
     action: str = Field(min_length=1)
+    among: tuple[str, ...] = Field(default=(), exclude_if=lambda among: not among)
     reason: str = ""
     gain: Estimate | None = None
     author: Name = "user"
@@ -124,7 +131,14 @@ class Lesson(Plain):
 
     @property
     def headline(self) -> str:
-        return f"{self.trigger}: {self.action}"
+        among = f" (of {', '.join(self.among)})" if self.among else ""
+        return f"{self.trigger}: {self.action}{among}"
+
+    def applies(self, features: Features, legal: Sequence[str]) -> bool:
+        """Whether its trigger holds and its action is legal."""
+        if self.action not in legal or (self.among and set(self.among) != set(legal)):
+            return False
+        return triggers.matches(triggers.parse(self.trigger), features)
 
 
 class Policy(Plain):
@@ -167,8 +181,5 @@ class Policy(Plain):
         return type(self)(**dict(self) | parts)
 
     def lesson_for(self, features: Features, legal: Sequence[str]) -> Lesson | None:
-        """The first lesson whose trigger holds and whose action is legal."""
-        for lesson in self.lessons:
-            if lesson.action in legal and triggers.matches(triggers.parse(lesson.trigger), features):
-                return lesson
-        return None
+        """The first lesson that applies."""
+        return next((lesson for lesson in self.lessons if lesson.applies(features, legal)), None)

@@ -178,6 +178,7 @@ class Learning(TypedDict):
 
     Attributes:
         calls: The model calls that it used, `hands` the hands, and `rollouts` the simulated hands.
+        evidence: What the method was shown: hands, a tally of its own hands, one of redeals, or nothing.
         stopped: Why a budget ended it early, if one did.
         simulator: How it used the game's simulator, if it did.
         unchanged: True if nothing was learned.
@@ -192,6 +193,7 @@ class Learning(TypedDict):
     """
 
     method: str
+    evidence: NotRequired[str]
     calls: int
     hands: NotRequired[int]
     rollouts: NotRequired[int]

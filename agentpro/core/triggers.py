@@ -76,6 +76,21 @@ def write(trigger: Iterable[Condition]) -> str:
     return " and ".join(map(str, trigger)) or "always"
 
 
+def tightened(trigger: Trigger) -> Trigger:
+    """The same trigger, less the conditions that others imply, with each feature's together."""
+    kept: list[Condition] = []
+    for name in dict.fromkeys(condition.name for condition in trigger):
+        own = list(dict.fromkeys(condition for condition in trigger if condition.name == name))
+        lows: list[Any] = [condition for condition in own if condition.test in (">", ">=")]
+        highs: list[Any] = [condition for condition in own if condition.test in ("<", "<=")]
+        bounds = sorted(lows, key=lambda c: (c.value, c.test == ">"))[-1:]
+        bounds += sorted(highs, key=lambda c: (c.value, c.test == "<="))[:1]
+        if [c.test for c in bounds] == [">=", "<="] and bounds[0].value == bounds[1].value:
+            bounds = [bounds[0]._replace(test="=")]
+        kept += [c for c in own if c.test == "="] or bounds + [c for c in own if c.test == "!="]
+    return tuple(kept)
+
+
 def normalised(features: Mapping[Any, Any]) -> Features:
     """A game's features, with names and values spelled so that a trigger can hold them.
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agentpro.agents.conversation import max_part_chars
+from agentpro.agents.forecasts import forecast_errors
 from agentpro.agents.human import Human
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
@@ -16,6 +18,8 @@ from agentpro.core.policy import Policy
 from agentpro.core.scorer import Scorer
 from agentpro.core.table import Table
 from agentpro.evaluation.stopping import Stopping
+from agentpro.learners.knowledge import KnownGame
+from agentpro.learners.lab import Evidence
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.learners.reflector import Reflector
@@ -31,6 +35,7 @@ class LearningConfig:
         method: The learner's name.
         seed: The source of the training and dev deals, and of the reflector's draws.
         train_deals: The deals that a learner plays in each of its steps.
+        evidence: What the learner is shown.
         max_calls: The most model calls that learning may need.
         max_hands: The most hands that learning may play.
         reveal: Whether the reflector sees cards that the seat never saw.
@@ -46,6 +51,7 @@ class LearningConfig:
     method: str
     seed: int
     train_deals: int
+    evidence: Evidence = "hands"
     max_calls: int | None = None
     max_hands: int | None = None
     reveal: bool = False
@@ -168,11 +174,13 @@ class Job:
 
     def new_reflector(self, seed: int, *, reveal: bool = False) -> Reflector:
         """A reflector with its counts at zero. `reveal` shows it cards that the seat never saw."""
-        assert self.reflector, "Every agent that learns is given a reflector."
-        part_chars = max_part_chars(context_of(self.reflector, self.context_tokens))
-        return Reflector(
-            self.reflector, self.game, self.prompts, part_chars, seed, reveal, self.shows_forecast_errors
+        context = context_of(self.reflector, self.context_tokens) if self.reflector else self.context_tokens
+        reflector = Reflector(
+            self.reflector, KnownGame.of(self.game), self.prompts, max_part_chars(context), seed, reveal
         )
+        if self.shows_forecast_errors and (quiz := self.game.quiz()):
+            reflector.annotate = partial(forecast_errors, questions=quiz.questions, prompts=self.prompts)
+        return reflector
 
 
 def label(agent: Agent) -> str:

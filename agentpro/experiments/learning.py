@@ -32,7 +32,8 @@ from agentpro.experiments.results import (
 from agentpro.experiments.roles import roles_of
 from agentpro.experiments.session import Session
 from agentpro.games.bots import PlaybookBot
-from agentpro.learners.lab import Lab
+from agentpro.learners.lab import Lab, Terms
+from agentpro.learners.learner import keeps_a_tally
 
 
 async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
@@ -162,6 +163,7 @@ async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[li
     session.store.put("events", lab.events())
     learning = Learning(
         method=config.method,
+        evidence=config.evidence,
         calls=journal.needed,
         hands=lab.hands_played,
         rollouts=lab.rollouts,
@@ -173,7 +175,7 @@ async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[li
     if (cost := journal.cost_of()) is not None:
         learning["cost"] = cost
     session.stopped = None  # The end of learning's budget is not the end of the test's.
-    graded = "to show the reflector the true chances" if lab.reflector.sees_forecast_errors else ""
+    graded = "to show the reflector the true chances" if lab.reflector.annotate else ""
     if uses := "; ".join(filter(None, [lab.simulator_use if lab.rollouts else "", graded])):
         learning["simulator"] = uses
     if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
@@ -183,6 +185,8 @@ async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[li
 
 async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGenerator[Policy, None]:
     """What the learner yields, with its failures put in words."""
+    if lab.evidence in ("tally", "redeals") and not keeps_a_tally(config.learner):
+        await lab.gather_tally()
     try:
         policies: AsyncIterator[Policy] = config.learner.learn(lab, start)
         if not isinstance(policies, AsyncIterator):
@@ -208,4 +212,5 @@ def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
     in_turn = job.rotation != "none" and not job.game.vetted
     table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
     reflector = job.new_reflector(config.seed, reveal=config.reveal)
-    return Lab(table, job.playing_by, reflector, config.train_deals, host)
+    terms = Terms(config.train_deals, config.evidence, config.max_calls, config.max_hands)
+    return Lab(table, job.playing_by, reflector, terms, host)

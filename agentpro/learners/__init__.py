@@ -2,13 +2,16 @@
 
 from agentpro.learners.ace import ACE
 from agentpro.learners.agent_pro import AgentPro
+from agentpro.learners.controls import History, Placebo, TallyAlone
 from agentpro.learners.erl import ERL
 from agentpro.learners.gepa import GEPA
 from agentpro.learners.grounded import Grounded
-from agentpro.learners.history import History
-from agentpro.learners.placebo import Placebo
+from agentpro.learners.learner import Method
 from agentpro.learners.reflexion import Reflexion
 
-METHODS: dict[str, type[AgentPro | Reflexion | ERL | Grounded | ACE | GEPA | History | Placebo]] = {
-    learner.name: learner for learner in (AgentPro, Reflexion, ERL, Grounded, ACE, GEPA, History, Placebo)
+__all__ = ["METHODS", "AgentPro", "TallyAlone"]
+
+METHODS: dict[str, type[Method]] = {
+    method.name: method
+    for method in (AgentPro, Reflexion, ERL, Grounded, ACE, GEPA, History, Placebo, TallyAlone)
 }

@@ -4,8 +4,8 @@ The agent plays by a guideline, stating beliefs about itself and its opponents a
 those beliefs against what happened, and writes a better guideline. The search keeps a new guideline only if
 it beats the old one on fresh deals.
 
-The paper reflects on one lost hand, and first verifies the rewrite on that deal. One hand is mostly luck, so
-by default the agent explores, and reflects on a tally of all its training hands.
+The paper reflects on one lost hand, and first verifies the rewrite on that deal. Shown a tally, which is our
+addition, the model writes from that, so there is no deal to verify on.
 """
 
 from __future__ import annotations
@@ -13,26 +13,28 @@ from __future__ import annotations
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
-from agentpro.agents.records import EXPLORED
-from agentpro.core.game import Game
-from agentpro.core.options import Normalized, OptionGroup, option
-from agentpro.core.policy import Estimate, Policy
+from pydantic import BeforeValidator, model_validator
+
+from agentpro.core.options import Normalized, option, split_names
+from agentpro.core.policy import Estimate, Policy, normalize_name
 from agentpro.core.records import Hand
-from agentpro.learners import guidelines
-from agentpro.learners.lab import Lab
-from agentpro.learners.learner import TRAIN_DEALS, Workload
+from agentpro.learners.guidelines import GuidelineWriter, Rewrite
+from agentpro.learners.lab import Evidence, Lab
+from agentpro.learners.learner import Method, Workload
 
 if TYPE_CHECKING:
     from agentpro.learners.gate import Gate
 
+Part = Literal["beliefs", "checks", "world-model", "verification", "gate", "search"]
+_Parts = BeforeValidator(lambda names: tuple(sorted(set(map(normalize_name, split_names(names))))))
 
-_EXPLORED_SHARE = 0.5
-_TALLIED_DEALS = 400
+_FEWEST_DEV_DEALS = 30
+_SHARE_FOR_TRAINING = 0.15  # Of the budget that is left.
 
 
-async def search(parent: Node, steps: Steps) -> AsyncIterator[Node]:
+async def search(parent: Node, steps: SearchSteps) -> AsyncIterator[Node]:
     """Agent-Pro's search. It yields every policy that it accepts below `parent`, depth first."""
     for loss in await steps.play_and_collect_losses(parent):
         candidate = steps.new_candidate(parent, loss)
@@ -46,17 +48,16 @@ async def search(parent: Node, steps: Steps) -> AsyncIterator[Node]:
     steps.backtrack(parent)
 
 
-class AgentPro(OptionGroup):
+class AgentPro(Method):
     """The Agent-Pro learner, with its options."""
 
     name: ClassVar[str] = "agent-pro"
     title: ClassVar[str] = "Agent-Pro"
     style: ClassVar[str] = "belief"
+    shown: ClassVar[tuple[Evidence, ...]] = ("hands", "tally", "redeals", "nothing")
 
-    reflect_on: Annotated[Literal["tally", "loss", "nothing"], Normalized] = option(
-        "tally",
-        "Write guidelines from a tally of the training hands, from one loss (the paper's way), "
-        "or from nothing (blind search, a control).",
+    without: Annotated[tuple[Part, ...], _Parts] = option(
+        (), "Parts to leave out: beliefs, checks, world-model, verification, gate, search."
     )
     candidates: int = option(8, "Most candidates for each node.", ge=1)
     depth: int = option(3, "The search ends at this depth.", ge=1, le=100)
@@ -68,43 +69,39 @@ class AgentPro(OptionGroup):
         "significant",
         "A candidate must win by more than noise (significant), or at all (any, the paper's rule).",
     )
-    evidence: bool = option(False, "Show the reflector what each action was worth in simulation.")
-    gate: Annotated[Literal["redeal", "paired"], Normalized] = option(
-        "redeal",
-        "Judge a candidate by re-dealing the unseen cards, where the table allows (redeal), "
-        "or by its payoffs alone (paired).",
+    gate: Annotated[Literal["paired", "redeal"], Normalized] = option(
+        "paired",
+        "Judge a candidate by its payoffs (paired), or by a simulator's re-deals (redeal).",
     )
 
+    @model_validator(mode="after")
+    def _can_be_tested(self) -> Self:
+        if self.accept == "significant" and (self.dev_deals or _FEWEST_DEV_DEALS) < _FEWEST_DEV_DEALS:
+            raise ValueError(f"telling a gain from noise takes --dev-deals {_FEWEST_DEV_DEALS} or more")
+        return self
+
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
-        """Yield each policy that is the best found so far."""
-        best = root = Node("root", policy)
-        async for node in search(root, Steps(lab, self)):
-            if node.gain > best.gain:
-                best = node
-                lab.log("best", node=node.name)
-                yield node.policy
-            if node.depth == self.depth:
-                return
-
-    def reflects_on(self, game: Game) -> str:
-        """What `reflect_on` says, except that a game with no features has nothing to tally its hands by."""
-        from agentpro.games.sampling import sample_views  # It loads NumPy, which --help has no need of.
-
-        if self.reflect_on == "tally" and not any(view.features for view in sample_views(game)):
-            return "loss"
-        return self.reflect_on
-
-    def usual_train_deals(self, game: Game) -> int:
-        return TRAIN_DEALS if self.reflects_on(game) == "loss" else _TALLIED_DEALS
+        """Yield each policy that is the best found so far. With a budget, search again from the best."""
+        best, steps = Node("root", policy), SearchSteps(lab, self)
+        # With no search there is one line of candidates, so each level is a step of its own.
+        levels, usual_steps = (1, self.depth) if "search" in self.without else (self.depth, 1)
+        for _ in lab.steps(usual_steps):
+            deepest = best.depth + levels
+            async for node in search(best, steps):
+                if node.gain > best.gain or "gate" in self.without:
+                    best = node
+                    lab.log("best", node=node.name)
+                    yield node.policy
+                if node.depth == deepest:
+                    break
 
     def dev_deals_at(self, seats: int) -> int:
-        return self.dev_deals or (200 if seats == 1 else 30)
+        return self.dev_deals or (200 if seats == 1 else _FEWEST_DEV_DEALS)
 
     def expected_calls(self, work: Workload) -> float:
         """The calls of a search that tries every candidate."""
         judging = self.dev_deals_at(work.seats) * work.seats**2 * work.calls_per_hand
-        replay = work.calls_per_hand if self.reflect_on == "loss" else 0
-        candidate = 2 + self.rewrites * (1 + replay) + judging
+        candidate = 2 + self.rewrites * (1 + work.calls_per_hand) + judging
         return self.depth * (work.train_deals * work.calls_per_hand + judging + self.candidates * candidate)
 
 
@@ -115,7 +112,6 @@ class Node:
     Attributes:
         name: Its path from the root, such as "2.1".
         gain: Its measured gain over the root, summed along that path.
-        hands: The training hands that it played, once it has been expanded.
         gate: What judges its candidates, once it has been expanded.
     """
 
@@ -123,7 +119,6 @@ class Node:
     policy: Policy
     depth: int = 0
     gain: float = 0.0
-    hands: list[Hand] = field(default_factory=list)
     gate: Gate = field(init=False)
     children: int = 0
 
@@ -151,6 +146,7 @@ class CandidateRecord:
     attempts: list[Attempt] = field(default_factory=list)
     gain: Estimate | None = None
     deals: int | None = None
+    any_gain: bool | None = None
 
 
 @dataclass
@@ -166,7 +162,7 @@ class Candidate:
     verified: bool = False
 
 
-class Steps:
+class SearchSteps:
     """The steps of the search, each of which also records what it did."""
 
     def __init__(self, lab: Lab, options: AgentPro) -> None:
@@ -174,27 +170,29 @@ class Steps:
 
         self._lab = lab
         self._options = options
+        self._writer = GuidelineWriter(lab.reflector, options.without)
         self._batches = count()
         self._rewrites = count()
-        self._reflects_on = options.reflects_on(lab.game)
+        self._deals_used = 0
+        self._reflects_on = {"hands": "loss", "nothing": "nothing"}.get(lab.evidence, "tally")
         self._gates = Gates(
             lab,
             dev_deals=options.dev_deals_at(lab.game.seats),
             any_gain=options.accept == "any",
             redeal=options.gate == "redeal",
-            evidence=options.evidence,
         )
 
     async def play_and_collect_losses(self, parent: Node) -> list[Hand]:
         """Play new training deals by the node's policy, and return as many losses as it may have children."""
-        self._lab.report_progress(f"Agent-Pro: playing by {parent.name}")
-        batch = next(self._batches)
-        explore = 0 if self._reflects_on == "loss" else _EXPLORED_SHARE
-        parent.hands = await self._lab.train(parent.policy, batch, explore=explore)
-        parent.gate = self._gates.for_parent(parent.name, parent.policy, parent.hands, batch)
-        losses = [hand for hand in parent.hands if hand.result == "lost" and hand.own_decisions]
-        losses.sort(key=_explored_moves)  # A loss by its own choices says the most about its beliefs.
-        return losses[: self._options.candidates]
+        lab, phase = self._lab, f"train-{next(self._batches)}"
+        lab.report_progress(f"Agent-Pro: playing by {parent.name}")
+        deals = range(self._deals_used, self._deals_used + lab.fitted(lab.train_deals, _SHARE_FOR_TRAINING))
+        self._deals_used, calls = deals.stop, lab.calls
+        hands = await lab.play(parent.policy, deals, phase=phase)
+        lab.log("training", phase=phase, calls=calls)
+        parent.gate = self._gates.for_parent(parent.name, parent.policy, hands)
+        losses = [hand for hand in hands if hand.result == "lost" and hand.own_decisions]
+        return losses[: 1 if "search" in self._options.without else self._options.candidates]
 
     def new_candidate(self, parent: Node, loss: Hand) -> Candidate:
         parent.children += 1
@@ -207,32 +205,27 @@ class Steps:
 
     async def reflect_and_rewrite(self, candidate: Candidate) -> None:
         """Give the candidate a new guideline."""
-        reflection, guideline = await self._rewrite(candidate)
+        reflection, policy = await self._rewrite(candidate)
         candidate.record.attempts.append(Attempt(reflection.call, reflection.fields, candidate.loss.payoff))
         candidate.tries_left -= 1
-        candidate.rewritten = guideline is not None
-        if guideline:
-            candidate.node.policy = candidate.parent.policy.changed(guideline=guideline)
+        candidate.rewritten = policy is not None
+        candidate.node.policy = policy or candidate.node.policy
 
-    async def _rewrite(self, candidate: Candidate) -> guidelines.Rewrite:
-        reflector, occasion = self._lab.reflector, [next(self._rewrites)]
-        parent, loss, latest = candidate.parent, candidate.loss, candidate.node.policy
+    async def _rewrite(self, candidate: Candidate) -> Rewrite:
+        parent, latest, occasion = candidate.parent.policy, candidate.node.policy, next(self._rewrites)
         if self._reflects_on == "nothing":
-            return await guidelines.from_nothing(reflector, occasion)
-        evidence = self._gates.evidence(parent.policy, loss, parent.hands)
-        if self._reflects_on == "tally":
-            return await guidelines.from_tally(
-                reflector, parent.policy, parent.hands, loss, occasion, evidence=evidence
-            )
-        failed = None if latest is parent.policy else latest.guideline
-        return await guidelines.from_loss(
-            reflector, parent.policy, loss, occasion, failed=failed, evidence=evidence
-        )
+            return await self._writer.from_nothing(parent, occasion)
+        failed = None if latest is parent else latest.guideline
+        return await self._writer.from_loss(parent, candidate.loss, occasion, failed)
 
     async def verify(self, candidate: Candidate) -> None:
         """A guideline that was written from one lost deal must do better on it. Any other need only exist."""
         candidate.verified = candidate.rewritten
-        if candidate.rewritten and self._reflects_on == "loss":
+        if (
+            candidate.rewritten
+            and self._reflects_on == "loss"
+            and "verification" not in self._options.without
+        ):
             candidate.verified = await self._does_better_on_the_lost_deal(candidate)
         if not candidate.verified and not candidate.tries_left:
             candidate.record.verdict = "unverified"
@@ -247,17 +240,17 @@ class Steps:
 
     async def beats_its_parent_on_dev_deals(self, candidate: Candidate) -> bool:
         parent, node, record = candidate.parent, candidate.node, candidate.record
+        if "gate" in self._options.without:
+            record.verdict = "ungated"
+            return True
         judgement = await parent.gate.judge(node.name, node.policy)
         record.verdict = judgement.verdict
         record.gain = judgement.gain
         record.deals = judgement.deals
+        record.any_gain = parent.gate.any_gain
         node.gain = parent.gain + judgement.gain.mean
         return judgement.verdict == "accepted"
 
     def backtrack(self, parent: Node) -> None:
         """The node has no candidate left, so the search returns to its parent."""
         self._lab.log("backtrack", node=parent.name)
-
-
-def _explored_moves(hand: Hand) -> int:
-    return sum(EXPLORED in decision.notes for decision in hand.decisions)

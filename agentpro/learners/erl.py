@@ -4,16 +4,19 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated, ClassVar, Literal
 
-from agentpro.core.options import Normalized, OptionGroup, option
+from agentpro.core.options import Normalized, option
 from agentpro.core.policy import Heuristic, Policy, Retrieval
 from agentpro.core.records import Hand
+from agentpro.core.text import clip
 from agentpro.learners.lab import Lab
-from agentpro.learners.learner import Workload
+from agentpro.learners.learner import Method, Workload
+from agentpro.learners.reflector import Reflector
 
 _BATCH = 16  # Deals between checkpoints, so that a spent budget loses little.
+_LONGEST_TASK = 300
 
 
-class ERL(OptionGroup):
+class ERL(Method):
     """The ERL learner, with its options."""
 
     name: ClassVar[str] = "erl"
@@ -34,12 +37,10 @@ class ERL(OptionGroup):
         """Play each training deal once, draw a heuristic from it, and yield the pool as it grows."""
         policy = policy.changed(retrieval=self._retrieval(policy))
         memory_free = policy.changed(heuristics=())
-        batch = 1 if self.iterative else _BATCH
-        for first in range(0, lab.train_deals, batch):
-            lab.report_progress(f"ERL: {len(policy.heuristics)} heuristics from {first} deals")
-            deals = range(first, min(first + batch, lab.train_deals))
+        for deals in lab.batches(1 if self.iterative else _BATCH):
+            lab.report_progress(f"ERL: {len(policy.heuristics)} heuristics from {deals.start} deals")
             hands = await lab.play(policy if self.iterative else memory_free, deals, phase="pool")
-            drawing = (self._draw_heuristic(lab, hand) for hand in hands if self._wants(hand))
+            drawing = (self.draw_heuristic(lab.reflector, hand) for hand in hands if self._wants(hand))
             # Heuristics that were paid for are kept, even if the budget ends within the batch.
             drawn = await asyncio.gather(*drawing, return_exceptions=True)
             heuristics = [result for result in drawn if isinstance(result, Heuristic)]
@@ -66,16 +67,22 @@ class ERL(OptionGroup):
             return "erl.task"
         return "erl.failure_task" if hand.result == "lost" else "erl.success_task"
 
-    async def _draw_heuristic(self, lab: Lab, hand: Hand) -> Heuristic | None:
-        form = lab.prompts.form("analysis", "heuristic_trigger", "heuristic_action")
-        record = lab.record(hand, reward=self.reward)
-        reflection = await lab.reflect(lab.prompts.text(self._task(hand)), [record], form, hand.id)
+    async def draw_heuristic(self, reflector: Reflector, hand: Hand) -> Heuristic | None:
+        """The heuristic from a hand in which the agent had a choice. None if the reply was unusable."""
+        form = reflector.prompts.form("analysis", "heuristic_trigger", "heuristic_action")
+        record = reflector.record(hand, reward=self.reward)
+        reflection = await reflector.reflect(
+            reflector.prompts.text(self._task(hand)), [record], form, hand.id
+        )
         if not reflection.fields:
             return None
         return Heuristic(
             trigger=reflection.fields["Trigger"],
             action=reflection.fields["Action"],
             analysis=reflection.fields["Analysis"],
+            task=clip(" ".join(hand.own_decisions[0].situation.split()), _LONGEST_TASK)
+            if self.reward
+            else "",
             success=hand.result != "lost",
             sources=(hand.id,),
         )

@@ -7,24 +7,22 @@ there (Kakade and Langford, 2002). So the difference of two such sums is an unbi
 Decisions that the two hands share cancel, and re-dealing takes most of the luck out of the rest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from agentpro.agents.records import EXPLORED
 from agentpro.core import stats
-from agentpro.core.errors import InputError
+from agentpro.core.agent import Bot
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Estimate, Policy
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
-from agentpro.learners.imitation import Imitator
 from agentpro.learners.lab import Lab
-from agentpro.learners.simulator import Follower, Simulator, can_simulate, require_simulator
+from agentpro.learners.simulator import Simulator
 
-_EVIDENCE_REDEALS = 200
+_SHARE_FOR_ONE_POLICY = 0.25  # Of the budget that is left, so that a parent and two candidates fit.
 _GATE_REDEALS = 64
 _NO_GAIN = 1e-12
 # The low end of an interval at this level must be above zero: a one-sided test at 5%, or at 2.5%.
@@ -41,46 +39,70 @@ class Judgement(NamedTuple):
     deals: int
 
 
+class Imitator(Bot):
+    """Behaviour cloning: a small decision tree over the features, fitted to an agent's turns."""
+
+    name = "imitator"
+
+    def __init__(self, turns: Sequence[tuple[Observation, str]]) -> None:
+        from sklearn.feature_extraction import DictVectorizer
+        from sklearn.tree import DecisionTreeClassifier
+
+        self._known: dict[object, Mapping[str, float]] = {}
+        self._columns = DictVectorizer(sparse=False)
+        self._tree = None
+        if turns:
+            inputs = self._columns.fit_transform([observation.features for observation, _ in turns])
+            tree = DecisionTreeClassifier(min_samples_leaf=3, random_state=0)
+            self._tree = tree.fit(inputs, [action for _, action in turns])
+
+    def strategy(self, observation: Observation) -> Mapping[str, float]:
+        situation = (observation.legal, *observation.features.values())
+        if situation not in self._known:
+            self._known[situation] = {self._likeliest(observation): 1.0}
+        return self._known[situation]
+
+    def _likeliest(self, observation: Observation) -> str:
+        if self._tree is None:
+            return observation.legal[0]
+        [chances] = self._tree.predict_proba(self._columns.transform([observation.features]))
+        by_action = dict(zip(self._tree.classes_, chances, strict=True))
+        return max(observation.legal, key=lambda action: by_action.get(action, 0.0))
+
+
 class Gates:
     """Makes the gate of each node of one search."""
 
-    def __init__(self, lab: Lab, *, dev_deals: int, any_gain: bool, redeal: bool, evidence: bool) -> None:
-        if dev_deals < stats.FEWEST_DEALS and not any_gain:
-            raise InputError(f"Telling a gain from noise takes --dev-deals {stats.FEWEST_DEALS} or more.")
-        if evidence:
-            require_simulator(lab.game)
+    def __init__(self, lab: Lab, *, dev_deals: int, any_gain: bool, redeal: bool) -> None:
         # A stand-in for an opponent would bias the values, and a game that removes luck has no need of them.
-        removes_luck = any(scorer.removes_luck for scorer in lab.game.scorers())
-        suits_the_table = lab.opponents_are_bots and not removes_luck and can_simulate(lab.game)
+        suits_the_table = lab.opponents_are_bots and not lab.game.removes_luck and lab.can_simulate
         self._redeals = redeal and not any_gain and suits_the_table
         self._lab = lab
         self._dev_deals = dev_deals
         self._any_gain = any_gain
-        self._evidence = evidence
-        uses = {
-            f"candidates were judged by {_GATE_REDEALS} re-deals of each changed decision": self._redeals,
-            f"the reflector saw each action's value over {_EVIDENCE_REDEALS} re-deals": evidence,
-        }
-        lab.simulator_use = "; ".join(use for use, wanted in uses.items() if wanted)
+        self._deals_used = 0
+        if self._redeals:
+            use = f"candidates were judged by {_GATE_REDEALS} re-deals of each changed decision"
+            lab.simulator_use = "; ".join(filter(None, [lab.simulator_use, use]))
 
-    def for_parent(self, name: str, policy: Policy, training: Sequence[Hand], batch: int) -> "Gate":
-        """Each parent has its own deals, so the luck that got it accepted cannot hold back its children."""
-        deals = range(batch * self._dev_deals, (batch + 1) * self._dev_deals)
+    def for_parent(self, name: str, policy: Policy, training: Sequence[Hand]) -> "Gate":
+        """Each parent has its own deals, so the luck that got it accepted cannot hold back its children.
+
+        A tight budget first gives up the rotation, and then deals. With too few for a test, any gain counts.
+        """
+        lab, games = self._lab, self._lab.games_per_rotated_deal()
+        affordable = lab.fitted(self._dev_deals * games, _SHARE_FOR_ONE_POLICY)
+        rotate = affordable == self._dev_deals * games
+        size = min(self._dev_deals, affordable)
+        deals = range(self._deals_used, self._deals_used + size)
+        self._deals_used += size
         simulator = None
         if self._redeals:
             # The closer the reference is to both policies, the less noise is left.
-            replays = self._lab.simulator(Follower(policy), training, _GATE_REDEALS)
-            reference = Imitator([turn for hand in training for turn in _chosen_turns(replays, hand)])
-            simulator = self._lab.simulator(reference, training, _GATE_REDEALS).on_dev_deals()
-        return Gate(self._lab, name, policy, deals, self._any_gain, simulator)
-
-    def evidence(self, policy: Policy, loss: Hand, training: Sequence[Hand]) -> str:
-        """What each action in a lost hand was worth, in words, if the user asked for that."""
-        if not self._evidence:
-            return ""
-        simulator = self._lab.simulator(Follower(policy), training, _EVIDENCE_REDEALS)
-        prompts = self._lab.prompts
-        return "\n".join(f"{one.situation}\n{one.in_words(prompts)}" for one in simulator.measure(loss))
+            replays = lab.simulator(Imitator([]), training, _GATE_REDEALS)
+            reference = Imitator([turn for hand in training for turn in replays.own_turns(hand)])
+            simulator = lab.simulator(reference, training, _GATE_REDEALS)
+        return Gate(lab, name, policy, deals, rotate, self._any_gain or size < stats.FEWEST_DEALS, simulator)
 
 
 @dataclass
@@ -91,6 +113,7 @@ class Gate:
     parent_name: str
     parent: Policy
     deals: range
+    rotate: bool
     any_gain: bool
     simulator: Simulator | None
     _parent_hands: list[Hand] = field(default_factory=list)
@@ -99,7 +122,7 @@ class Gate:
         """Whether the replay of a lost training deal paid more or, by re-dealing, was played better."""
         if replay.payoff > loss.payoff:
             return True
-        return bool(self.simulator and self.simulator.on_training_deals().gain(replay, loss) > _NO_GAIN)
+        return bool(self.simulator and self.simulator.gain(replay, loss) > _NO_GAIN)
 
     async def judge(self, name: str, policy: Policy) -> Judgement:
         """Play the dev deals in stages. Stopping early only ever rejects, so it adds no false acceptances."""
@@ -133,14 +156,7 @@ class Gate:
         return candidate.low_variance_payoff - parent.low_variance_payoff
 
     async def _play(self, policy: Policy, deals: Sequence[int], phase: str) -> list[Hand]:
-        return await self.lab.play(policy, deals, split="dev", phase=phase, rotate=True)
-
-
-def _chosen_turns(replays: Simulator, hand: Hand) -> list[tuple[Observation, str]]:
-    """The agent's turns in a training hand, less those at which it explored."""
-    decisions = [decision for decision in hand.decisions if decision.seat == hand.seat]
-    turns = zip(replays.own_turns(hand), decisions, strict=True)
-    return [turn for turn, decision in turns if EXPLORED not in decision.notes]
+        return await self.lab.play(policy, deals, split="dev", phase=phase, rotate=self.rotate)
 
 
 def _trails(gains: np.ndarray, *, halfway: bool) -> bool:

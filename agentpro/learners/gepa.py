@@ -16,25 +16,25 @@ from typing import Any, ClassVar, Literal
 
 from agentpro.core.errors import InputError
 from agentpro.core.game import Game
-from agentpro.core.options import OptionGroup, option
+from agentpro.core.options import option
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
-from agentpro.learners.learner import Workload
+from agentpro.learners.learner import Method, Workload
 
 _DEALS_IN_A_TASK = 8  # One deal is mostly luck.
 _TASKS_IN_A_MINIBATCH = 3
 _DEV_TASKS = 12
+_TASKS_FOR_TWO_CHILDREN = _DEV_TASKS + 2 * (2 * _TASKS_IN_A_MINIBATCH + _DEV_TASKS)
 _PART = "instructions"
 
 
-class GEPA(OptionGroup):
+class GEPA(Method):
     """The GEPA learner, with its options."""
 
     name: ClassVar[str] = "gepa"
     title: ClassVar[str] = "GEPA"
-    style: ClassVar[str] = "vanilla"
 
     generations: int = option(8, "Children that are written, each from a parent on the Pareto front.", ge=1)
 
@@ -98,16 +98,19 @@ class _Adapter:
         self.answers: SimpleQueue[Any] = SimpleQueue()
 
     def optimize(self, generations: int) -> None:
-        training_tasks = max(_TASKS_IN_A_MINIBATCH, self._lab.train_deals // _DEALS_IN_A_TASK)
+        lab = self._lab
+        training_tasks = max(_TASKS_IN_A_MINIBATCH, lab.train_deals // _DEALS_IN_A_TASK)
+        size = lab.fitted(_DEALS_IN_A_TASK, 1 / _TASKS_FOR_TWO_CHILDREN)
+        steps = lab.steps(generations)
         try:
             self._package.optimize(
                 seed_candidate={_PART: self._policy.instructions},
-                trainset=_tasks("train", training_tasks),
-                valset=_tasks("dev", _DEV_TASKS),
+                trainset=_tasks("train", training_tasks, size),
+                valset=_tasks("dev", _DEV_TASKS, size),
                 adapter=self,
                 reflection_minibatch_size=_TASKS_IN_A_MINIBATCH,
                 skip_perfect_score=False,
-                stop_callbacks=[lambda state: state.i + 1 >= generations],
+                stop_callbacks=[lambda _: next(steps, None) is None],
                 callbacks=[self],
                 logger=self,
                 seed=self._lab.seed,
@@ -145,9 +148,9 @@ class _Adapter:
 
     async def _rewrite(self, instructions: str, hands: Sequence[Hand]) -> str:
         lab = self._lab
-        material = [lab.prompts.section("gepa.current", instructions), *map(lab.record, hands)]
-        form = lab.prompts.form("instructions")
-        reflection = await lab.reflect(lab.prompts.text("gepa.task"), material, form, next(self._children))
+        task, form = lab.prompts.text("gepa.task"), lab.prompts.form("instructions")
+        current, records = lab.prompts.section("gepa.current", instructions), list(map(lab.record, hands))
+        reflection = await lab.reflect(task, records, form, next(self._children), whole=current)
         return reflection.fields.get("Instructions", instructions)
 
     def _wait_for(self, work: Work) -> Any:
@@ -163,6 +166,5 @@ class _Adapter:
             raise _Stopped from None
 
 
-def _tasks(split: Literal["train", "dev"], number: int) -> list[_Task]:
-    firsts = range(0, number * _DEALS_IN_A_TASK, _DEALS_IN_A_TASK)
-    return [_Task(split, range(first, first + _DEALS_IN_A_TASK)) for first in firsts]
+def _tasks(split: Literal["train", "dev"], number: int, size: int) -> list[_Task]:
+    return [_Task(split, range(first, first + size)) for first in range(0, number * size, size)]

@@ -1,127 +1,114 @@
-"""How a model is asked for a guideline: from a tally of its results, from one lost hand, or from nothing."""
+"""Agent-Pro's reflection: the four checks of a lost hand, then a world model, then a guideline."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentpro.agents.records import BELIEFS, guideline_text
+from agentpro.agents.records import guideline_text
 from agentpro.core.policy import Guideline, Policy
 from agentpro.core.records import Hand
+from agentpro.core.text import paragraphs
 from agentpro.learners.reflector import Reflection, Reflector
-
-Occasion = Sequence[int | str]
+from agentpro.playbooks.wording import read_playbook, rule_grammar
 
 # The strategy is written first. After a goal in the usual words, a model tends to write the usual strategy.
 _GUIDELINE = ("strategy", "demonstration", "goal")
 _WORLD_MODEL = ("rules", "opponents")
 _CHECKS = ("correctness", "consistency", "rationality", "reasons")
-_ENDINGS = 6
 _MOST_SOURCES = 10
 
 
 class Rewrite(NamedTuple):
-    """All that the model wrote, and the guideline in it. That is None if the reply was unusable."""
+    """All that the model wrote, and the policy with its guideline. That is None if the reply was unusable."""
 
     reflection: Reflection
-    guideline: Guideline | None
+    policy: Policy | None
 
 
-async def from_tally(
-    reflector: Reflector,
-    policy: Policy,
-    hands: Sequence[Hand],
-    loss: Hand,
-    occasion: Occasion,
-    *,
-    evidence: str = "",
-) -> Rewrite:
-    """A guideline from the results of many hands. Beliefs or graded forecasts in `loss` are checked first."""
-    prompts = reflector.prompts
-    stated_beliefs = any(label in decision.notes for decision in loss.own_decisions for label in BELIEFS)
-    can_be_checked = stated_beliefs or reflector.sees_forecast_errors
-    checks = await _four_checks(reflector, policy, loss, evidence) if can_be_checked else {}
-    shown = hands[:_ENDINGS]
-    material = [
-        prompts.section("agent_pro.current", guideline_text(policy.guideline)),
-        _review(reflector, checks),
-        prompts.section("agent_pro.evidence", evidence),
-        reflector.tally(hands),
-    ]
-    endings = prompts.section("tally.endings", "\n".join(map(reflector.ending, shown)))
-    world_model = await _world_model(reflector, [endings], hands[0].id)
-    sources = [*(hand.id for hand in shown), *([loss.id] if checks else [])]
-    return await _write(reflector, "agent_pro.tally_task", material, occasion, sources, checks | world_model)
+@dataclass(frozen=True)
+class GuidelineWriter:
+    """Asks a model for guidelines. `without` has the steps to leave out: "checks" or "world-model".
+
+    If the reflector has a tally, the guideline is written from that, and its rules may carry triggers.
+    """
+
+    reflector: Reflector
+    without: Collection[str] = ()
+
+    async def from_loss(
+        self, policy: Policy, loss: Hand, occasion: int | str, failed: Guideline | None = None
+    ) -> Rewrite:
+        """A guideline after one lost hand. `failed` is a rewrite that did no better in it."""
+        prompts, tally = self.reflector.prompts, self.reflector.tally
+        current = prompts.section("agent_pro.current", guideline_text(policy.guideline))
+        lost = prompts.section("agent_pro.loss", self.reflector.record(loss))
+        # These two calls are seeded by the hand alone, so that every rewrite for it shares them.
+        checks = await self._step("checks", "agent_pro.task", _CHECKS, [lost], loss.id, current)
+        review = prompts.section("agent_pro.checks", _as_lines(checks))
+        world_model = await self._world_model([lost, review, tally.habits if tally else ""], loss.id, current)
+
+        if tally:  # A single hand beside the tally pulls a model back to its habits.
+            task, material = "agent_pro.tally_task", [review]
+        else:
+            retry = prompts.section("agent_pro.failed", guideline_text(failed))
+            task, material = "agent_pro.guideline_task", [lost, review, retry]
+        sources = (*(policy.guideline.sources if policy.guideline else ()), loss.id)
+        return await self._write(policy, task, material, occasion, checks, world_model, sources, current)
+
+    async def from_nothing(self, policy: Policy, occasion: int) -> Rewrite:
+        """A placebo: what the model advises from the rules alone."""
+        world_model = await self._world_model([], "nothing")
+        return await self._write(policy, "agent_pro.blind_task", [], occasion, {}, world_model)
+
+    async def _world_model(self, material: Sequence[str], source: str, current: str = "") -> dict[str, str]:
+        return await self._step(
+            "world-model", "agent_pro.world_task", _WORLD_MODEL, material, source, current
+        )
+
+    async def _step(
+        self, name: str, task: str, fields: Sequence[str], material: Sequence[str], source: str, current: str
+    ) -> dict[str, str]:
+        if name in self.without:
+            return {}
+        prompts = self.reflector.prompts
+        reflection = await self.reflector.reflect(
+            prompts.text(task), material, prompts.form(*fields), name, source, whole=current, with_tally=False
+        )
+        return reflection.fields
+
+    async def _write(
+        self,
+        policy: Policy,
+        task: str,
+        material: Sequence[str],
+        occasion: int | str,
+        checks: dict[str, str],
+        world_model: dict[str, str],
+        sources: tuple[str, ...] = (),
+        current: str = "",
+    ) -> Rewrite:
+        prompts, game = self.reflector.prompts, self.reflector.game
+        known = prompts.section("agent_pro.world_model", _as_lines(world_model))
+        grammar = (
+            rule_grammar(game.features, game.meanings, game.actions, prompts) if self.reflector.tally else ""
+        )
+        written = await self.reflector.reflect(
+            paragraphs(grammar, prompts.text(task)),
+            [known, *material],
+            prompts.form(*_GUIDELINE),
+            occasion,
+            whole=current,
+        )
+        reflection = Reflection(checks | world_model | written.fields, written.call)
+        if not written.fields:
+            return Rewrite(reflection, None)
+        parts = {label.lower(): text for label, text in (world_model | written.fields).items()}
+        policy = policy.changed(guideline=Guideline(**parts, sources=sources[-_MOST_SOURCES:]))
+        if self.reflector.tally:
+            strategy = written.text.partition("Demonstration")[0]
+            policy = policy.changed(lessons=read_playbook(strategy, game.features, game.actions).lessons)
+        return Rewrite(reflection, policy)
 
 
-async def from_loss(
-    reflector: Reflector,
-    policy: Policy,
-    loss: Hand,
-    occasion: Occasion,
-    *,
-    failed: Guideline | None = None,
-    evidence: str = "",
-) -> Rewrite:
-    """The paper's way: one lost hand, and the four checks. `failed` is a rewrite that did no better."""
-    checks = await _four_checks(reflector, policy, loss, evidence)
-    material = [
-        *_about_loss(reflector, policy, loss, evidence),
-        _review(reflector, checks),
-        reflector.prompts.section("agent_pro.failed", guideline_text(failed)),
-    ]
-    sources = [*(policy.guideline.sources if policy.guideline else ()), loss.id]
-    world_model = await _world_model(reflector, material[:-1], loss.id)
-    earlier_parts = checks | world_model
-    return await _write(reflector, "agent_pro.guideline_task", material, occasion, sources, earlier_parts)
-
-
-async def from_nothing(reflector: Reflector, occasion: Occasion) -> Rewrite:
-    """A placebo: what the model advises from the rules alone."""
-    world_model = await _world_model(reflector, [], "nothing")
-    return await _write(reflector, "agent_pro.blind_task", [], occasion, [], world_model)
-
-
-async def _world_model(reflector: Reflector, material: Sequence[str], source: str) -> dict[str, str]:
-    """A call of its own, since single hands beside a tally distract from it. Rewrites share it."""
-    task, form = reflector.prompts.text("agent_pro.world_task"), reflector.prompts.form(*_WORLD_MODEL)
-    return (await reflector.reflect(task, material, form, "world model", source)).fields
-
-
-async def _four_checks(reflector: Reflector, policy: Policy, loss: Hand, evidence: str) -> dict[str, str]:
-    prompts = reflector.prompts
-    material = _about_loss(reflector, policy, loss, evidence)
-    # Seeded by the hand alone, so that every rewrite for it shares one call.
-    checks = await reflector.reflect(
-        prompts.text("agent_pro.task"), material, prompts.form(*_CHECKS), loss.id
-    )
-    return checks.fields
-
-
-def _about_loss(reflector: Reflector, policy: Policy, loss: Hand, evidence: str) -> list[str]:
-    prompts = reflector.prompts
-    return [
-        prompts.section("agent_pro.current", guideline_text(policy.guideline)),
-        prompts.section("agent_pro.loss", reflector.record(loss)),
-        prompts.section("agent_pro.evidence", evidence),
-    ]
-
-
-def _review(reflector: Reflector, checks: dict[str, str]) -> str:
-    return reflector.prompts.section("agent_pro.checks", "\n".join(map(": ".join, checks.items())))
-
-
-async def _write(
-    reflector: Reflector,
-    task: str,
-    material: Sequence[str],
-    occasion: Occasion,
-    sources: Sequence[str],
-    earlier_parts: dict[str, str],
-) -> Rewrite:
-    prompts = reflector.prompts
-    written = await reflector.reflect(prompts.text(task), material, prompts.form(*_GUIDELINE), *occasion)
-    reflection = Reflection(earlier_parts | written.fields, written.call)
-    if not written.fields:
-        return Rewrite(reflection, None)
-    named = {label.lower(): text for label, text in reflection.fields.items()}
-    parts = {name: named.get(name, "") for name in _GUIDELINE + _WORLD_MODEL}
-    return Rewrite(reflection, Guideline(**parts, sources=tuple(sources[-_MOST_SOURCES:])))
+def _as_lines(fields: dict[str, str]) -> str:
+    return "\n".join(f"{label}: {text}" for label, text in fields.items())

@@ -1,11 +1,11 @@
-"""The contract of a learner."""
+"""The contract of a learner, and what the built-in methods share."""
 
 from collections.abc import AsyncIterator
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
-from agentpro.core.game import Game
+from agentpro.core.options import OptionGroup
 from agentpro.core.policy import Policy
-from agentpro.learners.lab import Lab
+from agentpro.learners.lab import Evidence, Lab
 
 TRAIN_DEALS = 32
 
@@ -25,12 +25,6 @@ class Learner(Protocol):
         """
 
 
-def usual_train_deals(learner: Learner, game: Game) -> int:
-    """The deals that a learner plays in each of its steps, unless the user says otherwise."""
-    own = getattr(learner, "usual_train_deals", None)
-    return own(game) if own else TRAIN_DEALS
-
-
 class Workload(NamedTuple):
     """What a learner needs to know to estimate its model calls."""
 
@@ -38,3 +32,32 @@ class Workload(NamedTuple):
     train_deals: int
     test_hands: int
     seats: int
+
+
+class Method(OptionGroup):
+    """A built-in learner, whose fields are its options.
+
+    Attributes:
+        name: What `--method` calls it, and `title` what tables do.
+        style: The agent style that plays for it unless the user names another.
+        shown: The evidence that it can be shown, with its default first.
+        keeps_a_tally: Whether it makes a tally itself, in hands that no model plays.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    style: ClassVar[str] = "vanilla"
+    shown: ClassVar[tuple[Evidence, ...]] = ("hands", "tally", "redeals")
+    keeps_a_tally: ClassVar[bool] = False
+
+    def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
+        raise NotImplementedError
+
+    def expected_calls(self, work: Workload) -> float:
+        """The most calls that it makes without a budget."""
+        raise NotImplementedError
+
+
+def keeps_a_tally(learner: Learner) -> bool:
+    """Whether the learner makes its own tally, and so needs none from the lab."""
+    return isinstance(learner, Method) and learner.keeps_a_tally

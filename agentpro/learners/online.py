@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
-from agentpro.learners import guidelines
+from agentpro.learners.guidelines import GuidelineWriter
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Workload
 from agentpro.learners.reflector import Reflector
@@ -29,8 +29,8 @@ class Review:
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
         """As a learner: review each training deal in turn, so that its policy can then be tested."""
-        for deal in range(lab.train_deals):
-            [hand] = await lab.play(policy, [deal], phase="reviewed")
+        for deals in lab.batches(1):
+            [hand] = await lab.play(policy, deals, phase="reviewed")
             policy = await self.after(hand, policy, lab.reflector)
             yield policy
 
@@ -44,8 +44,8 @@ class Review:
         if self.summarize and (summary := await _summarize(hand, reflector)):
             policy = policy.changed(summaries=(*policy.summaries, summary)[-KEPT_SUMMARIES:])
         if self.reflect and hand.result == "lost":
-            _, guideline = await guidelines.from_loss(reflector, policy, hand, occasion=[hand.id])
-            policy = policy.changed(guideline=guideline or policy.guideline)
+            _, rewritten = await GuidelineWriter(reflector).from_loss(policy, hand, occasion=hand.id)
+            policy = rewritten or policy
         return policy
 
 

@@ -1,22 +1,29 @@
 """Ask a model to reflect, and keep only what is usable."""
 
+from __future__ import annotations
+
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from agentpro.agents.conversation import Messages, chat, follow_up
-from agentpro.agents.forecasts import forecast_errors
 from agentpro.agents.parser import read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import hand_ending, hand_record
-from agentpro.core.game import Game
 from agentpro.core.model import Field, Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
 from agentpro.core.text import clip, paragraphs
-from agentpro.learners.tally import tally
+from agentpro.learners.knowledge import KnownGame
 
-_FEWEST_DISTINCT_WORDS = 0.4
+if TYPE_CHECKING:
+    from agentpro.learners.tally.table import Tally
+
+_PARTS_IN_A_PROMPT = 3
+_LONGEST_LOOP = 80  # In words.
+_TURNS_OF_A_LOOP = 4
 
 
 @dataclass(frozen=True)
@@ -24,25 +31,35 @@ class Reflection:
     """A reflecting model's reply.
 
     Attributes:
-        fields: The text under each label of the form. Empty if the reply was unusable.
+        fields: The text under each label of the form, on one line. Empty if the reply was unusable.
         call: The journal key of the call.
+        text: The whole reply, with its line breaks and without its reasoning.
     """
 
     fields: dict[str, str]
     call: str
+    text: str = ""
 
 
 @dataclass
 class Reflector:
-    """The model that reflects, with counts of how often it was asked and how often that was in vain."""
+    """The model that reflects, with counts of how often it was asked and how often that was in vain.
 
-    model: Model
-    game: Game
+    Attributes:
+        model: None for a method that asks no model.
+        reveal: Whether it is shown cards that the seat never saw.
+        annotate: Gives more to say of a hand than its player saw, such as the errors of its forecasts.
+        tally: With `--reflect-on tally` or `redeals`, the tally that the method's reflections are shown.
+    """
+
+    model: Model | None
+    game: KnownGame
     prompts: Prompts
     max_part_chars: int
     seed: int
     reveal: bool = False
-    sees_forecast_errors: bool = False
+    annotate: Callable[[Hand], str] | None = None
+    tally: Tally | None = None
     asked: int = 0
     unusable: int = 0
     hands_shown: set[str] = dataclasses.field(default_factory=set)
@@ -51,50 +68,65 @@ class Reflector:
         """A finished hand in words, cut to fit."""
         self.hands_shown.add(hand.id)
         text = hand_record(hand, self.game.unit, self.prompts, reveal=self.reveal, reward=reward)
-        if self.sees_forecast_errors and (quiz := self.game.quiz()):
-            text = paragraphs(text, forecast_errors(hand, quiz.questions, self.prompts))
-        return clip(text, self.max_part_chars)
-
-    def tally(self, hands: Sequence[Hand]) -> str:
-        """Which action earned the most in those hands, by situation."""
-        self.hands_shown.update(hand.id for hand in hands)
-        return tally(hands, self.prompts)
+        return clip(paragraphs(text, self.annotate(hand) if self.annotate else ""), self.max_part_chars)
 
     def ending(self, hand: Hand) -> str:
         """How a hand ended, on one line."""
         return " ".join(hand_ending(hand, self.game.unit, self.prompts, reveal=self.reveal).split())
 
     async def reflect(
-        self, task: str, parts: Sequence[str], form: tuple[Field, ...], *occasion: int | str
+        self,
+        task: str,
+        parts: Sequence[str],
+        form: tuple[Field, ...],
+        *occasion: int | str,
+        whole: str = "",
+        with_tally: bool = True,
     ) -> Reflection:
         """One reflection. If it lacks a part, and the wording allows, the model is asked to supply that."""
         prompts = self.prompts
-        chars_per_part = min(self.max_part_chars, 3 * self.max_part_chars // max(1, len(parts)))
-        material = paragraphs(*(clip(part, chars_per_part) for part in parts))
+        if self.tally and with_tally:
+            parts = [*parts, self.tally]
+        room = max(self.max_part_chars, _PARTS_IN_A_PROMPT * self.max_part_chars - len(whole))
         system = paragraphs(prompts.text("reflect.system", rules=self.game.rules), prompts.reply_format(form))
-        messages = chat(system, paragraphs(material, task))
+        messages = chat(system, paragraphs(whole, *_fitted(parts, room), task))
         reply = await self._ask(messages, form, occasion)
-        fields = _usable_fields(reply, form)
+        fields, text = _usable_fields(reply, form), visible(reply.text).strip()
 
         missing = tuple(field for field in form if field.label not in fields)
         if missing and prompts.entries["reply.ask_for_missing"]:
             request = prompts.text("reply.ask_for_missing", format=prompts.reply_format(missing))
-            messages += follow_up(
-                prompts, clip(visible(reply.text).strip(), self.max_part_chars // 2), request
-            )
+            messages += follow_up(prompts, clip(text, self.max_part_chars // 2), request)
             supplement = await self._ask(messages, missing, (*occasion, "missing"))
             fields = _usable_fields(supplement, form) | fields
+            text = paragraphs(text, visible(supplement.text).strip())
 
-        usable = len(fields) == len(form)
         self.asked += 1
-        self.unusable += not usable
-        return Reflection({field.label: fields[field.label] for field in form} if usable else {}, reply.key)
+        if len(fields) < len(form):
+            self.unusable += 1
+            return Reflection({}, reply.key)
+        return Reflection({field.label: fields[field.label] for field in form}, reply.key, text)
 
     async def _ask(self, messages: Messages, form: tuple[Field, ...], occasion: Sequence[int | str]) -> Reply:
+        assert self.model, "A method that reflects is given a model."
         seed = derive(self.seed, *occasion)
         return await self.model.generate(
             Request(messages, form, seed, "reflect", varied=True, free=self.prompts.free)
         )
+
+
+def _fitted(parts: Sequence[str], room: int) -> list[str]:
+    """The parts in `room` characters. Short ones stay whole, and the long ones share what is left.
+
+    >>> _fitted(["ab", "x" * 90], room=20)
+    ['ab', 'xxxxxx ... xxxxxx']
+    """
+    lengths = sorted(map(len, parts))
+    for place, length in enumerate(lengths):
+        if length > (share := room // (len(lengths) - place)):
+            return [clip(part, share) for part in parts]
+        room -= length
+    return list(parts)
 
 
 def _usable_fields(reply: Reply, form: Sequence[Field]) -> dict[str, str]:
@@ -107,10 +139,19 @@ def _usable_fields(reply: Reply, form: Sequence[Field]) -> dict[str, str]:
 
 
 def _says_something(text: str, field: Field) -> bool:
-    """Not empty, not the form's own hint, and not a few words going round in a loop."""
+    """Not empty, not the form's own hint, and not a loop."""
     if text in field.choices:
         return True
-    words = text.lower().split()
     if not any(map(str.isalnum, text)) or text.lower().strip("<>. ") == field.hint:
         return False
-    return len(set(words)) >= min(_FEWEST_DISTINCT_WORDS * len(words), 30)
+    return not _is_a_loop(text.lower().split())
+
+
+def _is_a_loop(words: Sequence[str]) -> bool:
+    """Whether most of the text is one phrase, said over and over. Rules that differ in a word are not."""
+    for period in range(1, min(_LONGEST_LOOP, len(words) // _TURNS_OF_A_LOOP) + 1):
+        repeats = (word == later for word, later in zip(words, words[period:], strict=False))
+        longest = period + max((len(list(run)) for same, run in groupby(repeats) if same), default=0)
+        if longest >= _TURNS_OF_A_LOOP * period and 2 * longest > len(words):
+            return True
+    return False

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, ClassVar, Literal
 
-from agentpro.core.options import Normalized, OptionGroup, option
+from agentpro.core.options import Normalized, option
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
 from agentpro.core.sync import together
 from agentpro.core.text import clip
 from agentpro.learners.lab import Lab
-from agentpro.learners.learner import Workload
+from agentpro.learners.learner import Method, Workload
+from agentpro.learners.reflector import Reflector
 
 
 class ReflexionStrategy(StrEnum):
@@ -48,7 +49,7 @@ class TrialRecord:
     reflections: list[Memory] | None = None
 
 
-class Reflexion(OptionGroup):
+class Reflexion(Method):
     """The Reflexion learner, with its options."""
 
     name: ClassVar[str] = "reflexion"
@@ -66,10 +67,19 @@ class Reflexion(OptionGroup):
     )
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
+        """Run the trials on a set of deals and, with a budget, on further sets until it is spent."""
+        first, learned = 0, policy
+        for _ in lab.steps(1):
+            deals = range(first, first + lab.fitted(lab.train_deals, 1 / self.trials))
+            async for learned in self._trials(lab, policy, deals):
+                yield learned
+            first, policy = deals.stop, learned
+
+    async def _trials(self, lab: Lab, policy: Policy, deals: range) -> AsyncIterator[Policy]:
         """Attempt the unsolved deals in each trial, and yield the memory that is handed on after it."""
         carried = policy.memory
         trace: Memories = ()
-        tasks = [Task(deal) for deal in range(lab.train_deals)]
+        tasks = [Task(deal) for deal in deals]
         for trial in range(self.trials):
             lab.report_progress(f"Reflexion: trial {trial + 1}, {len(tasks)} deals unsolved")
             hands = await together(self._attempt(lab, policy, carried, task, trial) for task in tasks)
@@ -77,7 +87,7 @@ class Reflexion(OptionGroup):
             solved = [task for task, hand in attempts if hand.result != "lost"]
             failures = [(task, hand) for task, hand in attempts if hand.result == "lost"]
             tasks = [task for task, _ in failures]
-            record = TrialRecord(trial + 1, lab.train_deals - len(tasks), len(tasks))
+            record = TrialRecord(trial + 1, len(deals) - len(tasks), len(tasks))
             lab.log("trial", record)
 
             # With one trial nothing is ever retried, so nothing could be seen to help.
@@ -120,14 +130,17 @@ class Reflexion(OptionGroup):
             task.last_attempt = (Memory(text=text, sources=(hand.id,)),)
         if self.strategy not in _REFLECTING or not hand.own_decisions:
             return None
-        earlier = "\n".join(memory.text for memory in task.reflections[-self.window :])
-        parts = [prompts.section("reflexion.earlier", earlier), record]
-        reflection = await lab.reflect(
-            prompts.text("reflexion.task"), parts, prompts.form("reflection"), hand.id
-        )
-        if not reflection.fields:
+        if not (newest := await reflect_on_failure(lab.reflector, hand, task.reflections[-self.window :])):
             return None
-        newest = Memory(text=reflection.fields["Reflection"], sources=(hand.id,))
         # Beside the last attempt, the authors' code keeps only the reflection on that attempt.
         task.reflections = (newest,) if self.strategy in _RETRACING else (*task.reflections, newest)
         return newest
+
+
+async def reflect_on_failure(reflector: Reflector, hand: Hand, earlier: Memories) -> Memory | None:
+    """The reflection on a lost hand, in the light of the `earlier` ones. None if the reply was unusable."""
+    prompts = reflector.prompts
+    remembered = prompts.section("reflexion.earlier", "\n".join(memory.text for memory in earlier))
+    task, form = prompts.text("reflexion.task"), prompts.form("reflection")
+    reflection = await reflector.reflect(task, [reflector.record(hand)], form, hand.id, whole=remembered)
+    return Memory(text=reflection.fields["Reflection"], sources=(hand.id,)) if reflection.fields else None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from random import Random
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +49,13 @@ class Blackjack(Game):
 
     _family = "blackjack"
     unit = "bets"
+    meanings = MappingProxyType(
+        {
+            "total": "your total",
+            "soft": "yes or no, whether an ace of yours counts as 11",
+            "up_card": "the points of the dealer's card, 2 to 11",
+        }
+    )
     constant_actions = True
     built_in = vetted = True
 

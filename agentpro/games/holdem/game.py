@@ -14,7 +14,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
 from agentpro.core.observation import Strategy
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Features, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.games.cards import DECK, from_rlcard
@@ -27,7 +27,7 @@ from agentpro.games.holdem.local_best_response import LocalBestResponse
 from agentpro.games.holdem.luck import LuckRemover
 from agentpro.games.holdem.quiz import HoldemQuiz
 from agentpro.games.holdem.scenes import holdem_scenes
-from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState
+from agentpro.games.holdem.state import BIG_BLIND, ODD_CHIP_DRAWS, HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
 from agentpro.games.leaky import match_bots
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
@@ -70,6 +70,18 @@ class Holdem(Game):
     words = MappingProxyType(
         {"street": STREETS, "position": ("small_blind", "big_blind", "early", "middle", "button")}
     )
+    meanings = MappingProxyType(
+        {
+            "strength": "the percentage of all hands that yours is ahead of now, 0 to 100",
+            "draw": "yes or no, whether you have a straight or flush draw",
+            "to_call": "the chips that a call costs",
+            "paid": "the chips that you have put in",
+            "pot_odds": "the price of a call as a percentage of the pot after it",
+            "players": "how many are still in, you included",
+            "raises": "the raises by others in this street",
+            "all_raises": "the raises by others in this hand",
+        }
+    )
 
     def __init__(self, seats: int = 2, *, standard: bool = False) -> None:
         self.name = "limit-holdem-standard" if standard else "limit-holdem"
@@ -100,6 +112,9 @@ class Holdem(Game):
 
     def action_names(self) -> Sequence[str]:
         return ACTIONS
+
+    def certain_payoffs(self, features: Features) -> Mapping[str, float]:
+        return {"fold": -int(features["paid"]) / BIG_BLIND}
 
     def bots(self) -> Mapping[str, Callable[[], Agent]]:
         networks = {

@@ -5,7 +5,7 @@ The cards are kept beside the engine, so that they can be rotated and dealt agai
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate
+from itertools import count
 from random import Random
 from typing import Any, Self
 
@@ -20,7 +20,9 @@ from agentpro.games.holdem.view import BOARD_SIZES, HoldemView, Move, describe_b
 BIG_BLIND = 2
 ODD_CHIP_DRAWS = 2520  # Any number of winners, up to nine, divides it.
 
-_CANDIDATE_HOLES = 48
+_MOST_CANDIDATE_HOLES = 48
+_ENOUGH_WEIGHT = 3
+_REDEALS_FROM_ONE_RANGE = 4
 _SLIP = 0.002  # The weight left to cards with which a known strategy would not have acted so.
 
 
@@ -201,8 +203,14 @@ class HoldemState:
     def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
         seat = self._engine.game_pointer
         unseen = [card for card in DECK if card not in self.holes[seat] + self.shown_board]
-        ranges = self._ranges(random, strategies, unseen)
-        while True:
+        turns = self._live_opponents_turns()
+        for number in count():
+            if number % _REDEALS_FROM_ONE_RANGE == 0:
+                ranges = {
+                    other: _range(random, unseen, played, strategy)
+                    for other, played in turns.items()
+                    if (strategy := strategies[other])
+                }
             twin, left = self.copy(), unseen[:]
             for other, (holes, weights) in ranges.items():
                 tries = random.choices(holes, cum_weights=weights, k=8)
@@ -216,27 +224,32 @@ class HoldemState:
             twin.board = (*self.shown_board, *left)[:5]
             yield twin
 
-    def _ranges(
-        self, random: Random, strategies: Sequence[Strategy | None], unseen: list[int]
-    ) -> dict[int, tuple[list[tuple[int, ...]], list[float]]]:
-        """For each live opponent with a known strategy: cards it may hold, and their cumulative weights."""
+    def _live_opponents_turns(self) -> dict[int, list[tuple[HoldemView, str]]]:
         turns: dict[int, list[tuple[HoldemView, str]]] = {}
         replay = self.restarted()
         for move in self.moves:
             if move.seat in self.live and move.seat != self.actor:
                 turns.setdefault(move.seat, []).append((replay.observe(), move.action))
             replay.apply(move.action)
-        ranges = {}
-        for other, played in turns.items():
-            if strategy := strategies[other]:
-                holes = [tuple(random.sample(unseen, 2)) for _ in range(_CANDIDATE_HOLES)]
-                ranges[other] = holes, list(accumulate(_likelihood(hole, played, strategy) for hole in holes))
-        return ranges
+        return turns
+
+
+def _range(
+    random: Random, unseen: list[int], played: list[tuple[HoldemView, str]], strategy: Strategy
+) -> tuple[list[tuple[int, ...]], list[float]]:
+    """An importance sample of the cards that a player may hold, with their cumulative weights."""
+    holes, weights = [], [0.0]
+    while weights[-1] < _ENOUGH_WEIGHT and len(weights) <= _MOST_CANDIDATE_HOLES:
+        holes.append(tuple(random.sample(unseen, 2)))
+        weights.append(weights[-1] + _likelihood(holes[-1], played, strategy))
+    return holes, weights[1:]
 
 
 def _likelihood(hole: tuple[int, ...], played: list[tuple[HoldemView, str]], strategy: Strategy) -> float:
     chance = 1.0
-    for view, action in played:
+    for view, action in reversed(played):  # Its latest moves rule out the most.
         view.hole = hole
-        chance *= max(strategy(view).get(action, 0.0), _SLIP)
+        if not (step := strategy(view).get(action, 0.0)):
+            return chance * _SLIP
+        chance *= step
     return chance

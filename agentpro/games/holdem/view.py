@@ -125,6 +125,7 @@ class HoldemView:
             "draw": self.draw,
             "position": self.position.replace(" ", "_"),
             "to_call": self.to_call,
+            "paid": self.chips[self.seat],
             "pot_odds": round(100 * self.pot_odds),
             "players": len(self.live),
             "raises": raises.count(self.street),

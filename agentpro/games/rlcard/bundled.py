@@ -103,6 +103,14 @@ the best five-card poker hand, wins the pot."""
 class LeducReader(PokerReader):
     unit = "big blinds"
     words = MappingProxyType({"card": tuple(_RANKS.values()), "board": (*_RANKS.values(), "none")})
+    meanings = MappingProxyType(
+        {
+            "board": "the public card: jack, queen, king, or none in the first round",
+            "pair": "yes or no, whether your card pairs the board",
+            "to_call": "the chips that a call costs",
+            "pot": "the chips in the pot",
+        }
+    )
     rules = """\
 The game is Leduc Hold'em for two players. Win as many chips as you can; results are counted in big blinds, \
 of 2 chips each. The deck has two jacks, two queens and two kings.
@@ -172,6 +180,12 @@ split it."""
             "to_call": max(raw["all_chips"]) - raw["my_chips"],
             "pot": sum(raw["all_chips"]),
         }
+
+    def certain_payoffs(self, env: Any, features: Mapping[str, Any]) -> Mapping[str, float]:
+        if type(env) not in (Leduc, LeducholdemEnv):
+            return super().certain_payoffs(env, features)
+        paid = (features["pot"] - features["to_call"]) / 2
+        return {"fold": -paid / env.game.big_blind}
 
 
 class StockLeducReader(LeducReader):

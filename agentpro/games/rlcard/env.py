@@ -9,7 +9,7 @@ from agentpro.core.dice import Dice
 from agentpro.core.encoding import Encoding
 from agentpro.core.game import Ending, Game
 from agentpro.core.quiz import Quiz
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Features
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
 from agentpro.games.rlcard.audit import Fault, held_back_moves, only_numbers
@@ -39,7 +39,7 @@ class EnvGame(Game):
         self.rules = own_text(sample, "rules") or reader.rules_of(sample)
         self.unit = own_text(sample, "unit") or reader.unit
         self.most_turns = int(getattr(sample, "most_turns", self.most_turns))
-        self.words = reader.words
+        self.words, self.meanings = reader.words, reader.meanings
         self.example_bank = reader.example_bank
         self.vetted = _is_stock(sample)
 
@@ -71,6 +71,9 @@ class EnvGame(Game):
                 state.apply(random.choice(view.legal))
         every_id_once = sorted(number for number, _ in named) == list(range(state.env.num_actions))
         return [name for _, name in sorted(named)] if every_id_once else None
+
+    def certain_payoffs(self, features: Features) -> Mapping[str, float]:
+        return self.reader.certain_payoffs(self._listing_env, features)
 
     def bots(self) -> Mapping[str, Any]:
         return {**self.reader.bots(self), **self._from_env("bots", {})}

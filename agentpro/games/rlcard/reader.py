@@ -72,6 +72,7 @@ class Reader:
     rules = ""
     family = ""
     words: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    meanings: Mapping[str, str] = MappingProxyType({})
     example_bank: Path | None = None
     caveats: tuple[str, ...] = ()
     sign_tells_winner: bool | None = None
@@ -117,6 +118,9 @@ class Reader:
 
     def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         return env.features(state) if has_hook(env, "features") else {}
+
+    def certain_payoffs(self, env: Any, features: Features) -> Mapping[str, float]:
+        return env.certain_payoffs(features) if has_hook(env, "certain_payoffs") else {}
 
     def watch(self, env: Any) -> None:
         """From now on, keep all that the history needs of this env's moves."""

@@ -1,0 +1,1 @@
+"""Playbooks: lists of rules with triggers, which can be played with no model."""

@@ -1,0 +1,97 @@
+"""Playbooks in words: how a model is told to write rules, and the reading of those that it wrote."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from agentpro.agents.parser import read_action
+from agentpro.agents.prompts import Prompts
+from agentpro.core import triggers
+from agentpro.core.errors import InputError
+from agentpro.core.policy import Lesson
+from agentpro.core.records import Feature
+
+Vocabulary = Mapping[str, Sequence[Feature]]
+"""By name, values that each of a game's features takes."""
+
+_LONGEST_RULE = 1200
+_MOST_WORDS = 20
+_MARKUP = re.compile(r"[*`\"“”]")
+_RULE_START = re.compile(r"\n|(?<=[.;]) +(?=(?:when|if|always|otherwise)\b)", re.IGNORECASE)
+_LEAD_IN = re.compile(r"^[\s#>•–-]*(?:(?:playbook|strategy|rule ?\d*) ?[:.]|\d+[.)])?[\s-]*", re.IGNORECASE)
+_OPENER = re.compile(r"(?:when|if) ", re.IGNORECASE)
+_ARROW = re.compile(r" ?(?::|-+>|=>|→|,? then\b|, do\b|,(?! and\b)) ?(?:(?:then|do) )?", re.IGNORECASE)
+_CATCH_ALL = ("otherwise", "else", "default")
+
+
+class ReadPlaybook(NamedTuple):
+    """The rules that could be read, and for each that could not, its text and the reason."""
+
+    lessons: list[Lesson]
+    problems: list[str]
+
+
+def rule_grammar(
+    features: Vocabulary, meanings: Mapping[str, str], actions: Sequence[str], prompts: Prompts
+) -> str:
+    """What a model must know to write rules that can be played."""
+    lines = [f"{name}: {meanings.get(name) or _values_in_words(values)}" for name, values in features.items()]
+    return prompts.text("playbook.grammar", features="\n".join(lines), actions=", ".join(actions))
+
+
+def _values_in_words(values: Sequence[Feature]) -> str:
+    if isinstance(values[0], bool):
+        return "yes or no"
+    if isinstance(values[0], str):
+        return ", ".join(map(str, values[:_MOST_WORDS]))
+    return "a number"
+
+
+def rule_text(lesson: Lesson, prompts: Prompts) -> str:
+    """A rule as a model is asked to write it."""
+    return prompts.text("playbook.rule", trigger=lesson.trigger, action=lesson.action)
+
+
+def read_playbook(text: str, features: Vocabulary, actions: Sequence[str]) -> ReadPlaybook:
+    """The rules in a reply, in order. Lines that are not meant as rules are passed over.
+
+    >>> reply = "Playbook:\\n1. **When total <= 16: hit**, as it is safe.\\n2. Otherwise: stand"
+    >>> [rule.headline for rule in read_playbook(reply, {"total": [4]}, ["hit", "stand"]).lessons]
+    ['total <= 16: hit', 'always: stand']
+    """
+    lessons: dict[str, Lesson] = {}
+    problems = []
+    for piece in _RULE_START.split(_MARKUP.sub("", text)):
+        line = _LEAD_IN.sub("", piece.strip()[:_LONGEST_RULE])
+        opener = _OPENER.match(line)
+        try:
+            lesson = _read_rule(line[opener.end() :] if opener else line, features, actions)
+        except InputError as error:
+            if opener:
+                problems.append(f"{line[:200]} ({error})")
+        else:
+            lessons.setdefault(lesson.headline, lesson)
+    return ReadPlaybook(list(lessons.values()), problems)
+
+
+def _read_rule(line: str, features: Vocabulary, actions: Sequence[str]) -> Lesson:
+    for arrow in _ARROW.finditer(line):
+        conditions, rest = line[: arrow.start()], line[arrow.end() :]
+        verdict, _, reason = re.sub(
+            r",? (?:because|as|since) |\. | \(| [–—-] ", "\n", rest, count=1
+        ).partition("\n")
+        if action := read_action(f"Action: {verdict}", actions):
+            conditions = (
+                "always" if conditions.lower() in _CATCH_ALL else re.sub(r", (?:and )?", " and ", conditions)
+            )
+            trigger = _checked(triggers.parse(conditions), features)
+            return Lesson(
+                trigger=triggers.write(trigger), action=action, reason=reason.strip(" ()"), author="model"
+            )
+    raise InputError("it does not end in one action")
+
+
+def _checked(trigger: triggers.Trigger, features: Vocabulary) -> triggers.Trigger:
+    words = {name: [word for word in values if isinstance(word, str)] for name, values in features.items()}
+    triggers.check(trigger, {name: values[0] for name, values in features.items()}, words)
+    return trigger
