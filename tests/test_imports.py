@@ -10,6 +10,7 @@ LAYERS = [
     "games",
     "models",
     "agents",
+    "playbooks",
     "learners",
     "storage",
     "runtime",

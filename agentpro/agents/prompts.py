@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import MEGABYTE, read_text
+from agentpro.core.files import read_toml
 from agentpro.core.model import Field
 from agentpro.core.policy import normalize_name
 
@@ -55,11 +55,7 @@ class Prompts:
         """A named wording, "full" or "brief", or a TOML file. `base` serves for a file that names none."""
         if isinstance(source, str) and normalize_name(source) in WORDINGS:
             return cls(normalize_name(source), _wording(normalize_name(source)))
-        try:
-            document = tomllib.loads(read_text(source, "prompts file", MEGABYTE))
-            given = dict(_flattened(document))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"The prompts file {source} is not valid TOML: {error}.") from None
+        given = dict(_flattened(read_toml(source, "prompts file")))
         named = normalize_name(str(given.pop("base", base)))
         try:
             if named not in WORDINGS:

@@ -42,6 +42,7 @@ from agentpro.storage.runs import Run
 MOST_CELLS = 1000
 
 _SHARED_BY_ALL = (*option_names(RUN_GROUPS), "protocol")
+_SAME_FOR_LEARNERS: dict[str, Any] = {"agent": "belief", "reflect_on": "hands"}
 _TOLD_TO_AGENTS = AgentOptions.model_fields.keys() - {"prompts"}  # Opponents use the wording too.
 
 
@@ -141,6 +142,8 @@ class _CellMaker:
         if checked_protocol(given.pop("protocol", "default")) == "paper":
             untyped = [name for name in ("temperature", "top_p") if name not in given]
             given = paper_protocol(self._game.name) | given | {"optional": untyped}
+        elif _learns(method):  # Else each method's own style and evidence would be compared along with it.
+            given = _SAME_FOR_LEARNERS | given
         given = {name: value for name, value in given.items() if name in taken}
         # All rows meet the same opponents, so a language-model opponent runs on the first model.
         given["opponents"] = [_on_model(one, self._models[0]) for one in split_names(given.get("opponents"))]
@@ -150,14 +153,15 @@ class _CellMaker:
         out = folder.with_name(f"{folder.name}-{folder_model}")
         spec = _spec(self._experiment.game, named, method, given | {"out": out})
         job = resolve(spec, self._notify)
-        if not (job.settings["model"] or job.learning):  # One run stands in every model's column.
+        if not (job.settings["model"] or job.reflector):  # One run stands in every model's column.
             job, column = replace(job, folder=folder), ""
         # A row's name stands for its own options, so only the grid's are added to it.
         in_title = {
             name: value for name, value in varied.items() if not title or name in self._experiment.grid
         }
         values = {name: as_value(name, value) for name, value in varied.items()}
-        return Cell(spec, job, Place(row_title(title or method_name(method), in_title), column, values))
+        row = row_title(title or method_name(method), in_title, job.learning)
+        return Cell(spec, job, Place(row, column, values))
 
     def _folder_name(self, method: Any, varied: Mapping[str, Any]) -> str:
         """Different rows that would have one name are numbered."""

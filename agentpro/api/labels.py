@@ -15,6 +15,9 @@ from agentpro.core.identity import digest
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 from agentpro.core.text import clip
+from agentpro.experiments.job import LearningConfig
+from agentpro.learners import METHODS
+from agentpro.learners.learner import keeps_a_tally
 from agentpro.models import DEFAULT_MODEL
 from agentpro.models.secrets import without_secrets
 from agentpro.models.settings import json_object
@@ -26,15 +29,9 @@ _TITLES = {
     "react": "ReAct",
     "self-check": "Self-check",
     "belief": "Belief",
-    "agent-pro": "Agent-Pro",
-    "reflexion": "Reflexion",
-    "erl": "ERL",
-    "grounded": "Grounded",
-    "ace": "ACE",
-    "gepa": "GEPA",
-    "history": "History",
-    "placebo": "Placebo",
+    **{name: method.title for name, method in METHODS.items()},
 }
+_EVIDENCE = {"tally": " + tally", "redeals": " + re-deals", "nothing": ", shown nothing"}
 _LONGEST_VALUE = 20
 _ON_BY_DEFAULT = [
     name for group in LEARN_GROUPS for name, field in group.model_fields.items() if field.default is True
@@ -68,14 +65,17 @@ def model_names(model: Any, models: Sequence[Any]) -> tuple[str, str]:
     return folder, spec.rpartition("/")[2] if set(alike) == {spec} else spec
 
 
-def row_title(method: str, varied: Mapping[str, Any]) -> str:
-    """A row's name in the table.
+def row_title(method: str, varied: Mapping[str, Any], learning: LearningConfig | None = None) -> str:
+    """A row's name in the table. It always says if a method was shown a tally.
 
     >>> row_title("react", {"belief": True, "hints": False, "temperature": 0.7, "self_model": "Be bold."})
     'ReAct + belief + self-model, temperature 0.7'
     """
-    flags, settings = [], []
+    title = _TITLES.get(method, method)
+    flags, settings = [_added_evidence(title, learning)] if learning else [], []
     for name, value in varied.items():
+        if name == "reflect_on":
+            continue
         if value is True or (name == "self_model" and value):
             flags.append(f" + {normalize_name(name)}")
         elif not _is_off(name, value):
@@ -84,7 +84,16 @@ def row_title(method: str, varied: Mapping[str, Any]) -> str:
                 if value is False
                 else f", {normalize_name(name)} {clip(as_text(name, value), 40)}"
             )
-    return "".join([_TITLES.get(method, method), *flags, *settings])
+    return "".join([title, *flags, *settings])
+
+
+def _added_evidence(title: str, learning: LearningConfig) -> str:
+    """The evidence that a row's method was shown, unless it always is, or the row's own name says so."""
+    learner, words = learning.learner, _EVIDENCE.get(learning.evidence, "")
+    if learning.evidence == "nothing":
+        return words if title == METHODS["agent-pro"].title else ""
+    is_implied = learning.evidence == "tally" and keeps_a_tally(learner)
+    return "" if is_implied or words.strip(" +") in title.lower() else words
 
 
 def folder_part(option: tuple[str, Any]) -> str:
@@ -121,4 +130,4 @@ def as_text(name: str, value: Any) -> str:
 
 
 def _is_off(name: str, value: Any) -> bool:
-    return value is None or value == "" or (value is False and name not in _ON_BY_DEFAULT)
+    return value is None or value in ("", []) or (value is False and name not in _ON_BY_DEFAULT)

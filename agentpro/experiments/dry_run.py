@@ -10,11 +10,12 @@ from typing import NamedTuple, Protocol, Self, runtime_checkable
 from agentpro.agents.conversation import max_part_chars
 from agentpro.agents.human import Human
 from agentpro.agents.llm import LLMAgent
+from agentpro.core.agent import Bot
 from agentpro.core.metering import metering
 from agentpro.core.model import Model, Reply, Request, context_of, traits_of
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
-from agentpro.experiments.job import Job
+from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games.bots import RandomBot
 from agentpro.learners.learner import Workload
 
@@ -149,7 +150,20 @@ def _whole_run(job: Job, playing: Callable[[int], Load], reflection: Load, *, se
     if not work:  # A user's learner may spend all that it is allowed.
         return tests + reflection * (config.max_calls or 0)
     learning = playing(config.train_deals) * (work.hands / config.train_deals) + reflection * work.reflections
-    return tests + reflection * (work.rankings * taught_tests) + (learning * search).within(config.max_calls)
+    learning = _within_budget(learning, work, config) or learning * search
+    return tests + reflection * (work.rankings * taught_tests) + learning
+
+
+def _within_budget(learning: Load, work: "_Work", config: LearningConfig) -> Load | None:
+    """The load of a method that repeats its steps until its budget is spent. None if it has no budget."""
+    repeats = []
+    if config.max_hands and work.hands:
+        repeats.append(config.max_hands / work.hands)
+    if config.max_calls is not None and learning.calls:
+        repeats.append(config.max_calls / learning.calls)
+    if config.evidence == "nothing" and not work.hands:  # A placebo writes once.
+        repeats.append(1)
+    return learning * min(repeats) if repeats else None
 
 
 @runtime_checkable
@@ -171,10 +185,11 @@ def _learners_work(job: Job) -> _Work | None:
     learner, deals = (config.learner, config.train_deals) if config else (job.review, hands)
     if not isinstance(learner, _Foreseeable):
         return None
-    reflections = learner.expected_calls(Workload(0, deals, 0, job.game.seats))
-    played = learner.expected_calls(Workload(1, deals, 0, job.game.seats)) - reflections
-    rankings = learner.expected_calls(Workload(0, deals, hands, job.game.seats)) - reflections
-    return _Work(min(played, config.max_hands or played) if config else played, reflections, rankings)
+    work = Workload(0, deals, 0, job.game.seats, all(isinstance(one, Bot) for one in job.opponents))
+    reflections = learner.expected_calls(work)
+    played = learner.expected_calls(work._replace(calls_per_hand=1)) - reflections
+    rankings = learner.expected_calls(work._replace(test_hands=hands)) - reflections
+    return _Work(played, reflections, rankings)
 
 
 def _part_chars(job: Job, model: Model | None) -> int:

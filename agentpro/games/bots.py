@@ -11,7 +11,7 @@ from agentpro.core.identity import digest
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
-from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, RENAMED_NETWORKS, NetworkBot
+from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, NetworkBot
 from agentpro.games.sampling import sample_views
 from agentpro.games.solving.equilibrium import EquilibriumBot
 from agentpro.games.trivial import TRIVIAL_BOTS, TrivialBot, trivial_bots
@@ -75,8 +75,6 @@ def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
         **{normalize_name(own): maker for own, maker in game.bots().items()},
     }
     if name not in makers:
-        if name in RENAMED_NETWORKS:
-            raise InputError(f"{name} is now called {RENAMED_NETWORKS[name]}.")
         if name in NETWORK_KINDS:
             raise InputError(
                 f"No {name} is shipped for {game.name}. "

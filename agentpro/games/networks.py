@@ -19,7 +19,6 @@ from agentpro.games.weights import read_weights
 
 NETWORK_KINDS = ("dqn", "dmc")
 LOADABLE_KINDS = (*NETWORK_KINDS, "nfsp")
-RENAMED_NETWORKS = {"dqn-strong": "dqn", "dmc-strong": "dmc"}
 
 _BATCH_NORM_EPSILON = 1e-5
 _REMEMBERED_VIEWS = 4096

@@ -50,7 +50,7 @@ class TallyAlone(Method):
                 yield policy.changed(lessons=(await tallier.play_round(deals)).rules)
 
     def expected_calls(self, work: Workload) -> float:
-        return 0
+        return 0 if work.among_bots else _TALLY_ROUNDS * work.train_deals * work.calls_per_hand
 
 
 class History(Method):

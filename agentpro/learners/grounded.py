@@ -97,7 +97,8 @@ class Grounded(Method):
                 return
 
     def expected_calls(self, work: Workload) -> float:
-        return 0 if self.lessons == "mined" else (self.rounds + 1) * self.proposals
+        drafts = 0 if self.lessons == "mined" else (self.rounds + 1) * self.proposals
+        return drafts + (0 if work.among_bots else 2 * self.rounds * work.train_deals * work.calls_per_hand)
 
     def _drafts_per_round(self, lab: Lab) -> int:
         """A budget of calls alone goes into more drafts, since more rounds would need more hands."""

@@ -26,12 +26,13 @@ class Learner(Protocol):
 
 
 class Workload(NamedTuple):
-    """What a learner needs to know to estimate its model calls."""
+    """What a learner needs to know to estimate its model calls. `among_bots` if no opponent makes any."""
 
     calls_per_hand: float
     train_deals: int
     test_hands: int
     seats: int
+    among_bots: bool
 
 
 class Method(OptionGroup):

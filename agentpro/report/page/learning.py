@@ -20,7 +20,7 @@ from agentpro.report.page.usage import Use
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store
 
-_SHOWN_ELSEWHERE = ("policy", "training")
+_SHOWN_ELSEWHERE = ("policy", "training", "tally")
 
 
 @dataclass
@@ -132,7 +132,7 @@ def _trials(run: Run) -> Iterator[Trial]:
 
 
 def _events(run: Run) -> Iterator[dict[str, str]]:
-    if run.summary["learning"]["method"] in METHODS:
+    if run.summary["learning"]["method"].partition("+")[0] in METHODS:
         return
     for event in run.events:
         if event["kind"] not in _SHOWN_ELSEWHERE:

@@ -32,6 +32,7 @@ _REASONS = {
     "accepted": "It beat its parent by {gain} per hand on {deals}, {rule}.",
     "rejected": "Its gain over its parent, {gain} per hand on {deals}, was not shown to be above zero.",
     "dropped early": "It was not ahead of its parent after {deals}: its gain was {gain} per hand.",
+    "ungated": "It was kept untested, since the gate was left out.",
     "unverified": "No rewrite was usable, or none did better in the lost hand, so it met no dev deal.",
     "unfinished": "Learning stopped before it was judged.",
 }
