@@ -200,7 +200,7 @@ def test_a_table_plots_each_learners_pooled_curve_and_says_who_changed_nothing()
     assert table[0].summary["learning"]["curve"][-1]["results"]["regret"] == table[0].summary["regret"]
     assert len(pandas.read_csv("t/curve.csv")) == 2 * 2 * 2
     assert Path("t/curve.pdf") in table.files
-    assert "It played untaught: learning changed nothing." in str(table)
+    assert "Its policy is as it began: learning changed nothing." in str(table)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_parts_work_as_objects_in_a_table():
         hands=4,
     )
     assert all("turns" in row.summary["scores"] for row in made)
-    assert "remember-scripted" in str(made)
+    assert "| remember |" in str(made)
     assert "Mind this: Last time you got" in prompts(model)[-1]
 
 

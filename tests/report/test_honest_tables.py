@@ -37,7 +37,7 @@ def test_a_learner_that_ran_out_of_calls_is_not_said_to_have_changed_nothing():
     assert not any("changed nothing" in text for text in texts())
     assert "untaught: out of budget" in texts()[2]
     assert "--learn-calls 4 is spent" in texts()[3]
-    assert "It played untaught: learning spent its budget first." in texts()[0]
+    assert "Its policy is as it began: learning spent its budget first." in texts()[0]
     assert "stopped before it had changed the policy" in words.headline(run.summary)
 
 

@@ -91,3 +91,15 @@ def test_each_question_has_its_table_and_the_csv_has_them_all():
     assert frame[["learning_hands", "learning_rollouts"]].values.tolist() == [[7, 1200]] * 2
     assert frame["gain_over_tally_mean"].mean() == pytest.approx(added.rows[0][1].estimate["mean"])
     assert frame["against_rule_payoff_mean"].mean() == pytest.approx(transfer.rows[0][4].estimate["mean"])
+
+
+def test_curves_over_calls_and_over_hands_do_not_share_an_axis(monkeypatch):
+    panels = {}
+    monkeypatch.setattr("agentpro.report.figures.draw_curves", lambda drawn, *_: panels.update(drawn) or [])
+    rows = '[[rows]]\nmethod = "placebo"\n[[rows]]\nmethod = "history"\nname = "H"\nlearn_hands = 9'
+    Path("x.toml").write_text(f'games = ["blackjack"]\nhands = 1\ncurve = [1]\n{rows}', encoding="utf-8")
+    run_experiment("x.toml", model=ScriptedModel(fill), train_deals=2, report=False)
+    assert {title: list(runs) for title, runs in panels.items() if title} == {
+        "blackjack, by calls": ["Placebo"],
+        "blackjack, by hands": ["H"],
+    }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
-from agentpro.report import figures
+from agentpro.report import figures, words
 from agentpro.report.page import render, write_page
 from agentpro.report.page.naming import keep_row_names
 from agentpro.report.tables import latex
@@ -14,6 +14,7 @@ from agentpro.report.tables.model import Grid
 from agentpro.report.tables.records import curve_records, result_records
 from agentpro.report.tables.runs import every_score, stalls
 from agentpro.report.tables.writers import as_csv, as_data, as_markdown
+from agentpro.storage.runs import Run
 
 _NOT_ALWAYS_WRITTEN = ("table.pdf", "curve.csv", "curve.pdf", "curve.png")
 
@@ -68,10 +69,13 @@ def write_pdf(folder: Path, tell: Callable[[str], None]) -> list[Path]:
 
 def write_curves(entries: Sequence[Entry], scores: Mapping[str, str], folder: Path) -> list[Path]:
     """Draw a panel of learning curves for each game and model. `scores` has each game's score."""
-    panels, panel_scores = {}, {}
+    panels: dict[str, dict[str, Run]] = {}
+    panel_scores = {}
     for title, column in by_column(entries).items():
         learners = [entry for entry in column if entry.learning and (entry.game or "curve" in entry.learning)]
-        if learners:
-            panels[title] = {entry.place.row: entry.run for entry in learners}
-            panel_scores[title] = scores[column[0].game]
+        units = [words.curve_unit(entry.run.summary) for entry in learners]
+        for entry, unit in zip(learners, units, strict=True):
+            panel = title if len(set(units)) == 1 else f"{title}, by {unit}"
+            panels.setdefault(panel, {})[entry.place.row] = entry.run
+            panel_scores[panel] = scores[entry.game]
     return figures.draw_curves(panels, panel_scores, folder / "curve") if panels else []

@@ -73,7 +73,7 @@ def _notes(entry: Entry) -> Iterator[str]:
         return
     if learning.get("unchanged"):
         why = "spent its budget first" if learning["stopped"] else "changed nothing"
-        yield f"It played untaught: learning {why}."
+        yield f"Its policy is as it began: learning {why}."
     elif len(entry.run.repeats) <= 1:
         yield "From one learning seed, so the interval leaves out the luck of learning."
     if "simulator" in learning:
