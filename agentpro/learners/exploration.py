@@ -15,7 +15,7 @@ from agentpro.core.records import Decision
 from agentpro.core.seeds import derive, uniform
 from agentpro.learners.knowledge import CertainPayoffs
 
-_RANDOM_SHARE = 0.5
+_RANDOM_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Explorer:
 
 @dataclass(frozen=True)
 class RuleExplorer:
-    """Follows a playbook half of the time, and records each action's chance. It plays on where that folds."""
+    """Epsilon-greedy around a playbook, with each action's chance recorded. It plays on where that folds."""
 
     playbook: Policy
     certain_payoffs: CertainPayoffs

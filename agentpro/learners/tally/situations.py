@@ -4,6 +4,7 @@ An advantage is an action's value less the mean of all the legal ones. So the tr
 differs, and not where only the pot does. Each set of legal actions has a tree of its own.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ import numpy as np
 from agentpro.core.triggers import Condition, Trigger, tightened
 from agentpro.learners.tally.values import Sample
 
-_FEWEST_IN_A_SITUATION = 12
-_LEAST_F_RATIO = 4.0  # A split must explain this many times the variance of one sample.
+_FEWEST_IN_A_SITUATION = 8
+_MOST_SPLITS_IN_A_ROW = 8
+_LEAST_F_RATIO = 1.5  # It is low, since pruning undoes any split that changes no best action.
 _MOST_THRESHOLDS = 32
 _DIGITS = 6  # Sums differ in their last digits between processors, and a replay must find the same tree.
 
@@ -108,10 +110,12 @@ def _grow_tree(samples: Sequence[Sample]) -> _Node:
     values = np.array([list(sample.values.values()) for sample in samples])
     advantages = values - values.mean(axis=1, keepdims=True)
     sides = np.array([split.holds for split in splits], dtype=float).reshape(len(splits), len(samples))
+    fewest = max(_FEWEST_IN_A_SITUATION, math.sqrt(len(samples)) / 2)
 
     def grow(path: Trigger, rows: np.ndarray) -> _Node:
         node = _Node(path, rows, round(float(advantages[rows].sum(axis=0).max()), _DIGITS))
-        if (best := _best_split(advantages[rows], sides[:, rows])) is not None:
+        best = _best_split(advantages[rows], sides[:, rows], fewest)
+        if best is not None and len(path) < _MOST_SPLITS_IN_A_ROW:
             condition, opposite, holds = splits[best]
             node.children = (
                 grow((*path, condition), rows[holds[rows]]),
@@ -122,10 +126,10 @@ def _grow_tree(samples: Sequence[Sample]) -> _Node:
     return grow((), np.arange(len(samples)))
 
 
-def _best_split(advantages: np.ndarray, sides: np.ndarray) -> int | None:
-    """The split that explains the most variance, if that is more than noise. `sides` has a row for each."""
+def _best_split(advantages: np.ndarray, sides: np.ndarray, fewest: float) -> int | None:
+    """The split that explains the most variance and leaves `fewest` a side. `sides` has a row for each."""
     size, inside = len(advantages), sides.sum(axis=1)
-    allowed = np.minimum(inside, size - inside) >= _FEWEST_IN_A_SITUATION
+    allowed = np.minimum(inside, size - inside) >= fewest
     deviations = advantages - advantages.mean(axis=0)
     variance = (deviations**2).sum() / size
     if not allowed.any() or variance < 10**-_DIGITS:

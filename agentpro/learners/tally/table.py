@@ -25,7 +25,10 @@ MOST_SITUATIONS = 36
 _FEWEST_TRIES = 5
 _SOURCES = 3
 _MOST_HABITS = 8
-_SHOWED = re.compile(r"^P(\d+) showed (?:.*: )?(.+?)\.?$", re.MULTILINE)
+# A line of a poker hand's ending: the seat, and its made hand or else its card, less the suit.
+_SHOWED = re.compile(
+    r"^P(\d+) showed (?:.*: )?(.+?)(?: of (?:spades|hearts|diamonds|clubs))?\.?$", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
