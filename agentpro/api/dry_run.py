@@ -19,7 +19,8 @@ from agentpro.experiments.dry_run import (
     total,
 )
 from agentpro.experiments.job import Job
-from agentpro.report import grids
+from agentpro.report.tables.model import Grid
+from agentpro.report.tables.writers import as_markdown
 from agentpro.storage.store import reading
 
 _TITLES = {"calls": "Calls", "prompt_tokens": "Prompt tokens", "reply_tokens": "Reply tokens", "cost": "Cost"}
@@ -40,7 +41,7 @@ class Plan:
     total: dict[str, Any]
     stored_calls: int
 
-    def grid(self) -> grids.Grid:
+    def grid(self) -> Grid:
         """The plan as rows of text."""
         shown = self.rows + [{"run": "Total", **self.total}] * (len(self.rows) > 1)
         rows = [[row["run"], *(_span(row[name], name) for name in _TITLES)] for row in shown]
@@ -57,10 +58,10 @@ class Plan:
             notes.append("A learner of your own has no high estimate until you give --learn-calls.")
         if self.total["cost"]["low"] is None:
             notes.append("For the cost, give --input-price and --output-price.")
-        return grids.Grid(["Run", *_TITLES.values()], rows, notes)
+        return Grid(["Run", *_TITLES.values()], rows, notes)
 
     def __str__(self) -> str:
-        return grids.as_markdown(self.grid())
+        return as_markdown(self.grid())
 
 
 def plan(jobs: Mapping[str, Job]) -> Plan:

@@ -45,10 +45,6 @@ class ExperimentResult(Sequence[Run]):
     files: list[Path]
     tables: list[Grid]
 
-    @property
-    def layout(self) -> Grid:
-        return self.tables[0]
-
     def __getitem__(self, index: Any) -> Any:
         return self.rows[index]
 

@@ -30,13 +30,13 @@ from agentpro.core.loading import load_from_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.experiments.job import Job
+from agentpro.experiments.protocol import paper_protocol
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import bot_names
 from agentpro.learners import METHODS
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL
-from agentpro.report.grids import paper_protocol
-from agentpro.report.results_table import Place
+from agentpro.report.tables.entries import Place
 from agentpro.storage.runs import Run
 
 MOST_CELLS = 1000

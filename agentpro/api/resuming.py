@@ -7,12 +7,12 @@ from typing import Any
 
 from agentpro.api import recipes
 from agentpro.api.experiment import Experiment, with_paths
+from agentpro.api.experimenting import ExperimentResult, run_cells
 from agentpro.api.grid import learner_options
 from agentpro.api.paths import CODE
 from agentpro.api.recipes import Recipe
 from agentpro.api.running import run_spec
 from agentpro.api.spec import RunSpec
-from agentpro.api.tables import ExperimentResult, run_cells
 from agentpro.api.tournaments import hold_tournament
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json, saved_path

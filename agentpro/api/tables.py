@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentpro.api.experiment import Experiment, checked_protocol
-from agentpro.api.experimenting import ExperimentResult as ExperimentResult
-from agentpro.api.experimenting import plan_experiment
-from agentpro.api.experimenting import run_cells as run_cells
-from agentpro.api.experimenting import run_experiment as run_experiment
+from agentpro.api.experimenting import plan_experiment, run_cells
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.loading import names_a_file
 from agentpro.core.options import split_names

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from agentpro.api.dry_run import Plan
-    from agentpro.api.tables import ExperimentResult
+    from agentpro.api.experimenting import ExperimentResult
     from agentpro.core.policy import Estimate
     from agentpro.experiments.exploiting import Exploitability
     from agentpro.report.tournament import Tournament
@@ -62,18 +62,13 @@ def _show_run(run: "Run", json: bool) -> None:
 
 
 def _show_table(table: "ExperimentResult", json: bool) -> None:
-    from agentpro.report import grids, terminal
-    from agentpro.report.authors_results import authors_results
-    from agentpro.report.results_table import as_grid
+    from agentpro.report import terminal
 
     if json:
         print_json({"rows": [{"run": str(row.folder), **row.summary} for row in table]})
-    elif table.layout:
-        details = grids.results(table)
-        terminal.show_grid(replace(details, notes=details.notes[:1]))
-        if authors := authors_results(table.rows):
-            terminal.show_grid(authors)
-        terminal.show_grid(as_grid(table.layout))
+    else:
+        for grid in table.tables:
+            terminal.show_grid(grid)
         terminal.say(f"Written: {', '.join(map(str, table.files))}")
 
 
@@ -89,7 +84,7 @@ def _show_tournament(tournament: "Tournament", json: bool) -> None:
 
 
 def show_exploitability(result: "Exploitability") -> None:
-    from agentpro.report.grids import Grid
+    from agentpro.report.tables.model import Grid
     from agentpro.report.terminal import say, show_grid
 
     notes = {

@@ -29,12 +29,13 @@ def compare(
 ) -> None:
     """Say which run is better, by paired differences on the deals they share."""
     from agentpro.evaluation import comparison
-    from agentpro.report import grids, terminal
+    from agentpro.report import terminal
+    from agentpro.report.tables.runs import comparisons
     from agentpro.storage.runs import open_run
 
     opened = [open_run(run) for run in runs]
     found = comparison.compare(*opened, unpaired=unpaired, score=score, sequential=sequential)
-    grid = grids.comparisons(found, opened)
+    grid = comparisons(found, opened)
     if json:
         print_json({"comparisons": found, "warnings": grid.notes[1:]})
     else:

@@ -150,7 +150,7 @@ def run(
     **options: Any,
 ) -> None:
     """Run an experiment file, and write its tables and figures. A flag overrides the file."""
-    from agentpro.api.tables import run_experiment
+    from agentpro.api.experimenting import run_experiment
 
     show(run_experiment(file, dry_run=dry_run, progress=True, **options), json)
 
@@ -211,7 +211,7 @@ def train(
     """Train a DQN or DMC opponent for any game. Rerun the command to resume it."""
     from agentpro.api import training
     from agentpro.report import terminal, words
-    from agentpro.report.grids import Grid
+    from agentpro.report.tables.model import Grid
 
     trained = training.train(kind, game, progress=True, **options)
     if json:

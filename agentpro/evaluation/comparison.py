@@ -17,8 +17,6 @@ _SAME_TABLE = ("game", "game_behaviour", "seats", "seat", "opponents", "match")
 _SAME_DEALS = ("source", "seed", "split")
 _HANDS_CHECKED = 200
 
-difference = verdict
-
 
 def compare(
     *runs: str | Path | Run, unpaired: bool = False, score: str | None = None, sequential: bool = False

@@ -201,6 +201,3 @@ class Totals:
                 f"Too few {units} for an interval: {deals}, where {stats.FEWEST_DEALS} are needed."
             )
         return warnings
-
-
-Tally = Totals

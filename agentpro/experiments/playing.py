@@ -6,9 +6,9 @@ from agentpro.core.match import MatchTable
 from agentpro.core.policy import Policy
 from agentpro.core.results import Summary
 from agentpro.core.table import FittedScoring
-from agentpro.evaluation.comparison import difference
+from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.scores import Scores
-from agentpro.evaluation.summary import Tally
+from agentpro.evaluation.summary import Totals
 from agentpro.experiments.phases import _StoredHands, keep_deal, play_phase
 from agentpro.experiments.results import control_warnings, keep_policy, summarise_session
 from agentpro.experiments.session import Session
@@ -17,22 +17,22 @@ from agentpro.experiments.session import Session
 async def play(session: Session) -> Summary:
     """Play the job's hands by a fixed policy."""
     policy, table = session.job.policy, session.job.table
-    tally = await play_phase(session, table, "play")
+    totals = await play_phase(session, table, "play")
     if policy != Policy(game=policy.game):
         session.store.put("policy", policy.model_dump())
     if isinstance(table, MatchTable) and table.rules.control:
-        return await _beside_a_control(session, table, tally)
-    return summarise_session(session, tally, "play")
+        return await _beside_a_control(session, table, totals)
+    return summarise_session(session, totals, "play")
 
 
-async def _beside_a_control(session: Session, table: MatchTable, tally: Tally) -> Summary:
+async def _beside_a_control(session: Session, table: MatchTable, totals: Totals) -> Summary:
     """Play the same matches without memory, and sum up both."""
     control = (await play_phase(session, table.without_memory(), "no-memory")).summary()
-    summary = summarise_session(session, tally, "play")
+    summary = summarise_session(session, totals, "play")
     summary["match"]["control"] = control
     summary["warnings"] += control_warnings(control, "no memory")
     if summary["hands"] and control["hands"]:
-        summary["match"]["comparison"] = difference(
+        summary["match"]["comparison"] = verdict(
             Scores.of_phase(session.store, "play", summary),
             Scores.of_phase(session.store, "no-memory", control),
         )
@@ -45,7 +45,7 @@ async def play_and_review(session: Session) -> Summary:
     scoring, policy = FittedScoring(job.table), job.policy
     table = scoring.table
     numbers = table.games(job.hands)
-    tally = Tally(job.game.stake, job.lower_is_better)
+    totals = Totals(job.game.stake, job.lower_is_better)
     reflector, stored = job.new_reflector(job.seed), _StoredHands(session, table, "play")
     with session.progress("play", len(numbers)):
         async with session.within_budget():
@@ -56,14 +56,14 @@ async def play_and_review(session: Session) -> Summary:
                     hands = [hand async for hand in playing]
                 stored.check(first, hands)
                 scoring.score(hands)
-                keep_deal(session, hands, "play", tally)
+                keep_deal(session, hands, "play", totals)
                 for hand in hands:
                     session.show(hand)
                     policy = await job.review.after(hand, policy, reflector)
     if session.stopped:
-        stored.drop_unchecked(len(tally))
+        stored.drop_unchecked(len(totals))
     keep_policy(session, policy)
-    summary = summarise_session(session, tally, "play")
+    summary = summarise_session(session, totals, "play")
     summary["warnings"].append(
         "The agent changed between hands, so these figures average over its whole course."
     )

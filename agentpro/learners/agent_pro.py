@@ -184,12 +184,11 @@ class SearchSteps:
 
     async def play_and_collect_losses(self, parent: Node) -> list[Hand]:
         """Play new training deals by the node's policy, and return as many losses as it may have children."""
-        lab, phase = self._lab, f"train-{next(self._batches)}"
+        lab = self._lab
         lab.report_progress(f"Agent-Pro: playing by {parent.name}")
         deals = range(self._deals_used, self._deals_used + lab.fitted(lab.train_deals, _SHARE_FOR_TRAINING))
-        self._deals_used, calls = deals.stop, lab.calls
-        hands = await lab.play(parent.policy, deals, phase=phase)
-        lab.log("training", phase=phase, calls=calls)
+        self._deals_used = deals.stop
+        hands = await lab.train(parent.policy, next(self._batches), deals=deals)
         parent.gate = self._gates.for_parent(parent.name, parent.policy, hands)
         losses = [hand for hand in hands if hand.result == "lost" and hand.own_decisions]
         return losses[: 1 if "search" in self._options.without else self._options.candidates]

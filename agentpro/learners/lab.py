@@ -154,13 +154,15 @@ class Lab:
             table, deals, phase or f"{split}-{occasion:x}"[:14], None if explore else policy
         )
 
-    async def train(self, policy: Policy, batch: int, *, explore: float = 0.0) -> list[Hand]:
-        """Play the `batch`-th set of training deals. Without exploration, they are a point on the curve."""
-        calls, phase = self.calls, f"train-{batch}"
-        deals = range(batch * self.train_deals, (batch + 1) * self.train_deals)
+    async def train(
+        self, policy: Policy, batch: int, *, explore: float = 0.0, deals: Sequence[int] = ()
+    ) -> list[Hand]:
+        """Play the `batch`-th set of training deals, or `deals`. Unexplored, they are a point on the curve."""
+        phase, spent = f"train-{batch}", {"calls": self.calls, "hands": self.hands_played}
+        deals = deals or range(batch * self.train_deals, (batch + 1) * self.train_deals)
         hands = await self.play(policy, deals, phase=phase, explore=explore)
         if not explore:
-            self.log("training", phase=phase, calls=calls)
+            self.log("training", phase=phase, **spent)
         return hands
 
     async def explore(self, explorer: Agent, deals: Sequence[int], phase: str) -> list[Hand]:
