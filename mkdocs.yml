@@ -26,6 +26,7 @@ validation:
 nav:
   - index.md
   - tutorial.md
+  - agent-env.md
   - How to: [playing.md, learning.md, models.md, games.md, experiments.md, own-parts.md, custom-games.md]
   - Methods and results: [results.md, methods.md, evaluation.md, benchmarks.md]
   - Reference: [options.md, api-reference.md, results-reference.md, formats.md, agent-pro-api.md, architecture.md]

@@ -1,11 +1,15 @@
 # The public API. __init__.py reads this file, and imports each name when it is first used.
 
+from .agent_env.agent import LimitTexasHoldemAgent as LimitTexasHoldemAgent
+from .agent_env.embedding import rlcard_agent as rlcard_agent
+from .agent_env.env import AgentEnv as AgentEnv
+from .agent_env.paper import play as play
+from .agent_env.paper import reproduce as reproduce
 from .agents.llm import LLMAgent as LLMAgent
 from .agents.parser import read_action as read_action
 from .agents.parser import read_chance as read_chance
 from .agents.parser import read_fields as read_fields
 from .agents.prompts import Prompts as Prompts
-from .api.embedding import rlcard_agent as rlcard_agent
 from .api.experimenting import run_experiment as run_experiment
 from .api.resuming import resume as resume
 from .api.running import evaluate as evaluate
@@ -15,10 +19,6 @@ from .api.running import load_model as load_model
 from .api.tables import table as table
 from .api.tournaments import tournament as tournament
 from .api.training import train as train
-from .compat.agent import LimitTexasHoldemAgent as LimitTexasHoldemAgent
-from .compat.env import AgentEnv as AgentEnv
-from .compat.paper import play as play
-from .compat.paper import reproduce as reproduce
 from .core.agent import Agent as Agent
 from .core.agent import Bot as Bot
 from .core.errors import AgentProError as AgentProError

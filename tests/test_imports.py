@@ -19,7 +19,7 @@ LAYERS = [
     "training",
     "report",
     "api",
-    "compat",
+    "agent_env",
     "cli",
 ]
 FILES = {

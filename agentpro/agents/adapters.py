@@ -1,6 +1,5 @@
-"""Seat an RLCard agent at our tables, and one of our agents in an RLCard env."""
+"""The adapter that seats an RLCard agent, such as a DQN, at our tables."""
 
-import inspect
 import pickle
 import sys
 from collections.abc import Sequence
@@ -11,12 +10,9 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from rlcard.envs import Env
 
-from agentpro.core.agent import Agent, decide, fallback
-from agentpro.core.observation import Observation
+from agentpro.core.agent import fallback
 from agentpro.core.records import Decision
-from agentpro.core.seeds import derive
 
 
 class _Contents(pickle.Pickler):
@@ -69,36 +65,3 @@ def name_action(observation: Any, answer: Any, *, raw: bool) -> str | None:
     """Our name for what an RLCard agent returned, or None if that is not legal."""
     known = observation.raw_actions if raw else observation.action_ids
     return next((name for name, action in known.items() if action == answer), None)
-
-
-def calling_env() -> Env | None:
-    """The env whose `run` is asking for a move. RLCard passes an agent neither the env nor the seat."""
-    frame = inspect.currentframe()
-    while frame and not isinstance(frame.f_locals.get("self"), Env):
-        frame = frame.f_back
-    return frame.f_locals["self"] if frame else None
-
-
-def _deal_seed(env: Env) -> int | None:
-    """Equal for hands that a seeded env deals alike; None if the game has not drawn from its generator."""
-    _, key, position, *_ = env.np_random.get_state()
-    return derive(key.tobytes().hex(), position) if position < len(key) else None
-
-
-class Turns:
-    """The decisions of the hand that an RLCard env is playing; they start afresh when it is reset."""
-
-    def __init__(self, seed: int) -> None:
-        self.seed, self.hands, self.deal = seed, 0, 0
-        self.decisions: list[Decision] = []
-        self._record: list[Any] | None = None
-
-    def follow(self, env: Env) -> None:
-        if env.action_recorder is not self._record:  # `reset` makes a new list.
-            self._record, self.decisions = env.action_recorder, []
-            self.hands += 1
-            self.deal = _deal_seed(env) or derive(self.seed, self.hands)
-
-    async def take(self, agent: Agent, view: Observation) -> Decision:
-        seed = derive(self.seed, self.hands, view.seat, len(self.decisions))
-        return await decide(agent, view, self.decisions, seed, describe=True)

@@ -115,7 +115,7 @@ def import_log(
     json: Json = False,
 ) -> None:
     """Make a run from a game log published at github.com/zwq2018/Agent-Pro."""
-    from agentpro.compat import importing
+    from agentpro.agent_env import importing
 
     show(importing.import_log(file, out), json)
 

@@ -22,7 +22,7 @@ from agentpro.games.holdem.game import Holdem
 from agentpro.games.rlcard.bundled import StockLeducReader, reader_for
 from agentpro.games.rlcard.copying import seeded_copy
 from agentpro.games.rlcard.env import EnvGame, own_text
-from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier
+from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier, is_stock_leduc
 from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.wrapper import EnvWrapper
 
@@ -163,7 +163,7 @@ def _like(env: Any, make: Callable[[int], Any], name: str = "") -> Game:
         game = _find(stock, env.num_players)
         game.rules = own_text(env, "rules") or game.rules
         return game
-    return EnvGame(name or _name_of(env), env, make, reader_for(env))
+    return _leduc() if is_stock_leduc(env) else EnvGame(name or _name_of(env), env, make, reader_for(env))
 
 
 def _name_of(env: Any) -> str:

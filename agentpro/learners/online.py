@@ -1,16 +1,40 @@
-"""Learning in passing: a summary or a new guideline after each hand, with no test of whether it helps."""
+"""Online learning: the policy is updated after each hand, with no test of whether that helps."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from agentpro.core.policy import Memory, Policy
 from agentpro.core.records import Hand
+from agentpro.learners import ace
+from agentpro.learners.erl import ERL
 from agentpro.learners.guidelines import GuidelineWriter
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Workload
 from agentpro.learners.reflector import Reflector
+from agentpro.learners.reflexion import Reflexion, reflect_on_failure
 
 KEPT_SUMMARIES = 8
+
+OnlineMethod = Reflexion | ERL | ace.ACE
+"""The methods that can learn from hands that they did not deal."""
+
+
+async def learn_from_hand(method: OnlineMethod, hand: Hand, policy: Policy, reflector: Reflector) -> Policy:
+    """The policy after one step of the method. The hand cannot be dealt again, so nothing is retried."""
+    if not hand.own_decisions:
+        return policy
+    match method:
+        case Reflexion() if hand.result == "lost":
+            if newest := await reflect_on_failure(reflector, hand, policy.memory[-method.window :]):
+                return policy.changed(memory=(*policy.memory, newest)[-method.window :])
+        case ERL() if method._wants(hand):
+            if heuristic := await method.draw_heuristic(reflector, hand):
+                pool = (*policy.heuristics, heuristic)
+                return policy.changed(heuristics=pool, retrieval=method._retrieval(policy))
+        case ace.ACE():
+            policy, lesson = await ace.review(reflector, policy, hand)
+            return await ace.curate(reflector, policy, lesson, hand.id)
+    return policy
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from types import ModuleType
 from typing import Any
 
 from rlcard.envs.blackjack import BlackjackEnv
+from rlcard.envs.leducholdem import LeducholdemEnv
 from rlcard.envs.limitholdem import LimitholdemEnv
-from rlcard.games import blackjack, limitholdem
+from rlcard.games import blackjack, leducholdem, limitholdem
 
 from agentpro.core.seeds import derive
 from agentpro.games.engines import shallow
@@ -24,6 +25,13 @@ BUILT_IN = {
         {"small_blind": 1, "big_blind": 2, "raise_amount": 2, "allowed_raise_num": 4},
     ),
 }
+_LEDUC_SETTINGS = {
+    "num_players": 2,
+    "small_blind": 1,
+    "big_blind": 2,
+    "raise_amount": 2,
+    "allowed_raise_num": 2,
+}
 
 
 def built_in(env: Any) -> str | None:
@@ -32,6 +40,16 @@ def built_in(env: Any) -> str | None:
         if type(env) is kind and type(env.game) is engine and settings.items() <= vars(env.game).items():
             return name
     return None
+
+
+def is_stock_leduc(env: Any) -> bool:
+    """Whether the env is RLCard's Leduc Hold'em as it is made, with no setting changed and no hook added."""
+    if type(env) is not LeducholdemEnv or type(env.game) is not leducholdem.Game:
+        return False
+    is_added_to = (
+        vars(env).keys() - vars(LeducholdemEnv({"allow_step_back": False, "seed": 0})).keys() - {"agents"}
+    )
+    return not is_added_to and _LEDUC_SETTINGS.items() <= vars(env.game).items()
 
 
 def copier(env: Any) -> Callable[[int], Any]:

@@ -10,7 +10,16 @@ from agentpro.core.errors import InputError
 from agentpro.core.quiz import Question
 
 _VALUES = ("rules", "unit", "most_turns", "public_moves", "questions")
-_HOOKS = ("describe_state", "name_action", "private_move", "describe_end", "winners", "features", "redeal")
+_HOOKS = (
+    "describe_state",
+    "name_action",
+    "private_move",
+    "describe_end",
+    "winners",
+    "features",
+    "certain_payoffs",
+    "redeal",
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class EnvWrapper:
         describe_end: What the end of the hand showed to a seat.
         winners: The seats that won a finished hand.
         features: Named facts that lessons can test.
+        certain_payoffs: Given features, the payoff of each action that leaves nothing to chance.
         redeal: Shuffles the cards that a seat cannot see.
         questions: What `--forecast` asks.
     """
@@ -51,6 +61,7 @@ class EnvWrapper:
     describe_end: Callable[[Any, int | None], str] | None = None
     winners: Callable[[Any], Sequence[int]] | None = None
     features: Callable[[Any, dict[str, Any]], Mapping[str, Any]] | None = None
+    certain_payoffs: Callable[[Any, Mapping[str, Any]], Mapping[str, float]] | None = None
     redeal: Callable[[Any, int, Random], None] | None = None
     questions: Sequence[Question] | None = None
 

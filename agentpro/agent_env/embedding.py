@@ -1,16 +1,53 @@
 """One of our agents as an RLCard agent, for `env.run` and `tournament`."""
 
+import inspect
 from typing import Any
 
 from rlcard.envs import Env
 
-from agentpro.agents.adapters import Turns, calling_env
 from agentpro.api.identity import OWN_LOOP
 from agentpro.api.resolve import make_job
 from agentpro.api.spec import RunSpec
+from agentpro.core.agent import Agent, decide
 from agentpro.core.errors import InputError
+from agentpro.core.observation import Observation
+from agentpro.core.records import Decision
+from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.runtime.monitor import Monitor
+
+
+def calling_env() -> Env | None:
+    """The env whose `run` is asking for a move. RLCard passes an agent neither the env nor the seat."""
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("self"), Env):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
+
+
+def _deal_seed(env: Env) -> int | None:
+    """Equal for hands that a seeded env deals alike; None if the game has not drawn from its generator."""
+    _, key, position, *_ = env.np_random.get_state()
+    return derive(key.tobytes().hex(), position) if position < len(key) else None
+
+
+class HandInPlay:
+    """The decisions of the hand that an RLCard env is playing; they start afresh when it is reset."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.hands, self.deal = seed, 0, 0
+        self.decisions: list[Decision] = []
+        self._record: list[Any] | None = None
+
+    def follow(self, env: Env) -> None:
+        if env.action_recorder is not self._record:  # `reset` makes a new list.
+            self._record, self.decisions = env.action_recorder, []
+            self.hands += 1
+            self.deal = _deal_seed(env) or derive(self.seed, self.hands)
+
+    async def take(self, agent: Agent, view: Observation) -> Decision:
+        seed = derive(self.seed, self.hands, view.seat, len(self.decisions))
+        return await decide(agent, view, self.decisions, seed, describe=True)
 
 
 class Embedded:
@@ -24,7 +61,7 @@ class Embedded:
         notices: list[str] = []
         self.job = make_job(spec, notices.append, key=key, source=OWN_LOOP)
         self._env = spec.game
-        self._turns = Turns(spec.play.seed)
+        self._turns = HandInPlay(spec.play.seed)
         for notice in dict.fromkeys(notices):
             Monitor().tell(notice)
 

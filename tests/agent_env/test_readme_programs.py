@@ -12,7 +12,7 @@ from helpers import ROOT, fill, prompts, stay_in
 
 from AgentPro import AgentEnv, LimitTexasHoldemAgent, reproduce
 from agentpro import AgentProError, Policy, Prompts, ScriptedModel, compare, evaluate, open_run
-from agentpro.compat import paper
+from agentpro.agent_env import paper
 from agentpro.games.cards import FROM_CODE, WORDS
 from play_blackjack_game import play
 

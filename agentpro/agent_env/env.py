@@ -1,4 +1,4 @@
-"""`AgentEnv`."""
+"""`AgentEnv`: a table of agents in the user's env, which stores their games and keeps what they learn."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,16 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentpro.agents.adapters import FromRLCard, Turns, calling_env
-from agentpro.api.embedding import Embedded
+from rlcard.envs import Env
+
+from agentpro.agent_env.agent import LimitTexasHoldemAgent
+from agentpro.agent_env.embedding import Embedded, HandInPlay, calling_env
+from agentpro.agent_env.names import first_fitting, helper_specs, save_folder
+from agentpro.agent_env.policy_file import PolicyFile
+from agentpro.agents.adapters import FromRLCard
 from agentpro.api.identity import OWN_LOOP
-from agentpro.api.policies import fit_policy
 from agentpro.api.resolve import Notify, make_job
-from agentpro.compat.agent import LimitTexasHoldemAgent
-from agentpro.compat.names import first_fitting, save_folder
+from agentpro.api.running import run_spec
+from agentpro.api.spec import RunSpec
 from agentpro.core.errors import InputError
 from agentpro.core.game import Ending, checked_payoffs
-from agentpro.core.policy import Policy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Hand
 from agentpro.core.scorer import FittedScorer, Scorer, add_scores
 from agentpro.core.seeds import derive
@@ -25,17 +29,22 @@ from agentpro.experiments.job import Job, label
 from agentpro.experiments.results import record_summary, summarise
 from agentpro.experiments.session import Session, with_stored_prices
 from agentpro.games import load_game
+from agentpro.learners.online import learn_from_hand
+from agentpro.report.terminal import show_run
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import RunIdentity
+from agentpro.storage.runs import Run
 from agentpro.storage.store import writing
+
+_SET_BY_THE_TABLE = ("agent", "model", "policy", "opponents", "seats", "seeds")
 
 
 class AgentEnv:
     """Sits in every seat of the user's own RLCard env, and passes each turn to the agent of that seat.
 
-    Hands go into a run under save/`version`, scored for the last of our agents. Each agent's summaries
-    are kept beside it, in policy-N.json.
+    Hands go into a run under save/`version`, scored for the last of our agents. Each agent's policy
+    is kept beside it, in policy-N.json, and is played by from then on.
     """
 
     use_raw = False
@@ -43,9 +52,9 @@ class AgentEnv:
     def __init__(self, version: str) -> None:
         self._home = self._folder = save_folder(version)
         self._agents: list[Any] = []
-        self._files: dict[int, Path] = {}
+        self._files: dict[int, PolicyFile] = {}
         self._env: Any = None
-        self._turns, self._totals = Turns(0), Totals(stake=0)
+        self._turns, self._totals = HandInPlay(0), Totals(stake=0)
         self._payoffs: tuple[float, ...] = ()
         self._ending: Ending | None = None
         self._scorers: Sequence[Scorer] = ()
@@ -60,13 +69,62 @@ class AgentEnv:
             raise InputError(f"{strangers[0]!r} is not an agent: it has no eval_step.")
         ours = {seat: agent for seat, agent in enumerate(agents) if isinstance(agent, LimitTexasHoldemAgent)}
         self._files = {
-            seat: self._home / f"policy-{seat if agent.index_player is None else agent.index_player}.json"
+            seat: PolicyFile(
+                self._home / f"policy-{seat if agent.index_player is None else agent.index_player}.json"
+            )
             for seat, agent in ours.items()
         }
         if len(set(self._files.values())) < len(ours):
-            raise InputError("Two agents have the same index_player, so they would share their summaries.")
+            raise InputError("Two agents have the same index_player, so they would share a policy file.")
+        for seat, file in self._files.items():
+            if file.path.exists():
+                ours[seat].policy = file.load(ours[seat]._given)
         self._agents, self._env = list(agents), None
         self._seat = max(ours, default=len(agents) - 1)
+
+    def learn(self, env: Any, method: Any = None, *, seat: int | None = None, **options: Any) -> Run:
+        """Run a learner at this table, test its policy on unseen deals, and print the result.
+
+        The agent goes on from the policy that it has, and keeps the tested one, as does its file. If a
+        budget ends the run before its test does, the agent is left as it was, and a rerun resumes.
+
+        Args:
+            env: The env. Hands are dealt by copies of it.
+            method: Any method of `learn`. By default the agent's own, or else Agent-Pro.
+            seat: The seat of the agent that learns. By default, the last of ours.
+            options: Other options of `learn`, such as `learn_calls` and `hands`.
+        """
+        seat = self._seat if seat is None and self._files else seat
+        if seat not in self._files:
+            raise InputError(
+                "Call init with a LimitTexasHoldemAgent, and give `seat` only as its place there."
+            )
+        if fixed := [name for name in _SET_BY_THE_TABLE if name in options]:
+            raise InputError(f"AgentEnv.learn trains one agent as init seated it, so it takes no {fixed[0]}.")
+        self._check_table(env)
+        agent, others = self._agents[seat], self._seats_after(seat)
+        options = agent._spec_at(env, agent.policy).options | helper_specs(options)
+        options |= {
+            "agent": agent._spec.play.agent or "vanilla",  # It is tested as it will play.
+            "opponents": [self._opponent(other, env) for other in others],
+            "seat": seat,
+            "summarize": False,
+            "reflect": False,
+        }
+        if (method := method or agent._method) is not None:
+            options["method"] = method
+
+        def learn_in(folder: Path) -> Run:
+            spec = RunSpec.of(env, options | {"out": folder}, learns=True)
+            return run_spec(spec, Monitor(progress=True), agent._key)
+
+        run = first_fitting(Path(options.get("out") or self._home / "learning"), learn_in)
+        show_run(run)
+        if run.policy and not run.summary["stopped"]:
+            self._keep(seat, run.policy)
+        self.reset_game()
+        self._env = None  # Its next hands are those of another policy, so they may need another run.
+        return run
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         return self._move(state, training=False), {}
@@ -107,18 +165,20 @@ class AgentEnv:
         return hand
 
     def summarize(self, game_result: Hand) -> None:
-        """Have each agent that summarizes or reflects review the hand, as its own seat saw it."""
+        """Have each agent that learns as it plays learn from the hand, as its own seat saw it."""
         if not self._ending:
             raise InputError("Call summarize after generate_game_result and before reset_game.")
-        for seat, file in self._files.items():
-            job = self._job(seat)
-            if not job.review:
+        for seat in self._files:
+            agent, job = self._agents[seat], self._job(seat)
+            if not agent._learns_as_it_plays:
                 continue
             seen = replace(game_result, seat=seat, outcome=self._ending.outcome(seat))
             with self._session(job) as session:
-                review = job.review.after(seen, job.policy, job.new_reflector(job.seed))
-                session.run(review).save(file)
-            del self._jobs[seat]
+                reflector = job.new_reflector(job.seed)
+                policy = session.run(job.review.after(seen, job.policy, reflector))
+                if agent._method is not None:
+                    policy = session.run(learn_from_hand(agent._method, seen, policy, reflector))
+            self._keep(seat, policy)
 
     def save_game_result(self, game_result: Hand) -> None:
         """Add the hand to the run, and bring summary.json up to date."""
@@ -139,14 +199,12 @@ class AgentEnv:
                 scorer.fit([(game_result, [None] * self._game.seats)])
 
     def reset_game(self) -> None:
-        """Forget the finished hand. Beliefs end with it; summaries stay."""
+        """Forget the finished hand. Beliefs end with it; policies stay."""
         self._payoffs, self._ending = (), None
 
     def _move(self, state: dict[str, Any], *, training: bool) -> int:
         if (env := calling_env()) is None:
             raise InputError("AgentEnv plays inside env.run. To step an env yourself, use rlcard_agent(env).")
-        if len(self._agents) != env.num_players:
-            raise InputError(f"The env has {env.num_players} seats. Call init with that many agents first.")
         if env is not self._env:
             self._sit_at(env)
         self._turns.follow(env)
@@ -161,7 +219,38 @@ class AgentEnv:
             decision = wait(self._turns.take(guest, view))
         return view.action_ids[decision.action]
 
+    def _check_table(self, env: Any) -> None:
+        """Refuse an env that these agents do not fill, or that is not the game of their saved policies."""
+        if not isinstance(env, Env):
+            raise InputError(f"An AgentEnv needs an RLCard env, such as rlcard.make gives, not {env!r}.")
+        if len(self._agents) != env.num_players:
+            raise InputError(f"The env has {env.num_players} seats. Call init with that many agents first.")
+        game = load_game(env)
+        for seat, file in self._files.items():
+            agent = self._agents[seat]
+            fits = not agent.policy or agent.policy.game in map(normalize_name, (game.family, game.name))
+            if not fits and file.path.exists() and not agent._spec.agent.transfer:
+                raise InputError(
+                    f"{file.path} was learned at {agent.policy.game}, not {game.name}. "
+                    "Give this AgentEnv another name."
+                )
+
+    def _seats_after(self, seat: int) -> list[int]:
+        """The other seats, in the order of play."""
+        return [*range(seat + 1, len(self._agents)), *range(seat)]
+
+    def _opponent(self, seat: int, env: Any) -> Any:
+        """The seat's player as it is now, for a table at which another learns."""
+        player = self._agents[seat]
+        return self._make_job(seat, env, player.policy).agent if seat in self._files else player
+
+    def _keep(self, seat: int, policy: Policy) -> None:
+        agent = self._agents[seat]
+        self._files[seat].save(policy, agent._given)
+        agent.policy = policy
+
     def _sit_at(self, env: Any) -> None:
+        self._check_table(env)
         self._game = load_game(env)
         table = self._game.name, self._game.seats
         if table != self._scored_table:  # A scorer keeps what it has fitted, if a new env has the same game.
@@ -172,14 +261,21 @@ class AgentEnv:
         )
         if self._folder != before:
             Monitor().tell(f"The run in {before} has other settings, so these hands go in {self._folder}.")
-        self._turns = Turns(derive(self._folder.as_posix(), len(self._totals)))
+        self._turns = HandInPlay(derive(self._folder.as_posix(), len(self._totals)))
         self._jobs = {}
         self._env = env
 
     def _claim(self, env: Any, folder: Path) -> Path:
         """Take the folder for the run of these agents, or raise if it holds another."""
         notices: list[str] = []
-        jobs = {seat: self._make_job(seat, env, notices.append) for seat in self._files}
+        ours = {seat: self._agents[seat] for seat in self._files}
+        # A policy that stays fixed is part of what the run is, so a test never joins the training hands.
+        jobs = {
+            seat: self._make_job(
+                seat, env, one._given if one._learns_as_it_plays else one.policy, notices.append
+            )
+            for seat, one in ours.items()
+        }
         known = {seat: dict(job.settings) for seat, job in jobs.items()}
         names = [
             f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else self._name(agent)
@@ -189,10 +285,10 @@ class AgentEnv:
             "source": OWN_LOOP,
             "game": self._game.name,
             "seats": env.num_players,
-            "opponents": names[self._seat + 1 :] + names[: self._seat],
+            "opponents": [names[seat] for seat in self._seats_after(self._seat)],
             "split": None,
             "rotation": "none",
-            "players": [job.short_hash for job in jobs.values()],
+            "players": [job.short_hash + _method_label(ours[seat]) for seat, job in jobs.items()],
             # The env deals, so no other run can be known to have met these cards.
             "seed": f"that of the env of {folder.as_posix()}",
         }
@@ -216,33 +312,25 @@ class AgentEnv:
         )
         return self._guests[-1][1]
 
-    def _make_job(self, seat: int, env: Any, notify: Notify, **changes: Any) -> Job:
+    def _make_job(self, seat: int, env: Any, policy: Policy | None, notify: Notify = lambda _: None) -> Job:
         agent = self._agents[seat]
-        spec = replace(agent._spec.changed(**changes), game=env)
-        return make_job(spec, notify, key=agent._key, source=OWN_LOOP)
+        return make_job(agent._spec_at(env, policy), notify, key=agent._key, source=OWN_LOOP)
 
     def _job(self, seat: int) -> Job:
-        """The seat's agent as it is now, with its stored policy."""
-        spec = self._agents[seat]._spec
-        if seat not in self._jobs or self._jobs[seat][0] is not spec:
-            policy = self._stored_policy(seat) or spec.agent.policy
-            self._jobs[seat] = spec, self._make_job(seat, self._env, lambda _: None, policy=policy)
+        """The seat's agent as it is now."""
+        agent = self._agents[seat]
+        as_it_is = agent._spec, agent.policy
+        if seat not in self._jobs or self._jobs[seat][0] != as_it_is:
+            self._jobs[seat] = as_it_is, self._make_job(seat, self._env, agent.policy)
         return self._jobs[seat][1]
-
-    def _stored_policy(self, seat: int) -> Policy | None:
-        """What the agent has written for itself so far, added to any policy that it was given."""
-        options, file = self._agents[seat]._spec.agent, self._files[seat]
-        if not (options.summarize or options.reflect) or not file.exists():
-            return None
-        stored = Policy.load(file)
-        if not options.policy:
-            return stored
-        written = {"summaries": options.summarize, "guideline": options.reflect}
-        parts = {part: getattr(stored, part) for part, wanted in written.items() if wanted}
-        return fit_policy(options.policy, self._game, Monitor().tell).changed(**parts)
 
     @contextmanager
     def _session(self, job: Job) -> Iterator[Session]:
         # Opened for each step, since nothing tells an AgentEnv when its user is done with it.
         with writing(self._folder, check=False) as store:
             yield Session(job, store, None, Monitor())
+
+
+def _method_label(agent: LimitTexasHoldemAgent) -> str:
+    """What tells apart the runs of agents that differ only in how they learn."""
+    return "" if agent._method is None else f" {agent._method.name} {agent._method.given}"

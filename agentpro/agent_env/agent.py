@@ -1,16 +1,18 @@
-"""`LimitTexasHoldemAgent`."""
+"""`LimitTexasHoldemAgent`: a language model in one seat of the user's env."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from agentpro.agents.adapters import calling_env
+from agentpro.agent_env.embedding import Embedded, calling_env
+from agentpro.agent_env.names import helper_specs, model_spec
 from agentpro.agents.prompts import Prompts
-from agentpro.api.embedding import Embedded
+from agentpro.api.learners import find_learner, learner_name
 from agentpro.api.models import Models
 from agentpro.api.spec import RunSpec
-from agentpro.compat.names import helper_specs, model_spec
 from agentpro.core.errors import InputError, unknown
+from agentpro.core.policy import Policy
+from agentpro.learners.online import OnlineMethod
 from agentpro.runtime.monitor import Monitor
 
 _FLAGS = ("is_self_model", "is_believe", "is_analogy", "is_summarize")
@@ -19,8 +21,19 @@ _FLAGS = ("is_self_model", "is_believe", "is_analogy", "is_summarize")
 class LimitTexasHoldemAgent:
     """A language-model player for an `AgentEnv` or a plain RLCard env, of any game despite its name.
 
-    `index_player` names the player, and so the file that keeps its summaries; its seat is its place in
-    the list of agents. Other keywords are the agent and model options of `evaluate`.
+    Its seat is its place in the list of agents.
+
+    Args:
+        index_player: Names the player, and so the file that keeps its policy.
+        LLM_model: A model's spec, one of the paper's names, or a model.
+        key: The API key, if it is not in the environment.
+        config: The switches `is_self_model`, `is_believe`, `is_analogy` and `is_summarize`.
+        method: How `AgentEnv.summarize` teaches it after each game: "reflexion", "erl" or "ace", or such
+            a learner with its options, as in `ERL(k=5)`.
+        options: The agent and model options of `evaluate`.
+
+    Attributes:
+        policy: What it plays by, which is None until it is given a policy or learns one.
     """
 
     use_raw = False
@@ -31,6 +44,8 @@ class LimitTexasHoldemAgent:
         LLM_model: Any = None,
         key: str = "",
         config: Mapping[str, bool] | None = None,
+        *,
+        method: str | OnlineMethod | None = None,
         **options: Any,
     ) -> None:
         flags = dict.fromkeys(_FLAGS, False) | dict(config or {})
@@ -50,6 +65,10 @@ class LimitTexasHoldemAgent:
             "summarize": flags["is_summarize"],
         }
         self._spec = RunSpec.of(None, chosen | helper_specs(options))
+        self._method = None if method is None else _online_method(method)
+        given = self._spec.agent.policy or None
+        self._given = given if given is None or isinstance(given, Policy) else Policy.load(given)
+        self.policy = self._given
         self._embedded: tuple[object, Embedded] | None = None
         if self._spec.models.model:  # So that a missing key shows now, not in mid-hand.
             Models(self._spec.models, Monitor().tell, self._key).get()
@@ -67,9 +86,28 @@ class LimitTexasHoldemAgent:
             raise InputError(
                 "This agent plays inside env.run. To step an env yourself, use rlcard_agent(env)."
             )
-        if not self._embedded or self._embedded[0] != (env, self._spec):
-            self._embedded = (env, self._spec), Embedded(replace(self._spec, game=env), self._key)
+        as_it_is = env, self._spec, self.policy
+        if not self._embedded or self._embedded[0] != as_it_is:
+            self._embedded = as_it_is, Embedded(self._spec_at(env, self.policy), self._key)
         return self._embedded[1].eval_step(state)
 
     def step(self, state: dict[str, Any]) -> int:
         return self.eval_step(state)[0]
+
+    @property
+    def _learns_as_it_plays(self) -> bool:
+        return self._method is not None or self._spec.agent.summarize or self._spec.agent.reflect
+
+    def _spec_at(self, env: Any, policy: Policy | None) -> RunSpec:
+        """Its options, for playing at that env by that policy."""
+        return replace(self._spec.changed(policy=policy), game=env)
+
+
+def _online_method(method: object) -> OnlineMethod:
+    learner = find_learner(method)
+    if not isinstance(learner, OnlineMethod):
+        raise InputError(
+            f"{learner_name(learner)} deals its own hands, so pass it to AgentEnv.learn. "
+            "One game at a time, an agent learns by reflexion, erl or ace, or with reflect=True."
+        )
+    return learner

@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from agentpro.agent_env.names import first_fitting, helper_specs, model_spec, save_folder
 from agentpro.agents.prompts import Prompts
 from agentpro.api.players import StyleOn
 from agentpro.api.running import run_spec
 from agentpro.api.spec import RunSpec
-from agentpro.compat.names import first_fitting, helper_specs, model_spec, save_folder
 from agentpro.core.errors import InputError, StoreError, unknown
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.seeds import derive

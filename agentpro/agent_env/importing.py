@@ -4,9 +4,9 @@ import re
 from hashlib import sha256
 from pathlib import Path
 
+from agentpro.agent_env.paper_logs import read_log
 from agentpro.api.identity import slug
 from agentpro.api.running import write_report
-from agentpro.compat.paper_logs import read_log
 from agentpro.core.files import SAVE, typed_path
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.results import record_summary, summarise

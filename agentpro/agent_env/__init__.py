@@ -1,0 +1,1 @@
+"""Language models in an RLCard env that the user runs: `AgentEnv`, its agents, `play` and `reproduce`."""
