@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import takewhile
 
 LONGEST_ANSWER = 200
 
@@ -24,6 +25,24 @@ _SYNONYMS = {
     "raise": ["bet"],
     "check": ["call"],
     "check call": ["check", "call"],
+}
+_ALL_IN = ["all in", "allin", "shove", "jam", *(f"{verb} all in" for verb in ("go", "move", "push", "shove"))]
+_RAISES = [
+    *("raises", "bets", "re-raise", "reraise", "re-raises", "cbet", "3bet", "4bet", "open raise"),
+    *(f"{kind} bet" for kind in ("3", "4", "5", "three", "four", "c", "continuation", "value")),
+]
+_TABLE_TALK = {
+    "raise": _RAISES,
+    "bet": [*_RAISES, "raise"],
+    "call": ["calls", "limp", "flat call", "check/call"],
+    "check": ["checks", "check back"],
+    "fold": ["folds", "muck"],
+    "check call": ["checks", "calls", "limp", "check/call"],
+    "all in": _ALL_IN,
+    "raise pot": ["bet pot", "bet the pot", "raise the pot", "pot bet", "pot sized bet", "pot sized raise"],
+    "raise half pot": [
+        f"{verb} {size} pot" for verb in ("bet", "raise") for size in ("half", "half the", "1/2")
+    ],
 }
 _RANKS = {
     "2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "7": "seven", "8": "eight", "9": "nine",
@@ -51,6 +70,14 @@ _FILLERS = _phrases(
 _ALWAYS_MOVES = _phrases("hit", "stand", "call", "raise", "fold", "check")
 _JOINS = _phrases(",", "/", "|", "and", "or", ", or", "(or")
 _HEDGES = ("if", "unless", "?", "would", "could", "might", "is", "seems")
+_SIZE = re.compile(r" (?:to |by |for )?\$?[0-9]+(?:\.[0-9]+)? ?(?:chips?|bbs?|big blinds?)?$", re.IGNORECASE)
+_ALTERNATIVES = {"or", "else", "otherwise"}
+_AROUND_A_CHANCE = {
+    *("(", ",", ";", ".", "/", "|", "\n", "and", "with", "at", "about", "of", "the", "time"),
+    *("percent", "p", "probability", "chance", "frequency", *_ALTERNATIVES),
+}
+_CARD_SET = re.compile(r"3*4*5*6*7*8*9*t*j*q*k*a*2*b?r?")  # As Dou Dizhu names its moves.
+_BETWEEN_CARDS = (",", "and", "with", "plus")
 
 
 class Moves:
@@ -60,20 +87,35 @@ class Moves:
         self._legal = legal
         cards = {_words(name): move for move in legal for name in _card_names(move)}
         synonyms = {_words(phrase): move for move in legal for phrase in _SYNONYMS.get(move, ())}
+        talk = {_words(phrase): move for move in legal for phrase in _TABLE_TALK.get(move, ())}
+        if set(legal) == {"fold", "check call"}:  # To call takes all of the player's chips.
+            talk |= dict.fromkeys(_phrases(*_ALL_IN), "check call")
         spaced = {tuple(move.casefold()): move for move in legal if move.isalnum() and move == move.upper()}
         named: dict[Words, str | None] = {}
         for move in legal:  # Moves that differ only in case or signs, as +1 and -1, must be spelled exactly.
             named[_words(move)] = move if named.get(_words(move), move) == move else None
-        self._phrases: dict[Words, str | None] = {**cards, **synonyms, **spaced, **named}
+        self._names: dict[Words, str | None] = {**cards, **synonyms, **spaced, **named}
+        self._phrases = {**talk, **self._names}
+        sets = [move for move in legal if move != "pass"]
+        plays_sets = all(move == move.upper() and _CARD_SET.fullmatch(move.lower()) for move in sets)
+        self._card_sets = {"".join(sorted(move.lower())): move for move in sets if plays_sets}
         has_suits = any(word in "♠♥♦♣" for phrase in self._phrases for word in phrase)
         self._ignored = "" if has_suits else "♠♥♦♣"
 
     def whole(self, text: str) -> str | None:
-        """The move, if the text is nothing but its name."""
+        """The move, if the text is nothing but its name, or that of a bet with its size."""
         text = text.strip()
         if len(text) > LONGEST_ANSWER:
             return None
-        return self._exact(text) or self._phrases.get(self._words(text.rstrip(".!")) or ("",))
+        bare = text.rstrip(".!")
+        words = self._words(bare)
+        if move := self._exact(text) or self._phrases.get(words or ("",)):
+            return move
+        cards, rest = _leading_cards(words)
+        if cards and not rest:
+            return self._card_sets.get(cards)
+        bet = self._phrases.get(self._words(_SIZE.sub("", bare)))
+        return bet if bet in _TABLE_TALK else None
 
     def leading(self, text: str) -> str | None:
         """The move that the text starts with, unless it goes on to hedge or to name another."""
@@ -89,19 +131,70 @@ class Moves:
         return tuple(word for word in _words(text) if word not in self._ignored)
 
     def _first(self, words: Words) -> str | None:
-        while not (found := _longest_start(words, self._phrases)):
+        while not (found := self._split(words)):
             if not (filler := _longest_start(words, _FILLERS)):
                 return None
             words = words[len(filler) :]
-        move, rest = self._phrases[found], words[len(found) :]
-        if rest and rest[0] in _HEDGES:
+        move, rest = found
+        if (rest and rest[0] in _HEDGES) or self._is_mixed(move, rest):
             return None
         join = _longest_start(rest, _JOINS)
-        other = _longest_start(rest[len(join) :], [*self._phrases, *_ALWAYS_MOVES])
+        # With no join, table talk is the move's object, as in "call 3-bet".
+        other = _longest_start(rest[len(join) :], [*(self._phrases if join else self._names), *_ALWAYS_MOVES])
         # "Take a card, or hit" names one move twice; "hit, or stand" names two.
         if (other or "or" in join) and self._phrases.get(other) != move:
             return None
         return move
+
+    def _split(self, words: Words) -> tuple[str | None, Words] | None:
+        """The move that the words start with, and the words after it. Cards that make no move give None."""
+        cards, rest = _leading_cards(words)
+        if cards and self._card_sets:
+            return self._card_sets.get(cards), rest
+        found = _longest_start(words, self._phrases)
+        return (self._phrases[found], words[len(found) :]) if found else None
+
+    def _is_mixed(self, move: str | None, rest: Words) -> bool:
+        """Whether the words after a move make it a mixed strategy, as in "fold 10%, call 90%"."""
+        between = tuple(takewhile(_may_be_in_a_chance, rest))
+        other = _longest_start(rest[len(between) :], [*self._phrases, *_ALWAYS_MOVES])
+        if not other or self._phrases.get(other) == move or not any(map(_is_a_number, between)):
+            return False
+        after = takewhile(_may_be_in_a_chance, rest[len(between) + len(other) :])
+        return sum(map(_is_a_number, [*between, *after])) > 1 or not _ALTERNATIVES.isdisjoint(between)
+
+
+def _is_a_number(word: str) -> bool:
+    return word.replace(".", "").isdecimal()
+
+
+def _may_be_in_a_chance(word: str) -> bool:
+    return word in _AROUND_A_CHANCE or _is_a_number(word)
+
+
+def _leading_cards(words: Words) -> tuple[str, Words]:
+    """The sorted ranks of the list of cards that the words start with, and the words after it.
+
+    >>> _leading_cards(("10", ",", "10", "with", "4", ",", "a", "safe", "lead"))
+    ('4tt', (',', 'a', 'safe', 'lead'))
+    """
+    cards, end = "", 0
+    for place, word in enumerate(words):
+        if cards and word in _BETWEEN_CARDS:
+            continue
+        following = words[place + 1] if place + 1 < len(words) else ""
+        is_an_article = word == "a" and following.isalpha() and following not in _BETWEEN_CARDS
+        if not _ranks(word) or (is_an_article and not _ranks(following)):
+            break
+        cards, end = cards + _ranks(word), place + 1
+    return "".join(sorted(cards)), words[end:]
+
+
+def _ranks(word: str) -> str:
+    """The cards that a word spells, if any. Letters alone must be in order, or "at" would be two cards."""
+    ranks = word.replace("10", "t")
+    in_any_order = not ranks.isalpha() and re.fullmatch("[2-9tjqkabr]+", ranks)
+    return ranks if in_any_order or _CARD_SET.fullmatch(ranks) else ""
 
 
 @lru_cache(maxsize=256)
