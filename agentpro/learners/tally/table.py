@@ -1,6 +1,5 @@
 """The tally itself: its situations as data, as rules that can be played, and as text for a model."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from statistics import fmean
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 from agentpro.agents.prompts import Prompts
 from agentpro.core import stats, triggers
@@ -23,6 +23,7 @@ from agentpro.learners.tally.values import Sample
 MOST_SITUATIONS = 36
 
 _FEWEST_TRIES = 5
+_STRICTER_FOR_A_SPLIT = 6
 _SOURCES = 3
 _MOST_HABITS = 8
 # A line of a poker hand's ending: the seat, and its made hand or else its card, less the suit.
@@ -114,23 +115,24 @@ def _situation(group: Group, certain_payoffs: CertainPayoffs) -> Situation:
     best, second = ranked[:2]
     leads = [sample.values[best] - sample.values[second] for sample in samples]
     hands = [sample.hand for sample in samples]
-    was_tried = all(value.certain or value.count >= _FEWEST_TRIES for value in values[:2])
+    fewest_tries = min((value.count for value in values[:2] if not value.certain), default=len(samples))
     return Situation(
         trigger=triggers.write(group.trigger),
         values=values,
         lead=stats.estimate(leads, hands),
-        clear=was_tried and _is_beyond_noise(leads, hands, group.depth),
+        clear=_is_beyond_noise(leads, hands, fewest_tries, group.depth),
         decisions=len(samples),
         sources=tuple(dict.fromkeys(sample.hand for sample in samples if best in sample.tried))[:_SOURCES],
     )
 
 
-def _is_beyond_noise(leads: Sequence[float], hands: Sequence[str], depth: int) -> bool:
-    """A two-sided test at 5%. It is stricter below a split, which was picked for the gap that it shows."""
+def _is_beyond_noise(leads: Sequence[float], hands: Sequence[str], tries: int, depth: int) -> bool:
+    """A two-sided t test at 5%. It is stricter below a split, which was picked for the gap that it shows."""
     mean, deviations = stats.spread(leads, np.array(hands))
-    if len(deviations) < 2:
+    if min(tries, len(deviations)) < _FEWEST_TRIES:
         return False
-    return mean > math.sqrt(4 + 3 * min(depth, 2)) * stats.standard_error(deviations) + 1e-9
+    tail = 0.025 / _STRICTER_FOR_A_SPLIT ** min(depth, 2)
+    return mean > float(stdtrit(tries - 1, 1 - tail)) * stats.standard_error(deviations) + 1e-9
 
 
 def _rule(situation: Situation, among: tuple[str, ...], prompts: Prompts) -> Lesson:
