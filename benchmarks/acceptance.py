@@ -60,10 +60,9 @@ def acceptances(
             dev_deals=settings.dev_deals_at(1),
             any_gain=settings.accept == "any",
             redeal=settings.gate == "redeal",
-            evidence=False,
         )
         for trial in range(trials):
-            gate = gates.for_parent(f"parent-{trial}", parent, await lab.train(parent, trial), trial)
+            gate = gates.for_parent(f"parent-{trial}", parent, await lab.train(parent, trial))
             judgement = await gate.judge(f"candidate-{trial}", policy.changed(instructions=CANDIDATE))
             verdicts.append(judgement.verdict == "accepted")
         yield policy
@@ -92,6 +91,6 @@ def share(verdicts: list[bool]) -> str:
 
 if __name__ == "__main__":
     print("| Gate | Better candidate accepted | Equal candidate accepted |\n| --- | --- | --- |")
-    for options in {}, {"gate": "paired"}, {"accept": "any"}:
+    for options in {}, {"gate": "redeal"}, {"accept": "any"}:
         rates = share(true_acceptances(options, 100)), share(false_acceptances(options, 400))
         print(f"| {options or 'default'} | {' | '.join(rates)} |", flush=True)

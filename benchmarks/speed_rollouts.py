@@ -12,7 +12,7 @@ from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.games.bots import RandomBot
 from agentpro.games.rlcard import state
-from agentpro.learners.simulator import Simulator
+from agentpro.learners.simulator import Simulator, SimulatorHost
 
 KUHN = f"{Path(__file__).parent.parent / 'games' / 'kuhn_poker.py'}:KuhnPoker"
 HANDS = 60
@@ -25,7 +25,7 @@ def rate(*, vetted: bool) -> float:
     game.vetted = vetted
     table = Table(game, RandomBot(), (RandomBot(),), split="train")
     hands = [wait(table.play(number)) for number in range(HANDS)]
-    simulator = Simulator(table, RandomBot(), [], REDEALS, host=None)
+    simulator = Simulator(table, RandomBot(), [], REDEALS, SimulatorHost())
     values = []
     took = seconds(lambda: values.extend(value for hand in hands for value in simulator.measure(hand)))
     return len(values) / took

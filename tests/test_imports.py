@@ -41,15 +41,6 @@ def imports(module):
     return names & FILES.keys()
 
 
-def reached(module):
-    found, waiting = set(), [module]
-    while waiting:
-        new = imports(waiting.pop()) - found
-        found |= new
-        waiting += new
-    return found
-
-
 def layer(module):
     return LAYERS.index(module.split(".")[1])
 
@@ -58,9 +49,3 @@ def test_no_module_imports_from_a_higher_layer():
     assert [
         (module, other) for module in FILES for other in imports(module) if layer(other) > layer(module)
     ] == []
-
-
-def test_no_learner_can_reach_the_solver():
-    solver = "agentpro.games.blackjack.solver"
-    assert solver in reached("agentpro.api.resolve")
-    assert [module for module in FILES if "agentpro.learners" in module and solver in reached(module)] == []

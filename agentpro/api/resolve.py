@@ -36,7 +36,7 @@ from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import PlaybookBot, RandomBot
 from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
-from agentpro.learners import AgentPro, TallyAlone
+from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
@@ -162,9 +162,12 @@ def _game(spec: RunSpec) -> Game:
 
 def _agent(spec: RunSpec, learner: Learner | None, players: Players) -> Player:
     """The agent under study. A learner has a style of its own, which the user may override."""
-    if isinstance(learner, TallyAlone):  # It has no model, whatever the rest of its table plays as.
-        return Player(_by_rules(players.policy), agent_for=_by_rules)
     named = spec.play.agent or getattr(learner, "style", "vanilla")
+    # The tally has no model, whatever the rest of its table plays as.
+    if isinstance(learner, TallyAlone) or (
+        isinstance(learner, Grounded) and normalize_name(named) == "playbook"
+    ):
+        return Player(_by_rules(players.policy), agent_for=_by_rules)
     leaves_out_beliefs = isinstance(learner, AgentPro) and "beliefs" in learner.without
     if learner and (leaves_out_beliefs or spec.agent.given.get("belief") is False):
         named = "vanilla" if normalize_name(named) == "belief" else named

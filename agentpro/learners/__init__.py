@@ -9,7 +9,7 @@ from agentpro.learners.grounded import Grounded
 from agentpro.learners.learner import Method
 from agentpro.learners.reflexion import Reflexion
 
-__all__ = ["METHODS", "AgentPro", "TallyAlone"]
+__all__ = ["METHODS", "AgentPro", "Grounded", "TallyAlone"]
 
 METHODS: dict[str, type[Method]] = {
     method.name: method

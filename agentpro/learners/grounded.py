@@ -25,6 +25,8 @@ from agentpro.playbooks.wording import read_playbook, rule_grammar, rule_text
 if TYPE_CHECKING:
     from agentpro.learners.tally.table import Tally
 
+_OPENING_TRIALS_IN_A_ROUND = 8
+
 
 @dataclass
 class Draft:
@@ -75,7 +77,9 @@ class Grounded(Method):
         if first:
             lab.set_control("first_playbook", first[0].lessons)
             yield policy.changed(lessons=(given or first)[0].lessons)
-        written = [*given, *first]
+        # A short trial, so that the first revision too can read how its rules fared.
+        opening = self._hands_in_round(lab, 0, proposals) // _OPENING_TRIALS_IN_A_ROUND
+        written = (await _compare(lab, policy, [*given, *first], opening, 0))[:1]
 
         for number in lab.steps(self.rounds) if proposals else range(self.rounds):
             hands = self._hands_in_round(lab, number, proposals)
@@ -88,7 +92,7 @@ class Grounded(Method):
             written += await self._write(lab, occasions, tally, latest)
 
             mined = [] if self.lessons == "model" else [Draft("tally", tally.rules)]
-            ranked = await _compare(lab, policy, [*mined, *written], hands // 2, number)
+            ranked = await _compare(lab, policy, [*mined, *written], hands // 2, number + 1)
             lab.log("playbooks", round=number + 1, tally=str(tally), drafts=ranked)
             written = [replace(draft) for draft in ranked if draft.author != "tally"][:1]
             if ranked:
@@ -151,7 +155,7 @@ async def _compare(lab: Lab, policy: Policy, drafts: Sequence[Draft], hands: int
     if not size:
         return drafts
     for place, draft in enumerate(drafts):
-        draft.phase = f"dev-round-{number + 1}-playbook-{place + 1}"
+        draft.phase = f"dev-round-{number}-playbook-{place + 1}"
         playbook = policy.changed(lessons=draft.lessons)
         played = await lab.play(
             playbook, range(first, first + size), split="dev", phase=draft.phase, model=False

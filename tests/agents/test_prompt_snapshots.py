@@ -14,7 +14,12 @@ from agentpro import ScriptedModel, learn
 FOLDER = Path(__file__).parent / "prompts"
 SEARCH = {"method": "agent-pro", "candidates": 1, "rewrites": 1, "depth": 1, "dev_deals": 1, "accept": "any"}
 CASES = {
-    "agent-pro-hidden-rules": ("blackjack-27-20-hidden", {**SEARCH, "train_deals": 200}),
+    "agent-pro-hidden-rules": ("blackjack-27-20-hidden", {**SEARCH, "reflect_on": "tally"}),
+    "grounded-leduc": (
+        "leduc-holdem",
+        {"method": "grounded", "reflect_on": "tally", "rounds": 1, "train_deals": 60},
+    ),
+    "ace-blackjack": ("blackjack", {"method": "ace", "train_deals": 2}),
     "agent-pro-paper-holdem": ("limit-holdem", {**SEARCH, "train_deals": 4, "reflect_on": "loss"}),
     "placebo-house-rules": ("blackjack-27-20", {"method": "placebo", "agent": "vanilla"}),
     "reflexion-leduc": ("leduc-holdem", {"method": "reflexion", "train_deals": 4, "trials": 2}),

@@ -20,9 +20,6 @@ def search(reflect, **options):
         "hands": 200,
         "report": False,
         "prompts": "brief",
-        "gate": "paired",
-        "reflect_on": "loss",
-        "train_deals": 32,
     } | options
     return learn("blackjack", method="agent-pro", model=player, reflector=reflector, **options), reflector
 
@@ -104,15 +101,15 @@ def test_a_reflection_that_lacks_a_part_is_asked_for_it():
     assert run.summary["learning"]["unusable_reflections"] == 0
 
 
-@pytest.mark.parametrize(("game", "says"), [("blackjack", True), ("uno", False)])
-def test_a_run_says_when_its_gate_used_the_simulator(game, says):
-    small = {"train_deals": 1, "candidates": 1, "rewrites": 1, "depth": 1, "dev_deals": 30, "hands": 1}
-    run = learn(game, method="agent-pro", model=ScriptedModel(fill), learn_calls=5, before=False, **small)
-    assert ("re-deals" in run.summary["learning"].get("simulator", "")) == says
+@pytest.mark.parametrize(("gate", "says"), [("redeal", True), ("paired", False)])
+def test_a_run_says_when_its_gate_used_the_simulator(gate, says):
+    run, _ = search(lambda request: fill(request, Strategy="stand from 16"), gate=gate, dev_deals=30, depth=1)
+    learning = run.summary["learning"]
+    assert ("re-deals" in learning.get("simulator", ""), learning["rollouts"] > 0) == (says, says)
 
 
-def test_the_default_gate_takes_a_small_true_gain():
-    assert sum(true_acceptances({}, 4)) >= 3
+def test_the_re_dealing_gate_takes_a_small_true_gain():
+    assert sum(true_acceptances({"gate": "redeal"}, 4)) >= 3
 
 
 @pytest.mark.parametrize("trials", [20, pytest.param(100, marks=pytest.mark.slow)])
@@ -135,12 +132,9 @@ def test_a_spent_budget_keeps_the_best_so_far_and_a_larger_one_goes_on():
     assert part.summary["model_calls"] + rest.summary["model_calls"] == whole.summary["model_calls"]
 
 
-@pytest.mark.parametrize(
-    ("option", "sign"), [("reveal", "With every card shown"), ("evidence", "Average payoff")]
-)
-def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
+def test_the_reflector_sees_more_than_the_seat_only_on_request():
     for wanted in False, True:
-        options = {option: wanted, "candidates": 1, "dev_deals": 1, "accept": "any", "depth": 1, "hands": 1}
+        options = {"reveal": wanted, "candidates": 1, "dev_deals": 1, "accept": "any", "depth": 1, "hands": 1}
         learn(
             "limit-holdem",
             method="agent-pro",
@@ -148,7 +142,7 @@ def test_the_reflector_sees_more_than_the_seat_only_on_request(option, sign):
             train_deals=6,
             **options,
         )
-        assert any(sign in prompt for prompt in prompts(model, "reflect")) == wanted
+        assert any("With every card shown" in prompt for prompt in prompts(model, "reflect")) == wanted
 
 
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])

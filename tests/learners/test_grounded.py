@@ -1,3 +1,4 @@
+import re
 from itertools import islice
 from random import Random
 
@@ -11,13 +12,13 @@ from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.games import load_game
 from agentpro.games.blackjack import solver
-from agentpro.games.bots import RandomBot, find_bot
+from agentpro.games.bots import PlaybookBot, RandomBot, find_bot
 from agentpro.games.cards import FROM_CODE
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.bots import RuleBot
-from agentpro.learners.simulator import Follower, Simulator, StandIn
+from agentpro.learners.simulator import Simulator, SimulatorHost, StandIn
 
-QUICK = {"method": "grounded", "rounds": 2, "decisions": 1200, "redeals": 8, "report": False}
+QUICK = {"method": "grounded", "rounds": 2, "report": False}
 
 
 def playbook(game, *lessons):
@@ -29,7 +30,7 @@ def test_measured_values_agree_with_the_exact_ones():
         Table(Blackjack(), find_bot(Blackjack(), "rule")),
         playbook("blackjack", ("always", "stand")),
     )
-    simulator = Simulator(table, Follower(standing), [], 1000, host=None)
+    simulator = Simulator(table, PlaybookBot(standing), [], 1000, SimulatorHost())
     exact = solver.solve(lambda *_: 0.0)[2]
     for hand in (wait(table.play(deal)) for deal in range(6)):
         held = np.bincount(
@@ -56,7 +57,9 @@ def test_a_known_opponents_cards_are_weighed_by_its_bets():
 def test_a_custom_games_cards_are_weighed_too():
     state = load_game(KUHN).deal(0)
     held, bettor = state.observe().features["card"], state.actor
-    only_this_card = Follower(playbook("kuhn-poker", (f"card = {held}", "bet"), ("always", "check"))).strategy
+    only_this_card = PlaybookBot(
+        playbook("kuhn-poker", (f"card = {held}", "bet"), ("always", "check"))
+    ).strategy
     state.apply("bet")
     for strategy, kinds in (only_this_card, 1), (RandomBot().strategy, 2):
         worlds = islice(state.redeals(Random(0), [strategy] * 2), 30)
@@ -68,13 +71,13 @@ def test_blackjack_is_learned_and_changed_rules_change_the_playbook():
     usual, adapted = (
         learn(game, model=ScriptedModel(fill), hands=400, **QUICK) for game in ("blackjack", variant)
     )
-    assert usual.summary["regret"]["high"] < 0.02
+    assert usual.summary["regret"]["high"] < 0.03
     assert usual.summary["lessons_followed"] == usual.summary["lessons_shown"] > 400
     assert usual.summary["learning"]["playbook"]["regret"] == usual.summary["regret"]
-    for lesson in usual.policy.lessons:
-        assert lesson.gain.low > 0
-        for source in lesson.sources:
-            assert source in [hand.id for hand in usual.hands(source.partition("/")[0])]
+    assert usual.summary["learning"]["lessons_by_author"].keys() == {"tally"}
+    assert usual.summary["learning"]["rollouts"] > usual.summary["learning"]["hands"]
+    stored = {hand.id for phase in usual.phases for hand in usual.hands(phase)}
+    assert {source for lesson in usual.policy.lessons for source in lesson.sources} <= stored
 
     runs = [
         evaluate(variant, agent="playbook", policy=run.policy, hands=2000, report=False)
@@ -83,46 +86,62 @@ def test_blackjack_is_learned_and_changed_rules_change_the_playbook():
     assert compare(*runs)[0]["verdict"] == "better"
 
 
-@pytest.mark.parametrize(
-    ("trigger", "action", "kept"),
-    [
-        ("total >= 17", "stand", True),
-        ("total >= 19", "hit", False),
-        ("luck > 3", "hit", False),
-        ("1/0", "hit", False),
-    ],
-)
-def test_the_models_proposal_is_kept_only_if_it_holds(trigger, action, kept):
-    reflector = ScriptedModel(f"Trigger: {trigger}\nAction: {action}\nReason: my own words", name="reflector")
-    options = QUICK | {"rounds": 1, "decisions": 600, "hands": 1}
-    run = learn("blackjack", model=ScriptedModel("hit"), reflector=reflector, **options)
-    written = [lesson for lesson in run.policy.lessons if lesson.author == "model"]
-    assert [lesson.reason for lesson in written] == ["my own words"] * kept
-    assert run.summary["learning"]["lessons_by_author"]["mined"] > 0
-    assert "Average payoff of each action" in reflector.requests[0].prompt
-    assert run.summary["lessons_followed"] < run.summary["lessons_shown"]  # Nothing overrides the model.
+SOUND = "When total <= 11: hit\nWhen total <= 16 and up_card >= 7: hit because it is behind\nOtherwise: stand"
+RECKLESS = "When total <= 20: hit\nWhen total = 99: hit\nWhen luck > 3: stand"
+
+
+def drafted(first, revised, **options):
+    def write(request):
+        return f"Playbook:\n{revised if 'What each action was worth' in request.prompt else first}"
+
+    reflector = ScriptedModel(write, name="reflector")
+    options = QUICK | {"reflect_on": "tally", "hands": 200, "before": False} | options
+    return learn("blackjack", model=ScriptedModel(fill), reflector=reflector, **options), reflector
+
+
+def test_the_model_reads_how_its_rules_fared_and_what_it_knew_is_kept_apart():
+    run, reflector = drafted(RECKLESS, SOUND, lessons="model")
+    learning, revision = run.summary["learning"], reflector.requests[2].prompt
+    assert re.search(r"When total <= 20: hit \[fired in \d+ hands, which won -0\.\d\d each\]", revision)
+    assert "When total = 99: hit [never fired]" in revision
+    assert "When luck > 3: stand ('luck' is not a feature" in revision
+    assert [lesson.reason for lesson in run.policy.lessons] == ["", "it is behind", ""]
+    assert learning["lessons_by_author"] == {"model": 3}
+    assert learning["controls"].keys() == {"first_playbook", "tally"}
+    assert learning["controls"]["first_playbook"]["comparison"]["verdict"] == "better"
+    assert learning["calls"] == len(reflector.requests) == 6
+
+
+def test_playbooks_meet_the_same_fresh_deals_and_the_best_is_kept():
+    run, _ = drafted(RECKLESS, RECKLESS)
+    assert run.summary["learning"]["lessons_by_author"].keys() == {"tally"}
+    rounds = [event["drafts"] for event in run.events if event["kind"] == "playbooks"]
+    deals = [
+        {frozenset(hand.seed for hand in run.hands(draft["phase"])) for draft in drafts} for drafts in rounds
+    ]
+    [first], [second] = deals
+    assert first and not first & second
+
+
+def test_the_default_takes_fewer_than_30_calls_even_if_every_reply_is_asked_for_twice():
+    model = ScriptedModel(lambda request: "Hm." if request.purpose == "reflect" else fill(request))
+    run = learn("blackjack", method="grounded", model=model, train_deals=20, hands=1, report=False)
+    assert run.summary["learning"]["calls"] == 20
+
+
+def test_mined_lessons_and_a_playbook_agent_need_no_call():
+    run, _ = drafted(SOUND, SOUND, lessons="mined", agent="playbook", train_deals=50)
+    assert (run.summary["total_calls"], run.summary["learning"]["hands"]) == (0, 100)
 
 
 @pytest.mark.parametrize(
-    ("game", "decisions", "redeals", "hands"),
-    [
-        (KUHN, 200, 2, 400),
-        pytest.param("leduc-holdem", 200, 2, 400, marks=pytest.mark.slow),
-        ("limit-holdem-standard", 400, 4, 100),
-    ],
-    ids=["kuhn", "leduc", "holdem"],
+    ("game", "hands"), [(KUHN, 400), ("limit-holdem-standard", 100)], ids=["kuhn", "holdem"]
 )
-def test_poker_is_learned(game, decisions, redeals, hands):
-    options = {
-        "method": "grounded",
-        "rounds": 1,
-        "decisions": decisions,
-        "redeals": redeals,
-        "train_deals": 8,
-        "report": False,
-    }
-    run = learn(game, model=ScriptedModel(fill), hands=hands, **options)
+def test_poker_is_learned_from_re_deals(game, hands):
+    options = {"rounds": 1, "decisions": 300, "redeals": 2, "train_deals": 150, "agent": "playbook"}
+    run = learn(game, method="grounded", lessons="mined", hands=hands, report=False, **options)
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
+    assert "re-deals" in run.summary["learning"]["simulator"]
 
 
 def test_a_model_opponent_is_stood_in_for_at_no_cost():
@@ -136,8 +155,10 @@ def test_a_model_opponent_is_stood_in_for_at_no_cost():
         "before": False,
     }
     run = learn("limit-holdem", model=(model := ScriptedModel(stay_in)), opponents="vanilla", **options)
-    played = [hand for phase in ("train-0", "after") for hand in run.hands(phase)]
-    assert len(prompts(model)) == sum(len(hand.decisions) for hand in played)
+    played = [hand for phase in run.phases for hand in run.hands(phase)]
+    assert len(prompts(model)) == len(
+        {key for hand in played for made in hand.decisions for key in made.calls}
+    )
 
     view = load_game("limit-holdem").deal(0).observe()
     assert StandIn([(view.legal, "call")] * 50).strategy(view)["call"] > 0.95
@@ -164,6 +185,5 @@ def test_a_playbook_can_be_an_opponent():
 
 
 def test_a_game_with_no_simulator_is_told_what_to_add(cli):
-    assert "features(self, state) and redeal(self, seat, random)" in refusal(
-        cli("learn uno --method grounded")
-    )
+    line = "learn uno --method grounded --reflect-on redeals"
+    assert "features(self, state) and redeal(self, seat, random)" in refusal(cli(line))

@@ -29,19 +29,40 @@ def test_history_shows_the_latest_hands_that_fit_and_never_reflects():
     assert not reflector.requests
 
 
-def test_ace_counts_marks_and_edits_its_playbook_one_point_at_a_time():
-    additions = iter(["hit below 12", "hit below 22", "None.", "hit below 22"])
+def test_ace_marks_only_the_points_that_were_used_and_retries_a_lost_deal():
+    additions = iter(["hit below 12\nhit below 22"])
 
     def reflect(request):
         if request.form[0].label != "Add":
-            return fill(request, Helpful="point 2", Harmful="1, 7")
-        return fill(request, Add=next(additions), Remove="1" if "harmful 8" in request.prompt else "none")
+            return fill(request, Helpful="points 1 and 2", Harmful="7")
+        return fill(request, Add=next(additions, "none"))
 
     run, _, reflector = run_of("ace", reflect, train_deals=16)
-    [point] = run.policy.points
-    assert (point.number, point.text, point.helpful, point.harmful) == (2, "hit below 22", 8, 0)
-    assert any("Points used: 1" in prompt for prompt in prompts(reflector, "reflect"))
+    reviews = [request.prompt for request in reflector.requests if request.form[0].label == "Helpful"]
+    used, unused = run.policy.points
+    assert (used.helpful, used.harmful, unused.helpful) == (len(reviews), 0, 0)
+    assert all("Point 1 (" in prompt and "Point 2 (" not in prompt for prompt in reviews)
+    assert sum(request.form[0].label == "Add" for request in reflector.requests) == 16
+    lost = {hand.deal for hand in run.hands("playbook-training") if hand.result == "lost"}
+    assert {hand.deal for hand in run.hands("playbook-retry-1")} == lost
+    assert max(run.phases, key=lambda phase: ("retry" in phase, phase)) == "playbook-retry-3"
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
+
+
+def test_ace_tests_the_playbook_that_did_best_on_validation():
+    additions = iter(["hit below 22", *["none"] * 15, "hit below 5"])
+    run, *_ = run_of(
+        "ace", lambda request: fill(request, Add=request.form[0].label == "Add" and next(additions, "none"))
+    )
+    assert "dev-after-32" in run.phases
+    assert [point.text for point in run.policy.points] == ["hit below 22"]
+
+
+def test_erl_shows_the_ranker_and_the_player_where_each_heuristic_came_from():
+    _, player, _ = run_of("erl", train_deals=6, k=2, hands=1, before=False)
+    for purpose in "rank", "act":
+        prompt = prompts(player, purpose)[-1]
+        assert re.search(r"From a hand that you (lost|did not lose), which began: .*Your total", prompt)
 
 
 def test_gepa_keeps_the_best_child_and_resumes_after_a_spent_budget():
