@@ -5,6 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from random import Random
 
+from agentpro.storage.store import reading
+
 ROOT = Path(__file__).parent.parent
 KUHN = f"{ROOT / 'games' / 'kuhn_poker.py'}:KuhnPoker"
 SMALL_MODEL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -62,3 +64,9 @@ def refusal(result):
     assert "Traceback" not in errors
     assert errors.splitlines()[-1].startswith("agentpro: "), errors
     return errors.splitlines()[-1]
+
+
+def phases(run):
+    """The number of stored hands in each phase."""
+    with reading(run.folder) as store:
+        return store.phases()

@@ -21,6 +21,7 @@ _RULE_START = re.compile(r"\n|(?<=[.;]) +(?=(?:when|if|always|otherwise)\b)", re
 _LEAD_IN = re.compile(r"^[\s#>•–-]*(?:(?:playbook|strategy|rule ?\d*) ?[:.]|\d+[.)])?[\s-]*", re.IGNORECASE)
 _OPENER = re.compile(r"(?:when|if) ", re.IGNORECASE)
 _ARROW = re.compile(r" ?(?::|-+>|=>|→|,? then\b|, do\b|,(?! and\b)) ?(?:(?:then|do) )?", re.IGNORECASE)
+_COLON_FOR_EQUALS = re.compile(r"(?:^|(?<= and )|(?<=, ))(\w+): (?:= ?)?(?=[\w-])")
 _CATCH_ALL = ("otherwise", "else", "default")
 
 
@@ -35,8 +36,20 @@ def rule_grammar(
     features: Vocabulary, meanings: Mapping[str, str], actions: Sequence[str], prompts: Prompts
 ) -> str:
     """What a model must know to write rules that can be played."""
-    lines = [f"{name}: {meanings.get(name) or _values_in_words(values)}" for name, values in features.items()]
-    return prompts.text("playbook.grammar", features="\n".join(lines), actions=", ".join(actions))
+    lines = [
+        prompts.text("playbook.feature", name=name, values=meanings.get(name) or _values_in_words(values))
+        for name, values in features.items()
+    ]
+    example = triggers.write(
+        _example(name, features[name]) for name in dict.fromkeys([min(features), max(features)])
+    )
+    return prompts.text(
+        "playbook.grammar", features="\n".join(lines), actions=", ".join(actions), example=example
+    )
+
+
+def _example(name: str, values: Sequence[Feature]) -> triggers.Condition:
+    return triggers.Condition(name, "=" if isinstance(values[0], bool | str) else ">=", values[0])
 
 
 def _values_in_words(values: Sequence[Feature]) -> str:
@@ -75,6 +88,10 @@ def read_playbook(text: str, features: Vocabulary, actions: Sequence[str]) -> Re
 
 
 def _read_rule(line: str, features: Vocabulary, actions: Sequence[str]) -> Lesson:
+    # As in "card: king", which a small model writes for "card = king".
+    line = _COLON_FOR_EQUALS.sub(
+        lambda found: f"{found[1]} = " if found[1].lower() in features else found[0], line
+    )
     for arrow in _ARROW.finditer(line):
         conditions, rest = line[: arrow.start()], line[arrow.end() :]
         verdict, _, reason = re.sub(

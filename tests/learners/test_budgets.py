@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 import pytest
-from helpers import fill, refusal, total
+from helpers import fill, phases, refusal, total
 
 from agentpro import ScriptedModel, learn, run_experiment
 
@@ -23,7 +23,7 @@ def test_a_budget_of_hands_is_used_and_never_passed(method):
     assert 270 <= learning["hands"] <= 300
     assert learning["hands"] == sum(
         count
-        for phase, count in run.phases.items()
+        for phase, count in phases(run).items()
         if phase != "after" and "control" not in phase and phase != "playbook"
     )
 
@@ -65,7 +65,7 @@ def calls_by_step(**options):
     search = {"candidates": 2, "depth": 1, "rewrites": 1, "dev_deals": 30, "train_deals": 12}
     run = learn("blackjack", method="agent-pro", model=model, **search, **options, **QUICK)
     steps = Counter(request.form[0].label for request in model.requests if request.purpose == "reflect")
-    for phase in run.phases.keys() - {"after"}:
+    for phase in phases(run).keys() - {"after"}:
         steps[re.match("[a-z]+", phase)[0]] += sum(
             len(made.calls) for one in run.hands(phase) for made in one.decisions
         )

@@ -4,7 +4,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from helpers import KUHN, fill, prompts, refusal, stay_in, total
+from helpers import KUHN, fill, phases, prompts, refusal, stay_in, total
 
 from agentpro import Blackjack, Policy, ScriptedModel, compare, evaluate, learn
 from agentpro.core.policy import Lesson
@@ -76,7 +76,7 @@ def test_blackjack_is_learned_and_changed_rules_change_the_playbook():
     assert usual.summary["learning"]["playbook"]["regret"] == usual.summary["regret"]
     assert usual.summary["learning"]["lessons_by_author"].keys() == {"tally"}
     assert usual.summary["learning"]["rollouts"] > usual.summary["learning"]["hands"]
-    stored = {hand.id for phase in usual.phases for hand in usual.hands(phase)}
+    stored = {hand.id for phase in phases(usual) for hand in usual.hands(phase)}
     assert {source for lesson in usual.policy.lessons for source in lesson.sources} <= stored
 
     runs = [
@@ -155,7 +155,7 @@ def test_a_model_opponent_is_stood_in_for_at_no_cost():
         "before": False,
     }
     run = learn("limit-holdem", model=(model := ScriptedModel(stay_in)), opponents="vanilla", **options)
-    played = [hand for phase in run.phases for hand in run.hands(phase)]
+    played = [hand for phase in phases(run) for hand in run.hands(phase)]
     assert len(prompts(model)) == len(
         {key for hand in played for made in hand.decisions for key in made.calls}
     )

@@ -1,7 +1,7 @@
 import re
 import threading
 
-from helpers import fill, prompts, total
+from helpers import fill, phases, prompts, total
 
 from agentpro import ScriptedModel, learn
 
@@ -45,7 +45,7 @@ def test_ace_marks_only_the_points_that_were_used_and_retries_a_lost_deal():
     assert sum(request.form[0].label == "Add" for request in reflector.requests) == 16
     lost = {hand.deal for hand in run.hands("playbook-training") if hand.result == "lost"}
     assert {hand.deal for hand in run.hands("playbook-retry-1")} == lost
-    assert max(run.phases, key=lambda phase: ("retry" in phase, phase)) == "playbook-retry-3"
+    assert max(phases(run), key=lambda phase: ("retry" in phase, phase)) == "playbook-retry-3"
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
 
 
@@ -54,7 +54,7 @@ def test_ace_tests_the_playbook_that_did_best_on_validation():
     run, *_ = run_of(
         "ace", lambda request: fill(request, Add=request.form[0].label == "Add" and next(additions, "none"))
     )
-    assert "dev-after-32" in run.phases
+    assert "dev-after-32" in phases(run)
     assert [point.text for point in run.policy.points] == ["hit below 22"]
 
 

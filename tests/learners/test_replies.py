@@ -168,6 +168,7 @@ def test_the_policy_that_is_being_revised_is_never_cut(method, part):
             "to_call <= 0: check",
         ),
         ("Playbook: Otherwise: call", "always: call"),
+        ("When card: king and to_call: 2: call because it is best.", "card = king and to_call = 2: call"),
         ("card != jack: call", "card != jack: call"),
     ],
 )

@@ -105,7 +105,7 @@ class LeducReader(PokerReader):
     words = MappingProxyType({"card": tuple(_RANKS.values()), "board": (*_RANKS.values(), "none")})
     meanings = MappingProxyType(
         {
-            "board": "the public card: jack, queen, king, or none in the first round",
+            "board": "jack, queen or king, or none in the first round",
             "pair": "yes or no, whether your card pairs the board",
             "to_call": "the chips that a call costs",
             "pot": "the chips in the pot",
