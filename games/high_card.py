@@ -68,6 +68,10 @@ class HighCard(Game):
     def deal(self, seed: int) -> Deal:
         return Deal(Random(seed).sample(range(1, 11), 2))
 
+    def deal_with(self, dice: Any) -> Deal:
+        """Optional: the same deals from NumPy's `choice`, so that they can be listed and the game solved."""
+        return Deal(dice.choice(range(1, 11), 2, replace=False).tolist())
+
     def bots(self) -> Mapping[str, Any]:
         return {"cautious": Cautious}
 

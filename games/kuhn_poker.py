@@ -89,12 +89,16 @@ class KuhnPoker(Env):
         shown = (0, 1) if seat is None or self.game.history[-1] != "fold" else (seat,)
         return " ".join(f"P{other} held the {self.game.cards[other]}." for other in shown)
 
-    # The next two methods are all that grounded reflection needs.
+    # A tally needs `features`. The two methods after it let a learner do with fewer hands.
 
     def features(self, state: State) -> dict[str, Any]:
         """Named facts that the acting seat knows, for lessons to test."""
         seen = state["raw_obs"]
         return {"card": seen["your_card"], "facing_bet": seen["pot"] > 2, "first_move": not self.game.history}
+
+    def certain_payoffs(self, features: dict[str, Any]) -> dict[str, float]:
+        """The payoff of each action that leaves nothing to chance, so that no hand is spent on trying it."""
+        return {"fold": -1} if features["facing_bet"] else {}
 
     def redeal(self, seat: int, random: Random) -> None:
         """Deal again, in place, the cards that `seat` cannot see."""

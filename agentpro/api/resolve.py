@@ -36,6 +36,7 @@ from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import PlaybookBot, RandomBot
 from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
+from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
@@ -111,7 +112,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         prompts=prompts,
         context_tokens=spec.models.context_tokens,
         finds_contexts="context_tokens" not in spec.models.given,
-        scorers=(*_scorers(game, spec), *_forecast_scorers(game, agent, spec)),
+        scorers=(*_scorers(game, spec, source), *_forecast_scorers(game, agent, spec)),
         shows_forecast_errors=spec.agent.show_forecast_errors,
         hands=spec.play.hands,
         seed=spec.play.seed,
@@ -201,14 +202,15 @@ def _without_spare_spaces(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
-def _scorers(game: Game, spec: RunSpec) -> tuple[Scorer, ...]:
+def _scorers(game: Game, spec: RunSpec, source: str) -> tuple[Scorer, ...]:
+    regret = regret_scorers(game, learns=bool(spec.learning)) if source == "agentpro" else []
     games_own = [one if isinstance(one, Scorer) else as_scorer(one) for one in game.scorers()]
     wanted = [scorer for scorer in games_own if spec.play.adjust or not scorer.removes_luck]
     for given in split_names(spec.play.scorer):
         if isinstance(given, str) and not names_a_file(given):
             raise InputError(f"Unknown scorer {given[:100]!r}. Write FILE.py:NAME.")
         wanted.append(as_scorer(load_from_file(given, "scorer") if isinstance(given, str) else given))
-    return tuple(wanted)
+    return (*regret, *wanted)
 
 
 def _forecast_scorers(game: Game, player: Player, spec: RunSpec) -> list[Scorer]:

@@ -54,11 +54,13 @@ def show(result: "Run | ExperimentResult | Tournament | Plan", json: bool) -> No
 
 def _show_run(run: "Run", json: bool) -> None:
     from agentpro.report.terminal import show_run
+    from agentpro.report.unchanged import show_why_unchanged
 
     if json:
         print_json(run.summary)
     else:
         show_run(run)
+        show_why_unchanged(run)
 
 
 def _show_table(table: "ExperimentResult", json: bool) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from random import Random
+from itertools import islice
 
 from agentpro.agents.llm import LLMAgent
 from agentpro.agents.parser import read_action
@@ -19,7 +19,7 @@ from agentpro.games.bots import RandomBot
 from agentpro.games.rlcard import audit
 from agentpro.games.rlcard.env import EnvGame
 from agentpro.games.rlcard.winning import Margin, NetWins
-from agentpro.games.sampling import failures_explained, sample_views, seed_fault
+from agentpro.games.sampling import failures_explained, random_turns, sample_views, seed_fault
 from agentpro.games.solving.walk import Unsolvable, check_solvable
 from agentpro.models.scripted import ScriptedModel
 
@@ -132,17 +132,13 @@ def _actions(game: Game, views: Sequence[Observation]) -> Finding:
 
 
 def _learners(game: Game, views: Sequence[Observation]) -> Finding:
-    needs = {
-        "`features`": any(view.features for view in views),
-        "`redeal`": getattr(game.deal(0), "can_redeal", False),
-    }
-    if lacking := [name for name, has in needs.items() if not has]:
-        return Finding(
-            "Learners", f"agent-pro, reflexion and erl. For grounded, add {' and '.join(lacking)}."
-        )
+    if not any(view.features for view in views):
+        return Finding("Learners", "Those that read single hands. For a tally and grounded, add `features`.")
     if len({frozenset(view.features) for view in views}) > 1:
         return Finding("Learners", "The features change their names.", "Return the same names at every turn.")
-    return Finding("Learners", "agent-pro, reflexion, erl and grounded.")
+    if not getattr(game.deal(0), "can_redeal", False):
+        return Finding("Learners", "Every method. For a tally of re-deals, add `redeal`.")
+    return Finding("Learners", "Every method, with every kind of evidence.")
 
 
 def _opponents(game: Game) -> Finding:
@@ -151,16 +147,15 @@ def _opponents(game: Game) -> Finding:
         check_solvable(game)
     except Unsolvable as reason:
         return Finding("Opponents", f"{networks} {reason}")
-    return Finding("Opponents", f"{networks} It looks small enough for equilibrium and exploit.")
+    return Finding("Opponents", f"{networks} It looks small enough for regret, equilibrium and exploit.")
 
 
 def sample_prompts(game: Game) -> dict[int, str]:
     """For each seat with a choice, all that a vanilla agent sends to its model midway through a hand."""
     views: dict[int, Observation] = {}
-    with failures_explained(game):
-        for seed in range(_PROMPT_HANDS):
-            if len(views) < game.seats:
-                views = _middle_choices(game, seed) | views
+    for seed in range(_PROMPT_HANDS):
+        if len(views) < game.seats:
+            views = _middle_choices(game, seed) | views
     prompts = {}
     for seat, view in sorted(views.items()):
         model = ScriptedModel(_first_choice)
@@ -171,15 +166,10 @@ def sample_prompts(game: Game) -> dict[int, str]:
 
 def _middle_choices(game: Game, seed: int) -> dict[int, Observation]:
     """The middle one of each seat's choices, early in a random hand."""
-    state, random = game.deal(seed), Random(seed)
     choices: dict[int, list[Observation]] = defaultdict(list)
-    for _ in range(_PROMPT_TURNS):
-        if state.actor is None:
-            break
-        view = state.observe()
+    for view, _ in islice(random_turns(game, seed), _PROMPT_TURNS):
         if len(view.legal) > 1:
-            choices[state.actor].append(view)
-        state.apply(random.choice(view.legal))
+            choices[view.seat].append(view)
     return {seat: views[len(views) // 2] for seat, views in choices.items()}
 
 

@@ -17,6 +17,7 @@ from agentpro.experiments.session import Session
 async def play(session: Session) -> Summary:
     """Play the job's hands by a fixed policy."""
     policy, table = session.job.policy, session.job.table
+    _show_rules(session)
     totals = await play_phase(session, table, "play")
     if policy != Policy(game=policy.game):
         session.store.put("policy", policy.model_dump())
@@ -42,6 +43,7 @@ async def _beside_a_control(session: Session, table: MatchTable, totals: Totals)
 async def play_and_review(session: Session) -> Summary:
     """Play one deal at a time, so that each sees the reviews of all before it and none of its own."""
     job = session.job
+    _show_rules(session)
     scoring, policy = FittedScoring(job.table), job.policy
     table = scoring.table
     numbers = table.games(job.hands)
@@ -70,3 +72,9 @@ async def play_and_review(session: Session) -> Summary:
     summary["reflections"] = reflector.asked
     summary["unusable_reflections"] = reflector.unusable
     return summary
+
+
+def _show_rules(session: Session) -> None:
+    """A person at the table is told what every model's prompt starts with."""
+    if session.job.has_human:
+        session.monitor.tell(session.job.game.rules)

@@ -9,6 +9,7 @@ from agentpro.core.errors import AgentProError, GameError, describe_exception
 from agentpro.core.game import Game
 
 _TURNS = 100
+_LONGEST_HAND = 2000
 _REPEATED_HANDS = 12
 _REPEATED_TURNS = 60  # Of each hand.
 
@@ -33,6 +34,18 @@ def failures_explained(game: Game) -> Iterator[None]:
         raise
     except Exception as error:
         raise GameError(f"A hand of {game.name} failed: {describe_exception(error)}") from error
+
+
+def random_turns(game: Game, seed: int) -> Iterator[tuple[Any, str]]:
+    """Each observation of one hand of random play, with the action that was drawn there."""
+    with failures_explained(game):
+        state, random = game.deal(seed), Random(seed)
+        for _ in range(_LONGEST_HAND):
+            if state.actor is None:
+                return
+            view = state.observe()
+            yield view, (action := random.choice(view.legal))
+            state.apply(action)
 
 
 def sample_views(game: Game) -> Iterator[Any]:

@@ -284,3 +284,15 @@ def test_the_dry_run_holds_the_true_count():
 )
 def test_options_that_do_not_fit_are_refused(cli, flags, cause):
     assert cause in refusal(cli(f"play limit-holdem {flags}"))
+
+
+def test_every_seat_that_answers_a_bet_has_a_count_of_it():
+    model = ScriptedModel(
+        lambda request: f"Action: {'raise' if 'raise' in request.form[-1].choices else 'call'}"
+    )
+    table = {"opponents": "always-call", "seats": 4, "match": 4, "hands": 4, "control": False}
+    evaluate("limit-holdem-standard", model=model, report=False, **table)
+    counts = [
+        line for line in model.requests[-1].prompt.splitlines() if line.startswith(("P0:", "P1:", "P2:"))
+    ]
+    assert ["bet" in line for line in counts] == [True] * 3

@@ -1,5 +1,6 @@
 """What models are told about RLCard's own games is what those games do."""
 
+import re
 from fractions import Fraction
 from random import Random
 
@@ -73,3 +74,16 @@ def test_chow_is_offered_only_as_the_mahjong_rules_say():
                 assert claimed == 1 or claimed > max(held)
             state.apply(last := "stand" if "stand" in view.legal else random.choice(view.legal))
     assert offers
+
+
+def test_no_limit_names_the_street_and_size_of_each_bet():
+    game = load_game("no-limit-holdem")
+    state = game.deal(0)
+    for action in "check call", "check call", "check call", "raise pot", "check call", "raise half pot":
+        state.apply(action)
+    assert re.sub(r"(you|P\d): ", "", state.observe().text).splitlines()[1:4] == [
+        "Preflop: check call (1 chip); check call.",
+        "Flop: check call; raise pot (4 chips); check call (4 chips).",
+        "Turn: raise half pot (6 chips).",
+    ]
+    assert "no minimum raise" in game.rules

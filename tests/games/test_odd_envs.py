@@ -300,7 +300,7 @@ def advice(cli, spec):
 def test_check_passes_the_example_and_prints_a_prompt_for_each_seat(cli):
     result = cli("check game --hands 10", BURY)
     assert result.status == 0
-    assert "For grounded, add `features` and `redeal`" in result.out
+    assert "For a tally and grounded, add `features`" in result.out
     assert "P1: buries a card" in result.out.partition("The game is Bury")[2]
     assert all(f"You are P{seat} of 3" in result.out for seat in range(3))
     assert "only as `buries a card`" in result.out

@@ -1,8 +1,9 @@
 """Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from types import MappingProxyType
 from typing import Any
 
@@ -13,7 +14,7 @@ from rlcard.games import nolimitholdem
 from agentpro.core.encoding import Encoding
 from agentpro.core.files import DATA
 from agentpro.core.game import Game
-from agentpro.core.scorer import Scorer
+from agentpro.core.text import counted
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET
 from agentpro.games.blackjack.rules import count, standard_text
@@ -30,7 +31,6 @@ from agentpro.games.rlcard.reader import EnvView, Reader
 from agentpro.games.rlcard.side_pots import pay_pots
 from agentpro.games.rlcard.words import readable
 from agentpro.games.solving.equilibrium import EquilibriumBot
-from agentpro.games.solving.regret import RegretScorer
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
@@ -167,9 +167,6 @@ split it."""
             f"Public card: {board}. Your card: {facts['card']}{', a pair' if facts['pair'] else ''}.",
         ]
 
-    def scorers(self, game: Game, env: Any) -> Sequence[Scorer]:
-        return [RegretScorer(game)] if type(env) is Leduc else []
-
     def features(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs"]
         card, board = raw["hand"][1], (raw["public_card"] or "  ")[1]
@@ -217,8 +214,30 @@ class NoLimitReader(PokerReader):
 The game is No-Limit Texas Hold'em. {stacks}; the blinds are {blinds}.
 Each player has two private cards, and five public cards come on the flop, turn and river, with betting \
 before and after. "check call" matches the highest bet, "raise half pot" and "raise pot" put in that many \
-chips, "all in" puts in all you have, and "fold" gives up. "All chips" is what each player has put in and \
-"stakes" what each has left. The last player in, or the best five-card poker hand, wins the pot."""
+chips, "all in" puts in all you have, and "fold" gives up. There is no minimum raise. "All chips" is what \
+each player has put in and "stakes" what each has left. The last player in, or the best five-card poker \
+hand, wins the pot."""
+
+    def watch(self, env: Any) -> None:
+        mark_moves(env, self._street_and_size)
+
+    def _street_and_size(self, env: Any, action: Any) -> Callable[[], dict[str, str]]:
+        player = env.game.players[env.get_player_id()]
+        street, before = readable(env.game.stage), player.in_chips
+
+        def marks() -> dict[str, str]:
+            chips = int(player.in_chips - before)
+            return {"street": street, "sequel": f" ({counted(chips, 'chip')})" if chips else ""}
+
+        return marks
+
+    def history(self, env: Any, seat: int | None) -> str:
+        """The betting, street by street, with the chips that each move put in."""
+        moves = [move for move in self.moves(env) if move.is_known_to(seat)][::-1]
+        # In a user's own loop, the moves before our agent's first turn may have no marks.
+        streets = groupby(moves, lambda move: move.street or "preflop")
+        lines = [f"{street.capitalize()}: {self.told(env, made, seat)}." for street, made in streets]
+        return "\n".join(lines) or super().history(env, seat)
 
     def rules_of(self, env: Any) -> str:
         chips = env.game.init_chips[: env.num_players]
@@ -279,11 +298,13 @@ does not. With no playable card you draw one, which is played at once if it is w
     def watch(self, env: Any) -> None:
         mark_moves(env, self._card_played_at_once)
 
-    def _card_played_at_once(self, env: Any, action: str) -> Callable[[], str]:
+    def _card_played_at_once(self, env: Any, action: str) -> Callable[[], dict[str, str]]:
         """RLCard records only "draw" when it plays the card that was drawn."""
         hand = env.game.players[env.get_player_id()].hand
         held = len(hand)
-        return lambda: f", and play {self._top_card(env)}" if action == "draw" and len(hand) == held else ""
+        return lambda: (
+            {"sequel": f", and play {self._top_card(env)}"} if action == "draw" and len(hand) == held else {}
+        )
 
     def _top_card(self, env: Any) -> str:
         """The raw observation keeps a wild card's printed colour, not the one that was named."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from random import Random
 from typing import Any, TypeVar
 
 from agentpro.core.dice import Dice
@@ -19,12 +18,11 @@ from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
 from agentpro.games.rlcard.winning import Margin, NetWins, is_centred_on_zero
-from agentpro.games.sampling import failures_explained, sample_views
+from agentpro.games.sampling import failures_explained, random_turns, sample_views
 
 T = TypeVar("T")
 
 _SAMPLED_HANDS = 50
-_SAMPLED_TURNS = 2000  # Of each hand.
 
 
 class EnvGame(Game):
@@ -60,16 +58,9 @@ class EnvGame(Game):
 
     def action_names(self) -> Sequence[str] | None:
         """Known only if random play meets every action id, each under a single name."""
-        named: set[tuple[int, str]] = set()
-        for seed in range(_SAMPLED_HANDS):
-            state, random = self.deal(seed), Random(seed)
-            for _ in range(_SAMPLED_TURNS):
-                if state.actor is None:
-                    break
-                view = state.observe()
-                named |= {(number, name) for name, number in view.action_ids.items()}
-                state.apply(random.choice(view.legal))
-        every_id_once = sorted(number for number, _ in named) == list(range(state.env.num_actions))
+        views = (view for seed in range(_SAMPLED_HANDS) for view, _ in random_turns(self, seed))
+        named = {(number, name) for view in views for name, number in view.action_ids.items()}
+        every_id_once = sorted(number for number, _ in named) == list(range(self._make(0).num_actions))
         return [name for _, name in sorted(named)] if every_id_once else None
 
     def certain_payoffs(self, features: Features) -> Mapping[str, float]:
@@ -105,7 +96,7 @@ class EnvGame(Game):
 
     def scorers(self) -> Sequence[Scorer]:
         own = [as_scorer(scorer) for scorer in self._from_env("scorers", ())]
-        return [*self._scorers_of_winning, *self.reader.scorers(self, self._make(0)), *own]
+        return [*self._scorers_of_winning, *own]
 
     @cached_property
     def _scorers_of_winning(self) -> list[Scorer]:

@@ -11,8 +11,8 @@ from rlcard.envs import Env
 
 HIDDEN = "a hidden move"
 
-Sequel = Callable[[Any, Any], Callable[[], str]]
-"""Given an env and an action about to be made: a function that then says what else the move did."""
+Marker = Callable[[Any, Any], Callable[[], dict[str, str]]]
+"""Given an env and an action about to be made: a function that then gives the move's `sequel` or `street`."""
 
 
 class Move(NamedTuple):
@@ -22,12 +22,14 @@ class Move(NamedTuple):
         private: What the other seats are told in its place. False if the move is public. None if the env
             has not said, in which case they are not even told that there was a move.
         sequel: What the engine did as part of the move, such as to play a card that was drawn.
+        street: The round of betting in which it was made, if that was noted.
     """
 
     seat: int
     action: Any
     private: str | bool | None = None
     sequel: str = ""
+    street: str = ""
 
     def is_known_to(self, seat: int | None) -> bool:
         """Whether the seat is told of it at all. None stands for one who sees everything."""
@@ -41,8 +43,7 @@ class Move(NamedTuple):
 class _Marked(tuple[Any, ...]):
     """An entry of `action_recorder` with marks on it. To the env it is the tuple that it was."""
 
-    private: str | bool
-    sequel: str
+    marks: dict[str, Any]
 
 
 def has_public_moves(env: Any) -> bool:
@@ -60,7 +61,7 @@ def latest_moves(env: Any) -> Iterator[Move]:
     for entry in reversed(env.action_recorder):
         if not isinstance(entry, Sequence) or isinstance(entry, str) or len(entry) < 2:
             raise ValueError(f"each entry of action_recorder must start with a seat and an action: {entry!r}")
-        yield Move(entry[0], entry[1], getattr(entry, "private", unmarked), getattr(entry, "sequel", ""))
+        yield Move(entry[0], entry[1], **{"private": unmarked} | getattr(entry, "marks", {}))
 
 
 class MarkingStep:
@@ -69,30 +70,30 @@ class MarkingStep:
     Whether a move is private often depends on the phase of the hand, so `private_move` is asked before it.
     """
 
-    def __init__(self, env: Any, sequel: Sequel | None) -> None:
-        self._env, self._sequel = env, sequel
+    def __init__(self, env: Any, marker: Marker | None) -> None:
+        self._env, self._marker = env, marker
 
     def __call__(self, action: Any, *arguments: Any, **keywords: Any) -> Any:
         env = self._env
         is_raw = arguments[0] if arguments else keywords.get("raw_action", False)
         raw_action = action if is_raw else env._decode_action(action)
         private = env.private_move(raw_action) if _has_private_moves(env) else None
-        what_followed = self._sequel and self._sequel(env, raw_action)
+        marks_after = self._marker(env, raw_action) if self._marker else dict
         turn = len(env.action_recorder)
         result = type(env).step(env, action, *arguments, **keywords)
         if turn < len(env.action_recorder):
             entry = env.action_recorder[turn] = _Marked(env.action_recorder[turn])
+            entry.marks = marks_after()
             if private is not None:
-                entry.private = private if private and isinstance(private, str) else bool(private) and HIDDEN
-            if what_followed:
-                entry.sequel = what_followed()
+                is_text = private and isinstance(private, str)
+                entry.marks["private"] = private if is_text else bool(private) and HIDDEN
         return result
 
 
-def mark_moves(env: Any, sequel: Sequel | None = None) -> None:
+def mark_moves(env: Any, marker: Marker | None = None) -> None:
     """From now on, mark this env's moves, whoever steps it."""
-    if sequel or _has_private_moves(env):
-        env.step = MarkingStep(env, sequel)
+    if marker or _has_private_moves(env):
+        env.step = MarkingStep(env, marker)
 
 
 def _has_private_moves(env: Any) -> bool:

@@ -1,7 +1,7 @@
 """What one seat of an RLCard env sees, in words."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -16,7 +16,6 @@ from agentpro.core.errors import GameError
 from agentpro.core.game import Game
 from agentpro.core.quiz import Quiz
 from agentpro.core.records import Features
-from agentpro.core.scorer import Scorer
 from agentpro.core.triggers import normalised
 from agentpro.games.rlcard.moves import Move, has_public_moves, latest_moves, mark_moves
 from agentpro.games.rlcard.words import readable
@@ -88,10 +87,6 @@ class Reader:
         """The forecasts of an env that declares no questions of its own."""
         return None
 
-    def scorers(self, game: Game, env: Any) -> Sequence[Scorer]:
-        """The scorers of the game, besides any that the env declares."""
-        return ()
-
     def rules_of(self, env: Any) -> str:
         return self.rules
 
@@ -133,17 +128,22 @@ class Reader:
     def history(self, env: Any, seat: int | None) -> str:
         """The moves as `seat` saw them; for None, with the private ones shown."""
         known = (move for move in self.moves(env) if move.is_known_to(seat))
-        moves, told = list(islice(known, _RECENT_MOVES + 1)), []
-        for move in reversed(moves[:_RECENT_MOVES]):
+        moves = list(islice(known, _RECENT_MOVES + 1))
+        title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
+        if seat is not None and env.num_players > 1 and not has_public_moves(env):
+            title += " that you know of"
+        return f"{title}: {self.told(env, reversed(moves[:_RECENT_MOVES]), seat) or 'none'}."
+
+    def told(self, env: Any, moves: Iterable[Move], seat: int | None) -> str:
+        """Those moves in a line, in the words that `seat` is told them."""
+        told = []
+        for move in moves:
             who = "you" if move.seat == seat else f"P{move.seat}"
             shown = move.is_shown_to(seat)
             told.append(
                 f"{who}: {self.action_name(env, move.action) + move.sequel if shown else move.private}"
             )
-        title = "Latest moves" if len(moves) > _RECENT_MOVES else "Moves so far"
-        if seat is not None and env.num_players > 1 and not has_public_moves(env):
-            title += " that you know of"
-        return f"{title}: {'; '.join(told) or 'none'}."
+        return "; ".join(told)
 
     def shown(self, env: Any, seat: int | None) -> str:
         """What the end of the hand showed to `seat`; for None, every card."""

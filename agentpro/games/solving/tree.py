@@ -5,7 +5,7 @@ situation with one of its actions; sequence 0 is the empty one. A *behaviour* is
 sequence the chance of its action in its situation.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,17 @@ class Seat:
         self._group = np.repeat(np.arange(1 + len(sizes)), [1, *sizes])  # By sequence, its situation.
         depths = sorted({situation.depth for situation in situations})
         self._levels = [_level([s for s in situations if s.depth == depth]) for depth in depths]
+        self._by_history = {(s.parent, s.observation.text): s for s in situations}
+
+    def sequences_of(self, turns: Iterable[tuple[str, str]]) -> list[int] | None:
+        """The sequence of each text and action of the seat's turns in a hand. None if one is not listed."""
+        sequences = [0]
+        for text, action in turns:
+            situation = self._by_history.get((sequences[-1], text))
+            if not situation or action not in situation.observation.legal:
+                return None
+            sequences.append(situation.first + situation.observation.legal.index(action))
+        return sequences[1:]
 
     def behaviour(self, strategy: Callable[[Observation], Mapping[str, float]]) -> np.ndarray:
         behaviour = np.ones(self.size)

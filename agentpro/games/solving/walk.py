@@ -41,8 +41,11 @@ def game_tree(game: Game) -> GameTree:
     return _trees[game]
 
 
-def check_solvable(game: Game) -> None:
-    """Refuse a game that a few random hands show to be too large, or to be dealt from another source."""
+def check_solvable(game: Game, most_hands: int = 10 * MOST_HANDS) -> None:
+    """Refuse a game that a few random hands show to be too large, or to be dealt from another source.
+
+    The size is Knuth's estimate, which is noisy, so by default a game has the benefit of the doubt.
+    """
     if game.seats != 2:
         raise Unsolvable(game, f"that takes two players, and it has {game.seats}")
     with _explained(game):
@@ -50,7 +53,7 @@ def check_solvable(game: Game) -> None:
         for seed in range(_PROBES):
             size, transcript = _probe(game, Random(seed))
             sizes.append(size)
-            if sum(sizes) / _PROBES > 10 * MOST_HANDS:  # Knuth's estimate, which is noisy.
+            if sum(sizes) / _PROBES > most_hands:
                 raise _too_large(game)
             if transcript != _probe(game, Random(seed))[1]:
                 raise Unsolvable(game, "some of its chance does not come from its `np_random`")
