@@ -24,7 +24,6 @@ from .core.agent import Bot as Bot
 from .core.errors import AgentProError as AgentProError
 from .core.game import Game as Game
 from .core.game import State as State
-from .core.memory import MatchMemory as MatchMemory
 from .core.model import Field as Field
 from .core.model import Model as Model
 from .core.model import Reply as Reply
@@ -39,8 +38,6 @@ from .core.policy import Lesson as Lesson
 from .core.policy import Memory as Memory
 from .core.policy import Point as Point
 from .core.policy import Policy as Policy
-from .core.quiz import Question as Question
-from .core.quiz import Quiz as Quiz
 from .core.records import Decision as Decision
 from .core.records import Hand as Hand
 from .core.records import Truth as Truth
@@ -48,6 +45,8 @@ from .core.scorer import Scorer as Scorer
 from .core.seeds import derive as derive
 from .core.sync import together as together
 from .evaluation.comparison import compare as compare
+from .forecasts.questions import Question as Question
+from .forecasts.questions import Quiz as Quiz
 from .games import load_game as load_game
 from .games.blackjack.game import Blackjack as Blackjack
 from .games.rlcard.wrapper import EnvWrapper as EnvWrapper
@@ -62,6 +61,7 @@ from .learners.learner import Learner as Learner
 from .learners.placebo import Placebo as Placebo
 from .learners.reflexion import Reflexion as Reflexion
 from .learners.reflexion import ReflexionStrategy as ReflexionStrategy
+from .matches.memory import MatchMemory as MatchMemory
 from .models.local import LocalModel as LocalModel
 from .models.scripted import ScriptedModel as ScriptedModel
 from .models.served import ServedModel as ServedModel

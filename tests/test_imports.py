@@ -22,6 +22,12 @@ LAYERS = [
     "agent_env",
     "cli",
 ]
+# A feature's folder cuts across the layers, so each of its modules is placed on its own.
+FEATURES = {
+    "forecasts": {"core": ["questions"], "agents": ["prompting"], "evaluation": ["grading", "calibration"]},
+    "matches": {"core": ["memory", "table"], "agents": ["prompting"], "evaluation": ["winnings"]},
+    "exploitability": {"experiments": ["best_response", "measuring"], "report": ["view"]},
+}
 FILES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
     for file in (ROOT / "agentpro").rglob("*.py")
@@ -42,7 +48,13 @@ def imports(module):
 
 
 def layer(module):
-    return LAYERS.index(module.split(".")[1])
+    """Those of a feature's modules that are not placed belong with the games."""
+    _, folder, *within = module.split(".")
+    if folder in FEATURES:
+        folder = next(
+            (name for name, files in FEATURES[folder].items() if within and within[0] in files), "games"
+        )
+    return LAYERS.index(folder)
 
 
 def test_no_module_imports_from_a_higher_layer():

@@ -9,6 +9,7 @@ from agentpro.agents.conversation import Conversation, chat
 from agentpro.agents.parser import read_numbers
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import hand_record
+from agentpro.core.agent import Agent
 from agentpro.core.errors import InputError
 from agentpro.core.files import read_json
 from agentpro.core.game import Game
@@ -17,6 +18,9 @@ from agentpro.core.observation import Observation
 from agentpro.core.policy import Name, Plain, normalize_name
 from agentpro.core.records import Hand
 from agentpro.core.text import clip, newest, numbered
+from agentpro.games.sampling import sample_hands
+
+_EXAMPLES = 8
 
 
 class Example(Plain):
@@ -77,3 +81,19 @@ async def pick_example(
     chosen = offered[numbers[0] - 1]
     conversation.notes["Analogy"] = chosen.summary
     return chosen.record
+
+
+def make_bank(game: Game, bot: Agent, prompts: Prompts) -> Bank:
+    """Examples that take turns among the kinds of ending, by last action and result."""
+    kinds: dict[tuple[str, bool], list[Hand]] = {}
+    for hand in sample_hands(game, bot, 5 * _EXAMPLES):
+        if hand.own_decisions:
+            kinds.setdefault((hand.own_decisions[-1].action, hand.result == "won"), []).append(hand)
+    ranked = sorted(
+        ((rank, hand) for hands in kinds.values() for rank, hand in enumerate(hands)),
+        key=lambda pair: pair[0],
+    )
+    return Bank(
+        game=game.family,
+        examples=tuple(example_from(hand, game.unit, prompts) for _, hand in ranked[:_EXAMPLES]),
+    )

@@ -7,23 +7,23 @@ from typing import Self
 from agentpro.agents.advice import write_advice
 from agentpro.agents.analogy import Example, pick_example
 from agentpro.agents.conversation import Conversation, Messages, chat, follow_up, max_part_chars
-from agentpro.agents.forecasts import forecast_fields, read_forecasts
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import BELIEFS, reply_lines
-from agentpro.agents.remembering import memory_text, rewrite_notes
 from agentpro.agents.retrieval import note_selection, select_heuristics
 from agentpro.core.agent import fallback
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
-from agentpro.core.memory import MatchMemory
 from agentpro.core.metering import as_metered
 from agentpro.core.model import Field, Model, context_of
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.core.text import clip, paragraphs
+from agentpro.forecasts.prompting import forecast_fields, read_forecasts
+from agentpro.matches.memory import MatchMemory
+from agentpro.matches.prompting import memory_text, rewrite_notes
 
 ATTEMPTS = 3
 DEFAULT_CONTEXT_TOKENS = 8192

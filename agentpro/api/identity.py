@@ -13,14 +13,17 @@ from agentpro.agents.llm import LLMAgent
 from agentpro.api.learners import is_built_in
 from agentpro.api.players import Player
 from agentpro.api.spec import RunSpec
+from agentpro.core.errors import GameError
 from agentpro.core.files import SAVE
+from agentpro.core.game import Game
 from agentpro.core.identity import declares_fingerprint, digest, fingerprint, own_source
 from agentpro.core.loading import names_a_file
 from agentpro.core.model import USUAL_CONTEXT
 from agentpro.core.options import OptionGroup
-from agentpro.experiments.examples import behaviour
 from agentpro.experiments.job import Job, label
 from agentpro.games import source_code
+from agentpro.games.bots import RandomBot
+from agentpro.games.sampling import sample_hands
 from agentpro.models import LocalModel, ServedModel
 from agentpro.models.secrets import without_secrets
 from agentpro.storage.store import stored_identity
@@ -28,6 +31,8 @@ from agentpro.storage.store import stored_identity
 OWN_LOOP = "the user's env"
 """The source of a run whose hands are dealt by an env that the user runs."""
 
+_FINGERPRINT_HANDS = 20
+_LONG_HAND = 2000  # Turns. One such hand is sample enough.
 _SETTINGS = TypeAdapter(dict[str, Any])
 _STORED_AS_PARTS = ("prompts", "learn_seed", "test_opponents", "transfer")
 
@@ -105,6 +110,24 @@ def check_stored(job: Job) -> None:
         if one.is_pooled:
             stored = replace(stored, settings=stored.settings | {"pooled": True, "learn_seed": None})
         one.identity.check(stored)
+
+
+def behaviour(game: Game) -> str | None:
+    """The moves and payoffs of some random hands, which show a change wherever in a game's code it is.
+
+    None for a game that fails, or whose hands a seed does not fix.
+    """
+
+    def sample() -> str:
+        hands = sample_hands(game, RandomBot(), 1)
+        if len(hands[0].decisions) <= _LONG_HAND:
+            hands = sample_hands(game, RandomBot(), _FINGERPRINT_HANDS)
+        return repr([([made.action for made in hand.decisions], hand.payoffs) for hand in hands])
+
+    try:
+        return first if (first := sample()) == sample() else None
+    except GameError:
+        return None
 
 
 def slug(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 
 from agentpro.agents.adapters import FromRLCard
-from agentpro.agents.analogy import Example, load_bank
+from agentpro.agents.analogy import Example, load_bank, make_bank
 from agentpro.agents.human import Human
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.agents.prompts import Prompts
@@ -29,7 +29,6 @@ from agentpro.core.model import Model
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
-from agentpro.experiments.examples import make_bank
 from agentpro.experiments.job import Job
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
 

@@ -7,8 +7,8 @@ from agentpro.core import triggers
 from agentpro.core.errors import InputError
 from agentpro.core.game import Game
 from agentpro.core.policy import Policy, normalize_name
-from agentpro.experiments.examples import sample_hands
 from agentpro.games.bots import RandomBot
+from agentpro.games.sampling import sample_hands
 
 _SAMPLED_HANDS = 50
 

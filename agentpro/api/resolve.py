@@ -23,16 +23,15 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import MEGABYTE, read_text
 from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
-from agentpro.core.match import MatchRules, can_remember
 from agentpro.core.metering import as_metered
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.evaluation.comparison import table_mismatch
-from agentpro.evaluation.grading import ForecastGrader, LossSplitter
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.job import Job, LearningConfig
+from agentpro.forecasts.grading import ForecastGrader, LossSplitter
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import PlaybookBot, RandomBot
 from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
@@ -40,6 +39,7 @@ from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
+from agentpro.matches.table import MatchRules, can_remember
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
 from agentpro.storage.identity import RunIdentity
 from agentpro.storage.runs import open_run

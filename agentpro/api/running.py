@@ -23,9 +23,9 @@ from agentpro.api.spec import (
 from agentpro.core.errors import AgentProError
 from agentpro.core.metering import as_metered
 from agentpro.core.model import Model
-from agentpro.experiments.exploiting import Exploitability, measure_exploitability
 from agentpro.experiments.job import Job
 from agentpro.experiments.running import check_folder, pool_runs, run_job
+from agentpro.exploitability.measuring import Exploitability, measure_exploitability
 from agentpro.models.served.endpoint import keys_optional
 from agentpro.report import figures, words
 from agentpro.report.page import write_page

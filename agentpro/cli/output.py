@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, TextIO
 if TYPE_CHECKING:
     from agentpro.api.dry_run import Plan
     from agentpro.api.experimenting import ExperimentResult
-    from agentpro.core.policy import Estimate
-    from agentpro.experiments.exploiting import Exploitability
     from agentpro.report.tournament import Tournament
     from agentpro.storage.runs import Run
 
@@ -83,34 +81,3 @@ def _show_tournament(tournament: "Tournament", json: bool) -> None:
     for grid in tournament.grids():
         terminal.show_grid(grid)
     terminal.say(f"Written: {', '.join(map(str, tournament.files))}")
-
-
-def show_exploitability(result: "Exploitability") -> None:
-    from agentpro.report.tables.model import Grid
-    from agentpro.report.terminal import say, show_grid
-
-    notes = {
-        "exact": "Exact: no cards were dealt, so there is no luck in it. Lower is better.",
-        "sampled": f"From samples, with a 95% interval. They raise the mean by up to about "
-        f"{result.sampling_bias:.4f}; more --samples lower that.",
-        "local best response": "A lower bound, with a 95% interval: a true best response wins at least this.",
-    }
-    figures = [(result.agent, result.exploitability), *result.baselines.items()]
-    rows = [[name, _figure(estimate)] for name, estimate in figures]
-    header = [f"Agent at {result.game}", f"Exploitability, in {result.unit} per hand"]
-    show_grid(Grid(header, rows, [notes[result.method]]))
-    if result.leaks:
-        say("Costliest leaks against the best response", "bold")
-    for number, leak in enumerate(result.leaks, 1):
-        say(f"{number}. {leak.in_words(result.unit)}")
-    if result.fallbacks:
-        say(f"FALLBACKS: {result.fallbacks:,} answers named no legal action.", "bold red")
-    say(f"Written: {result.folder / 'exploitability.json'}")
-
-
-def _figure(estimate: "Estimate") -> str:
-    if estimate.low is None or estimate.high is None:
-        return f"{estimate.mean:.4f} (too few hands for an interval)"
-    if estimate.low == estimate.high:
-        return f"{estimate.mean:.4f}"
-    return f"{estimate.mean:.4f} ({estimate.low:.4f} to {estimate.high:.4f})"

@@ -16,7 +16,7 @@ from agentpro.api.spec import (
     TrainingOptions,
 )
 from agentpro.cli.options import DryRun, GameName, Json, path_option, with_options
-from agentpro.cli.output import print_json, show, show_exploitability
+from agentpro.cli.output import print_json, show
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 
@@ -230,6 +230,7 @@ def train(
 def exploit(game: GameName, json: Json = False, **options: Any) -> None:
     """Measure what a best response wins against an agent, and list its costliest leaks."""
     from agentpro.api import running
+    from agentpro.exploitability.view import show_exploitability
 
     result = running.exploit(game, progress=True, **options)
     if json:

@@ -5,7 +5,7 @@ from math import isclose
 from numbers import Real
 from typing import Protocol, runtime_checkable
 
-from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.errors import PartError, explained
 from agentpro.core.metering import noting_calls
 from agentpro.core.observation import Observation, check_legal
 from agentpro.core.records import Decision
@@ -67,13 +67,8 @@ async def decide(
 
 async def _ask(agent: Agent, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
     """The agent's answer as a record of our own, since the agent may keep and reuse the one that it gave."""
-    try:
-        with noting_calls() as calls:
-            given = await agent.act(observation, earlier, seed)
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise PartError(f"The agent {agent.name} failed: {describe_exception(error)}") from error
+    with explained(f"The agent {agent.name} failed"), noting_calls() as calls:
+        given = await agent.act(observation, earlier, seed)
     if not isinstance(given, Decision):
         raise PartError(f"The agent {agent.name} must return an agentpro.Decision, not {given!r}.")
     return Decision(

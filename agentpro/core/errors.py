@@ -2,7 +2,8 @@
 
 import sysconfig
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -71,3 +72,14 @@ def describe_exception(error: BaseException) -> str:
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+@contextmanager
+def explained(what_failed: str, kind: type[AgentProError] = PartError) -> Iterator[None]:
+    """Turn an error in a user's code into one of ours, which starts with `what_failed`."""
+    try:
+        yield
+    except AgentProError:
+        raise
+    except Exception as error:
+        raise kind(f"{what_failed}: {describe_exception(error)}") from error

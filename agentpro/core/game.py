@@ -9,13 +9,12 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.dice import Dice
-from agentpro.core.encoding import Encoding
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.observation import Observation, Strategy
-from agentpro.core.quiz import Quiz
+from agentpro.core.observation import Encoding, Observation, Strategy
 from agentpro.core.records import Decision, Features, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
+from agentpro.forecasts.questions import Quiz
 
 T = TypeVar("T")
 
@@ -212,6 +211,24 @@ class Game:
     def read_ending(self, env: Any, decisions: Sequence[Decision]) -> Ending:
         """How the env's finished hand ended."""
         raise NotImplementedError
+
+
+def deal_in_rotation(game: Game, seed: int, rotation: int) -> State:
+    """The start of one of a deal's games. Each turn of the seats is followed by a shift of the cards."""
+    shift = rotation // game.seats
+    return game.deal_rotated(seed, shift) if shift else game.deal(seed)
+
+
+def replay(game: Game, hand: Hand, actions: Sequence[str] = ()) -> Iterator[State]:
+    """A stored hand's state before each decision, and then at its end. It is one object, which moves on.
+
+    `actions` replaces the hand's own, where its record hides some.
+    """
+    state = deal_in_rotation(game, hand.seed, hand.rotation)
+    for action in actions or [decision.action for decision in hand.decisions]:
+        yield state
+        state.apply(action)
+    yield state
 
 
 def check_seats(name: str, seats: int, least: int, most: int) -> None:

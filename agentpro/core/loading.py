@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from agentpro.core.errors import AgentProError, InputError, describe_exception
+from agentpro.core.errors import InputError, explained
 from agentpro.core.files import read_text, typed_path
 from agentpro.core.seeds import derive
 
@@ -31,12 +31,8 @@ def load_from_file(spec: str, kind: str) -> Any:
         raise InputError(f"Name the {kind} after a colon, as in {spec.strip()}:NAME.")
     path, _, name = (part.strip() for part in spec.rpartition(":"))
     code = read_text(path, f"{kind} file")
-    try:
+    with explained(f"Cannot load the {kind} file {path}", InputError):
         module = _run_file(typed_path(path).resolve(), code)
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise InputError(f"Cannot load the {kind} file {path}: {describe_exception(error)}") from error
     if not hasattr(module, name):
         raise InputError(f"{path} defines no {name!r}. Name its {kind} after the colon.")
     return getattr(module, name)

@@ -1,8 +1,8 @@
-"""What the acting seat sees."""
+"""Observations: what the acting seat sees, as text and features, and as a vector for a network."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from agentpro.core.errors import GameError
 from agentpro.core.records import Features
@@ -49,3 +49,17 @@ def check_legal(action: str, legal: Sequence[str]) -> None:
     # RLCard turns many illegal actions into other ones without a word.
     if action not in legal:
         raise GameError(f"{action!r} is not legal now; the legal actions are: {', '.join(legal) or 'none'}")
+
+
+class Encoding(NamedTuple):
+    """A game's observations as vectors, and its actions as numbers.
+
+    Attributes:
+        inputs: The length of every vector.
+        actions: The number of action ids. Each observation maps its legal actions to them in `action_ids`.
+        encode: From an observation to its vector, a NumPy array of float32.
+    """
+
+    inputs: int
+    actions: int
+    encode: Callable[[Any], Any]

@@ -1,6 +1,6 @@
 """The plain data that passes between games, agents, scorers and the run store."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ MARGIN = "margin_over_others"
 
 SIGNS_OF_WINNING = (NET_WINS, MARGIN, "payoff")
 """A hand is won if the first of these scores that it has is above zero, and lost if it is below."""
+
+_BETS = ("bet", "raise", "all")  # The first words of the actions that put more in the pot.
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,3 +142,18 @@ class Hand:
     def own_decisions(self) -> list[Decision]:
         """The agent's decisions, less the moves where it had no choice."""
         return [decision for decision in self.decisions if decision.seat == self.seat and not decision.forced]
+
+
+def facing_a_bet(moves: Sequence[tuple[int, str]]) -> Iterator[bool]:
+    """For each seat and action, whether it answers another player's bet or raise.
+
+    >>> list(facing_a_bet([(0, "raise"), (1, "call"), (2, "fold"), (1, "check")]))
+    [False, True, True, False]
+    """
+    settled: set[int] | None = None  # The seats that have moved since the last bet, if there was one.
+    for seat, action in moves:
+        yield settled is not None and seat not in settled
+        if action.lower().replace("_", " ").partition(" ")[0] in _BETS:
+            settled = {seat}
+        elif settled is not None:
+            settled.add(seat)

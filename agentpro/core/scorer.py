@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
-from agentpro.core.errors import AgentProError, InputError, PartError, describe_exception
+from agentpro.core.errors import InputError, PartError, explained
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Hand
 
@@ -70,13 +70,8 @@ def as_scorer(source: Any) -> Scorer:
 def add_scores(hand: Hand, scorers: Sequence[Scorer], strategies: Sequence[Strategy | None]) -> None:
     """Run the scorers on a hand, and write their scores into it."""
     for scorer in scorers:
-        try:
+        with explained(f"A scorer failed on the deal with seed {hand.seed}"):
             scores = scorer.score(hand, strategies)
-        except AgentProError:
-            raise
-        except Exception as error:
-            cause = describe_exception(error)
-            raise PartError(f"A scorer failed on the deal with seed {hand.seed}: {cause}") from error
         if not isinstance(scores, Mapping):
             raise PartError(f"A scorer must return a dict of names and numbers, not {scores!r}.")
         for name, value in scores.items():

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentpro.core.agent import Agent, Bot, decide
 from agentpro.core.errors import AgentProError, GameError, PartError, describe_exception
-from agentpro.core.game import Game, State, checked_payoffs, never_ending
+from agentpro.core.game import Game, State, checked_payoffs, deal_in_rotation, never_ending
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import FittedScorer, Scorer, add_scores
@@ -73,9 +73,9 @@ class Table:
     def start(self, number: int) -> tuple[State, list[Agent], Hand]:
         """Game `number` before its first move: its state, who sits where, and an empty record."""
         deal, rotation = divmod(number, self.games_per_deal)
-        shift, seed = rotation // self.game.seats, derive(self.seed, self.split, deal)
+        seed = derive(self.seed, self.split, deal)
         try:
-            state = self.game.deal_rotated(seed, shift) if shift else self.game.deal(seed)
+            state = deal_in_rotation(self.game, seed, rotation)
         except Exception as error:
             raise self.failure(error, seed) from error
         return state, self.players(number), Hand(deal, seed, self.agents_seat(number), (), [], rotation)

@@ -1,22 +1,25 @@
 """Finds an agent's behaviour strategy in a small game, by asking it in each information set."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from agentpro.agents.llm import LLMAgent
+from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.core.agent import Agent, Bot, decide
-from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.errors import PartError, explained
+from agentpro.core.metering import forwarding
+from agentpro.core.model import Model, Reply, Request
+from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
 from agentpro.core.seeds import derive
 from agentpro.core.sync import cancel
-from agentpro.evaluation.model_chances import has_model_chances, model_chances
 from agentpro.games.solving.tree import GameTree, Seat, Situation
 
 Method = Literal["strategy", "deterministic", "probabilities", "samples"]
@@ -105,17 +108,13 @@ class Questioner:
 
     async def _ask_for_chances(self, situation: Situation, earlier: list[Decision]) -> None:
         view, agent = situation.observation, self.agent
-        try:
+        with explained(f"The agent {agent.name} failed"):
             if isinstance(agent, Bot):
                 chances = agent.strategy(view)
             elif isinstance(agent, LLMAgent) and has_model_chances(agent):
                 chances = await model_chances(agent, view, earlier)
             else:
                 chances = await agent.probabilities(view, earlier, self._seed(situation, 0))  # type: ignore[attr-defined]
-        except AgentProError:
-            raise
-        except Exception as error:
-            raise PartError(f"The agent {agent.name} failed: {describe_exception(error)}") from error
         self._behaviour[situation.sequences] = _checked(chances, view.legal, agent)
         for sequence, action in enumerate(view.legal, situation.first):
             if self._behaviour[sequence]:
@@ -170,3 +169,45 @@ async def _run_all(jobs: Sequence[Callable[[], Awaitable[None]]], width: Callabl
         await wait_until_fewer_than(lambda: 1)
     finally:
         await cancel(running)
+
+
+def has_model_chances(agent: Agent) -> bool:
+    """Whether the agent's only random step is one choice of action, by a model that gives its chances.
+
+    An agent that first writes a thought or a belief has to be sampled, since its action depends on that text.
+    """
+    if not isinstance(agent, LLMAgent) or not getattr(agent.model, "gives_chances", False):
+        return False
+    style = STYLES[agent.name]
+    writes = style.thinks or style.believes or style.checks or agent.belief or agent.forecast
+    picks = agent.examples or (agent.policy and agent.policy.heuristics)
+    return not (writes or picks)
+
+
+async def model_chances(agent: LLMAgent, view: Observation, earlier: list[Decision]) -> dict[str, float]:
+    """The chance of each action, from the very prompt that the agent would send."""
+    listener = _Listener(agent.model)
+    await replace(agent, model=listener).act(view, earlier, 0)
+    return listener.chances
+
+
+@dataclass
+class _Listener:
+    """Stands in for a model: it asks that model for its chances, and keeps them."""
+
+    model: Model
+    chances: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def context_tokens(self) -> int | None:
+        return getattr(self.model, "context_tokens", None)
+
+    @forwarding
+    async def generate(self, request: Request) -> Reply:
+        reply = await self.model.generate(replace(request, chances=True))
+        self.chances = json.loads(reply.text)
+        return replace(reply, text=f"{request.form[-1].label}: {next(iter(self.chances))}")

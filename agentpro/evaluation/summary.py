@@ -12,10 +12,10 @@ from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
 from agentpro.core.records import Decision, Hand
 from agentpro.core.results import Mistake, Results, set_score
-from agentpro.evaluation.calibration import ForecastTotals
 from agentpro.evaluation.estimates import estimate
 from agentpro.evaluation.scores import Sample, Scores
-from agentpro.evaluation.winnings import WinningsTotals
+from agentpro.forecasts.calibration import ForecastTotals
+from agentpro.matches.winnings import WinningsTotals
 
 MANY_FALLBACKS = 0.05
 _MISTAKES_SHOWN = 5

@@ -13,13 +13,12 @@ from agentpro.core.model import Request
 from agentpro.core.observation import Observation
 from agentpro.core.records import Hand
 from agentpro.core.sync import wait
-from agentpro.experiments.examples import sample_hands
 from agentpro.experiments.model_check import Finding
 from agentpro.games.bots import RandomBot
 from agentpro.games.rlcard import audit
 from agentpro.games.rlcard.env import EnvGame
 from agentpro.games.rlcard.winning import Margin, NetWins
-from agentpro.games.sampling import failures_explained, random_turns, sample_views, seed_fault
+from agentpro.games.sampling import failures_explained, random_turns, sample_hands, sample_views, seed_fault
 from agentpro.games.solving.walk import Unsolvable, check_solvable
 from agentpro.models.scripted import ScriptedModel
 

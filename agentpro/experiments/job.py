@@ -7,22 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.conversation import max_part_chars
-from agentpro.agents.forecasts import forecast_errors
 from agentpro.agents.human import Human
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
 from agentpro.core.game import Game
-from agentpro.core.match import MatchRules, MatchTable
 from agentpro.core.model import Model, context_of
 from agentpro.core.policy import Policy
 from agentpro.core.scorer import Scorer
 from agentpro.core.table import Table
 from agentpro.evaluation.stopping import Stopping
+from agentpro.forecasts.prompting import forecast_errors
 from agentpro.learners.knowledge import KnownGame
 from agentpro.learners.lab import Evidence
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.learners.reflector import Reflector
+from agentpro.matches.table import MatchRules, MatchTable
 from agentpro.runtime.budget import Budget
 from agentpro.storage.identity import RunIdentity, model_fingerprints
 

@@ -2,7 +2,6 @@
 
 from contextlib import aclosing
 
-from agentpro.core.match import MatchTable
 from agentpro.core.policy import Policy
 from agentpro.core.results import Summary
 from agentpro.core.table import FittedScoring
@@ -12,6 +11,7 @@ from agentpro.evaluation.summary import Totals
 from agentpro.experiments.phases import _StoredHands, keep_deal, play_phase
 from agentpro.experiments.results import control_warnings, keep_policy, summarise_session
 from agentpro.experiments.session import Session
+from agentpro.matches.table import MatchTable
 
 
 async def play(session: Session) -> Summary:

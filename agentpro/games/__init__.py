@@ -12,7 +12,9 @@ from rlcard import make as make_env
 from rlcard.envs import Env
 from rlcard.envs.registration import registry
 
-from agentpro.core.errors import AgentProError, GameError, InputError, describe_exception, unknown
+from agentpro.core.errors import AgentProError as AgentProError
+from agentpro.core.errors import GameError, InputError, explained, unknown
+from agentpro.core.errors import describe_exception as describe_exception
 from agentpro.core.game import Game, check_seats
 from agentpro.core.identity import fingerprint
 from agentpro.core.loading import file_text, load_from_file, names_a_file
@@ -51,12 +53,8 @@ def seats_for(spec: Any, players: int) -> int:
 
 
 def _set_up(spec: Any, seats: int | None) -> Game:
-    try:
+    with explained(f"Cannot set up the game {spec}", GameError):
         return _find(spec.strip(), seats) if isinstance(spec, str) else _wrap(spec, seats)
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise GameError(f"Cannot set up the game {spec}: {describe_exception(error)}") from error
 
 
 def stored_game(name: str, seats: int) -> Game:

@@ -5,8 +5,12 @@ from contextlib import contextmanager, suppress
 from random import Random
 from typing import Any
 
+from agentpro.core.agent import Agent
 from agentpro.core.errors import AgentProError, GameError, describe_exception
 from agentpro.core.game import Game
+from agentpro.core.records import Hand
+from agentpro.core.sync import wait
+from agentpro.core.table import Table
 
 _TURNS = 100
 _LONGEST_HAND = 2000
@@ -89,3 +93,13 @@ def _transcript(game: Game, seed: int) -> list[object]:
         seen.append((view.text, tuple(view.legal)))
         state.apply(random.choice(view.legal))
     return seen
+
+
+def sample_hands(game: Game, bot: Agent, count: int) -> list[Hand]:
+    """Hands of a bot against its like, on deals that no run uses."""
+    table = Table(game, bot, (bot,) * (game.seats - 1), split="examples")
+
+    async def play() -> list[Hand]:
+        return [await table.play(number) for number in range(count)]
+
+    return wait(play())

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpro.core.errors import GameError
-from agentpro.core.game import Game
+from agentpro.core.game import Game, replay
 from agentpro.core.records import Hand
 from agentpro.core.text import clip
 
@@ -47,9 +47,7 @@ class Recap:
         if people == [hand.seat]:
             return hand.outcome
         with suppress(GameError):  # From a game whose seed does not fix its cards.
-            state = self.game.deal(hand.seed)
-            for decision in hand.decisions:
-                state.apply(decision.action)
+            *_, state = replay(self.game, hand)
             if len(people) == 1 and state.outcome(None) == hand.revealed:
                 return state.outcome(people[0])
         return hand.revealed

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 from agentpro.agents.parser import read_action
 from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError
+from agentpro.core.game import replay
 from agentpro.core.observation import Observation
 from agentpro.core.records import Decision, Hand
 from agentpro.games import stored_game
@@ -62,13 +64,8 @@ class DecisionRows:
 
     def _views(self, hand: Hand) -> Iterator[Observation | None]:
         if not self._replays:
-            yield from [None] * len(hand.decisions)
-            return
-        shift = hand.rotation // self._game.seats
-        state = self._game.deal_rotated(hand.seed, shift) if shift else self._game.deal(hand.seed)
-        for decision in hand.decisions:
-            yield state.observe()
-            state.apply(decision.action)
+            return iter([None] * len(hand.decisions))
+        return (state.observe() for state in islice(replay(self._game, hand), len(hand.decisions)))
 
     def _best_action(self, view: Observation | None) -> str | None:
         if not (view and self._optimal):

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from agentpro.core.agent import Bot, draw
-from agentpro.core.encoding import Encoding
 from agentpro.core.game import State, checked_payoffs, never_ending
+from agentpro.core.observation import Encoding
 from agentpro.training.network import ValueNetwork
 from agentpro.training.replay import Turns
 

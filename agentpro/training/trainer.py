@@ -13,8 +13,8 @@ from typing import Any
 import torch
 
 from agentpro.core.agent import Bot
-from agentpro.core.encoding import Encoding
 from agentpro.core.game import Game
+from agentpro.core.observation import Encoding
 from agentpro.core.seeds import derive
 from agentpro.training.network import ValueNetwork
 from agentpro.training.replay import ReplayMemory, Turns

@@ -11,11 +11,11 @@ from small_games import behaviours, game
 
 from agentpro import Decision, ScriptedModel, compare, evaluate, learn, load_game
 from agentpro.core import stats
-from agentpro.core.match import MatchRules, MatchTable
 from agentpro.core.sync import wait
 from agentpro.games.bots import RandomBot, find_bot
 from agentpro.games.cards import DECK, FROM_CODE, spoken
 from agentpro.games.solving.walk import game_tree
+from agentpro.matches.table import MatchRules, MatchTable
 
 LEDUC = "leduc-holdem"
 LEAKS = ["folds-too-much", "calls-too-much", "bluffs-too-much"]

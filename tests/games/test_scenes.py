@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import GAMES
 
-from agentpro.experiments.examples import sample_hands
 from agentpro.games import load_game
 from agentpro.games.bots import RandomBot
+from agentpro.games.sampling import sample_hands
 from agentpro.games.scenes import scene_maker
 
 

@@ -10,17 +10,17 @@ from typing import Any, Self
 import numpy as np
 
 from agentpro.core.agent import Agent
-from agentpro.core.encoding import Encoding
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
+from agentpro.core.observation import Encoding
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
+from agentpro.forecasts.questions import Quiz
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.chart import UP_CARDS, Chart
 from agentpro.games.blackjack.house import HouseState
-from agentpro.games.blackjack.quiz import BlackjackQuiz
 from agentpro.games.blackjack.rules import Rules
 from agentpro.games.blackjack.scenes import blackjack_scenes
 from agentpro.games.blackjack.solver import OptimalBot, RegretScorer
@@ -103,8 +103,10 @@ class Blackjack(Game):
     def scorers(self) -> Sequence[Scorer]:
         return [RegretScorer(self._rules)] if self._solved else []
 
-    def quiz(self) -> BlackjackQuiz | None:
+    def quiz(self) -> Quiz | None:
         """The truth is worked out for one deck and a limit of 21, and a subclass may have changed those."""
+        from agentpro.forecasts.blackjack import BlackjackQuiz  # It imports this folder.
+
         if self._rules.house or type(self) is not Blackjack:
             return None
         return BlackjackQuiz(self.dealer_stands, solved=self._solved)

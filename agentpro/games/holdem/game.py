@@ -9,28 +9,26 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from agentpro.core.agent import Agent, Bot
-from agentpro.core.encoding import Encoding
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
-from agentpro.core.observation import Strategy
+from agentpro.core.observation import Encoding, Strategy
 from agentpro.core.records import Decision, Features, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
+from agentpro.forecasts.questions import Quiz
 from agentpro.games.cards import DECK, from_rlcard
 from agentpro.games.holdem.bots import RuleBot, shipped_weights
 from agentpro.games.holdem.cfr import CFRBot
 from agentpro.games.holdem.encoding import ENCODING
 from agentpro.games.holdem.habits import Habits
 from agentpro.games.holdem.histories import hand_histories
-from agentpro.games.holdem.local_best_response import LocalBestResponse
 from agentpro.games.holdem.luck import LuckRemover
-from agentpro.games.holdem.quiz import HoldemQuiz
 from agentpro.games.holdem.scenes import holdem_scenes
 from agentpro.games.holdem.state import BIG_BLIND, ODD_CHIP_DRAWS, HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
-from agentpro.games.leaky import match_bots
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
+from agentpro.matches.bots import match_bots
 
 _RULES = """\
 The game is Limit Texas Hold'em for {seats} players, with unlimited chips. Win as many chips as you can; \
@@ -145,6 +143,8 @@ class Holdem(Game):
         return ENCODING
 
     def local_best_response(self, strategy: Strategy) -> Bot | None:
+        from agentpro.exploitability.local_best_response import LocalBestResponse  # It imports this folder.
+
         return LocalBestResponse(strategy, standard=self.standard) if self.seats == 2 else None
 
     def scorers(self) -> Sequence[Scorer]:
@@ -153,7 +153,9 @@ class Holdem(Game):
     def moves_seen(self, state: HoldemState, seat: int) -> Sequence[tuple[int, str]]:
         return [(move.seat, move.action) for move in state.moves]
 
-    def quiz(self) -> HoldemQuiz:
+    def quiz(self) -> Quiz:
+        from agentpro.forecasts.holdem import HoldemQuiz  # It imports this folder.
+
         return HoldemQuiz()
 
     def scenes(self, hand: Hand) -> list[Scene] | None:

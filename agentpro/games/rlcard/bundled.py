@@ -11,9 +11,9 @@ from rlcard.envs.leducholdem import LeducholdemEnv
 from rlcard.envs.nolimitholdem import NolimitholdemEnv
 from rlcard.games import nolimitholdem
 
-from agentpro.core.encoding import Encoding
 from agentpro.core.files import DATA
 from agentpro.core.game import Game
+from agentpro.core.observation import Encoding
 from agentpro.core.text import counted
 from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET
@@ -21,16 +21,15 @@ from agentpro.games.blackjack.rules import count, standard_text
 from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import from_rlcard
 from agentpro.games.holdem import strength
-from agentpro.games.leaky import match_bots
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 from agentpro.games.rlcard.encoding import LEDUC_ENCODING
 from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.moves import Move, mark_moves
-from agentpro.games.rlcard.quiz import LeducQuiz
 from agentpro.games.rlcard.reader import EnvView, Reader
 from agentpro.games.rlcard.side_pots import pay_pots
 from agentpro.games.rlcard.words import readable
 from agentpro.games.solving.equilibrium import EquilibriumBot
+from agentpro.matches.bots import match_bots
 
 _RANKS = {"J": "jack", "Q": "queen", "K": "king"}
 
@@ -132,9 +131,6 @@ split it."""
         """A subclass may have other cards or longer rounds than the encoding has room for."""
         stock = type(env) in (Leduc, LeducholdemEnv) and env.game.allowed_raise_num == 2
         return LEDUC_ENCODING if stock else None
-
-    def quiz(self, env: Any) -> LeducQuiz | None:
-        return LeducQuiz() if type(env) is Leduc else None
 
     def board(self, game: Any) -> Any:
         return game.public_card

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from agentpro.core.encoding import Encoding
 from agentpro.core.errors import GameError
+from agentpro.core.observation import Encoding
 
 _LEDUC_RANKS = "JQK"
 _LEDUC_ROUND = 4  # The most moves in one round: check, raise, raise, call.

@@ -5,15 +5,14 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from agentpro.core.dice import Dice
-from agentpro.core.encoding import Encoding
 from agentpro.core.game import Ending, Game
-from agentpro.core.quiz import Quiz
+from agentpro.core.observation import Encoding
 from agentpro.core.records import Decision, Features
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
+from agentpro.forecasts.questions import Quiz
 from agentpro.games.rlcard.audit import Fault, held_back_moves, only_numbers
 from agentpro.games.rlcard.encoding import env_encoding
-from agentpro.games.rlcard.quiz import EnvQuiz
 from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
@@ -124,8 +123,9 @@ class EnvGame(Game):
 
     @cached_property
     def _quiz(self) -> Quiz | None:
-        questions = self._from_env("questions", ())
-        return EnvQuiz(questions) if questions else self.reader.quiz(self._make(0))
+        from agentpro.forecasts.envs import env_quiz  # It imports this folder.
+
+        return env_quiz(self._make(0), self._from_env("questions", ()))
 
     def caveats(self) -> Sequence[str]:
         return [*self.reader.caveats, *(" ".join(fault) for fault in self._faults)]

@@ -11,7 +11,7 @@ from rlcard.envs import Env
 
 HIDDEN = "a hidden move"
 
-Marker = Callable[[Any, Any], Callable[[], dict[str, str]]]
+Marker = Callable[[Any, Any], Callable[[], dict[str, Any]]]
 """Given an env and an action about to be made: a function that then gives the move's `sequel` or `street`."""
 
 
@@ -61,7 +61,8 @@ def latest_moves(env: Any) -> Iterator[Move]:
     for entry in reversed(env.action_recorder):
         if not isinstance(entry, Sequence) or isinstance(entry, str) or len(entry) < 2:
             raise ValueError(f"each entry of action_recorder must start with a seat and an action: {entry!r}")
-        yield Move(entry[0], entry[1], **{"private": unmarked} | getattr(entry, "marks", {}))
+        marks: dict[str, Any] = {"private": unmarked} | getattr(entry, "marks", {})
+        yield Move(entry[0], entry[1], **marks)
 
 
 class MarkingStep:

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from agentpro.core.encoding import Encoding
 from agentpro.core.errors import GameError
 from agentpro.core.game import Game
-from agentpro.core.quiz import Quiz
+from agentpro.core.observation import Encoding
 from agentpro.core.records import Features
 from agentpro.core.triggers import normalised
 from agentpro.games.rlcard.moves import Move, has_public_moves, latest_moves, mark_moves
@@ -81,10 +80,6 @@ class Reader:
 
     def encoding(self, env: Any) -> Encoding | None:
         """A better encoding for networks than the env's own vector, if there is one."""
-        return None
-
-    def quiz(self, env: Any) -> Quiz | None:
-        """The forecasts of an env that declares no questions of its own."""
         return None
 
     def rules_of(self, env: Any) -> str:

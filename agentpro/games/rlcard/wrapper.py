@@ -7,7 +7,7 @@ from types import MethodType
 from typing import Any
 
 from agentpro.core.errors import InputError
-from agentpro.core.quiz import Question
+from agentpro.forecasts.questions import Question
 
 _VALUES = ("rules", "unit", "most_turns", "public_moves", "questions")
 _HOOKS = (

@@ -12,9 +12,8 @@ from scipy.special import stdtrit
 
 from agentpro.agents.prompts import Prompts
 from agentpro.core import stats, triggers
-from agentpro.core.memory import facing_a_bet
 from agentpro.core.policy import Estimate, Lesson
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, facing_a_bet
 from agentpro.core.text import paragraphs
 from agentpro.learners.knowledge import CertainPayoffs
 from agentpro.learners.tally.situations import Group, find_situations

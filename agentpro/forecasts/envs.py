@@ -9,12 +9,20 @@ from typing import Any
 
 from agentpro.core.errors import GameError
 from agentpro.core.observation import Strategy
-from agentpro.core.quiz import REDEALS, Quiz
 from agentpro.core.records import Truth
-from agentpro.games.poker_quiz import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
+from agentpro.forecasts.poker import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
+from agentpro.forecasts.questions import REDEALS, Question, Quiz
+from agentpro.games.rlcard.leduc import Leduc
 from agentpro.games.rlcard.state import EnvState
 
 _LEDUC_BIG_BLIND = 2
+
+
+def env_quiz(env: Any, questions: Sequence[Question]) -> Quiz | None:
+    """The quiz of the questions that an env declares, or else of those that we have for it."""
+    if questions:
+        return EnvQuiz(questions)
+    return LeducQuiz() if type(env) is Leduc else None
 
 
 class EnvQuiz(Quiz):

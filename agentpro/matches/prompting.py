@@ -5,9 +5,9 @@ from collections import Counter
 from agentpro.agents.conversation import Conversation, chat
 from agentpro.agents.parser import read_fields, visible
 from agentpro.agents.prompts import Prompts
-from agentpro.core.memory import MatchMemory
 from agentpro.core.model import Model
 from agentpro.core.text import clip, newest, paragraphs
+from agentpro.matches.memory import MatchMemory
 
 RECENT_HANDS = 5
 _MOST_ACTIONS = 8

@@ -5,12 +5,12 @@ from random import Random
 from statistics import fmean
 
 from agentpro.core.errors import GameError
-from agentpro.core.game import Game, State
+from agentpro.core.game import Game, State, replay
 from agentpro.core.observation import Strategy
-from agentpro.core.quiz import Quiz
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import Scorer
 from agentpro.core.seeds import derive
+from agentpro.forecasts.questions import Quiz
 from agentpro.games.sampling import failures_explained
 
 _TIE = 1e-9
@@ -75,11 +75,8 @@ def _cost(action: str, values: Mapping[str, float]) -> float:
 
 def _own_turns(game: Game, hand: Hand) -> Iterator[tuple[State, Decision]]:
     """Replay the hand, stopping before each of the agent's choices."""
-    shift = hand.rotation // game.seats
-    state = game.deal_rotated(hand.seed, shift) if shift else game.deal(hand.seed)
-    for decision in hand.decisions:
+    for decision, state in zip(hand.decisions, replay(game, hand), strict=False):
         if decision.seat == hand.seat and not decision.forced:
             if state.observe().text != decision.situation:
                 raise GameError("its forecasts cannot be graded, since its seed does not give it again")
             yield state, decision
-        state.apply(decision.action)

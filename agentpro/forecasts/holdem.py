@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from agentpro.core.observation import Strategy
-from agentpro.core.quiz import Quiz
 from agentpro.core.records import Truth
+from agentpro.forecasts.poker import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
+from agentpro.forecasts.questions import Quiz
 from agentpro.games.cards import DECK
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
 from agentpro.games.holdem.view import ACTIONS, HoldemView
-from agentpro.games.poker_quiz import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
 
 _HOLES = list(combinations(DECK, 2))
 _BITS = np.array([(1 << first) | (1 << second) for first, second in _HOLES])

@@ -6,8 +6,8 @@ from random import Random
 from typing import Any
 
 from agentpro.core.observation import Strategy
-from agentpro.core.quiz import Question, Quiz
 from agentpro.core.records import Truth
+from agentpro.forecasts.questions import Question, Quiz
 from agentpro.games.blackjack.rules import Rules, count
 from agentpro.games.blackjack.solver import Counts, hit_and_stand, total, value_index
 from agentpro.games.blackjack.view import BlackjackView

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from agentpro.agents.parser import read_chance
 from agentpro.agents.prompts import Prompts
 from agentpro.core.model import Field
-from agentpro.core.quiz import Question
 from agentpro.core.records import Hand
+from agentpro.forecasts.questions import Question
 
 # A local model picks one of these. A served model is shown only the hint, and may answer as it likes.
 _PERCENTAGES = tuple(f"{percent}%" for percent in range(101))

@@ -1,11 +1,11 @@
 """What a player carries from one hand of a match to the next: only what its own seat saw."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-_BETS = ("bet", "raise", "all")  # The first words of the actions that put more in the pot.
+from agentpro.core.records import facing_a_bet
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,3 @@ class MatchMemory:
                 if is_facing:
                     counts.after_a_bet[action] += 1
         return opponents
-
-
-def facing_a_bet(moves: Sequence[tuple[int, str]]) -> Iterator[bool]:
-    """For each seat and action, whether it answers another player's bet or raise.
-
-    >>> list(facing_a_bet([(0, "raise"), (1, "call"), (2, "fold"), (1, "check")]))
-    [False, True, True, False]
-    """
-    settled: set[int] | None = None  # The seats that have moved since the last bet, if there was one.
-    for seat, action in moves:
-        yield settled is not None and seat not in settled
-        if action.lower().replace("_", " ").partition(" ")[0] in _BETS:
-            settled = {seat}
-        elif settled is not None:
-            settled.add(seat)

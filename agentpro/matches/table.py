@@ -1,17 +1,16 @@
 """Matches: series of hands against the same opponents, in which a player may remember the earlier ones."""
 
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from agentpro.core.agent import Agent
-from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.errors import PartError, explained
 from agentpro.core.game import State
-from agentpro.core.memory import MatchMemory, SeenHand
 from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
 from agentpro.core.table import Table
+from agentpro.matches.memory import MatchMemory, SeenHand
 
 Memories = dict[int, MatchMemory]
 """By seat, the memory of each player that keeps one."""
@@ -125,7 +124,7 @@ class MatchTable(Table):
 
     async def _write_notes(self, memory: MatchMemory, hand: Hand) -> str:
         agent: Any = self.agent
-        with _failures_explained(agent):
+        with explained(f"The agent {agent.name} failed"):
             return str(await agent.write_notes(memory, derive(hand.seed, "notes", hand.rotation)))
 
 
@@ -133,18 +132,8 @@ def _reminded(players: Sequence[Any], memories: Memories) -> list[Agent]:
     """The players, each playing by its own memory."""
     reminded = list(players)
     for seat, memory in memories.items():
-        with _failures_explained(players[seat]):
+        with explained(f"The agent {players[seat].name} failed"):
             reminded[seat] = players[seat].with_memory(memory)
         if not isinstance(reminded[seat], Agent):
             raise PartError(f"The `with_memory` of {players[seat].name} must return an agent.")
     return reminded
-
-
-@contextmanager
-def _failures_explained(agent: Agent) -> Iterator[None]:
-    try:
-        yield
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise PartError(f"The agent {agent.name} failed: {describe_exception(error)}") from error

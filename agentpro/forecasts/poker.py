@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from agentpro.core.observation import Observation
-from agentpro.core.quiz import Question
+from agentpro.forecasts.questions import Question
 
 
 def _can_raise(observation: Observation) -> bool:
