@@ -1,4 +1,4 @@
-"""What a policy tells the player for a whole hand, cut to fit the context."""
+"""The part of a prompt that holds the policy, cut to fit the context window."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

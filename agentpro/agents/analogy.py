@@ -1,4 +1,4 @@
-"""Analogy: the model picks the finished hand most like its own, and reads it before acting."""
+"""Few-shot example selection, the paper's analogy: the model reads the hand most like its own."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The language-model agent. Styles and flags are its data."""
+"""The language-model agent. A style, such as chain of thought or ReAct, is a setting of it."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace

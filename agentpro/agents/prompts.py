@@ -1,4 +1,4 @@
-"""All that we say to a model, as templates that a user can replace. The words are in wording/*.toml.
+"""Prompt templates, any of which a user can replace.
 
 Nothing there advises how to play a game: advice comes only from a policy or from the user.
 """

@@ -1,4 +1,4 @@
-"""Decisions, hands and guidelines as a model reads them."""
+"""Transcripts for prompts: decisions, finished hands and guidelines as text."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A quick look at a game, by playing it at random."""
+"""Random playouts of a game, which show its actions, its faults and whether a seed fixes it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

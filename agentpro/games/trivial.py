@@ -1,4 +1,4 @@
-"""Bots that always do the same thing. A result that does not beat them shows no skill."""
+"""Baseline bots that always take one action. A result that does not beat them shows no skill."""
 
 from collections.abc import Iterable, Mapping
 

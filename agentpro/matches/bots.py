@@ -1,4 +1,4 @@
-"""Poker bots for matches: opponents with one plain leak each, and an agent that finds leaks by counting."""
+"""Exploitable poker bots, each with one leak, and an opponent-modelling bot that finds leaks by counting."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence

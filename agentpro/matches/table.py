@@ -1,4 +1,4 @@
-"""Matches: series of hands against the same opponents, in which a player may remember the earlier ones."""
+"""The table that plays matches, and gives each player its memory before each hand."""
 
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace

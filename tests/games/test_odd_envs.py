@@ -129,7 +129,7 @@ def test_a_game_that_cannot_be_made_to_repeat_warns_and_is_compared_unpaired(cli
     first, second = (play(env, agent="random", out=out) for out in "ab")
     assert UNSEEDED.format(game="tiny") in first.summary["warnings"]
     assert compare(first, second)[0]["paired"] is False
-    assert "on different deals" in cli("compare a b").out
+    assert "met different deals" in cli("compare a b").out
     assert compare(*(play(Unseeded, agent="random", out=out) for out in "cd"))[0]["paired"] is True
 
 

@@ -4,12 +4,17 @@ import io
 import random
 from pathlib import Path
 
+import cloudpickle
 import pytest
 from helpers import KUHN, ROOT, fill
 from small_games import KuhnPoker
 
 from agentpro import Bot, ScriptedModel, evaluate, learn, load_game
+from agentpro.core.sync import wait
+from agentpro.core.table import Table
+from agentpro.games.bots import RandomBot
 from agentpro.games.solving import walk
+from agentpro.games.solving.regret import RegretScorer
 from agentpro.report.unchanged import why_unchanged
 
 GOOFSPIEL = """
@@ -120,6 +125,14 @@ def test_chance_that_the_tree_cannot_see_gives_no_regret():
 
     hands = evaluate(Marked, agent="random", hands=60, report=False).hands()
     assert {hand.regret for hand in hands} == {None}
+
+
+def test_a_worker_is_sent_the_tree_and_does_not_list_it_again(monkeypatch):
+    game = load_game("leduc-holdem")
+    table = Table(game, RandomBot(), (RandomBot(),), scorers=(RegretScorer(game),))
+    sent = cloudpickle.loads(cloudpickle.dumps(table))
+    monkeypatch.setattr(walk, "_Walk", lambda _: pytest.fail("It was listed."))
+    assert wait(sent.play(0)).regret == wait(table.play(0)).regret >= 0
 
 
 def test_a_bot_need_not_answer_where_its_own_play_never_leads():

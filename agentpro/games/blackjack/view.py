@@ -1,4 +1,4 @@
-"""What a seat sees in Blackjack."""
+"""A seat's observation in Blackjack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The usual poker statistics, and how each starting hand was played."""
+"""Poker's usual statistics of a player, such as VPIP, and how each starting hand was played."""
 
 from array import array
 from collections import defaultdict

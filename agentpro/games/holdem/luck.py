@@ -1,11 +1,12 @@
-"""Take the luck out of a Hold'em payoff, by playing on against the very opponents at the table.
+"""A control variate for the Hold'em payoff, in the manner of AIVAT (Burch et al., 2018).
 
-An *imitation* is a cheap stand-in for the agent. What the agent can expect to win is what the imitation can,
-plus the advantage of each move at which the agent departs from it (Kakade and Langford, 2002). Both parts are
-simulated, with the cards that the agent could not see dealt again. The payoff less their sum is the luck.
+The baseline policy is an *imitation*: a model of the agent, fitted to its earlier moves. The agent's expected
+payoff is the baseline's, plus the advantage of each move at which it departs from it (Kakade and Langford,
+2002). Both are estimated by rollouts against the table's own opponents, with the unseen cards dealt again.
+The control variate, or *luck*, is the payoff less their sum.
 
-The luck averages zero however poor the imitation is, provided that it was fixed before the cards were dealt.
-So the imitation, and the share of the luck that is taken out, are fitted to earlier deals alone.
+It has mean zero however poor the baseline is, provided that this was fixed before the cards were dealt. So
+the baseline, and the control variate's coefficient, are fitted to earlier deals alone.
 """
 
 from bisect import bisect
@@ -33,7 +34,7 @@ _REDEALS_PER_DEAL = 0.7
 _TRIES_AT_A_HOLE = 2
 _STRENGTH_BANDS = (0.25, 0.5, 0.7, 0.85, 0.93, 0.98)
 _PRIOR_LUCK = 300.0  # In squared big blinds. Until it has seen this much, the weight stays near its guess.
-_MEMORY = 0.995  # What is left of a hand's say in the weight, after each later one.
+_MEMORY = 0.995  # The decay rate, per hand, of the regression that gives the weight.
 _LEAST_WEIGHT = 0.01
 
 Chances = Mapping[str, float]
@@ -42,7 +43,7 @@ Turns = list[tuple[HoldemView, str]]
 
 
 class _Effort(NamedTuple):
-    """About how many moves are simulated for each hand, and a guess at the weight that they deserve."""
+    """The rollout budget of a hand, in moves, and the prior of the control variate's coefficient."""
 
     moves: int
     weight: float
@@ -53,7 +54,7 @@ _AMONG_BOTS = _Effort(moves=50, weight=0.1)  # A bot's own hands are as cheap as
 
 
 class Imitation:
-    """Takes each action as often as a player did in the most alike situations, or else plays as `rule`."""
+    """A baseline policy: a player's action frequencies in the most alike situations, or else `rule`."""
 
     def __init__(self) -> None:
         self._rule = RuleBot()
@@ -106,7 +107,7 @@ class _Departure:
 
 
 class _Weight:
-    """The share of the luck to take out: that which would have left the least variance in recent hands."""
+    """The control variate's coefficient: the regression of payoff on luck, with recent hands weighted more."""
 
     def __init__(self, guess: float) -> None:
         self.value = self._guess = guess
@@ -180,7 +181,7 @@ class LuckRemover(FittedScorer):
         return expected
 
     def _deals_within_budget(self) -> float:
-        """It rests on earlier hands. A count that this hand's own cards had a say in would bias the mean."""
+        """It rests on earlier hands, since a count that depended on this hand's cards would bias the mean."""
         moves_in_a_hand = _MOVES_IN_A_DEAL + self._moves / self._hands
         redeals = _REDEALS_PER_DEAL * self._departures / self._hands
         return self._budget / (moves_in_a_hand + redeals * _MOVES_IN_A_REDEAL)
@@ -212,7 +213,7 @@ class _Simulation:
     def advantage(
         self, state: HoldemState, bots_turns: Mapping[int, Turns], departure: _Departure, redeals: float
     ) -> float:
-        """What a departure is worth. A whole one gets about that many re-deals, and a slight one fewer."""
+        """A departure's advantage. A whole one gets about that many re-deals, and a slight one fewer."""
         count = int(departure.size * redeals + self.random.random())
         total = 0.0
         for twin in islice(self._redeals(state, bots_turns), count):

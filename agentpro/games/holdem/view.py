@@ -1,4 +1,4 @@
-"""What a seat sees in Limit Hold'em: in words, as named features, and as RLCard's 72 numbers."""
+"""A seat's observation in Limit Hold'em: as text, as named features, and as RLCard's 72 numbers."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

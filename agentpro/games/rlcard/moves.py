@@ -1,4 +1,4 @@
-"""An env's record of moves, and what each seat may be told of them.
+"""An env's action history, with each move marked as public or private.
 
 RLCard records every move, secret or not, and nothing in an env's state says for sure which are which. So
 another seat's move is told only if the env declares what may be told.

@@ -1,4 +1,4 @@
-"""What one seat of an RLCard env sees, in words."""
+"""A seat's observation of an RLCard env, as text and features."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping

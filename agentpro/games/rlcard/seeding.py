@@ -1,4 +1,4 @@
-"""Make an env repeat by seed, though it draws from a global generator or makes one of its own."""
+"""Seeding for an env that draws from a global random generator, or makes one of its own."""
 
 import random
 import threading

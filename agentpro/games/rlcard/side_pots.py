@@ -1,4 +1,4 @@
-"""A No-Limit Hold'em showdown between unequal stacks, which RLCard pays wrongly.
+"""Side pots in a No-Limit Hold'em showdown between unequal stacks, which RLCard pays wrongly.
 
 RLCard ranks the hands once. If the best of them is all in for less, it hands the side pots back.
 """

@@ -1,4 +1,4 @@
-"""What it is to win a hand of an env whose payoffs do not say so by their sign."""
+"""Scorers that say who won a hand, for an env whose payoffs do not say so by their sign."""
 
 from collections.abc import Mapping, Sequence
 from random import Random

@@ -56,6 +56,10 @@ class RegretScorer(Scorer):
                 decision.cost = float(costs[sequence])
         return {"regret": sum(decision.cost or 0.0 for decision in hand.own_decisions)}
 
+    def __getstate__(self) -> dict[str, object]:
+        """The tree goes to a worker ready-made, since the worker would list it again for each batch."""
+        return vars(self) | {"_tree": self._tree}
+
     @cached_property
     def _tree(self) -> GameTree | None:
         """None if it cannot be listed, or lacks real deals, as when an env shuffles while it is made."""
