@@ -8,6 +8,7 @@ did best on validation deals.
 import math
 import re
 from collections.abc import AsyncIterator
+from itertools import takewhile
 from statistics import fmean
 from typing import ClassVar
 
@@ -23,7 +24,7 @@ _RETRIES = 3
 _DEALS_BETWEEN_VALIDATIONS = 16
 _VALIDATION_DEALS = 32
 _NOTHING_TO_ADD = re.compile(
-    r"\W*(?:none\b|nothing\b|n/?a\b|no (?:new|more|further|other|additi|point|change))", re.I
+    r"\W*(?:none\b|nothing\b|n/?a\b|remove:|no (?:new|more|further|other|additi|point|change))", re.I
 )
 
 Points = tuple[Point, ...]
@@ -96,10 +97,11 @@ async def curate(reflector: Reflector, policy: Policy, lesson: str, source: str)
     reflection = await reflector.reflect(
         prompts.text("ace.curate"), material, prompts.form("add"), "curate", source, whole=playbook
     )
-    for text in read_items(reflection.text, prompts.field("add")):
+    items = read_items(reflection.text, prompts.field("add"))
+    for text in takewhile(lambda item: not _NOTHING_TO_ADD.match(item), items):
         number = 1 + max((point.number for point in points), default=0)
         longer = (*points, Point(number=number, text=text, sources=(source,)))
-        is_new = not _NOTHING_TO_ADD.match(text) and all(text != point.text for point in points)
+        is_new = all(text != point.text for point in points)
         if is_new and _length(longer) <= reflector.max_part_chars:
             points = longer
     return policy.changed(points=points)

@@ -186,14 +186,14 @@ class Lab:
         hands = []
         async with aclosing(self._host.hands(table, numbers)) as playing:
             async for hand in playing:
+                number = numbers[len(hands)]
+                hand.id = f"{phase}/{number}"
                 hands.append(hand)
+                self._host.keep(table, phase, number, hand, policy)
                 self.hands_played += 1
                 self._hands_with_calls += any(decision.calls for decision in hand.decisions)
-        for number, hand in zip(numbers, hands, strict=True):
-            hand.id = f"{phase}/{number}"
-            self._host.keep(table, phase, number, hand, policy)
-            if "hidden_moves" in hand.cards:
-                self._true_actions[hand.id] = [decision.action for decision in hand.decisions]
+                if "hidden_moves" in hand.cards:
+                    self._true_actions[hand.id] = [decision.action for decision in hand.decisions]
         return hands if self.reflector.reveal else list(map(as_seen, hands))
 
     # The budget

@@ -98,17 +98,22 @@ def _read_rule(line: str, features: Vocabulary, actions: Sequence[str]) -> Lesso
             r",? (?:because|as|since) |\. | \(| [–—-] ", "\n", rest, count=1
         ).partition("\n")
         if action := read_action(f"Action: {verdict}", actions):
-            conditions = (
-                "always" if conditions.lower() in _CATCH_ALL else re.sub(r", (?:and )?", " and ", conditions)
-            )
-            trigger = _checked(triggers.parse(conditions), features)
+            trigger = _read_trigger(conditions, features)
             return Lesson(
                 trigger=triggers.write(trigger), action=action, reason=reason.strip(" ()"), author="model"
             )
     raise InputError("it does not end in one action")
 
 
-def _checked(trigger: triggers.Trigger, features: Vocabulary) -> triggers.Trigger:
+def _read_trigger(text: str, features: Vocabulary) -> triggers.Trigger:
+    """The trigger, whose conditions may also be joined by commas, or be a bare "pair" or "not pair"."""
+    if text.lower() in _CATCH_ALL:
+        return ()
+    conditions = []
+    for condition in re.split(r",? and |, ", text.lower()):
+        name = re.sub(r"^(?:not?|!) ?", "", condition) if condition not in features else condition
+        conditions.append(f"{name} = {name == condition}" if name in features else condition)
+    trigger = triggers.parse(" and ".join(conditions))
     words = {name: [word for word in values if isinstance(word, str)] for name, values in features.items()}
     triggers.check(trigger, {name: values[0] for name, values in features.items()}, words)
     return trigger

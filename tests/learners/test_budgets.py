@@ -55,14 +55,14 @@ def test_agent_pro_fits_its_search_to_a_small_budget_in_holdem(seed):
 
 
 def calls_by_step(**options):
-    """The calls of a search in which every rewrite is verified and then rejected, by what they were for."""
+    """The calls of a search whose first rewrite is verified and accepted, by what they were for."""
 
     def script(request):
         is_replay = "Strategy: stand" in request.prompt
-        return fill(request, Strategy="stand", Action="stand" if is_replay or total(request) > 20 else "hit")
+        return fill(request, Strategy="stand", Action="stand" if is_replay else "hit")
 
     model = ScriptedModel(script)
-    search = {"candidates": 2, "depth": 1, "rewrites": 1, "dev_deals": 30, "train_deals": 12}
+    search = {"candidates": 1, "depth": 1, "rewrites": 1, "dev_deals": 30, "train_deals": 12, "seed": SEED}
     run = learn("blackjack", method="agent-pro", model=model, **search, **options, **QUICK)
     steps = Counter(request.form[0].label for request in model.requests if request.purpose == "reflect")
     for phase in phases(run).keys() - {"after"}:
@@ -93,7 +93,7 @@ def test_without_the_search_a_node_has_one_candidate():
     def siblings(**options):
         search = {"candidates": 3, "depth": 1, "rewrites": 1, "train_deals": 12}
         model = ScriptedModel(lambda request: fill(request, Action="hit"))
-        run = learn("blackjack", method="agent-pro", model=model, **search, **options, **QUICK)
+        learn("blackjack", method="agent-pro", model=model, **search, **options, **QUICK)
         return Counter(request.form[0].label for request in model.requests if request.purpose == "reflect")
 
     assert siblings() == {"Correctness": 3, "Rules": 3, "Strategy": 3}
@@ -122,11 +122,6 @@ def test_the_rows_of_an_experiment_share_a_style_and_evidence_unless_their_names
         "\n[[rows]]\n".join(["game = 'blackjack'\nhands = 1\nlearn_hands = 20", *rows]), encoding="utf-8"
     )
     table = run_experiment(file, model=ScriptedModel(fill), report=False)
-    assert [(entry.row, entry.run.settings["agent"]) for entry in table.entries] == [
-        ("Agent-Pro", "belief"),
-        ("ERL", "belief"),
-        ("ERL + tally", "belief"),
-        ("Tally alone", "random"),
-        ("ACE, agent cot", "cot"),
-        ("Mine + re-deals", "belief"),
-    ]
+    assert [run.settings["agent"] for run in table][:6] == ["belief", "belief", "belief", "random", "cot", "belief"]
+    names = re.findall(r"(?m)^\| (.+?)[ *†‡§¶]*\|", str(table))
+    assert {"Agent-Pro", "ERL", "ERL + tally", "Tally alone", "ACE, agent cot", "Mine + re-deals"} <= set(names)

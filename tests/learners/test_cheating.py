@@ -71,12 +71,9 @@ def test_a_hand_holds_no_regret_and_only_on_request_another_players_cards(reveal
 def test_a_hidden_move_stays_hidden():
     async def search(lab, policy):
         hands = await lab.play(policy, range(10))
-        own = {made.action for hand in hands for made in hand.decisions if made.seat == hand.seat}
-        return own, {made.action for hand in hands for made in hand.decisions if made.seat != hand.seat}
+        return [next(made.action for made in hand.decisions if made.seat != hand.seat) for hand in hands]
 
-    own, others = loot(f"{ROOT / 'games' / 'bury.py'}:Bury", search)
-    buried = {action for action in own if action.startswith("bury")}
-    assert buried and not buried & others
+    assert set(loot(f"{ROOT / 'games' / 'bury.py'}:Bury", search)) == {"buries a card"}
 
 
 def test_the_test_deals_cannot_be_asked_for():

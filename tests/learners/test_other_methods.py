@@ -9,6 +9,8 @@ GAME = "blackjack-27-20"
 
 
 def obedient(request):
+    if request.purpose == "rank":
+        return "Selected: 1, 2"
     limits = re.findall(r"hit below (\d+)", request.messages[-1]["content"])
     action = "hit" if total(request) < int(limits[-1] if limits else 17) else "stand"
     return fill(request, Action=action, **{"Points used": "1"})

@@ -169,6 +169,8 @@ def test_the_policy_that_is_being_revised_is_never_cut(method, part):
         ),
         ("Playbook: Otherwise: call", "always: call"),
         ("When card: king and to_call: 2: call because it is best.", "card = king and to_call = 2: call"),
+        ("When pair and pot > 4: raise", "pair = yes and pot > 4: raise"),
+        ("When not pair: fold", "pair = no: fold"),
         ("card != jack: call", "card != jack: call"),
     ],
 )

@@ -17,7 +17,7 @@ from agentpro.learners.tally.values import Sample
 
 _FEWEST_IN_A_SITUATION = 8
 _MOST_SPLITS_IN_A_ROW = 8
-_LEAST_F_RATIO = 1.5  # It is low, since pruning undoes any split that changes no best action.
+_LEAST_F_RATIO = 3.0  # A split must explain this many times the variance of one sample.
 _MOST_THRESHOLDS = 32
 _DIGITS = 6  # Sums differ in their last digits between processors, and a replay must find the same tree.
 
