@@ -107,7 +107,7 @@ class _Departure:
 
 
 class _Weight:
-    """The control variate's coefficient: the regression of payoff on luck, with recent hands weighted more."""
+    """The control variate's coefficient: payoff regressed on luck, with recent hands weighted more."""
 
     def __init__(self, guess: float) -> None:
         self.value = self._guess = guess
