@@ -52,13 +52,13 @@ from .games.blackjack.game import Blackjack as Blackjack
 from .games.rlcard.wrapper import EnvWrapper as EnvWrapper
 from .learners.ace import ACE as ACE
 from .learners.agent_pro import AgentPro as AgentPro
+from .learners.controls import History as History
+from .learners.controls import Placebo as Placebo
 from .learners.erl import ERL as ERL
 from .learners.gepa import GEPA as GEPA
 from .learners.grounded import Grounded as Grounded
-from .learners.history import History as History
 from .learners.lab import Lab as Lab
 from .learners.learner import Learner as Learner
-from .learners.placebo import Placebo as Placebo
 from .learners.reflexion import Reflexion as Reflexion
 from .learners.reflexion import ReflexionStrategy as ReflexionStrategy
 from .matches.memory import MatchMemory as MatchMemory

@@ -24,7 +24,7 @@ _RETRIES = 3
 _DEALS_BETWEEN_VALIDATIONS = 16
 _VALIDATION_DEALS = 32
 _NOTHING_TO_ADD = re.compile(
-    r"\W*(?:none\b|nothing\b|n/?a\b|remove:|no (?:new|more|further|other|additi|point|change))", re.I
+    r"\W*(?:none\b|nothing\b|n/?a\b|no (?:new|more|further|other|additi|point|change))", re.I
 )
 
 Points = tuple[Point, ...]

@@ -31,6 +31,7 @@ Part = Literal["beliefs", "checks", "world-model", "verification", "gate", "sear
 _Parts = BeforeValidator(lambda names: tuple(sorted(set(map(normalize_name, split_names(names))))))
 
 _FEWEST_DEV_DEALS = 30
+_TIGHT_CANDIDATES = 2  # On a tight budget, few dev deals should not judge many siblings.
 _SHARE_FOR_TRAINING = 0.15  # Of the budget that is left.
 
 
@@ -191,7 +192,10 @@ class SearchSteps:
         hands = await lab.train(parent.policy, next(self._batches), deals=deals)
         parent.gate = self._gates.for_parent(parent.name, parent.policy, hands)
         losses = [hand for hand in hands if hand.result == "lost" and hand.own_decisions]
-        return losses[: 1 if "search" in self._options.without else self._options.candidates]
+        if "search" in self._options.without:
+            return losses[:1]
+        is_tight = not parent.gate.rotate
+        return losses[: min(self._options.candidates, _TIGHT_CANDIDATES if is_tight else len(losses))]
 
     def new_candidate(self, parent: Node, loss: Hand) -> Candidate:
         parent.children += 1

@@ -22,7 +22,7 @@ from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
 from agentpro.learners.simulator import Simulator
 
-_SHARE_FOR_ONE_POLICY = 0.25  # Of the budget that is left, so that a parent and two candidates fit.
+_SHARE_FOR_ONE_POLICY = 0.3  # Of the budget that is left, so that a parent and two candidates fit.
 _GATE_REDEALS = 64
 _NO_GAIN = 1e-12
 # The low end of an interval at this level must be above zero: a one-sided test at 5%, or at 2.5%.
@@ -88,7 +88,7 @@ class Gates:
     def for_parent(self, name: str, policy: Policy, training: Sequence[Hand]) -> "Gate":
         """Each parent has its own deals, so the luck that got it accepted cannot hold back its children.
 
-        A tight budget first gives up the rotation, and then deals. With too few for a test, any gain counts.
+        A tight budget first gives up the rotation, and then deals.
         """
         lab, games = self._lab, self._lab.games_per_rotated_deal()
         affordable = lab.fitted(self._dev_deals * games, _SHARE_FOR_ONE_POLICY)
@@ -102,21 +102,31 @@ class Gates:
             replays = lab.simulator(Imitator([]), training, _GATE_REDEALS)
             reference = Imitator([turn for hand in training for turn in replays.own_turns(hand)])
             simulator = lab.simulator(reference, training, _GATE_REDEALS)
-        return Gate(lab, name, policy, deals, rotate, self._any_gain or size < stats.FEWEST_DEALS, simulator)
+        return Gate(lab, name, policy, deals, rotate, self._any_gain, simulator)
 
 
 @dataclass
 class Gate:
-    """Judges the candidates of one parent. Without a `simulator`, it is the paired gate."""
+    """Judges the candidates of one parent. Without a `simulator`, it is the paired gate.
+
+    Attributes:
+        rotate: Whether each deal is played K x K times. It is, unless the budget is tight.
+        papers_rule: Whether any gain in raw payoff is enough.
+    """
 
     lab: Lab
     parent_name: str
     parent: Policy
     deals: range
     rotate: bool
-    any_gain: bool
+    papers_rule: bool
     simulator: Simulator | None
     _parent_hands: list[Hand] = field(default_factory=list)
+
+    @property
+    def any_gain(self) -> bool:
+        """Whether a gain need not be beyond noise: by the paper's rule, or with too few deals for a test."""
+        return self.papers_rule or len(self.deals) < stats.FEWEST_DEALS
 
     def went_better(self, replay: Hand, loss: Hand) -> bool:
         """Whether the replay of a lost training deal paid more or, by re-dealing, was played better."""
@@ -151,7 +161,7 @@ class Gate:
     def _gain(self, candidate: Hand, parent: Hand) -> float:
         if self.simulator:
             return self.simulator.gain(candidate, parent)
-        if self.any_gain:
+        if self.papers_rule:
             return candidate.payoff - parent.payoff
         return candidate.low_variance_payoff - parent.low_variance_payoff
 

@@ -137,9 +137,9 @@ def test_a_game_can_only_come_after_an_earlier_one():
 
 def test_the_shipped_benchmark_is_priced():
     text = (ROOT / "train_examples" / "benchmark.toml").read_text(encoding="utf-8")
-    Path("small.toml").write_text(text.partition('[[rows]]\nmethod = "history"')[0], encoding="utf-8")
-    plan = run_experiment("small.toml", model=player(), dry_run=True)
-    assert "rule-changes/placebo" in str(plan)
+    Path("small.toml").write_text(text.partition('[[rows]]\nmethod = "reflexion"')[0], encoding="utf-8")
+    plan = run_experiment("small.toml", model=player(), seeds=[1], hands=4, dry_run=True)
+    assert "rule-changes/agent-pro-reflect-on-tally" in str(plan)
 
 
 def test_a_ceiling_can_be_added_to_a_row_that_has_run():

@@ -47,7 +47,7 @@ def test_agent_pro_fits_its_search_to_a_small_budget_in_holdem(seed):
         )
         return fill(request, Action=action, Strategy="fold")
 
-    table = {"opponents": "rule,rule,rule", "adjust": False, "seed": seed}
+    table = {"opponents": "rule,rule,rule", "seed": seed}
     run = learn(
         "limit-holdem", method="agent-pro", model=ScriptedModel(script), learn_calls=200, **table, **QUICK
     )
@@ -62,7 +62,7 @@ def calls_by_step(**options):
         return fill(request, Strategy="stand", Action="stand" if is_replay else "hit")
 
     model = ScriptedModel(script)
-    search = {"candidates": 1, "depth": 1, "rewrites": 1, "dev_deals": 30, "train_deals": 12, "seed": SEED}
+    search = {"candidates": 1, "depth": 1, "rewrites": 1, "dev_deals": 30, "train_deals": 12, "seed": 1}
     run = learn("blackjack", method="agent-pro", model=model, **search, **options, **QUICK)
     steps = Counter(request.form[0].label for request in model.requests if request.purpose == "reflect")
     for phase in phases(run).keys() - {"after"}:
@@ -122,6 +122,15 @@ def test_the_rows_of_an_experiment_share_a_style_and_evidence_unless_their_names
         "\n[[rows]]\n".join(["game = 'blackjack'\nhands = 1\nlearn_hands = 20", *rows]), encoding="utf-8"
     )
     table = run_experiment(file, model=ScriptedModel(fill), report=False)
-    assert [run.settings["agent"] for run in table][:6] == ["belief", "belief", "belief", "random", "cot", "belief"]
+    assert [run.settings["agent"] for run in table][:6] == [
+        "belief",
+        "belief",
+        "belief",
+        "random",
+        "cot",
+        "belief",
+    ]
     names = re.findall(r"(?m)^\| (.+?)[ *†‡§¶]*\|", str(table))
-    assert {"Agent-Pro", "ERL", "ERL + tally", "Tally alone", "ACE, agent cot", "Mine + re-deals"} <= set(names)
+    assert {"Agent-Pro", "ERL", "ERL + tally", "Tally alone", "ACE, agent cot", "Mine + re-deals"} <= set(
+        names
+    )
