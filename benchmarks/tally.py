@@ -47,7 +47,7 @@ def learned(name: str) -> str:
 
 
 def noise_verdicts(runs: int, hands: int = 400) -> Iterator[tuple[int, bool]]:
-    """For each situation of many tallies of a game whose payoff is a coin: its run, and whether it is clear."""
+    """For each situation in many tallies of coin flips: its run, and whether it is called clear."""
     for run in range(runs):
         random = Random(run)
         played = [_coin_hand(random, number) for number in range(hands)]
@@ -80,8 +80,6 @@ if __name__ == "__main__":
         if name == "noise":
             runs, clear = zip(*noise_verdicts(200), strict=True)
             rate = stats.rate(clear, runs)
-            print(
-                f"On noise, of {len(clear)} situations: {rate.mean:.1%} ({rate.low:.1%} to {rate.high:.1%}) clear."
-            )
+            print(f"Noise, {len(clear)} situations: {rate.mean:.1%} ({rate.low:.1%} to {rate.high:.1%})")
         else:
             print(learned(name), flush=True)

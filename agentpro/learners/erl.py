@@ -35,12 +35,12 @@ class ERL(Method):
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
         """Play each training deal once, draw a heuristic from it, and yield the pool as it grows."""
-        policy = policy.changed(retrieval=self._retrieval(policy))
+        policy = policy.changed(retrieval=self.retrieval_for(policy))
         memory_free = policy.changed(heuristics=())
         for deals in lab.batches(1 if self.iterative else _BATCH):
             lab.report_progress(f"ERL: {len(policy.heuristics)} heuristics from {deals.start} deals")
             hands = await lab.play(policy if self.iterative else memory_free, deals, phase="pool")
-            drawing = (self.draw_heuristic(lab.reflector, hand) for hand in hands if self._wants(hand))
+            drawing = (self.draw_heuristic(lab.reflector, hand) for hand in hands if self.wants(hand))
             # Heuristics that were paid for are kept, even if the budget ends within the batch.
             drawn = await asyncio.gather(*drawing, return_exceptions=True)
             heuristics = [result for result in drawn if isinstance(result, Heuristic)]
@@ -53,12 +53,13 @@ class ERL(Method):
         rankings = work.test_hands if work.train_deals > self.k and self.selection == "ranker" else 0
         return work.train_deals * (work.calls_per_hand + 1) + rankings
 
-    def _retrieval(self, policy: Policy) -> Retrieval:
+    def retrieval_for(self, policy: Policy) -> Retrieval:
         """The policy's own way of picking heuristics, apart from what the user has set."""
         given = self.model_dump(include={"k", "selection"}, exclude_unset=True)
         return (policy.retrieval or Retrieval()).model_copy(update=given)
 
-    def _wants(self, hand: Hand) -> bool:
+    def wants(self, hand: Hand) -> bool:
+        """Whether the pool takes a heuristic from this hand."""
         kind = "failures" if hand.result == "lost" else "successes"
         return bool(hand.own_decisions) and self.pool in ("all", kind)
 

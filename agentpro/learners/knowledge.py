@@ -7,6 +7,7 @@ from typing import Self
 
 from agentpro.core.game import Game
 from agentpro.core.records import Decision, Feature, Features, Hand
+from agentpro.core.scorer import as_scorer
 
 CertainPayoffs = Callable[[Features], Mapping[str, float]]
 """From a turn's features, the payoff of each action that leaves nothing to chance."""
@@ -56,7 +57,7 @@ class KnownGame:
             features={name: tuple(dict.fromkeys(values)) for name, values in seen.items()},
             meanings=dict(game.meanings),
             certain_payoffs=lambda features: game.certain_payoffs(features),  # A bound method gives its game.
-            removes_luck=any(scorer.removes_luck for scorer in game.scorers()),
+            removes_luck=any(as_scorer(scorer).removes_luck for scorer in game.scorers()),
         )
 
 

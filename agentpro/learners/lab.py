@@ -157,7 +157,7 @@ class Lab:
     async def train(
         self, policy: Policy, batch: int, *, explore: float = 0.0, deals: Sequence[int] = ()
     ) -> list[Hand]:
-        """Play the `batch`-th set of training deals, or `deals`. Unexplored, they are a point on the curve."""
+        """Play the `batch`-th set of training deals, or `deals`. Unexplored, they are on the curve."""
         phase, spent = f"train-{batch}", {"calls": self.calls, "hands": self.hands_played}
         deals = deals or range(batch * self.train_deals, (batch + 1) * self.train_deals)
         hands = await self.play(policy, deals, phase=phase, explore=explore)

@@ -27,10 +27,10 @@ async def learn_from_hand(method: OnlineMethod, hand: Hand, policy: Policy, refl
         case Reflexion() if hand.result == "lost":
             if newest := await reflect_on_failure(reflector, hand, policy.memory[-method.window :]):
                 return policy.changed(memory=(*policy.memory, newest)[-method.window :])
-        case ERL() if method._wants(hand):
+        case ERL() if method.wants(hand):
             if heuristic := await method.draw_heuristic(reflector, hand):
                 pool = (*policy.heuristics, heuristic)
-                return policy.changed(heuristics=pool, retrieval=method._retrieval(policy))
+                return policy.changed(heuristics=pool, retrieval=method.retrieval_for(policy))
         case ace.ACE():
             policy, lesson = await ace.review(reflector, policy, hand)
             return await ace.curate(reflector, policy, lesson, hand.id)

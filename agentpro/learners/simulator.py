@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from agentpro.core.agent import Bot, draw
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.game import MOST_TURNS, Game, Simulation
+from agentpro.core.game import MOST_TURNS, Game, Simulation, replay
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Features, Hand
 from agentpro.core.seeds import derive
@@ -162,11 +162,8 @@ class Simulator:
 
     def _replay(self, hand: Hand) -> Iterator[tuple[Simulation, str]]:
         """Each move of a hand, with the state before it."""
-        shift = hand.rotation // self._game.seats
-        state = self._game.deal_rotated(hand.seed, shift) if shift else self._game.deal(hand.seed)
-        for action in self._actions(hand):
-            yield cast(Simulation, state), action
-            state.apply(action)
+        actions = self._actions(hand)
+        return zip(cast(Iterator[Simulation], replay(self._game, hand, actions)), actions, strict=False)
 
     def _turns(self, hand: Hand, seat: int) -> Iterator[tuple[Observation, str]]:
         return ((state.observe(), action) for state, action in self._replay(hand) if state.actor == seat)
