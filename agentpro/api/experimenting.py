@@ -21,9 +21,9 @@ from agentpro.experiments.job import Job
 from agentpro.games import load_game
 from agentpro.games.bots import trivial_bots_of
 from agentpro.models.served.endpoint import keys_optional
-from agentpro.report import figures
+from agentpro.report.page.naming import run_address
 from agentpro.report.tables import files
-from agentpro.report.tables.entries import Entry, Place, scores_by_game
+from agentpro.report.tables.entries import Entry, Place
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.questions import experiment_tables
 from agentpro.report.tables.writers import as_markdown
@@ -96,16 +96,12 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
 
     by_game = {game.folder: _entries(game, made, stored, folder) for game in games}
     entries = [entry for own in by_game.values() for entry in own]
-    tables, scores = experiment_tables(entries, experiment.score), scores_by_game(entries, experiment.score)
+    tables = experiment_tables(entries, experiment.score)
     written = files.write_tables(tables, entries, folder) + files.write_pdf(folder, monitor.tell)
-    written += files.write_curves(entries, scores, folder)
+    written += files.write_figures(entries, experiment.score, folder)
     if experiment.games:
-        written.append(files.write_tables_page(tables, folder))
-    else:
-        written += figures.draw_table(
-            tables[0], figures.axis_title(entries[0].run, scores[""]), folder / "figure"
-        )
-    written += [files.write_runs_page(own, home) for home, own in by_game.items()]
+        written.append(files.write_games_page(entries, experiment.score, folder))
+    written += [files.write_runs_page(own, experiment.score, home) for home, own in by_game.items()]
     return ExperimentResult([entry.run for entry in entries], written, tables)
 
 
@@ -115,11 +111,7 @@ def _entries(game: _GameCells, made: Mapping[Path, Run], stored: Sequence[Run], 
     placed = [(run, Place(name, _column_of(run))) for run, name in named]
     placed += [(made[cell.job.folder], cell.place) for cell in game.cells + _best_baselines(game, made)]
     page = quote((game.folder / "report.html").relative_to(folder).as_posix())
-    entries, number = [], 0
-    for run, place in placed:
-        entries.append(Entry(run, place, game.name, f"{page}#run={number}&view=overview"))
-        number += 1 + len(run.repeats)  # In the page, a pooled run is followed by its seeds.
-    return entries
+    return [Entry(run, place, game.name, page + run_address(run)) for run, place in placed]
 
 
 def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> dict[Path, Run]:

@@ -29,6 +29,7 @@ from agentpro.exploitability.measuring import Exploitability, measure_exploitabi
 from agentpro.models.served.endpoint import keys_optional
 from agentpro.report import figures, words
 from agentpro.report.page import write_page
+from agentpro.report.plots import curve_plot
 from agentpro.runtime.ledger import Account, open_ledger
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
@@ -191,5 +192,5 @@ def _write_curve(run: Run, *, wanted: bool) -> None:
         (run.folder / name).unlink(missing_ok=True)
     learning = run.summary.get("learning")
     if wanted and learning and "curve" in learning:
-        panels = {"": {learning["method"]: run}}
-        figures.draw_curves(panels, words.best_metric(run.summary), run.folder / "curve")
+        plot = curve_plot("", {words.method_title(learning["method"]): run}, words.best_metric(run.summary))
+        figures.draw_curves([plot], run.folder / "curve")

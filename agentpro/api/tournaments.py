@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from agentpro.agents.prompts import WORDINGS
 from agentpro.api.dry_run import plan
@@ -25,6 +26,8 @@ from agentpro.core.policy import normalize_name
 from agentpro.evaluation.standings import Margins, both_ways, cross_table, margins_of, rank
 from agentpro.experiments.job import Job
 from agentpro.games import load_game
+from agentpro.report.page import write_page
+from agentpro.report.page.results import tournament_results
 from agentpro.report.tables.runs import by_remark
 from agentpro.report.tournament import Tournament, write_tournament_files
 from agentpro.runtime.monitor import Monitor
@@ -127,8 +130,19 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     warnings = by_remark(pair_names, (run.summary["warnings"] for run in runs.values()), "Every pair")
     if not standings:
         warnings.append("There is no ranking until every pair has finished a deal.")
-    result = Tournament(names, standings, cross_table(margins, stake), list(made.values()), warnings)
-    return replace(result, files=write_tournament_files(result, folder))
+    pairings = [
+        replace(one, run=(runs.get((one.first, one.second)) or runs[one.second, one.first]).name)
+        for one in cross_table(margins, stake)
+    ]
+    result = Tournament(names, standings, pairings, list(made.values()), warnings)
+    files = write_tournament_files(result, folder)
+    page = write_page([], folder / "report.html", results=tournament_results(result, _own_page))
+    return replace(result, files=[*files, page])
+
+
+def _own_page(run: Run) -> str:
+    """The address of a pair's page from the tournament's, if it has one."""
+    return f"{quote(run.name)}/report.html" if (run.folder / "report.html").is_file() else ""
 
 
 def _resolve_pairs(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict[Pair, tuple[RunSpec, Job]]]:

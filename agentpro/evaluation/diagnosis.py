@@ -136,7 +136,7 @@ def add_steps(several: Sequence[StepCounts]) -> StepCounts:
 
 
 def stalled_at(learning: Learning) -> str | None:
-    """The first step that failed: following, evidence, writing or selection. None if none is seen to have."""
+    """The first step that failed: following, evidence, writing, selection or refining. None if none has."""
     share, steps = learning.get("share_learned"), learning.get("steps")
     if not share or not steps or share["mean"] >= _ENOUGH_LEARNED:
         return None
@@ -150,4 +150,4 @@ def stalled_at(learning: Learning) -> str | None:
         wrote_blind = not steps["hands"] and (steps["proposed"] or learning["reflections"])
         had_evidence = steps["mistaken"] > _FEWEST_MISTAKES * steps["hands"]
         return "writing" if had_evidence or wrote_blind else "evidence"
-    return "selection" if steps["worse_kept"] or not steps["better_kept"] else None
+    return "selection" if steps["worse_kept"] or not steps["better_kept"] else "refining"

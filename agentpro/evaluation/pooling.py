@@ -132,10 +132,14 @@ def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) 
     return total
 
 
+def seeds_of(run: Run) -> list[Run]:
+    """Every seed of a pooled run, even one that a budget cut short. Empty for an ordinary run."""
+    return [Run(run.folder / seed["name"]) for seed in run.summary.get("seeds", ())] or run.repeats
+
+
 def first_seed(run: Run) -> Run:
     """The run that holds the untaught agent's tests: a pooled run's first seed, or else the run itself."""
-    seeds = run.summary.get("seeds")
-    return Run(run.folder / seeds[0]["name"]) if seeds else (run.repeats or [run])[0]
+    return (seeds_of(run) or [run])[0]
 
 
 def whole_curve(seed: Run, first: Run) -> dict[int, tuple[Run, CurvePoint]]:

@@ -18,13 +18,17 @@ Margins = Mapping[int, float]
 
 @dataclass(frozen=True)
 class Pairing:
-    """What `first` won per hand from `second`. `winner` is None unless the interval is clear of zero."""
+    """What `first` won per hand from `second`. `winner` is None unless the interval is clear of zero.
+
+    `run` is the name of the folder that holds their hands.
+    """
 
     first: str
     second: str
     deals: int
     margin: Interval | None
     winner: str | None
+    run: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from agentpro.core.text import plain
 from agentpro.report import words
 from agentpro.report.forecasts import forecast_grid
 from agentpro.report.tables.model import Grid
-from agentpro.report.tables.runs import seat_results
+from agentpro.report.tables.runs import curve_table, seat_results
 from agentpro.storage.runs import Run
 
 
@@ -55,7 +55,7 @@ def show_run(run: Run) -> None:
         ]
         show_grid(Grid(["Costliest mistakes", "Played", "Cost", "Times"], rows))
     if "learning" in summary and "curve" in summary["learning"]:
-        show_grid(_curve(summary))
+        show_grid(curve_table(summary))
     for name, fact in words.facts(summary).items():
         say(f"{name}: {fact}")
     for warning in summary["warnings"]:
@@ -82,25 +82,10 @@ def _estimates(summary: Summary) -> Grid:
     return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows)
 
 
-def _curve(summary: Summary) -> Grid:
-    metric = words.best_metric(summary)
-    rows = [
-        [f"{calls:,}", words.figure(all_scores(results).get(metric), metric)]
-        for calls, results in words.curve(summary).items()
-    ]
-    return Grid(
-        [
-            f"{words.curve_unit(summary).capitalize()} for learning",
-            f"{words.score_title(metric)} on unseen deals",
-        ],
-        rows,
-    )
-
-
 def _lessons(lessons: Sequence[Lesson]) -> Grid:
     rows = [
         [lesson.trigger, lesson.action, words.figure(lesson.model_dump()["gain"]), lesson.author]
         for lesson in lessons
     ]
-    note = "The first lesson that applies is shown to the model. Its gain is over the other legal actions."
-    return Grid(["Lesson: when", "Play", "Gain in replays", "Author"], rows, [note])
+    note = "The first lesson that applies is shown to the model. Its gain is over the next best action."
+    return Grid(["Lesson: when", "Play", "Measured gain", "Author"], rows, [note])

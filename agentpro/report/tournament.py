@@ -1,14 +1,17 @@
 """A finished tournament, and the tables and files that show it."""
 
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from agentpro.core.files import write_json, write_text
 from agentpro.core.results import Interval
 from agentpro.evaluation.estimates import joint_level
 from agentpro.evaluation.standings import Pairing, Standing
 from agentpro.report import figures, words
+from agentpro.report.plots import DotPlot
 from agentpro.report.tables.latex import as_latex
 from agentpro.report.tables.model import Cell, Grid
 from agentpro.report.tables.writers import as_markdown, csv_lines
@@ -24,7 +27,7 @@ class Tournament:
         standings: The entrants from best to worst. Empty if a budget left some pair unplayed.
         pairs: The result of each pair.
         runs: The runs in which the pairs played.
-        files: The tables and the figure that were written.
+        files: The tables, the figure and the page that were written.
     """
 
     entrants: list[str]
@@ -33,6 +36,20 @@ class Tournament:
     runs: list[Run]
     warnings: list[str]
     files: list[Path] = field(default_factory=list)
+
+    @classmethod
+    def played_in(cls, runs: Sequence[Run]) -> Self | None:
+        """The stored tournament of the runs' folder, if all of its pairs are among them."""
+        try:
+            stored = json.loads((runs[0].folder.parent / "tournament.json").read_bytes())
+            by_name = {run.name: run for run in runs}
+            own = [by_name[Path(folder).name] for folder in stored["runs"]]
+            pairs = [Pairing(**pair) for pair in stored["pairs"]]
+            standings = [Standing(**standing) for standing in stored["standings"]]
+            entrants = list(dict.fromkeys(name for pair in pairs for name in (pair.first, pair.second)))
+            return cls(entrants, standings, pairs, own, stored["warnings"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
 
     @property
     def ranking(self) -> list[str]:
@@ -55,9 +72,14 @@ class Tournament:
             "warnings": self.warnings,
         }
 
-    def grids(self) -> list[Grid]:
-        """The cross-table and the ranking."""
-        return [_cross_table(self), _ranking(self)]
+    def grids(self, link: Callable[[Run], str] = lambda _: "") -> list[Grid]:
+        """The cross-table and the ranking. `link` gives the address of a pair's run."""
+        return [_cross_table(self, {run.name: link(run) for run in self.runs}), _ranking(self)]
+
+    def plot(self) -> DotPlot:
+        """The ranking as a dot plot."""
+        axis = f"Mean margin, in {self.runs[0].summary['unit']} per hand, with 95% intervals"
+        return DotPlot("Ranking", axis, [(one.name, Cell(one.score)) for one in self.standings])
 
     def __str__(self) -> str:
         return as_markdown(*self.grids())
@@ -79,17 +101,18 @@ def write_tournament_files(tournament: Tournament, folder: Path) -> list[Path]:
 
     for stale in "ranking.pdf", "ranking.png":
         (folder / stale).unlink(missing_ok=True)
-    scores = Grid(["Entrant", ""], [[one.name, Cell(one.score)] for one in tournament.standings])
-    axis = f"Mean margin, in {tournament.runs[0].summary['unit']} per hand (95% intervals)"
-    drawn = figures.draw_table(scores, axis, folder / "ranking") if scores.rows else []
+    drawn = figures.draw_table([tournament.plot()], folder / "ranking") if tournament.standings else []
     return [*(folder / name for name in (*texts, "tournament.json")), *drawn]
 
 
-def _cross_table(tournament: Tournament) -> Grid:
+def _cross_table(tournament: Tournament, links: dict[str, str]) -> Grid:
     cells = {}
     for pair in tournament.pairs:
-        cells[pair.first, pair.second] = Cell(pair.margin, bold=pair.winner == pair.first)
-        cells[pair.second, pair.first] = Cell(_negated(pair.margin), bold=pair.winner == pair.second)
+        link = links.get(pair.run, "")
+        cells[pair.first, pair.second] = Cell(pair.margin, bold=pair.winner == pair.first, link=link)
+        cells[pair.second, pair.first] = Cell(
+            _negated(pair.margin), bold=pair.winner == pair.second, link=link
+        )
     summary = tournament.runs[0].summary
     luck = ", with the luck taken out" if "adjusted_payoff" in summary else ""
     deals = words.span(pair.deals for pair in tournament.pairs)

@@ -20,6 +20,7 @@ from agentpro.core.results import (
 from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
 from agentpro.evaluation.diagnosis import stalled_at
+from agentpro.learners import METHODS, TallyAlone
 
 _TITLES = {
     "payoff": "Payoff",
@@ -44,7 +45,10 @@ _STALLS = {
     "evidence": "few of the hands that it reflected on held a mistake",
     "writing": "no policy that it wrote was better",
     "selection": "better policies were dropped, or worse ones kept",
+    "refining": "it kept a better policy, but wrote none that removes most of the regret",
 }
+
+_EVIDENCE = {"redeals": "re-deals"}
 
 CONTROLS = {
     "tally": ("Tally alone", "What the model added to the tally"),
@@ -56,6 +60,23 @@ CONTROLS = {
 def score_title(name: str) -> str:
     """What a score is called in a table."""
     return _TITLES.get(name, name)
+
+
+def method_title(method: str) -> str:
+    """A learner's name, with the evidence that was added to it.
+
+    >>> method_title("agent-pro+tally"), method_title("erl+redeals"), method_title("mine")
+    ('Agent-Pro + tally', 'ERL + re-deals', 'mine')
+    """
+    name, *added = method.split("+")
+    return " + ".join(
+        [METHODS[name].title if name in METHODS else name, *(_EVIDENCE.get(one, one) for one in added)]
+    )
+
+
+def is_imported(summary: Summary) -> bool:
+    """Whether the run was read from a log, which has no calls, costs or fallbacks."""
+    return "skipped" in summary
 
 
 def number(value: float, metric: str = "payoff", decimals: int | None = None) -> str:
@@ -82,11 +103,17 @@ def figure(estimate: Interval | None, metric: str = "payoff") -> str:
     return f"{number(estimate['mean'], metric)} ({interval(estimate, metric)})" if estimate else "none"
 
 
+def player(summary: Summary) -> str:
+    """Who played the result. The tally alone begins as the random bot, and ends as a playbook."""
+    is_tally = "learning" in summary and summary["learning"]["method"].partition("+")[0] == TallyAlone.name
+    return "playbook" if is_tally else summary["agent"]
+
+
 def title(summary: Summary) -> str:
     """Who played what, in a line."""
     model = f" ({summary['model']})" if summary["model"] else ""
     against = f" against {', '.join(summary['opponents'])}" if summary["opponents"] else ""
-    return f"{summary['agent']}{model} at {summary['game']}{against}"
+    return f"{player(summary)}{model} at {summary['game']}{against}"
 
 
 def verdict(comparison: Comparison) -> str:
@@ -212,10 +239,18 @@ def columns(summary: Summary) -> dict[str, Results]:
     return {name: part for name, part in named.items() if part}
 
 
+def used(learning: Learning) -> str:
+    """The calls, hands and rollouts that learning took."""
+    calls = counted(learning["calls"], "call")
+    if "hands" not in learning:
+        return calls
+    return f"{calls}, {counted(learning['hands'], 'hand')}, {counted(learning['rollouts'], 'rollout')}"
+
+
 def used_per_seed(summary: Summary, what: Used) -> int | None:
     """What learning used, on average over the seeds. None if the run did not learn, or did not count it."""
-    used = summary["learning"].get(what) if "learning" in summary else None
-    return None if used is None else round(used / (len(summary.get("repeats", ())) or 1))
+    total = summary["learning"].get(what) if "learning" in summary else None
+    return None if total is None else round(total / (len(summary.get("repeats", ())) or 1))
 
 
 def cost_of_learning(summary: Summary) -> float | None:
@@ -225,22 +260,28 @@ def cost_of_learning(summary: Summary) -> float | None:
 
 
 def curve_unit(summary: Summary) -> CurveUnit:
-    """What a learning run's curve runs over."""
-    return "hands" if any("hands" in point for point in summary["learning"].get("curve", ())) else "calls"
+    """What a learning run's curve runs over. With no points of its own and no model, that is hands."""
+    learning = summary["learning"]
+    if "curve" not in learning:
+        return "hands" if learning.get("hands") and not learning["calls"] else "calls"
+    return "hands" if any("hands" in point for point in learning["curve"]) else "calls"
+
+
+def curve_axis(summary: Summary) -> str:
+    return f"{curve_unit(summary).capitalize()} for learning" + ", per seed" * bool(summary.get("repeats"))
 
 
 def curve(summary: Summary) -> dict[int, Results]:
     """The results at each budget. The curve ends where learning did, whatever it was allowed."""
     spent, learning = used_per_seed(summary, curve_unit(summary)) or 0, summary["learning"]
-    if "curve" not in learning:
-        return ({0: learning["before"]} if "before" in learning else {}) | {spent: summary}
-    within = {budget_of(point): point["results"] for point in learning["curve"] if budget_of(point) < spent}
-    return within | {spent: summary}
+    start = {0: learning["before"]} if "before" in learning else {}
+    within = {budget_of(one): one["results"] for one in learning.get("curve", ()) if budget_of(one) < spent}
+    return start | within | {spent: summary}
 
 
 def facts(summary: Summary) -> dict[str, str]:
     """The counts that go under the estimates."""
-    if "skipped" in summary:
+    if is_imported(summary):
         return {"Skipped records": str(summary["skipped"])}
     tokens = summary["tokens"]
     unknown = (
@@ -306,20 +347,15 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
     if not (learning := summary.get("learning")):
         return {}
     stopped = f"; stopped as {learning['stopped']}" if learning["stopped"] else ""
-    used = counted(learning["calls"], "call")
-    if "hands" in learning:
-        used += f", {counted(learning['hands'], 'hand')}, {counted(learning['rollouts'], 'rollout')}"
     lines = {
-        "Learning": f"{learning['method']}, {used}{stopped}",
+        "Learning": f"{method_title(learning['method'])}, {used(learning)}{stopped}",
         "Reflections": _reflections(learning["reflections"], learning["unusable_reflections"]),
     }
     if authors := learning["lessons_by_author"]:
-        lines["Lessons by author"] = counts({"model": 0, "mined": 0} | authors)
+        lines["Lessons by author"] = counts({"model": 0} | authors)
     if "simulator" in learning:
         lines["Simulator"] = learning["simulator"]
-    for name, control in learning.get("controls", {}).items():
-        if comparison := control.get("comparison"):
-            lines[CONTROLS[name][1]] = f"{gain(comparison, summary['unit'])}; {verdict(comparison)}"
+    lines |= gains_over_controls(summary)
     for transfer in transfers_of(learning).values():
         metric = best_metric(transfer["after"])
         text = f"{score_title(metric).lower()} {figure(all_scores(transfer['after'])[metric], metric)}"
@@ -329,12 +365,26 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
     return lines
 
 
+def gains_over_controls(summary: Summary) -> dict[str, str]:
+    """The taught agent's gain over each control, by what that gain shows."""
+    return {
+        CONTROLS[name][1]: f"{gain(comparison, summary['unit'])}; {verdict(comparison)}"
+        for name, control in summary["learning"].get("controls", {}).items()
+        if (comparison := control.get("comparison"))
+    }
+
+
 def _reflections(asked: int, unusable: int) -> str:
     return f"{asked:,}, of which {unusable:,} {'was' if unusable == 1 else 'were'} unusable"
 
 
 def counts(by_name: Mapping[str, int], most: int = 6) -> str:
-    """The first few counts, in a line."""
-    shown = [f"{name} {count:,}" for name, count in by_name.items()]
+    """The first few counts, in a line. Where a name ends in a digit, as a card's may, counts are in brackets.
+
+    >>> counts({"call": 12, "fold": 0}), counts({"yellow 6": 11, "draw": 3})
+    ('call 12, fold 0', 'yellow 6 (11), draw (3)')
+    """
+    form = "{} ({:,})" if any(name[-1:].isdigit() for name in by_name) else "{} {:,}"
+    shown = [form.format(name, count) for name, count in by_name.items()]
     more = [f"and {len(shown) - most} more"] if len(shown) > most else []
     return ", ".join(shown[:most] + more) or "none"

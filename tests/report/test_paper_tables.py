@@ -94,12 +94,12 @@ def test_each_question_has_its_table_and_the_csv_has_them_all():
 
 
 def test_curves_over_calls_and_over_hands_do_not_share_an_axis(monkeypatch):
-    panels = {}
-    monkeypatch.setattr("agentpro.report.figures.draw_curves", lambda drawn, *_: panels.update(drawn) or [])
+    plots = []
+    monkeypatch.setattr("agentpro.report.figures.draw_curves", lambda drawn, *_: plots.extend(drawn) or [])
     rows = '[[rows]]\nmethod = "placebo"\n[[rows]]\nmethod = "history"\nname = "H"\nlearn_hands = 9'
     Path("x.toml").write_text(f'games = ["blackjack"]\nhands = 1\ncurve = [1]\n{rows}', encoding="utf-8")
     run_experiment("x.toml", model=ScriptedModel(fill), train_deals=2, report=False)
-    assert {title: list(runs) for title, runs in panels.items() if title} == {
+    assert {plot.title: list(plot.lines) for plot in plots if plot.title} == {
         "blackjack, by calls": ["Placebo"],
         "blackjack, by hands": ["H"],
     }

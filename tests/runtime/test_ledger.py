@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 from helpers import AGENTPRO
@@ -96,7 +97,8 @@ def test_the_papers_protocol_goes_on_without_a_refused_setting_and_the_table_say
     server.fault = lambda number: refusal if "top_p" in server.bodies[number - 1] else None
     options = {"models": "openai:m", "methods": "vanilla", "hands": 2, "base_url": server.url}
     text = str(table("blackjack", protocol="paper", **options))
-    assert "Sampling: openai:m at temperature 1." in text
-    assert "refuses top\\_p" in text
+    assert "Its server refuses top\\_p" in text
+    diagnostics = Path("save/table-blackjack/diagnostics.md").read_text(encoding="utf-8")
+    assert "Sampling: openai:m at temperature 1." in diagnostics
     with pytest.raises(AgentProError, match="Leave top_p unset"):
         table("blackjack", protocol="paper", top_p=0.9, out="typed", **options)

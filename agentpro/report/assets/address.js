@@ -2,9 +2,14 @@
 
 const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
+// The run that an address names by its id. One that names none means the first.
+const runAt = ({ run }) => (run == null ? data.runs[0] : data.runs.find(({ listing }) => listing.id === run));
+
 // The address with those changes. An empty value takes its name out.
+// It always names its run, so that it means the same hand after the page has been written again.
 function link(changes) {
-  const entries = Object.entries({ ...place(), ...changes });
+  const here = runAt(place()) ? place() : {};
+  const entries = Object.entries({ run: data.runs[0]?.listing.id, ...here, ...changes });
   return "#" + new URLSearchParams(entries.filter(([, value]) => value !== "" && value != null));
 }
 
@@ -14,10 +19,24 @@ const LEAVE_LIST = { ...LEAVE_HAND, group: "", only: "", sort: "", entry: "" };
 
 const opensElsewhere = (click) => click.ctrlKey || click.metaKey || click.shiftKey || click.altKey;
 
+const allOf = (selector) => [...document.querySelectorAll(selector)];
+
+// What Back restores: the scroll of the window and of each pane, and which link had the focus.
+function readersPlace() {
+  const panes = allOf(".pane").map((pane) => pane.scrollTop);
+  return { scroll: scrollY, panes, focus: allOf("main a").indexOf(document.activeElement) };
+}
+
+function returnTo({ scroll, panes, focus }) {
+  allOf(".pane").forEach((pane, index) => (pane.scrollTop = panes[index]));
+  allOf("main a")[focus]?.focus({ preventScroll: true });
+  scrollTo(0, scroll);
+}
+
 // These draw at once, so that a key held down never acts on the view before.
 function goTo(address) {
   if (address === location.hash) return;
-  history.replaceState({ scroll: scrollY }, ""); // For Back.
+  history.replaceState(readersPlace(), "");
   location.hash = address;
   render();
 }

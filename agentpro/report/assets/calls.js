@@ -13,6 +13,6 @@ function callView(run, key) {
     h("div", { class: "prompt" }, call.messages.map(([role, text]) => block(`Prompt: ${role}`, run.pool[text]))));
 }
 
-function callDisclosure(run, key) {
-  return disclosure(`call-${key}`, "Exact prompt and reply", callView(run, key));
+function callDisclosure(run, key, subject) {
+  return disclosure(`call-${key}`, `Exact prompt and reply${subject ? `: ${subject}` : ""}`, callView(run, key));
 }

@@ -1,6 +1,7 @@
 // What lay behind one move of a replay, and how the hand ended.
 
 const FEW_LESSONS = 3;
+const UNDESCRIBED_MOVE = "a hidden move";
 
 const titled = (title, ...children) => [h("h3", {}, title), children];
 const isOpen = ({ hand, move, allCards }) => move.seat === hand.seat || allCards;
@@ -11,11 +12,13 @@ function moveName(moment, step) {
   return moveAsSeen(moment, step, scenes?.[step + 1].last_move || moves[step].action);
 }
 
-// A move that the other seats were not shown is marked, and an opponent's is kept back like its cards.
+// A move that the other seats were not told is marked, and an opponent's is kept back like its cards.
+// It need not have been face down: an env's moves are told only if it declares them public.
 function moveAsSeen({ hand, allCards }, step, name) {
   const { seat, told_as } = hand.moves[step];
   if (!told_as) return name;
-  return seat === hand.seat || allCards ? `${name} (hidden from the others)` : told_as;
+  if (seat === hand.seat || allCards) return `${name} (not told to the others)`;
+  return told_as === UNDESCRIBED_MOVE ? "a move not told to the agent" : told_as;
 }
 
 function fallbackNote({ hand, group, move }) {
@@ -26,6 +29,7 @@ function fallbackNote({ hand, group, move }) {
 
 function grade({ run, move }) {
   if (!move.cost) return h("p", { class: "good" }, "The optimal move.");
+  if (!isMistake(move.cost)) return h("p", {}, `As good as the optimal move: it cost ${costText(move.cost)} ${run.unit}.`);
   return h("p", { class: "bad" }, `A mistake: it cost ${costText(move.cost)} ${run.unit} against optimal play.`);
 }
 

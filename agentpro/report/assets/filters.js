@@ -16,13 +16,13 @@ const ownFallbacks = (hand) => stepsWhere(hand, (move) => move.fallback);
 const opponentFallbacks = (hand) => stepsWhere(hand, (move) => move.fallback, false);
 
 function mistakes(hand) {
-  return stepsWhere(hand, (move) => move.cost > 0).sort((a, b) => hand.moves[b].cost - hand.moves[a].cost);
+  return stepsWhere(hand, (move) => isMistake(move.cost)).sort((a, b) => hand.moves[b].cost - hand.moves[a].cost);
 }
 
 // A filter keeps the hands whose `size` is above zero. `steps` are the decisions that it is about.
 const FILTERS = new Map([
   ["loss", { title: "Losses", order: "By loss", size: (hand) => hand.loss, steps: () => [] }],
-  ["mistake", { title: "Mistakes", order: "By mistake", size: (hand) => hand.regret || 0, steps: mistakes }],
+  ["mistake", { title: "Mistakes", order: "By mistake", size: (hand) => mistakes(hand).length && hand.regret, steps: mistakes }],
   ["fallback", countingFilter("Fallbacks", ownFallbacks)],
   ["opponent-fallback", countingFilter("Opponents' fallbacks", opponentFallbacks)],
 ]);

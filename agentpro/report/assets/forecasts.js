@@ -63,7 +63,7 @@ function forecastsView(run) {
     const named = (heading) => (run.forecasts.length > 1 ? `${heading}, ${title.toLowerCase()}` : heading);
     const plots = Object.entries(calibration).map(([question, bins]) => calibrationPanel(named(`Calibration of ${question}`), bins));
     return [
-      panel(named("Errors"), grid(errors.header, errors.rows), tableNotes(errors.notes)),
+      panel(named("Errors"), grid(errors.header, errors.rows), tableNotes(title, errors.notes)),
       h("div", { class: "across wide" }, plots),
     ];
   };

@@ -15,9 +15,11 @@ function amount(value, unit) {
   return `${signed(value)} ${Math.abs(value) === 1 ? unit.replace(/s$/, "") : unit}`;
 }
 
+const isMistake = (cost) => cost >= 0.001;
+
 // A cost is never shown as nothing.
 function costText(cost) {
-  return cost < 0.0005 ? "under 0.001" : cost.toFixed(3);
+  return isMistake(cost) ? cost.toFixed(3) : "under 0.001";
 }
 
 function tone(value) {

@@ -3,47 +3,30 @@
 addView({ name: "learning", title: "Learning", suits: (run) => run.learning, draw: learningView });
 
 // Training and test deals differ, so a lone dot of either says nothing, and beside the other looks like a change.
-function curvePlot({ score, calls, lower_is_better, test, training }, widest) {
-  const point = (one) => ({ ...one.estimate, x: one.calls, y: one.estimate.mean });
-  const labelled = (one) => ({ ...point(one), label: ["before", "after"].includes(one.label) && one.label });
-  const byCalls = (a, b) => a.x - b.x;
-  const series = [
-    { name: "Unseen test deals", points: test.map(labelled).sort(byCalls), dots: true, joined: test.length > 2 },
-    { name: "Training deals", points: training.map(point), dots: true },
-  ].filter((one) => one.points.length > 1);
-  if (!series.length) return faint("There is no curve, as only one policy was tested. --curve 0 tests the untaught one.");
-  return h("div", {},
-    plot(series, calls, score, widest),
-    faint(`${lower_is_better ? "Lower" : "Higher"} is better. Bars are 95% intervals.`));
+function curvePanel(curve, { header, rows }) {
+  const lines = Object.entries(curve.lines).filter(([, points]) => Object.keys(points).length > 1);
+  const drawn = lines.length
+    ? h("div", {}, curvePlot({ ...curve, lines: Object.fromEntries(lines) }))
+    : faint("There is no curve, as only one policy was tested. --curve 0 tests the untaught one.");
+  return (lines.length > 0 || rows.length > 0) && panel(curve.title, h("div", { class: "across wide" }, drawn, grid(header, rows)));
 }
 
-function curvePanel(curve) {
-  const row = (title, one) => [title, withCommas(one.calls), withCommas(one.hands), one.figure];
-  const rows = [
-    ...curve.test.map((one) => row(`Test, ${one.label}`, one)),
-    ...curve.training.map((one, index) => row(`Training batch ${index + 1}`, one)),
-  ];
-  return panel("Learning curve",
-    h("div", { class: "across wide" }, curvePlot(curve), grid(["Point", "Calls", "Hands", curve.score], rows)));
-}
-
-function historyPanels(run, { search, trials, rounds, events }) {
-  return [
-    search && searchPanel(run, search),
-    trials.length > 0 && trialsPanel(run, trials),
-    rounds.length > 0 && roundsPanel(run, rounds),
-    events.length > 0 && eventsPanel(events),
-  ];
+function writingPanel(run, { call }) {
+  const isWanted = place().entry === "prompt";
+  if (isWanted) openDisclosures.add("writing");
+  return h("section", { class: classes({ wanted: isWanted }) },
+    disclosure("writing", "The prompt and reply behind the policy's first entry", callView(run, call)));
 }
 
 function learningView(run) {
   if (!run.learning) return panel("Learning", "This run did not learn, and played by no policy.");
-  const { account, curve, policy = {}, history, left_out = [] } = run.learning;
+  const { account, story, curve, curve_table, policy = {}, history, left_out = [] } = run.learning;
   return [
     h("p", { class: "account" }, account.join(" ")),
     left_out.length > 0 && notInThisPage(run, `Its ${left_out.join(" and ")} ${left_out.length > 1 ? "are" : "is"}`),
-    curve && curvePanel(curve),
+    curve && curvePanel(curve, curve_table),
     seedLinks(run, "learning", "Each seed learned its own policy."),
+    story?.evidence?.call && writingPanel(run, story.evidence),
     Object.entries(policy).map(([part, entries]) => policyPanel(run, part, entries)),
     history && historyPanels(run, history),
   ];

@@ -1,12 +1,12 @@
 // Links to runs, hands and decisions.
 
 const runNamed = (name) => data.runs.find((run) => run.listing.name === name);
-const seedsOf = (run) => data.runs.filter((other) => other.listing.pooled_in === run.listing.name);
-const findHand = (run, id) => run.hands.find((hand) => hand.id === id);
+const seedsOf = (run) => data.runs.filter((other) => other.listing.pooled_in === run.listing.id);
+const findHand = (run, id) => (run.handsById ??= new Map(run.hands.map((hand) => [hand.id, hand]))).get(id);
 
-function runLink(run, view) {
-  const href = link({ ...LEAVE_LIST, run: data.runs.indexOf(run), view });
-  return h("a", { href }, run.listing.name);
+function runLink(run, view, text = run.listing.name) {
+  const href = link({ ...LEAVE_LIST, run: run.listing.id, view });
+  return h("a", { href }, text);
 }
 
 // For a pooled run, links to the same view of each of its seeds.
@@ -20,10 +20,10 @@ function seedLinks(run, view, text) {
 function notInThisPage(run, what) {
   const { own_page, folder } = run.listing;
   if (!own_page) {
-    const command = data.comparison ? "report" : "export";
+    const command = data.results ? "report" : "export";
     return faint(`${what} not in this page. See `, h("code", {}, `agentpro ${command} ${folder}`), ".");
   }
-  const href = own_page + link({ run: "" }).slice(1);
+  const href = own_page + link({ run: run.listing.id });
   return faint(`${what} not in this page. `, h("a", { href }, "Open this run's own page"), ".");
 }
 
@@ -39,7 +39,7 @@ function handLink(run, { hand: id, step }, text = id) {
   const hand = findHand(run, id);
   if (!hand) return h("span", { class: "faint", title: "This hand is not in the page." }, text);
   const marked = step ?? keyStep(hand);
-  const href = link({ ...LEAVE_LIST, run: data.runs.indexOf(run), view: "hands", hand: id, step: marked, mark: marked });
+  const href = link({ ...LEAVE_LIST, run: run.listing.id, view: "hands", hand: id, step: marked, mark: marked });
   return h("a", { class: "whole", href }, text);
 }
 

@@ -1,15 +1,19 @@
 // Draws the view that the address names, whenever the address changes.
 
+const PHONE_WIDTH = 760;
+const SHORT_NAME = 28; // What the picker of runs has room for on a phone.
+
 let drawn = { hash: null, page: null };
 
 function heading(run, view) {
-  if (view.whole) return h("h1", {}, counted(data.comparison.results.rows.length, "run"));
-  const names = data.runs.map((one, number) => [String(number), one.listing.name]);
-  const picker = choice("run", "Run", names, String(data.runs.indexOf(run)), { ...LEAVE_LIST, view: view.name });
+  if (view.whole) return h("h1", {}, data.results.title);
+  const names = data.runs.map(({ listing }) => [listing.id, listing.name]);
+  const picker = choice("run", "Run", names, run.listing.id, { ...LEAVE_LIST, view: view.name });
   return [
     h("h1", {}, data.runs.length > 1 ? picker : run.listing.name),
-    data.runs.length > 1 && h("p", { class: "full-name" }, run.listing.name),
-    h("p", { class: "faint subtitle" }, `${run.title} · ${run.listing.folder}`),
+    data.runs.length > 1 && run.listing.name.length > SHORT_NAME && h("p", { class: "full-name" }, run.listing.name),
+    h("p", { class: "faint subtitle" }, run.title, h("span", { class: "folder" }, ` · ${run.listing.folder}`)),
+    run.house_rules && h("p", { class: "house-rules" }, run.house_rules),
   ];
 }
 
@@ -19,14 +23,15 @@ function tabs(views, current) {
     href: link({ view: view.name, entry: "" }),
     "aria-current": view === current && "page",
   }, view.title);
-  return h("nav", {}, views.map(tab));
+  return views.length > 1 && h("nav", {}, views.map(tab));
 }
 
 // The Overview spells them out. Elsewhere they take one line until they are unfolded.
 function notices(run, view) {
+  if (view.whole) return null;
   const all = [run.origin, ...run.warnings].filter(Boolean);
   const paragraphs = all.map((text) => h("p", {}, text));
-  if (view.whole || !all.length) return null;
+  if (!all.length) return null;
   if (view.name === "overview") return h("div", { class: "notices" }, paragraphs);
   const more = all.length > 1 ? `(1 of ${all.length}) ` : "";
   return h("div", { class: "notices" }, disclosure("notices", more + all[0], paragraphs));
@@ -47,38 +52,42 @@ function keepPlace() {
   };
 }
 
-function missingRun(shown) {
-  const text = `This link is to a run that is not in this page. Here is ${shown.listing.name} instead.`;
+function missingRun(id) {
+  const text = `This link is to the run ${id}, which is not in this page.`;
   return h("div", { class: "notices", role: "alert" }, h("p", {}, text));
 }
 
 // A new page starts at its top, unless Back or Forward led to one that the reader had scrolled.
 function scrollAfterDrawing(isNewPage) {
-  const remembered = history.state?.scroll;
-  if (remembered != null) return scrollTo(0, remembered);
-  // A step with a shorter prompt would leave the reader below the replay.
-  const stage = document.querySelector(".stage");
-  const hasLeftReplay = stage && stage.getBoundingClientRect().bottom < innerHeight / 2;
-  if (isNewPage || (hasLeftReplay && !document.activeElement.closest(".choices"))) scrollTo(0, 0);
-  document.querySelector(".wanted")?.scrollIntoView({ block: "center" });
+  if (history.state) return returnTo(history.state);
+  if (isNewPage) scrollTo(0, 0);
+  document.querySelector(".wanted")?.scrollIntoView({ block: "start" });
+
+  // On a phone each step shows the table. Elsewhere only one that would leave the reader below the replay does.
+  const table = document.querySelector(".stage > .table");
+  if (!table || document.activeElement.closest(".choices")) return;
+  const hasLeftReplay = table.parentNode.getBoundingClientRect().bottom < innerHeight / 2;
+  const { top, bottom } = table.getBoundingClientRect();
+  const isCutOff = top < 0 || bottom > document.querySelector(".controls").getBoundingClientRect().top;
+  if (hasLeftReplay || (innerWidth <= PHONE_WIDTH && isCutOff)) table.scrollIntoView();
 }
 
 function render() {
   if (location.hash === drawn.hash) return;
   const here = place();
-  const named = data.runs[Number(here.run ?? 0)];
-  const run = named || data.runs[0];
-  const views = VIEWS.filter((view) => data.runs.some(view.suits));
-  const view = views.find(({ name }) => name === here.view) || views[0];
+  const run = runAt(here) || data.runs[0];
+  const isMissing = here.run != null && !runAt(here);
+  const views = VIEWS.filter((view) => (view.whole ? view.suits() : data.runs.some(view.suits)));
+  const view = views.find(({ name }) => name === here.view && !isMissing) || views[0];
   const restorePlace = keepPlace();
 
   shortcuts.clear();
-  document.querySelector("header").replaceChildren(h("div", {}, heading(run, view), tabs(views, view)));
+  document.querySelector("header").replaceChildren(h("div", { class: "top" }, h("div", {}, heading(run, view)), tabs(views, view)));
   document.querySelector("main").replaceChildren(
-    h("div", {}, !named && missingRun(run), notices(run, view), view.draw(run)));
+    h("div", {}, isMissing && missingRun(here.run), notices(run, view), view.draw(run)));
   restorePlace();
 
-  const page = `${view.name} of ${run.listing.name}`;
+  const page = `${view.name} of ${run?.listing.id}`;
   scrollAfterDrawing(page !== drawn.page);
   drawn = { hash: location.hash, page };
 }

@@ -3,7 +3,7 @@
 addView({ name: "overview", title: "Overview", draw: overviewView });
 
 function estimatesPanel({ title, extent, figures, details }) {
-  const figure = ({ title, value, interval }) =>
+  const figure = ([title, value, interval]) =>
     h("div", {}, h("h3", {}, title), h("b", {}, value), h("span", { class: "faint" }, interval));
   return panel(title,
     faint(extent),
@@ -34,17 +34,25 @@ function seedsPanel(seeds) {
   return panel("Seeds", grid(["Seed", "Result"], seeds.map(row)));
 }
 
+// The rules take one line until they are unfolded.
+function rulesView({ rules }) {
+  return rules && h("div", { class: "rules faint" }, disclosure("rules", `The rules: ${rules.slice(0, 300)}`, lines(rules)));
+}
+
 function overviewView(run) {
   const { headline, cards, facts, mistakes, seats } = run.overview;
   const seeds = seedsOf(run);
-  const pooled = runNamed(run.listing.pooled_in);
+  const pooled = data.runs.find(({ listing }) => listing.id === run.listing.pooled_in);
   return [
-    h("p", { class: "headline" }, headline),
+    rulesView(run),
+    run.learning?.story ? story(run) : h("p", { class: "headline" }, headline),
+    run.learning?.story ? habitsView(run.habits.filter(({ example }) => example), run) : habitsView(run.habits, run),
     pooled && h("p", {}, "This is one learning seed. The pooled result is ", runLink(pooled, "overview"), "."),
-    story(run),
     seats && panel("Each seat", grid(seats.header, seats.rows)),
     faint(`Payoffs and regret are in ${run.unit} per hand, with 95% intervals.`),
-    h("div", { class: "across" }, cards.map(estimatesPanel)),
+    h("div", { class: "across" },
+      cards.map(estimatesPanel),
+      !run.learning?.story && run.charts.length > 0 && situationChart(run, run.charts[0])),
     seeds.length > 0 && seedsPanel(seeds),
     h("div", { class: "across wide" },
       cards.filter((card) => card.winnings).map((card) => winningsPanel(run, card)),

@@ -1,6 +1,7 @@
-// Line plots.
+// Line plots and dot plots.
 
-const SERIES_COLOURS = ["var(--accent)", "var(--second)", "var(--third)"];
+const SERIES_COLOURS = ["--accent", "--second", "--third", "--good", "--bad", "--fourth", "--ink", "--grey"];
+const seriesColour = (index) => `var(${SERIES_COLOURS[index % SERIES_COLOURS.length]})`;
 const PLOT = { height: 270, left: 72, right: 26, top: 22, bottom: 226 };
 
 // An axis that spans zero and the values, with round ticks. `at` gives a value's place on it.
@@ -53,21 +54,58 @@ function plotSeries({ points, joined = true, dots = false }, stroke, x, y) {
   ];
 }
 
-// Each series has a name and points, and may be drawn with `dots` and without being `joined`.
+// Each series has a name and points, and may have `dots`, not be `joined`, and have a `colour` of its own.
 // A point has x and y, and may have a label and an interval from low to high.
-function plot(series, xTitle, yTitle, widest = 560) {
-  const width = Math.min(widest, Math.max(320, innerWidth - 50));
+function plot(series, xTitle, yTitle) {
+  const width = Math.min(560, Math.max(320, innerWidth - 50));
   const points = series.flatMap((one) => one.points);
   const xValues = points.map((point) => point.x);
   const x = axis(xValues, PLOT.left, width - PLOT.right, xValues.every(Number.isInteger) ? 1 : 0);
   const yValues = points.flatMap((point) => [point.y, point.low ?? 0, point.high ?? 0]);
   const y = axis(yValues, PLOT.bottom, PLOT.top);
-  const key = (one, index) => h("span", {}, h("i", { style: `background: ${SERIES_COLOURS[index]}` }), one.name);
+  const colour = (one, index) => one.colour ?? seriesColour(index);
+  const key = (one, index) => h("span", {}, h("i", { style: `background: ${colour(one, index)}` }), one.name);
   const viewBox = `0 0 ${width} ${PLOT.height}`;
   return [
     h("div", { class: "key" }, series.map(key)),
     svg("svg", { class: "plot", viewBox, role: "img", "aria-label": `${yTitle} by ${xTitle}` },
       plotAxes(x, y, width, xTitle, yTitle),
-      series.map((one, index) => plotSeries(one, SERIES_COLOURS[index], x, y))),
+      series.map((one, index) => plotSeries(one, colour(one, index), x, y))),
   ];
+}
+
+// Learning curves. A line takes its colour from its place in `names`, so that it keeps it from plot to plot.
+function curvePlot({ x_axis, y_axis, lines }, names = Object.keys(lines)) {
+  const point = ([budget, estimate]) => ({ ...estimate, x: Number(budget), y: estimate.mean });
+  const line = ([name, points]) =>
+    ({ name, colour: seriesColour(names.indexOf(name)), points: Object.entries(points).map(point), dots: true });
+  return [plot(Object.entries(lines).map(line), x_axis, y_axis), faint("Bars are 95% intervals.")];
+}
+
+// A dot and its interval for each row. A row that is among the `marks` is also a line through the others.
+function dotPlot({ header, rows, estimates, marks, notes }) {
+  const ends = estimates.filter(Boolean).flatMap(({ mean, low, high }) => [mean, low ?? mean, high ?? mean]);
+  const x = axis(ends, 0, 100);
+  const at = (value) => `${x.at(value)}%`;
+  const colourOf = ([name]) => seriesColour(1 + marks.indexOf(name.value));
+  const upright = (value, kind, colour = "") => h("i", { class: kind, style: `left: ${at(value)}; color: ${colour}` });
+  const uprights = () => [
+    x.ticks.map((tick) => upright(tick, tick ? "tick" : "tick zero")),
+    rows.map((row, index) =>
+      estimates[index] && marks.includes(row[0].value) && upright(estimates[index].mean, "mark", colourOf(row))),
+  ];
+  const dot = ({ mean, low, high }, colour) => [
+    low != null && h("i", { class: "interval", style: `left: ${at(low)}; right: ${100 - x.at(high)}%; color: ${colour}` }),
+    upright(mean, "dot", colour),
+  ];
+  const row = ([name, cell], index) => [
+    h("div", { class: "name" }, cell.link ? h("a", { href: cell.link }, name.value) : name.value, noteMarks(cell, notes)),
+    h("div", { class: "track" }, uprights(), estimates[index] && dot(estimates[index], colourOf([name]))),
+    h("div", { class: "value" }, cell.value, Boolean(cell.interval) && h("span", { class: "faint" }, ` (${cell.interval})`)),
+  ];
+  const label = (tick) => h("span", { style: `left: ${at(tick)}` }, tickText(tick));
+  return h("div", { class: "dots" },
+    rows.map(row),
+    h("div", { class: "scale faint" }, x.ticks.map(label)),
+    h("div", { class: "axis faint" }, header[1]));
 }

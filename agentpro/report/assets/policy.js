@@ -9,6 +9,13 @@ const POLICY_PARTS = {
   lessons: { title: "Lessons", each: "Lesson", note: "At each decision, the first that applies is shown." },
   heuristics: { title: "Pool of heuristics", each: "Heuristic", note: "Some are picked for each hand." },
 };
+// The fields of an entry that are shown, in order, with their labels.
+const ENTRY_LABELS = {
+  strategy: "Strategy", goal: "Goal", demonstration: "Demonstration", rules: "Rules", opponents: "Opponents",
+  number: "Point", text: "Text", helpful: "Found helpful", harmful: "Found harmful",
+  trigger: "When", action: "Do", among: "Among", analysis: "Analysis", reason: "Reason", author: "Author",
+  gain: "Measured gain",
+};
 const GAIN_CAVEAT =
   "“Gain over before” sets the hands in which an entry was shown against the same deals before learning. " +
   "All of the policy was at work in them, so it hints at an entry's worth and does not prove it.";
@@ -24,17 +31,28 @@ function namedEntries(run) {
   return run.namedEntries;
 }
 
-const entryNamed = (run, name) => namedEntries(run).find((named) => named.name === name);
+// The first of them for which `keyOf` gives that key. A policy may have thousands, so they are indexed.
+function lookUp(run, index, keyOf, key) {
+  run[index] ??= new Map(namedEntries(run).map((named) => [keyOf(named), named]).reverse());
+  return run[index].get(key);
+}
+
+const entryNamed = (run, name) => lookUp(run, "entriesByName", (named) => named.name, name);
 
 // A link to the entry with that headline, if the final policy has it.
 function entryLink(run, headline) {
-  const named = namedEntries(run).find(({ entry }) => entry.headline === headline);
+  const named = lookUp(run, "entriesByHeadline", ({ entry }) => entry.headline, headline);
   return named ? h("a", { href: link({ view: "learning", entry: named.name }) }, headline) : headline;
 }
 
-function entrySources(run, { sources, inherited }) {
-  const origin = inherited && [tag("inherited"), " from the policy that this run was given. "];
-  return (inherited || sources.length > 0) && ["From", [origin, handLinks(run, sources)]];
+function entryTexts({ record }) {
+  const filled = Object.keys(ENTRY_LABELS).filter((name) => String(record[name] ?? ""));
+  return filled.map((name) => [ENTRY_LABELS[name], lines([record[name]].flat().join(", "))]);
+}
+
+function entrySources(run, { sources, inherited, origin }) {
+  if (inherited) return ["Came from", [tag("inherited"), " from the policy that this run was given."]];
+  return (origin || sources.length > 0) && ["Came from", [origin, " ", handLinks(run, sources)]];
 }
 
 function entryUse(run, { use }, name) {
@@ -55,8 +73,8 @@ function entryUse(run, { use }, name) {
 }
 
 function entryView(run, entry) {
-  const named = namedEntries(run).find((one) => one.entry === entry);
-  const texts = Object.entries(entry.parts).filter(([, text]) => text).map(([label, text]) => [label, lines(text)]);
+  const named = lookUp(run, "entriesByItself", (one) => one.entry, entry);
+  const texts = entryTexts(entry);
   const facts = [entrySources(run, entry), ...(named ? entryUse(run, entry, named.name) : [])].filter(Boolean);
   const isWanted = Boolean(named) && named.name === place().entry;
   return h("article", { class: classes({ entry: true, wanted: isWanted, split: named }) },

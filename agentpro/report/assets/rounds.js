@@ -1,45 +1,72 @@
-// The steps of the other learners: grounded reflection's rounds, Reflexion's trials, and a user's events.
+// The steps of the other learners, from their stored events: tallies, rounds, trials, and a user's log.
 
-function changesTable(title, changes) {
-  const row = ({ trigger, action, author, reason }) => [h("code", {}, trigger), action, author, reason];
-  return changes.length > 0 && titled(title, grid(["When", "Play", "Author", "Why"], changes.map(row)));
+const DRAFT_AUTHORS = { model: "The model's playbook", tally: "The tally's own rules", user: "The given playbook" };
+
+function lessonsTable(lessons) {
+  const row = ({ trigger, action, author, verdict, reason }) => [h("code", {}, trigger), action, author, verdict || reason];
+  return lessons.length > 0 && grid(["When", "Play", "Author", "Why"], lessons.map(row));
 }
 
-function proposalView(run, { trigger, action, outcome, source, call }) {
-  const lesson = Boolean(trigger) && [h("code", {}, trigger), `: ${action}. `];
-  return h("article", { class: "entry" },
-    h("p", {}, lesson, "From ", handLink(run, source), `; ${outcome}.`),
-    callDisclosure(run, call));
+function draftView(run, round, { author, lessons, call, problems, payoff, phase, record }, place) {
+  const result = payoff == null ? "not tried" : `${amount(payoff, run.unit)} per hand on the dev deals`;
+  const example = run.hands.find((hand) => phaseOf(hand) === phase);
+  return h("article", { class: "entry draft" },
+    h("p", {}, h("b", {}, DRAFT_AUTHORS[author]), `: ${result}. `, example && handLink(run, { hand: example.id }), " ",
+      place === 0 && tag("kept", "good")),
+    disclosure(`draft-${round}-${place}`, counted(lessons.length, "rule"), record ? h("pre", {}, record) : lessonsTable(lessons)),
+    problems.map((problem) => h("p", { class: "caution" }, `Not read: ${problem}`)),
+    call && callDisclosure(run, call));
 }
 
-function roundView(run, { number, adopted, kept, added, retired, proposals, dropped }) {
-  const change = `${counted(added.length, "lesson")} added, ${retired.length} retired, ${kept} kept`;
-  const title = adopted ? `Round ${number}: ${change}` : `Round ${number}: no change, as its playbook did worse`;
-  return disclosure(`round-${number}`, title,
-    changesTable(adopted ? "Added" : "It would have added", added),
-    changesTable(adopted ? "Retired" : "It would have retired", retired),
-    proposals.length > 0 && titled("The model's proposals", proposals.map((proposal) => proposalView(run, proposal))),
-    changesTable("Drafts that were dropped", dropped));
+function playbooksView(run, { round, drafts }) {
+  const kept = drafts.length ? `${DRAFT_AUTHORS[drafts[0].author].toLowerCase()} kept` : "no playbook to keep";
+  return disclosure(`round-${round}`, `Round ${round}: ${kept}, of ${counted(drafts.length, "draft")}`,
+    drafts.map((draft, place) => draftView(run, round, draft, place)));
 }
 
-function roundsPanel(run, rounds) {
-  return panel("Rounds", rounds.map((round) => roundView(run, round)));
+// A round as some stored runs have it, in which the model proposed single lessons.
+function proposalsView(run, { round, adopted, lessons, dropped, proposals }) {
+  const proposal = ({ Trigger, Action, problem = "tested against the simulator", source, call }) =>
+    h("article", { class: "entry" },
+      h("p", {}, Trigger && [h("code", {}, Trigger), `: ${Action}. `], "From ", handLink(run, { hand: source }), `; ${problem}.`),
+      callDisclosure(run, call));
+  const outcome = adopted ? `${counted(lessons.length, "lesson")} kept` : "no change, as its playbook did worse";
+  return disclosure(`round-${round}`, `Round ${round}: ${outcome}`,
+    lessons.length > 0 && titled("Its playbook", lessonsTable(lessons)),
+    proposals.length > 0 && titled("The model's proposals", proposals.map(proposal)),
+    dropped.length > 0 && titled("Dropped or retired", lessonsTable(dropped)));
+}
+
+function talliesPanel(tallies) {
+  const tally = ({ hands, text }, index) => disclosure(`tally-${index}`, `After ${counted(hands, "hand")}`, h("pre", {}, text));
+  return panel("Tallies", tallies.map(tally));
 }
 
 function trialsPanel(run, trials) {
-  const written = ({ number, reflections }) => reflections.length > 0 &&
-    disclosure(`trial-${number}`, `${counted(reflections.length, "reflection")} after trial ${number}`,
-      reflections.map((entry) => entryView(run, entry)));
-  const row = ({ number, solved, unsolved }) => [number, solved, unsolved];
+  const entry = ({ text, sources }) => entryView(run, { record: { text }, sources: sources.map((hand) => ({ hand })) });
+  const written = ({ trial, reflections = [] }, index) => reflections.length > 0 &&
+    disclosure(`trial-${index}`, `${counted(reflections.length, "reflection")} after trial ${trial}`, reflections.map(entry));
+  const row = ({ trial, solved, unsolved }) => [trial, solved, unsolved];
   return panel("Trials",
     grid(["Trial", "Deals won so far", "Not yet won"], trials.map(row)),
     faint("A retried deal has shown its cards, so these counts are not a measure of skill."),
     trials.map(written));
 }
 
-function eventsPanel(events) {
+function logPanel(events) {
   const event = ({ kind, ...details }) => h("article", { class: "entry" },
     h("h3", {}, kind),
     pairs(Object.entries(details).map(([name, text]) => [name, lines(text)])));
   return panel("The learner's log", disclosure("events", counted(events.length, "event"), events.map(event)));
+}
+
+function historyPanels(run, { search, steps: { trial = [], playbooks = [], round = [], tally = [] }, log }) {
+  const rounds = [...playbooks.map((one) => playbooksView(run, one)), ...round.map((one) => proposalsView(run, one))];
+  return [
+    search && searchPanel(run, search),
+    trial.length > 0 && trialsPanel(run, trial),
+    rounds.length > 0 && panel("Rounds", rounds),
+    tally.length > 0 && talliesPanel(tally),
+    log.length > 0 && logPanel(log),
+  ];
 }

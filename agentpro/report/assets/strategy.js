@@ -1,4 +1,4 @@
-// The Strategy view: a Blackjack chart, Hold'em's starting hands, or else the counts of the moves.
+// The Strategy view: the play by situation, and a Blackjack chart, Hold'em's starting hands or the counts of the moves.
 
 addView({ name: "strategy", title: "Strategy", draw: strategyView });
 
@@ -17,6 +17,11 @@ function findCell(cells, { total, soft, up_card }) {
 
 const usualMove = ({ hit }) => (hit > 0.5 ? "hit" : hit < 0.5 ? "stand" : "either");
 
+function hasChanged(cell, earlier) {
+  const before = findCell(earlier, cell);
+  return Boolean(before) && usualMove(before) !== usualMove(cell);
+}
+
 // Each move that was made there, with its count. A move is red if it cost something.
 // The cell is marked if its usual move is not that of the `earlier` chart.
 function playedCell(cell, earlier) {
@@ -29,9 +34,7 @@ function playedCell(cell, earlier) {
     const text = [action[0].toUpperCase(), h("small", {}, compact(count))];
     return count > 0 && h("div", { class: classes({ [action]: true, wrong }), style }, text);
   };
-  const before = findCell(earlier, cell);
-  const changed = Boolean(before) && usualMove(before) !== usualMove(cell);
-  return h("td", { class: classes({ changed }) },
+  return h("td", { class: classes({ changed: hasChanged(cell, earlier) }) },
     move("hit", hits, hitCost),
     move("stand", cell.asked - hits, cell.cost - hitCost));
 }
@@ -43,26 +46,27 @@ const limitOf = ({ optimal }) => (optimal ? Math.max(...optimal.map((cell) => ce
 function playedCharts(strategies) {
   const before = strategies.find(({ key }) => key === "before")?.style.chart;
   return strategies.map(({ key, title, style }) =>
-    blackjackChart(title, style.chart, (cell) => playedCell(cell, key === "after" ? before : null), limitOf(style)));
+    panel(title, blackjackChart(style.chart, (cell) => playedCell(cell, key === "after" ? before : null), limitOf(style))));
 }
 
 function optimalCell(cell) {
   return h("td", {}, h("div", { class: cell.hit ? "hit" : "stand" }, cell.hit ? "H" : "S"));
 }
 
-function blackjackChart(title, cells, drawCell, limit) {
+// `keeps` says which totals have a row.
+function blackjackChart(cells, drawCell, limit, keeps = () => true) {
   const upCards = range(2, 11);
   const most = Math.max(limit, ...cells.map((cell) => cell.total));
-  const row = (total, soft) => h("tr", {},
+  const row = (total, soft) => keeps(total, soft) && h("tr", {},
     h("th", {}, `${soft ? "soft" : "hard"} ${total}`),
     upCards.map((up_card) => {
       const cell = findCell(cells, { total, soft, up_card });
       return cell ? drawCell(cell) : h("td", { class: "faint" }, "·");
     }));
-  return panel(title, h("table", { class: "chart blackjack" },
+  return h("table", { class: "chart blackjack" },
     h("tr", {}, h("th"), upCards.map((card) => h("th", {}, card === 11 ? "A" : card))),
     range(4, most).map((total) => row(total, false)),
-    range(12, most).map((total) => row(total, true))));
+    range(12, most).map((total) => row(total, true)));
 }
 
 function blackjackCharts(strategies) {
@@ -77,7 +81,7 @@ function blackjackCharts(strategies) {
       strategies.some(({ key }) => key === "before") && ` ${CHANGED_CELLS}`),
     h("div", { class: "across charts" },
       playedCharts(strategies),
-      optimal && blackjackChart("Optimal, for a typical hand", optimal, optimalCell, limitOf({ optimal }))),
+      optimal && panel("Optimal, for a typical hand", blackjackChart(optimal, optimalCell, limitOf({ optimal })))),
   ];
 }
 
@@ -124,12 +128,15 @@ function strategyView(run) {
   if (seedsOf(run).length) return seedLinks(run, "strategy", "Each seed learned its own strategy.");
   if (!run.strategies.length) return panel("Strategy", "This run has finished no hand.");
   const { style } = run.strategies[0];
-  if (style?.chart) return blackjackCharts(run.strategies);
-  if (style?.starts) return holdemCharts(run);
+  const bySituation = run.charts.length > 0 && [
+    faint("Each bar has the moves made in a situation, over a test's first 1,000 hands. It opens one of them."),
+    h("div", { class: "across wide" }, run.charts.map((chart) => situationChart(run, chart))),
+  ];
+  if (style?.chart) return [blackjackCharts(run.strategies), bySituation];
+  if (style?.starts) return [bySituation, holdemCharts(run)];
   return [
-    faint(
-      "Only the built-in Blackjack and Limit Hold'em have a chart. ",
-      "These are the agent's moves, less the forced ones."),
+    bySituation,
+    faint("These are the agent's moves, less the forced ones.", !bySituation && " A chart needs a game with features."),
     h("div", { class: "across" }, run.strategies.map(moveCounts)),
   ];
 }

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from agentpro.core.files import write_json
 from agentpro.core.identity import digest
 from agentpro.core.policy import normalize_name
+from agentpro.report import words
 from agentpro.storage.identity import is_unset
 from agentpro.storage.runs import Run
 
@@ -34,6 +36,16 @@ def run_names(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
     ]
 
 
+def run_id(run: Run) -> str:
+    """What links call a run: its folder and a digest of its settings. No other run of a page changes that."""
+    return f"{run.name}-{digest(json.dumps(run.settings, sort_keys=True))[:4]}"
+
+
+def run_address(run: Run) -> str:
+    """The end of a link to a run's Overview."""
+    return f"#run={quote(run_id(run), safe='', errors='replace')}&view=overview"
+
+
 def keep_row_names(runs: Sequence[Run], names: Sequence[str], folder: Path) -> None:
     """Write down the names of an experiment's rows, so that any later page of them has the same ones."""
     inside = {run.name: name for run, name in zip(runs, names, strict=True) if run.folder.parent == folder}
@@ -48,10 +60,11 @@ def _row_name(run: Run) -> str:
 
 
 def _method(run: Run) -> str:
-    return run.settings.get("method") or run.summary["agent"].partition("@")[0]
+    learning = run.summary.get("learning")
+    return words.method_title(learning["method"]) if learning else run.summary["agent"].partition("@")[0]
 
 
-def _model(run: Run) -> str:
+def model_name(run: Run) -> str:
     """The model without its owner and settings: "hf:HuggingFaceTB/SmolLM3-3B dtype=int8" is "SmolLM3-3B"."""
     model = _spec(run.summary["model"] or "")
     return model.rpartition("/")[2] or model
@@ -63,7 +76,7 @@ def _spec(model: str) -> str:
 
 
 def _player(run: Run) -> str:
-    return " · ".join(filter(None, [_method(run), _model(run)]))
+    return " · ".join(filter(None, [_method(run), model_name(run)]))
 
 
 def _table(run: Run) -> tuple[str, int, str]:
@@ -97,7 +110,7 @@ def _setting(run: Run, name: str) -> Any:
         value = _spec(value)
     is_empty_policy = name == "policy" and set(value or ()) <= {"game"}
     is_the_model = name in ("reflector", "ranker") and value == _setting(run, "model")
-    if is_unset(value) or value in ("", []) or is_empty_policy or is_the_model:
+    if is_unset(value) or value in ("", [], "all") or is_empty_policy or is_the_model:
         return None
     return value
 

@@ -1,6 +1,6 @@
 """The Overview: a run's estimates, its running winnings, and what it cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +10,10 @@ from agentpro.core.text import counted
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.report import words
 from agentpro.report.page.phases import Test
+from agentpro.report.page.records import Records
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.runs import seat_results
 from agentpro.storage.runs import Run
-from agentpro.storage.store import Store
 
 _POINTS = 400
 _IMPORTED = (
@@ -26,16 +26,7 @@ _OWN_LOOP = (
 
 
 @dataclass
-class Figure:
-    """An estimate in words."""
-
-    title: str
-    value: str
-    interval: str
-
-
-@dataclass
-class Winnings:
+class RunningTotals:
     """The sum of the scores after so many hands, by the name of each kind of score."""
 
     hands: list[int]
@@ -44,13 +35,13 @@ class Winnings:
 
 @dataclass
 class Card:
-    """One test: its estimates, or the reason why it has none."""
+    """One test: the title, value and interval of each estimate, or the reason why it has none."""
 
     title: str
     extent: str
-    figures: list[Figure]
+    figures: list[tuple[str, str, str]]
     details: dict[str, str]
-    winnings: Winnings | None
+    winnings: RunningTotals | None
 
 
 @dataclass
@@ -64,13 +55,9 @@ class Overview:
     seats: Grid | None
 
 
-def is_imported(run: Run) -> bool:
-    return "skipped" in run.summary
-
-
 def origin(run: Run) -> str | None:
     """Where the hands came from, unless agentpro dealt them."""
-    if is_imported(run):
+    if words.is_imported(run.summary):
         return _IMPORTED
     return None if run.settings["source"] == "agentpro" else _OWN_LOOP
 
@@ -83,35 +70,35 @@ def warnings(summary: Summary) -> list[str]:
     return sorted(relevant, key=lambda text: not text.startswith("Stopped early"))
 
 
-def overview(run: Run, store: Store, tests: Sequence[Test]) -> Overview:
-    summary = run.summary
-    cards = [_card(run, store, test) for test in tests if not test.is_checkpoint]
+def overview(records: Records, tests: Sequence[Test], offered: Set[str]) -> Overview:
+    """`offered` has the actions that the agent could have taken in its result."""
+    summary = records.run.summary
+    cards = [_card(records, test, offered) for test in tests if not test.is_checkpoint]
     seats = seat_results(summary) if "seats" in summary else None
     return Overview(words.headline(summary), cards, _facts(summary), summary.get("mistakes", []), seats)
 
 
-def _card(run: Run, store: Store, test: Test) -> Card:
-    results, title = test.results, test.group.title
+def _card(records: Records, test: Test, offered: Set[str]) -> Card:
+    run, results, title = records.run, test.results, test.group.title
     if not results["hands"]:
         return Card(title, f"Not played: {run.summary['stopped'] or 'no hand is stored'}.", [], {}, None)
     figures = [
-        Figure(
-            words.score_title(score), words.number(estimate["mean"], score), words.interval(estimate, score)
-        )
+        (words.score_title(score), words.number(estimate["mean"], score), words.interval(estimate, score))
         for score, estimate in all_scores(results).items()
         if estimate
     ]
     extent = counted(results["hands"], "hand")
     if run.repeats and results is run.summary:
         extent += f" in all, from {counted(len(run.repeats), 'learning seed')}"
-    return Card(title, extent, figures, dict(_details(run, test)), _winnings(store, test))
+    return Card(title, extent, figures, dict(_details(run, test, offered)), _winnings(records, test))
 
 
-def _details(run: Run, test: Test) -> Iterator[tuple[str, str]]:
+def _details(run: Run, test: Test, offered: Set[str]) -> Iterator[tuple[str, str]]:
     results = test.results
     if results["actions"]:
-        yield "Moves", words.counts(results["actions"])
-    if not is_imported(run):
+        never = dict.fromkeys(sorted(offered - results["actions"].keys()), 0)
+        yield "Moves", words.counts(results["actions"] | never)
+    if not words.is_imported(run.summary):
         yield "Fallbacks", f"{results['fallbacks']:,}"
     if results["opponent_fallbacks"]:
         yield "Opponents' fallbacks", f"{results['opponent_fallbacks']:,}"
@@ -120,9 +107,10 @@ def _details(run: Run, test: Test) -> Iterator[tuple[str, str]]:
         yield f"Payoff of opponent {number}, {name}", words.figure(payoff)
 
 
-def _winnings(store: Store, test: Test) -> Winnings | None:
+def _winnings(records: Records, test: Test) -> RunningTotals | None:
     """None for a pooled run, whose hands are kept with its seeds."""
-    if not (rows := store.scores(test.group.key)[: test.group.hands]):
+    store, phase = records.place_of(test.group.key)
+    if not (rows := store.scores(phase)[: test.group.hands]):
         return None
     _, raw, adjusted, regret = np.array(rows, dtype=float).T
     hands = np.unique(np.linspace(1, len(rows), _POINTS).astype(int))
@@ -132,7 +120,7 @@ def _winnings(store: Store, test: Test) -> Winnings | None:
         for name, column in scores.items()
         if not np.isnan(column).any()
     }
-    return Winnings([0, *hands.tolist()], sums)
+    return RunningTotals([0, *hands.tolist()], sums)
 
 
 def _facts(summary: Summary) -> dict[str, str]:

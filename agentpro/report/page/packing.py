@@ -59,19 +59,20 @@ def page_size(value: Any) -> int:
     return len(text) + 5 * sum(map(text.count, "<>&'"))
 
 
-def cited(value: Any, key: str) -> Iterator[str]:
-    """Every text in some JSON that stands under that key.
+def cited(value: Any, *keys: str, under: str = "") -> Iterator[str]:
+    """Every text in some JSON that stands under one of those keys, alone or in a list.
 
-    >>> list(cited([{"hand": "after/3"}, {"sources": [{"hand": "pool/1"}]}], "hand"))
+    >>> list(cited([{"hand": "after/3"}, {"sources": ["pool/1"], "text": "Hit."}], "hand", "sources"))
     ['after/3', 'pool/1']
     """
     if isinstance(value, dict):
-        if isinstance(value.get(key), str):
-            yield value[key]
-        value = list(value.values())
-    if isinstance(value, list):
+        for name, part in value.items():
+            yield from cited(part, *keys, under=name)
+    elif isinstance(value, list):
         for part in value:
-            yield from cited(part, key)
+            yield from cited(part, *keys, under=under)
+    elif isinstance(value, str) and under in keys:
+        yield value
 
 
 def interleaved(lists: Sequence[Sequence[str]]) -> list[str]:

@@ -15,6 +15,8 @@ PLAYBOOK, SIMULATED = "playbook", "simulated"
 _STAGES = {
     "verify": ("Replays of lost deals", "A candidate guideline played a lost training deal again."),
     "dev": ("Dev deals", "These deals judged candidates during learning. They are not the test."),
+    "tallied": ("Tallied hands", "A bot played this hand for the tally, with some random moves."),
+    "drafts": ("Trials of drafts", "A bot played this dev deal by one draft's rules. It is not the test."),
     SIMULATED: (
         "Simulated hands",
         "The simulator played this hand, not the model: by the lessons so far, with some random moves.",
@@ -58,7 +60,7 @@ class Test:
     is_checkpoint: bool = False
 
 
-def tests_of(summary: Summary) -> list[Test]:
+def listed_tests(summary: Summary) -> list[Test]:
     """The run's tests, played or not, in the order of the Overview."""
     if "learning" in summary:
         tests = list(_tests_of_learning(summary, summary["learning"]))
@@ -75,17 +77,14 @@ def _test(summary: Summary, phase: str, title: str, results: Results, **changes:
 
 
 def _tests_of_learning(summary: Summary, learning: Learning) -> Iterator[Test]:
+    by_rules = {"player": PLAYBOOK, "by_agent": False, "note": _BY_BOT}
     if "before" in learning:
         yield _test(summary, "before", "Before learning", learning["before"])
-    yield _test(summary, "after", "After learning", summary)
+    yield _test(summary, "after", "After learning", summary, player=words.player(summary))
     if "playbook" in learning:
-        results = learning["playbook"]
-        yield _test(
-            summary, PLAYBOOK, "Lessons, no model", results, player=PLAYBOOK, by_agent=False, note=_BY_BOT
-        )
+        yield _test(summary, PLAYBOOK, "Lessons, no model", learning["playbook"], **by_rules)
     for name, control in learning.get("controls", {}).items():
-        title, results = words.CONTROLS[name][0], control["results"]
-        yield _test(summary, control["phase"], title, results, player=PLAYBOOK, by_agent=False, note=_BY_BOT)
+        yield _test(summary, control["phase"], words.CONTROLS[name][0], control["results"], **by_rules)
     if "ceiling" in learning:
         yield _test(
             summary, "ceiling", "With sound advice", learning["ceiling"], by_agent=False, note=_ADVISED
@@ -105,13 +104,8 @@ def _checkpoints(summary: Summary, listed: set[str]) -> Iterator[Test]:
     for point in summary["learning"].get("curve", ()):
         if point["phase"] not in listed:
             listed.add(point["phase"])
-            test = _test(
-                summary,
-                point["phase"],
-                f"Within {counted(budget_of(point), words.curve_unit(summary).removesuffix('s'))}",
-                point["results"],
-            )
-            yield replace(test, is_checkpoint=True)
+            title = f"Within {counted(budget_of(point), words.curve_unit(summary).removesuffix('s'))}"
+            yield replace(_test(summary, point["phase"], title, point["results"]), is_checkpoint=True)
 
 
 def stages_of(summary: Summary, store: Store) -> list[Group]:
@@ -121,13 +115,13 @@ def stages_of(summary: Summary, store: Store) -> list[Group]:
     for phase, key in roles_of(store).items() if "learning" in summary else ():
         if key in get_args(TestRole):
             continue
+        if phase.startswith("tally-") or "-playbook-" in phase:  # No model plays these.
+            key = "tallied" if key == "training" else "drafts"
         if key not in groups:
             title, note = _STAGES.get(key, _TRAINING)
             groups[key] = Group(key, title, 0, summary["agent"], summary["opponents"], note)
         groups[key].hands += hands[phase]
         groups[key].phases.append(phase)
-    if simulated := groups.get(SIMULATED):
-        simulated.player = "simulator"
-        simulated.by_agent = False
-        simulated.opponents = [f"simulated {name}" for name in simulated.opponents]
+    for group in (groups[key] for key in (SIMULATED, "tallied", "drafts") if key in groups):
+        group.player, group.by_agent = "simulator" if group.key == SIMULATED else PLAYBOOK, False
     return sorted(groups.values(), key=lambda group: group.key != "training")

@@ -1,24 +1,26 @@
 """Choose the hands that a page can replay, and pack them and their model calls within its size."""
 
 import heapq
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
 from agentpro.core.records import MARGIN, Decision, Hand
-from agentpro.core.scene import Scene, Spot
+from agentpro.core.scene import Scene
 from agentpro.core.text import clip
-from agentpro.games.scenes import SceneMaker
-from agentpro.learners.events import as_json
+from agentpro.games.scenes import scene_maker
 from agentpro.report import words
-from agentpro.report.page.forecasts import Belief, beliefs_of
+from agentpro.report.page.forecasts import beliefs_of
 from agentpro.report.page.packing import LONGEST_TEXT, Pool, interleaved, packed, page_size
-from agentpro.storage.store import Store
+from agentpro.report.page.records import Records
 
 FIRST, WORST, FIRST_OF_LEARNING = 200, 50, 30
 
 _MOST_MISFITS = 20
+_OF_A_HAND = ("id", "seat", "payoffs", "result", "regret", "outcome", "revealed")
+_OF_A_MOVE = ("action", "notes", "advised", "calls", "fallback", "forced")
+_OF_A_CALL = ("model", "purpose", "reasoning", "reply", "problem")
 
 
 def _winners(hand: Hand) -> list[int]:
@@ -51,159 +53,112 @@ class Shortlist:
         return interleaved([self._first, *worst])
 
 
-@dataclass
-class Move:
-    """A `Decision` in the page. `situation` and `lessons` are numbers in the pool.
-
-    `told_as` is what the other seats were told of a move that they did not see.
-    """
-
-    seat: int
-    action: str
-    situation: int | None
-    notes: dict[str, str] | None
-    lessons: list[int] | None
-    advised: str | None
-    calls: tuple[str, ...] | None
-    fallback: bool | None
-    forced: bool | None
-    cost: float | None
-    beliefs: list[Belief] | None
-    told_as: str | None
-
-
-@dataclass
-class Picture:
-    """A `Scene` in the page. Its spots are numbers in the pool."""
-
-    seats: list[int]
-    middle: list[int]
-    stage: str | None
-    last_move: str | None
-
-
-@dataclass
-class Replay:
-    """A `Hand` in the page. `scores` has those beside the payoff, by their titles."""
-
-    id: str
-    seat: int
-    payoffs: tuple[float, ...]
-    result: str
-    loss: float
-    winners: list[int]
-    regret: float | None
-    scores: dict[str, float]
-    outcome: str
-    revealed: str
-    moves: list[Move]
-    scenes: list[Picture] | None
-    match_notes: str | None
-
-
-@dataclass
-class Call:
-    """A model call in the page. Each message is its role and its text's number in the pool."""
-
-    model: str
-    purpose: str
-    messages: list[tuple[str, int]]
-    reasoning: str
-    reply: str
-    problem: str
-
-
 class Replays:
-    """A run's hands and model calls, as JSON, for as long as there is `room` for them in bytes."""
+    """A run's hands and model calls as JSON, in the order of their ids, as far as they are given room."""
 
-    def __init__(self, store: Store, draw: SceneMaker, room: int) -> None:
-        self.room = room
-        self.hands: list[dict[str, Any]] = []
-        self.calls: dict[str, dict[str, Any]] = {}
-        self.pool = Pool()
-        self._store = store
-        self._draw = draw
-        self._paid_for = 0
+    def __init__(self, records: Records, hands: Iterable[str], calls: Iterable[str]) -> None:
+        settings = records.run.settings
+        self._records = records
+        self._draw = scene_maker(
+            settings["game"], settings["seats"], own_code=bool(settings.get("game_code"))
+        )
+        self._pool = Pool()
+        self._waiting = {"hands": deque(hands), "calls": deque(calls)}
+        self._kept: dict[str, dict[str, Any]] = {"hands": {}, "calls": {}}
+        self._sizes = {"hands": 0, "calls": 0}
 
-    def add_hands(self, ids: Iterable[str]) -> None:
-        misfits = 0
-        for hand in filter(None, map(self._store.hand, ids)):
-            if self._fits(replay := packed(self._replay(hand))):
-                self.hands.append(replay)
-            elif (misfits := misfits + 1) > _MOST_MISFITS:
-                return
+    @property
+    def is_complete(self) -> bool:
+        return not any(self._waiting.values())
 
-    def add_calls(self, keys: Iterable[str]) -> None:
-        for key in dict.fromkeys(keys):
-            if (stored := self._store.calls.get(key)) and self._fits([key, call := self._call(stored)]):
-                self.calls[key] = call
+    def as_data(self) -> dict[str, Any]:
+        hands = list(self._kept["hands"].values())
+        return {"hands": hands, "calls": self._kept["calls"], "pool": self._pool.values}
 
-    def calls_of_hands(self) -> list[str]:
-        return [key for hand in self.hands for move in hand["moves"] for key in move.get("calls", ())]
+    def fill(self, room: int) -> int:
+        """Add hands and calls, with about as many bytes for each kind. Returns the room that is left."""
+        misfits: dict[str, list[str]] = {"hands": [], "calls": []}
+        with self._records.opened():
+            while kinds := [
+                one for one in misfits if self._waiting[one] and len(misfits[one]) < _MOST_MISFITS
+            ]:
+                kind = min(kinds, key=self._sizes.__getitem__)
+                key = self._waiting[kind].popleft()
+                if (size := self._add(kind, key, room)) > room:
+                    misfits[kind].append(key)
+                else:
+                    room -= size
+        for kind, keys in misfits.items():
+            self._waiting[kind].extendleft(reversed(keys))
+        return room
 
-    def _fits(self, record: Any) -> bool:
-        """Take the room for a record and for what it added to the pool, or else take those out again."""
-        size = page_size([record, self.pool.values[self._paid_for :]])
-        if size > self.room:
-            self.pool.keep_first(self._paid_for)
-            return False
-        self.room -= size
-        self._paid_for = len(self.pool.values)
-        return True
+    def _add(self, kind: str, key: str, room: int) -> int:
+        """Keep a hand or a call if it fits. Returns its size, with all that it adds to the pool."""
+        pooled = len(self._pool.values)
+        if key in self._kept[kind] or not (
+            record := self._replay(key) if kind == "hands" else self._call(key)
+        ):
+            return 0
+        if (size := page_size([key, record, self._pool.values[pooled:]])) > room:
+            self._pool.keep_first(pooled)
+            return size
+        self._kept[kind][key] = record
+        self._sizes[kind] += size
+        self._waiting["calls"] += [call for move in record.get("moves", ()) for call in move.get("calls", ())]
+        return size
 
-    def _replay(self, hand: Hand) -> Replay:
-        scores = {
-            words.score_title(name): score for name, score in hand.all_scores.items() if name != "payoff"
+    def _replay(self, hand_id: str) -> Any:
+        """A `Hand` in the page. `scores` has those beside the payoff, by their titles."""
+        if not (hand := self._records.hand(hand_id)):
+            return None
+        told, scores = dict(hand.cards.get("hidden_moves", ())), hand.all_scores.items()
+        replay = {name: getattr(hand, name) for name in _OF_A_HAND} | {
+            "loss": -hand.winning_score,
+            "winners": _winners(hand),
+            "scores": {words.score_title(name): score for name, score in scores if name != "payoff"},
+            "moves": [self._move(decision, told.get(turn)) for turn, decision in enumerate(hand.decisions)],
+            "scenes": list(map(self._scene, self._draw(hand) or ())) or None,
+            "match_notes": hand.match_notes or None,
         }
-        told = dict(hand.cards.get("hidden_moves", ()))
-        moves = [self._move(decision, told.get(turn)) for turn, decision in enumerate(hand.decisions)]
-        scenes = self._draw(hand)
-        pictures = list(map(self._picture, scenes)) if scenes else None
-        return Replay(
-            hand.id,
-            hand.seat,
-            hand.payoffs,
-            hand.result,
-            -hand.winning_score,
-            _winners(hand),
-            hand.regret,
-            scores,
-            hand.outcome,
-            hand.revealed,
-            moves,
-            pictures,
-            hand.match_notes or None,
+        return packed(replay)
+
+    def _move(self, decision: Decision, told_as: str | None) -> dict[str, Any]:
+        """A `Decision` in the page, less what is empty. `told_as` is what the others were told instead."""
+        parts = {name: getattr(decision, name) for name in _OF_A_MOVE}
+        parts |= {"lessons": list(map(self._text, decision.lessons)), "beliefs": beliefs_of(decision)}
+        situation = self._text(decision.situation) if decision.situation else None
+        always = {"seat": decision.seat, "situation": situation, "cost": decision.cost, "told_as": told_as}
+        return {name: part for name, part in parts.items() if part} | {
+            name: part for name, part in always.items() if part is not None
+        }
+
+    def _scene(self, scene: Scene) -> dict[str, Any]:
+        """A `Scene` in the page. Its spots are numbers in the pool."""
+        seats, middle = (
+            [
+                self._pool.number(spot, {name: part for name, part in spot._asdict().items() if part})
+                for spot in row
+            ]
+            for row in (scene.seats, scene.middle)
         )
+        picture = {"seats": seats, "middle": middle, "stage": scene.stage, "last_move": scene.last_move}
+        return {name: part for name, part in picture.items() if part != ""}
 
-    def _move(self, decision: Decision, told_as: str | None) -> Move:
-        """What is empty becomes None, and so takes no room."""
-        return Move(
-            seat=decision.seat,
-            action=decision.action,
-            situation=self._text(decision.situation) if decision.situation else None,
-            notes=decision.notes or None,
-            lessons=list(map(self._text, decision.lessons)) or None,
-            advised=decision.advised or None,
-            calls=decision.calls or None,
-            fallback=decision.fallback or None,
-            forced=decision.forced or None,
-            cost=decision.cost,
-            beliefs=beliefs_of(decision),
-            told_as=told_as,
-        )
-
-    def _picture(self, scene: Scene) -> Picture:
-        seats, middle = list(map(self._spot, scene.seats)), list(map(self._spot, scene.middle))
-        return Picture(seats, middle, scene.stage or None, scene.last_move or None)
-
-    def _call(self, stored: dict[str, Any]) -> dict[str, Any]:
-        """A call is shown exactly, however long it is."""
-        messages = [(said["role"], self.pool.number(said["content"])) for said in stored["messages"]]
-        texts = {name: stored[name] for name in ("model", "purpose", "reasoning", "reply", "problem")}
-        return as_json(Call(messages=messages, **texts))
+    def _call(self, key: str) -> dict[str, Any] | None:
+        """A call is shown exactly, however long it is. Each message is a role and a number in the pool."""
+        if not (call := self._records.store.calls.get(key) or self._records.lenders_store.calls.get(key)):
+            return None
+        messages = [(said["role"], self._pool.number(said["content"])) for said in call["messages"]]
+        return {"messages": messages} | {name: call[name] for name in _OF_A_CALL}
 
     def _text(self, text: str) -> int:
-        return self.pool.number(clip(text, LONGEST_TEXT))
+        return self._pool.number(clip(text, LONGEST_TEXT))
 
-    def _spot(self, spot: Spot) -> int:
-        return self.pool.number(spot, stored_as={name: part for name, part in spot._asdict().items() if part})
+
+def share_room(runs: Sequence[Replays], room: int) -> None:
+    """Give each run an equal share of so many bytes, and then what is left to those that want more."""
+    for _ in range(2):
+        wanting = [run for run in runs if not run.is_complete]
+        for place, run in enumerate(wanting):
+            share = room // (len(wanting) - place)
+            room -= share - run.fill(share)

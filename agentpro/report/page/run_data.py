@@ -3,22 +3,29 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, Protocol
+from typing import Any
 
 from agentpro.core.records import Hand
-from agentpro.games.scenes import scene_maker
+from agentpro.games.blackjack.rules import Rules
 from agentpro.report import words
 from agentpro.report.page.forecasts import Forecasts, forecasts_of
 from agentpro.report.page.learning import learned
 from agentpro.report.page.matches import MatchLine, match_lines
-from agentpro.report.page.overview import Overview, is_imported, origin, overview, warnings
+from agentpro.report.page.overview import Overview, origin, overview, warnings
 from agentpro.report.page.packing import cited, interleaved, packed, page_size
-from agentpro.report.page.phases import Group, Test, stages_of, tests_of
+from agentpro.report.page.phases import Group, Test, listed_tests, stages_of
+from agentpro.report.page.records import Records
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
+from agentpro.report.page.situations import (
+    MOST_HANDS,
+    Choice,
+    Habit,
+    SituationChart,
+    habits,
+    situation_charts,
+)
 from agentpro.report.page.strategy import Strategy, StrategyCounts
 from agentpro.report.page.usage import UsageCounts
-from agentpro.storage.runs import Run
-from agentpro.storage.store import Store, reading
 
 
 @dataclass
@@ -26,10 +33,12 @@ class Listing:
     """How a run appears among those of a page.
 
     Attributes:
-        own_page: The start of a link to the run's own page, which has more room for it.
-        pooled_in: The name of the pooled run of which it is one seed.
+        id: What links call it, in this page and in any other.
+        own_page: The address of the run's own page, which has more room for it.
+        pooled_in: The id of the pooled run of which it is one seed.
     """
 
+    id: str
     name: str
     folder: str
     own_page: str | None
@@ -42,6 +51,8 @@ class RunData:
 
     listing: Listing
     title: str
+    rules: str | None
+    house_rules: str | None
     unit: str
     origin: str | None
     imported: bool
@@ -50,47 +61,51 @@ class RunData:
     groups: list[Group]
     overview: Overview
     strategies: list[Strategy]
+    charts: list[SituationChart]
+    habits: list[Habit]
     forecasts: list[Forecasts]
     matches: list[MatchLine]
 
 
-class _HandCounter(Protocol):
-    def add_hand(self, hand: Hand) -> None: ...
-
-
-def describe(run: Run, listing: Listing, untaught: Run | None, room: int) -> dict[str, Any]:
-    """The run as JSON of about `room` bytes at most. `untaught` holds its untaught agent's test."""
-    summary = run.summary
-    with reading(run.folder) as store:
-        tests, stages = tests_of(summary), stages_of(summary, store)
-        reader = _HandReader(run, store)
-        reader.read(tests, stages)
+def describe(records: Records, listing: Listing, room: int) -> tuple[dict[str, Any], Replays]:
+    """The run as JSON of about `room` bytes at most, and its replays, which are yet to be given room."""
+    run, summary = records.run, records.run.summary
+    with records.opened():
+        tests, stages = listed_tests(summary), stages_of(summary, records.store)
+        reader = _HandReader(records, tests, stages)
+        result = next(test.group for test in tests if test.results is summary)
+        choices = reader.choices.get(result.title, [])
         about = RunData(
             listing=listing,
             title=words.title(summary),
+            rules=run.settings.get("rules"),
+            house_rules=_house_rules(summary["game"]),
             unit=summary["unit"],
             origin=origin(run),
-            imported=is_imported(run),
+            imported=words.is_imported(summary),
             warnings=warnings(summary),
             result_group=summary["phase"],
             groups=[*(test.group for test in tests), *stages],
-            overview=overview(run, store, tests),
+            overview=overview(records, tests, {action for one in choices for action in one.decision.legal}),
             strategies=[counter.strategy() for counter in reader.strategies],
+            charts=list(situation_charts(run, reader.choices)),
+            habits=list(habits(run, choices, min(result.hands, MOST_HANDS))),
             forecasts=forecasts_of(tests),
             matches=match_lines(tests),
         )
-        learning = learned(run, store, reader.usage.uses(run, untaught), untaught)
-        data = packed(about) | {"learning": _within(packed(learning), room // 2)}
+        learning = learned(records, tests, reader.usage.uses(records))
+    data = packed(about) | {"learning": _within(packed(learning), room // 2)}
+    hands = interleaved([list(cited(data, "hand", "source", "sources", "replay")), *reader.shortlists])
+    return data, Replays(records, hands, list(cited(data, "call")))
 
-        draw = scene_maker(
-            run.settings["game"], run.settings["seats"], own_code=bool(run.settings.get("game_code"))
-        )
-        free = room - page_size(data)
-        replays = Replays(store, draw, free // 2)
-        replays.add_hands(interleaved([list(cited(data, "hand")), *reader.shortlists]))
-        replays.room += free // 2
-        replays.add_calls(interleaved([list(cited(data, "call")), replays.calls_of_hands()]))
-    return data | {"hands": replays.hands, "calls": replays.calls, "pool": replays.pool.values}
+
+def _house_rules(game: str) -> str | None:
+    """What sets a Blackjack apart from the usual one. A reader must know it, though the agent may not."""
+    if not (rules := Rules.named(game)) or rules == Rules():
+        return None
+    secret = " The agent is told neither." if rules.hidden else ""
+    limits = f"a hand busts over {rules.limit}, and the dealer stands on {rules.dealer_stands}"
+    return f"House rules: {limits}.{secret}"
 
 
 def _within(learning: dict[str, Any] | None, room: int) -> dict[str, Any] | None:
@@ -103,42 +118,42 @@ def _within(learning: dict[str, Any] | None, room: int) -> dict[str, Any] | None
 
 
 class _HandReader:
-    """Reads each of a run's test hands once, for all that is summed up from them."""
+    """Reads each of a run's test hands once, for all that is summed up from them.
 
-    def __init__(self, run: Run, store: Store) -> None:
+    Attributes:
+        choices: By the title of each test at its usual table, the agent's decisions in the first hands.
+    """
+
+    def __init__(self, records: Records, tests: Sequence[Test], stages: Sequence[Group]) -> None:
         self.shortlists: list[list[str]] = []
         self.strategies: list[StrategyCounts] = []
+        self.choices: dict[str, list[Choice]] = {}
         self.usage = UsageCounts()
-        self._run = run
-        self._store = store
-
-    def read(self, tests: Sequence[Test], stages: Sequence[Group]) -> None:
-        for test in () if self._run.repeats else tests:
+        self._records = records
+        for test in () if records.run.repeats else tests:
             if test.group.hands:
-                self._read_test(test)
+                self._read(test.group, is_charted=test.group.by_agent and not test.is_checkpoint)
         for stage in stages:
-            self.shortlists.append([hand.id for hand in islice(self._hands(stage), FIRST_OF_LEARNING)])
+            by_phase = [islice(records.hands(phase), FIRST_OF_LEARNING) for phase in stage.phases]
+            ids = interleaved([[hand.id for hand in hands] for hands in by_phase[:FIRST_OF_LEARNING]])
+            self.shortlists.append(ids[:FIRST_OF_LEARNING])
         if not self.strategies and stages and stages[0].key == "training":  # There is nothing else to chart.
-            self._feed(stages[0], [self._new_strategy(stages[0])])
+            self._read(stages[0], is_charted=True)
 
-    def _read_test(self, test: Test) -> None:
-        shortlist = Shortlist()
-        counters: list[_HandCounter] = [shortlist]
-        if test.group.key == self._run.summary["phase"]:
-            counters.append(self.usage)
-        if test.group.by_agent and not test.is_checkpoint:
-            counters.append(self._new_strategy(test.group))
-        self._feed(test.group, counters)
+    def _read(self, group: Group, *, is_charted: bool) -> None:
+        run, shortlist = self._records.run, Shortlist()
+        if is_charted:
+            self.strategies.append(StrategyCounts(run, group))
+        for number, hand in enumerate(self._hands(group)):
+            shortlist.add_hand(hand)
+            if group.key == run.summary["phase"]:
+                self.usage.add_hand(hand)
+            if is_charted:
+                self.strategies[-1].add_hand(hand)
+            if is_charted and number < MOST_HANDS and group.opponents == run.summary["opponents"]:
+                made = [Choice(hand, *choice) for choice in self._records.choices(hand).items()]
+                self.choices.setdefault(group.title, []).extend(made)
         self.shortlists.append(shortlist.ids())
 
-    def _new_strategy(self, group: Group) -> StrategyCounts:
-        self.strategies.append(StrategyCounts(self._run, group))
-        return self.strategies[-1]
-
-    def _feed(self, group: Group, counters: Sequence[_HandCounter]) -> None:
-        for hand in self._hands(group):
-            for counter in counters:
-                counter.add_hand(hand)
-
     def _hands(self, group: Group) -> Iterator[Hand]:
-        return islice(chain.from_iterable(map(self._store.hands, group.phases)), group.hands)
+        return islice(chain.from_iterable(map(self._records.hands, group.phases)), group.hands)

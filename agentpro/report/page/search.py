@@ -11,9 +11,10 @@ from agentpro.core.records import Hand
 from agentpro.core.text import counted
 from agentpro.report import words
 from agentpro.report.page.packing import HandLink
-from agentpro.report.page.policy import guideline_parts, starting_policy
+from agentpro.report.page.policy import starting_policy
+from agentpro.report.page.records import Records
+from agentpro.report.page.sources import Sources
 from agentpro.storage.runs import Run
-from agentpro.storage.store import Store
 
 Event = Mapping[str, Any]
 Piece = tuple[Literal["same", "removed", "added"], str]
@@ -23,11 +24,6 @@ _EXAMPLES = 3
 _MOST_WORDS = 1000  # Longer texts take too long to match.
 _LEAST_LIKENESS = 0.5  # Below this, a text is easier read as written anew.
 _GUIDELINE_PARTS = Guideline.model_fields.keys() - {"sources"}
-_ORIGINS = {
-    "loss": "Written after losing ",
-    "tally": "Written from a tally of its parent's training hands",
-    "nothing": "Written without seeing a hand",
-}
 _REASONS = {
     "accepted": "It beat its parent by {gain} per hand on {deals}, {rule}.",
     "rejected": "Its gain over its parent, {gain} per hand on {deals}, was not shown to be above zero.",
@@ -39,18 +35,8 @@ _REASONS = {
 
 
 @dataclass
-class Rewrite:
-    """One try at a guideline: all that the reflector wrote, and how the lost deal then went."""
-
-    parts: dict[str, str]
-    result: str
-    replay: HandLink | None
-    call: str
-
-
-@dataclass
 class Parting:
-    """The first decision of a dev hand at which a candidate played otherwise than its parent."""
+    """The first decision of a hand at which a policy played otherwise than its parent, on the same cards."""
 
     situation: str
     parent_action: str
@@ -60,40 +46,63 @@ class Parting:
 
 
 @dataclass
-class Candidate:
-    """A node of the tree. `changes` has each part of its guideline, as pieces against its parent's."""
-
-    name: str
-    parent: str
-    verdict: str
-    reason: str
-    origin: str
-    source: HandLink | None
-    changes: dict[str, list[Piece]]
-    rewrites: list[Rewrite]
-    disagreement: str | None
-    partings: list[Parting]
-
-
-@dataclass
 class Search:
-    """The whole tree, with the name of the node that was kept, the reason, and why the search ended."""
+    """The whole tree, with the name of the node that was kept, the reason, and why the search ended.
+
+    A candidate is its stored event, with the `reason` for its verdict, its `changes` and its `partings`.
+    """
 
     kept: str
     reason: str
     ending: str
-    candidates: list[Candidate]
+    candidates: list[Event]
 
 
-def search_tree(run: Run, store: Store) -> Search | None:
-    events = [event for event in run.events if event["kind"] == "candidate" and "attempts" in event]
-    if not events:
+def _candidates(run: Run) -> list[Event]:
+    return [event for event in run.events if event["kind"] == "candidate" and "attempts" in event]
+
+
+def kept_candidate(run: Run) -> Event | None:
+    """The event of the candidate whose guideline the run ended with."""
+    kept = next((event.get("node") for event in reversed(run.events) if event["kind"] == "best"), None)
+    return next((event for event in _candidates(run) if event["node"] == kept), None)
+
+
+def search_tree(records: Records, sources: Sources) -> Search | None:
+    run = records.run
+    if not (events := _candidates(run)):
         return None
-    guidelines = {_ROOT: guideline_parts(starting_policy(run).guideline)}
+    first = starting_policy(run).guideline or Guideline()
+    guidelines = {_ROOT: {name.capitalize(): getattr(first, name) for name in _GUIDELINE_PARTS}}
     guidelines |= {event["node"]: _last_guideline(event) for event in events}
-    kept = next((event["node"] for event in reversed(run.events) if event["kind"] == "best"), _ROOT)
-    candidates = [_candidate(run, store, event, guidelines) for event in events]
+    candidates: list[Event] = []
+    for event in events:
+        old, new = guidelines[event["parent"]], guidelines[event["node"]]
+        pairs = _dev_hands(records, event)
+        parted, examples = partings(pairs)
+        worked_out = {
+            "reason": _reason(run, event),
+            "changes": {label: differences(old.get(label, ""), text) for label, text in new.items()},
+            "attempts": [
+                {**tried, "steps": _steps(tried["reflection"], sources)} for tried in event["attempts"]
+            ],
+            "dev_hands": len(pairs),
+            "parted": parted,
+            "partings": examples,
+        }
+        candidates.append({**event, **worked_out})
+    kept = (kept_candidate(run) or {"node": _ROOT})["node"]
     return Search(kept, _why_kept(kept, events, run.summary["unit"]), _why_ended(run, events), candidates)
+
+
+def _steps(written: Mapping[str, str], sources: Sources) -> list[dict[str, str]]:
+    """The calls that came before a guideline's own: the checks of the lost hand, and the world model."""
+    reasons = written.get("Reasons", "")
+    calls = {
+        "the checks": sources.call_that_wrote(reasons),
+        "the world model": sources.call_that_wrote(written.get("Opponents", ""), given=reasons),
+    }
+    return [{"title": title, "call": call} for title, call in calls.items() if call]
 
 
 def _last_guideline(event: Event) -> dict[str, str]:
@@ -112,6 +121,8 @@ def _last_guideline(event: Event) -> dict[str, str]:
 def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:
     if kept == _ROOT:
         return f"The starting policy was kept: no candidate was accepted, of {len(events):,} tried."
+    if any(event["verdict"] == "ungated" for event in events):
+        return f"Candidate {kept} was kept because it was the last: with no gate, none was tested."
     totals = {_ROOT: 0.0}
     for event in events:
         if event["verdict"] == "accepted":
@@ -138,75 +149,36 @@ def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:
 def _why_ended(run: Run, events: Sequence[Event]) -> str:
     if stopped := run.summary["learning"]["stopped"]:
         return f"The search ended early: {stopped}."
-    depths = {_ROOT: 0}
-    for event in events:
-        if event["verdict"] == "accepted":
-            depths[event["node"]] = depths[event["parent"]] + 1
-    deepest = max(depths.values())
+    passed = [event["node"] for event in events if event["verdict"] in ("accepted", "ungated")]
+    deepest = max((len(name.split(".")) for name in passed), default=0)
+    if run.settings.get("learn_hands") or deepest > run.settings.get("depth", deepest):
+        return "The search went on for as long as its budget allowed."
     if deepest == run.settings.get("depth"):
         return f"The search ended when it reached its greatest depth, {deepest}."
     return "The search ended when it had no candidate left to try."
-
-
-def _candidate(
-    run: Run, store: Store, event: Event, guidelines: Mapping[str, Mapping[str, str]]
-) -> Candidate:
-    name, parent = event["node"], event["parent"]
-    reflected_on = event.get("reflected_on", "loss")
-    changes = {
-        label: differences(guidelines[parent].get(label, ""), text)
-        for label, text in guidelines[name].items()
-    }
-    pairs = _dev_hands(store, event)
-    parted, examples = partings(pairs)
-    disagreement = f"It played otherwise than its parent in {parted:,} of {counted(len(pairs), 'dev hand')}."
-    return Candidate(
-        name=name,
-        parent=parent,
-        verdict=event["verdict"],
-        reason=_reason(run, event),
-        origin=_ORIGINS[reflected_on],
-        source=HandLink(event["source"]) if reflected_on == "loss" else None,
-        changes=changes,
-        rewrites=[_rewrite(tried, reflected_on) for tried in event["attempts"]],
-        disagreement=disagreement if pairs else None,
-        partings=examples,
-    )
 
 
 def _reason(run: Run, event: Event) -> str:
     return _REASONS.get(event["verdict"], "").format(
         gain=f"{words.figure(event.get('gain'))} {run.summary['unit']}",
         deals=counted(event.get("deals", 0), "dev deal"),
-        rule=_rule(run),
+        rule=_rule(run, event),
     )
 
 
-def _rule(run: Run) -> str:
+def _rule(run: Run, event: Event) -> str:
     """The gate's test. It is at 2.5% where decisions are re-dealt, and at 5% where payoffs are compared."""
-    if run.settings.get("accept") == "any":
+    if event.get("any_gain", run.settings.get("accept") == "any"):
         return "and any gain counts"
-    rule = "which is more than noise by a one-sided test"
-    if "simulator" not in run.summary["learning"]:
-        return f"{rule} at 5%"
-    return rule if run.settings.get("evidence") else f"{rule} at 2.5%"  # Evidence also uses the simulator.
+    is_redealt = "judged by" in run.summary["learning"].get("simulator", "")
+    return f"which is more than noise by a one-sided test at {'2.5%' if is_redealt else '5%'}"
 
 
-def _rewrite(tried: Event, reflected_on: str) -> Rewrite:
-    if "replay" in tried:
-        result = f"The lost deal paid {tried['lost']:+g}, and {tried['payoff']:+g} when played again."
-        return Rewrite(tried["reflection"], result, HandLink(tried["replay"]), tried["call"])
-    result = "Learning stopped before its replay." if reflected_on == "loss" else ""
-    if "Strategy" not in tried["reflection"]:
-        result = "The reply held no usable guideline."
-    return Rewrite(tried["reflection"], result, None, tried["call"])
-
-
-def _dev_hands(store: Store, event: Event) -> list[tuple[Hand, Hand]]:
+def _dev_hands(records: Records, event: Event) -> list[tuple[Hand, Hand]]:
     """The hands that judged a candidate, each with its parent's hand on the same cards."""
-    own = list(store.hands(f"dev-{event['node']}-candidate"))
+    own = list(records.hands(f"dev-{event['node']}-candidate"))
     judged = set(sorted({hand.deal for hand in own})[: event.get("deals", 0)])
-    parents = {(hand.deal, hand.rotation): hand for hand in store.hands(f"dev-{event['parent']}-parent")}
+    parents = {(hand.deal, hand.rotation): hand for hand in records.hands(f"dev-{event['parent']}-parent")}
     return [
         (hand, parents[hand.deal, hand.rotation])
         for hand in own

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from agentpro.core.records import Hand
+from agentpro.core.results import best_metric
 from agentpro.evaluation.estimates import estimate_values
 from agentpro.report import words
 from agentpro.report.page.packing import HandLink
-from agentpro.report.page.untaught import untaught_test
-from agentpro.storage.runs import Run
-from agentpro.storage.store import reading
+from agentpro.report.page.records import Records
 
 _EXAMPLES = 3
 
@@ -64,15 +63,14 @@ class UsageCounts:
                     seen.examples += [HandLink(hand.id, step)][: _EXAMPLES - len(seen.examples)]
         self._hands += 1
 
-    def uses(self, run: Run, untaught: Run | None) -> dict[str, Use]:
-        """Each use, by the headline of its lesson or heuristic. `untaught` holds the test before learning."""
+    def uses(self, records: Records) -> dict[str, Use]:
+        """Each use, by the headline of its lesson or heuristic."""
         if not self._seen:
             return {}
-        score, stake = words.best_metric(run.summary), run.summary.get("stake", 1.0)
-        seeds, after = _scores(run, run.summary["phase"], score, self._hands)
-        before = (
-            _scores(untaught, untaught_test(untaught)[0], score, self._hands)[1] if untaught else after[:0]
-        )
+        summary = records.run.summary
+        score, stake = best_metric(summary), summary.get("stake", 1.0)
+        seeds, after = map(np.array, zip(*records.score(summary["phase"], score, self._hands), strict=True))
+        before = np.array([value for _, value in records.score("before", score, self._hands)])
         uses = {}
         for headline, seen in self._seen.items():
             hands = np.array(seen.hands)
@@ -83,10 +81,3 @@ class UsageCounts:
             followed = seen.followed if seen.advised else None
             uses[headline] = Use(seen.decisions, len(hands), followed, seen.examples, result, change)
         return uses
-
-
-def _scores(run: Run, phase: str, score: str, hands: int) -> tuple[np.ndarray, np.ndarray]:
-    """The seeds and the scores of a phase's hands."""
-    with reading(run.folder) as store:
-        rows = store.score(phase, score, hands)
-    return np.array([seed for seed, _ in rows]), np.array([value for _, value in rows])

@@ -1,20 +1,22 @@
 """Write all that an experiment gives: its tables, diagnostics, tidy data, figures and pages."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
-from agentpro.report import figures, words
-from agentpro.report.page import render, write_page
-from agentpro.report.page.naming import keep_row_names
+from agentpro.report import figures
+from agentpro.report.page import write_page
+from agentpro.report.page.naming import keep_row_names, run_address, run_names
+from agentpro.report.page.results import experiment_results, with_comparisons
 from agentpro.report.tables import latex
-from agentpro.report.tables.entries import Entry, by_column
+from agentpro.report.tables.entries import Entry
 from agentpro.report.tables.model import Grid
+from agentpro.report.tables.plotted import curve_plots, dot_plots
 from agentpro.report.tables.records import curve_records, result_records
 from agentpro.report.tables.runs import every_score, stalls
-from agentpro.report.tables.writers import as_csv, as_data, as_markdown
-from agentpro.storage.runs import Run
+from agentpro.report.tables.writers import as_csv, as_markdown
 
 _NOT_ALWAYS_WRITTEN = ("table.pdf", "curve.csv", "curve.pdf", "curve.png")
 
@@ -38,24 +40,33 @@ def write_tables(tables: Sequence[Grid], entries: Sequence[Entry], folder: Path)
     return [folder / name for name in texts]
 
 
-def write_runs_page(entries: Sequence[Entry], folder: Path) -> Path:
+def write_figures(entries: Sequence[Entry], score: str | None, folder: Path) -> list[Path]:
+    """Draw the learning curves, if there are any, and the dot plots."""
+    curves = curve_plots(entries, score)
+    drawn = figures.draw_curves(curves, folder / "curve") if curves else []
+    return drawn + figures.draw_table(dot_plots(entries, score), folder / "figure")
+
+
+def write_games_page(entries: Sequence[Entry], score: str | None, folder: Path) -> Path:
+    """Write the page of an experiment at several games, whose figures link to the games' own pages."""
+    results = experiment_results("Methods by games", entries, score)
+    return write_page([], folder / "report.html", results=results)
+
+
+def write_runs_page(entries: Sequence[Entry], score: str | None, folder: Path) -> Path:
     """Write the page of one game's runs."""
-    runs, names = [entry.run for entry in entries], list(map(_page_name, entries))
-    keep_row_names(runs, names, folder)
-    write_page(runs, folder / "report.html", names)
-    return folder / "report.html"
+    runs, given = [entry.run for entry in entries], list(map(_page_name, entries))
+    keep_row_names(runs, given, folder)
+    here, names = [replace(entry, link=run_address(entry.run)) for entry in entries], run_names(runs, given)
+    title = f"Methods at {entries[0].game or runs[0].summary['game']}"
+    results = with_comparisons(experiment_results(title, here, score), runs, names)
+    return write_page(runs, folder / "report.html", names, results)
 
 
 def _page_name(entry: Entry) -> str:
     """A row's name in the page. One that is only a folder's is left for the page to name."""
     row, column = entry.place.row, entry.place.column
     return "" if row.endswith(entry.run.name) else " · ".join(filter(None, [row, column]))
-
-
-def write_tables_page(tables: Sequence[Grid], folder: Path) -> Path:
-    """Write the page of an experiment at several games, whose figures link to the games' own pages."""
-    write_text(folder / "report.html", render("games.html", tables=list(map(as_data, tables))))
-    return folder / "report.html"
 
 
 def write_pdf(folder: Path, tell: Callable[[str], None]) -> list[Path]:
@@ -65,17 +76,3 @@ def write_pdf(folder: Path, tell: Callable[[str], None]) -> list[Path]:
     except StoreError as problem:
         tell(str(problem))
         return []
-
-
-def write_curves(entries: Sequence[Entry], scores: Mapping[str, str], folder: Path) -> list[Path]:
-    """Draw a panel of learning curves for each game and model. `scores` has each game's score."""
-    panels: dict[str, dict[str, Run]] = {}
-    panel_scores = {}
-    for title, column in by_column(entries).items():
-        learners = [entry for entry in column if entry.learning and (entry.game or "curve" in entry.learning)]
-        units = [words.curve_unit(entry.run.summary) for entry in learners]
-        for entry, unit in zip(learners, units, strict=True):
-            panel = title if len(set(units)) == 1 else f"{title}, by {unit}"
-            panels.setdefault(panel, {})[entry.place.row] = entry.run
-            panel_scores[panel] = scores[entry.game]
-    return figures.draw_curves(panels, panel_scores, folder / "curve") if panels else []

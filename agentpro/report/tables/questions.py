@@ -1,8 +1,10 @@
 """An experiment's tables, one for each question that it answers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from agentpro.core.errors import InputError
 from agentpro.core.results import PRECISE_FIRST, Interval, all_scores, lower_is_better, state_of, transfers_of
 from agentpro.evaluation.comparison import mismatch
 from agentpro.evaluation.diagnosis import NEAR_OPTIMAL, mean_share
@@ -41,7 +43,7 @@ def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], c
     for title, column in columns.items():
         for entry in column:
             if cell := cell_of(title, entry):
-                cells[entry.place.row, title] = replace(cell, link=entry.link)
+                cells[entry.place.row, title] = cell
                 ranks[entry.place.row] = entry.rank
     titles = list(dict.fromkeys(title for _, title in cells))
     names = sorted(ranks, key=ranks.__getitem__)
@@ -53,18 +55,20 @@ def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], c
     )
 
 
-def _cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
+def noted_cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
     """A figure of the entry's run, with the few notes that change its reading."""
     summary = entry.run.summary
     if state_of(summary) == "not started" or not (estimate or entry.results["deals"]):
         return Cell(text=words.status(summary) or "–", notes=(f"Stopped early: {summary['stopped']}.",))
-    return Cell(estimate, score, notes=tuple(_notes(entry)))
+    return Cell(estimate, score, notes=tuple(_notes(entry)), link=entry.link)
 
 
 def _notes(entry: Entry) -> Iterator[str]:
     summary, results, learning = entry.run.summary, entry.results, entry.learning
     if state_of(summary) == "partial" and not entry.untaught:
         yield f"Stopped early: {summary['stopped']}."
+    for setting in summary.get("dropped_settings", {}).get(entry.run.settings.get("model"), ()):
+        yield f"Its server refuses {setting}, so it was sampled without that."
     if results["fallbacks"] > MANY_FALLBACKS * sum(results["actions"].values()):
         yield f"FALLBACKS: over {MANY_FALLBACKS:.0%} of its moves were fallbacks, not choices."
     if entry.run.settings.get("split") == "train":
@@ -85,7 +89,9 @@ def _score_table(columns: Columns, score: str) -> Grid:
     entries = [entry for column in columns.values() for entry in column]
 
     def cell_of(title: str, entry: Entry) -> Cell:
-        return replace(_cell(entry, all_scores(entry.results).get(score), score), bold=entry is best[title])
+        return replace(
+            noted_cell(entry, all_scores(entry.results).get(score), score), bold=entry is best[title]
+        )
 
     direction = "Lower" if any(lower_is_better(entry.results, score) for entry in entries) else "Higher"
     bold = "; bold beats every other row of its column by a paired test" * any(best.values())
@@ -119,19 +125,20 @@ def _clear_best(column: Sequence[Entry], score: str) -> Entry | None:
     if len(column) < 2 or len(means) < len(column):
         return None
     best = column[means.index(min(means) if lower_is_better(column[0].results, score) else max(means))]
-    for rival in (entry for entry in column if entry is not best):
-        if mismatch(best.run, rival.run, deals=True):
-            return None
-        if verdict(best.scores, rival.scores, score=score)["verdict"] != "better":
-            return None
-    return best
+    rivals = [entry for entry in column if entry is not best]
+    if any(mismatch(best.run, rival.run, deals=True) for rival in rivals):
+        return None
+    with suppress(InputError):  # Two logs may share no deal.
+        if all(verdict(best.scores, rival.scores, score=score)["verdict"] == "better" for rival in rivals):
+            return best
+    return None
 
 
 def _shares_learned(columns: Columns) -> Grid:
     def cell_of(_: str, entry: Entry) -> Cell | None:
         if not (entry.learning and "share_learned" in entry.learning):
             return None
-        cell = _cell(entry, entry.learning["share_learned"], "share_learned")
+        cell = noted_cell(entry, entry.learning["share_learned"], "share_learned")
         if cell.estimate and entry.learning.get("unchanged"):
             return Cell(text="unchanged")
         if not entry.run.summary["model"]:
@@ -166,7 +173,7 @@ def _gain_over(control: str, columns: Columns) -> Grid:
         tested = entry.learning.get("controls", {}).get(control) if entry.learning else None
         if not (tested and (comparison := tested.get("comparison"))):
             return None
-        return replace(_cell(entry, comparison["difference"]), bold=comparison["verdict"] == "better")
+        return replace(noted_cell(entry, comparison["difference"]), bold=comparison["verdict"] == "better")
 
     caption = (
         f"{words.CONTROLS[control][1]}: the taught agent's gain per hand over {_CONTROL_RULES[control]}, "
@@ -200,8 +207,8 @@ def _transfer_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         rows: list[list[str | Cell]] = []
         for entry, tests in zip(alike, by_entry, strict=True):
             found = [all_scores(tests[table]).get(score) if table in tests else None for table in tables]
-            cells = [_cell(entry, estimate, score) if estimate else Cell() for estimate in found]
-            rows.append([_method(entry, alike), _named(entry.run.summary["opponents"]), *cells])
+            cells = [noted_cell(entry, estimate, score) if estimate else Cell() for estimate in found]
+            rows.append([row_name(entry, alike), _named(entry.run.summary["opponents"]), *cells])
         caption = f"{_measure(alike, score)} Each column is a test against those opponents."
         yield Grid(["Method", "Trained against", *map(_named, tables)], rows, caption=caption)
 
@@ -214,9 +221,9 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
             continue
         rows: list[list[str | Cell]] = []
         for entry in sorted(alike, key=lambda entry: entry.rank):
-            own = _cell(entry, entry.results["payoff"])
+            own = noted_cell(entry, entry.results["payoff"])
             others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
-            rows.append([_method(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
+            rows.append([row_name(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
         header = ["Method", "The method", *(_named([name]) for name in summary["opponents"])]
         caption = (
             f"{_measure(alike, 'payoff')} Each row gives what every player at its table won, luck included."
@@ -233,7 +240,8 @@ def _grouped(entries: Sequence[Entry], key: Callable[[Entry], object]) -> list[l
     return list(groups.values())
 
 
-def _method(entry: Entry, among: Sequence[Entry]) -> str:
+def row_name(entry: Entry, among: Sequence[Entry]) -> str:
+    """The entry's method and, where the others have several, its model."""
     has_several_models = len({other.place.column for other in among} - {""}) > 1
     return ", ".join(filter(None, [entry.place.row, entry.place.column * has_several_models]))
 

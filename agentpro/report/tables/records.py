@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from agentpro.core.results import Learning, Results, all_scores, state_of, transfers_of
-from agentpro.evaluation.pooling import first_seed, whole_curve
+from agentpro.evaluation.pooling import first_seed, seeds_of, whole_curve
 from agentpro.experiments.protocol import protocol_of
 from agentpro.report import words
 from agentpro.report.tables.entries import Entry
@@ -38,8 +38,7 @@ def _seeds(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Run, Record]]:
     """Each run, or each seed of a pooled one, with the columns that say which it is."""
     varied = list(dict.fromkeys(name for entry in entries for name in entry.place.varied))
     for entry in entries:
-        seeds = [Run(entry.run.folder / seed["name"]) for seed in entry.run.summary.get("seeds", ())]
-        for run in seeds or entry.run.repeats or [entry.run]:
+        for run in seeds_of(entry.run) or [entry.run]:
             settings = run.settings
             record = {
                 **({"game": entry.game} if entry.game else {}),

@@ -11,7 +11,7 @@ from agentpro.report import words
 from agentpro.report.tables.model import Grid
 from agentpro.storage.runs import Run
 
-COST_TITLES = ("Cost of play, per hand", "Cost of learning, per seed", "All spending")
+_COST_TITLES = ("Cost of play, per hand", "Cost of learning, per seed", "All spending")
 
 _PROTOCOLS = {
     "paper": "Protocol: the paper's (reflection on single losses with all cards shown, any gain accepted).",
@@ -25,14 +25,16 @@ def every_score(runs: Sequence[Run], names: Sequence[str]) -> Grid:
     titles = list(dict.fromkeys(title for figures in by_run for title in figures))
     rows, priced = [], any(run.summary["cost"] is not None for run in runs)
     for name, run, figures in zip(names, runs, by_run, strict=True):
-        counts = (f"{run.summary[count]:,}" for count in ("hands", "total_calls", "fallbacks"))
-        costs = _costs(run.summary) if priced else []
-        rows.append([name, *(figures.get(title, "–") for title in titles), *counts, *costs])
+        counts = [f"{run.summary[count]:,}" for count in ("hands", "total_calls", "fallbacks")]
+        counts += _costs(run.summary) if priced else []
+        if words.is_imported(run.summary):
+            counts[1:] = ["unknown"] * len(counts[1:])
+        rows.append([name, *(figures.get(title, "–") for title in titles), *counts])
     units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
     note = f"Payoffs are {units} per hand, with 95% intervals."
     if priced:
         note += " All spending covers every seed, and the tests of the untaught agent and of a curve."
-    header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *COST_TITLES * priced]
+    header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *_COST_TITLES * priced]
     return Grid(header, rows, [note, *warnings(runs, names), *by_remark(names, map(_remarks, runs))])
 
 
@@ -48,7 +50,7 @@ def _figures(summary: Summary) -> dict[str, str]:
 
 
 def _costs(summary: Summary) -> list[str]:
-    """The cells under `COST_TITLES`."""
+    """The cells under `_COST_TITLES`."""
 
     def shown(cost: float | None, form: str, *, applies: bool = True) -> str:
         if not (applies and summary["total_calls"]):
@@ -89,6 +91,8 @@ def _remarks(run: Run) -> Iterator[str]:
     if state_of(summary) == "not started":
         yield f"Not started: {summary['stopped']}."
         return
+    if words.is_imported(summary):
+        yield "It is imported from a log."
     if model := settings.get("model"):
         yield _PROTOCOLS[protocol_of(settings)]
         dropped = summary.get("dropped_settings", {}).get(model, ())
@@ -137,6 +141,17 @@ def seat_results(summary: Summary) -> Grid:
     return Grid(header[: len(rows[0])], rows)
 
 
+def curve_table(summary: Summary) -> Grid:
+    """A row for each point of a learning run's curve that was tested."""
+    score = best_metric(summary)
+    rows = [
+        [f"{budget:,}", words.figure(all_scores(results).get(score), score)]
+        for budget, results in words.curve(summary).items()
+        if results["hands"]
+    ]
+    return Grid([words.curve_axis(summary), f"{words.score_title(score)} on unseen deals"], rows)
+
+
 def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
     """The verdicts of `compare`. The first note explains the gap, and the others are warnings."""
     grid = verdicts(found, runs[0].summary["unit"])
@@ -150,7 +165,7 @@ def verdicts(found: Sequence[Comparison], unit: str) -> Grid:
             pair["first"],
             pair["second"],
             words.figure(pair["difference"]),
-            words.score_title(pair["metric"]).lower(),
+            "regret avoided" if pair["metric"] == "regret" else words.score_title(pair["metric"]).lower(),
             f"{pair['deals']:,} {'paired' if pair['paired'] else 'unpaired'}",
             words.verdict(pair),
         ]

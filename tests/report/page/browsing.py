@@ -14,6 +14,10 @@ def open_tab(page, name):
     expect(page.locator("nav [aria-current]")).to_have_text(name)
 
 
+def choose_run(page, number):
+    page.get_by_label("Run", exact=True).select_option(index=number)
+
+
 def section(page, title):
     return page.locator("section").filter(has=page.get_by_role("heading", name=title, exact=True))
 
@@ -31,8 +35,8 @@ def faces(within):
 def tour(page):
     """Draw every view of every run, with all unfolded, and check the text for slips. Returns that text."""
     text = page.evaluate(
-        """() => data.runs.flatMap((_, run) => VIEWS.map((view) => {
-            adjust({ run, view: view.name });
+        """() => data.runs.flatMap(({ listing }) => VIEWS.map((view) => {
+            adjust({ run: listing.id, view: view.name });
             document.querySelectorAll("details").forEach((details) => (details.open = true));
             const tooWide = document.documentElement.scrollWidth > innerWidth;
             return document.body.innerText + (tooWide ? `TOO WIDE: ${view.name}` : "");

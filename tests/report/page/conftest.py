@@ -7,11 +7,11 @@ from playwright.sync_api import sync_playwright
 
 from agentpro import ScriptedModel, evaluate, learn
 
-from .players import improving, wordy
+from .players import drafting, improving, wordy
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+DESKTOP, PHONE = {"width": 1280, "height": 720}, {"width": 390, "height": 844}
 
 
 @pytest.fixture(scope="package")
@@ -70,13 +70,12 @@ def grounded(home):
     options = {
         "method": "grounded",
         "rounds": 1,
-        "train_deals": 3,
-        "decisions": 300,
-        "redeals": 4,
+        "train_deals": 150,
+        "reflect_on": "tally",
         "hands": 80,
-        "curve": [1],
+        "curve": [3],
     }
-    return learn("blackjack", model=ScriptedModel(fill), out=home / "grounded", **options)
+    return learn("blackjack", model=ScriptedModel(drafting), out=home / "grounded", **options)
 
 
 @pytest.fixture(scope="package")

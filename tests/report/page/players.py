@@ -27,6 +27,13 @@ def improving(request):
     return fill(request, Strategy=GUIDELINE.format(17 if named else 20), Goal="Win.")
 
 
+def drafting(request):
+    """Follows its lessons. Its playbooks are worse than the tally's, and have a rule that cannot be read."""
+    if request.purpose == "act":
+        return fill(request)
+    return f"{request.form[0].label}:\nWhen total <= 19: hit\nWhen luck = yes: hit\nWhen always: stand"
+
+
 def breaking_after(calls):
     def script(request):
         if len(model.requests) > calls:

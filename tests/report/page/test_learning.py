@@ -5,11 +5,10 @@ import re
 from helpers import fill
 from playwright.sync_api import expect
 
-from agentpro import Policy, ScriptedModel, learn
+from agentpro import ScriptedModel, learn
 from agentpro.core import triggers
-from agentpro.core.policy import Lesson
 
-from .browsing import fact, open_tab, section, tour
+from .browsing import choose_run, fact, open_tab, section, tour
 
 
 def test_a_lesson_leads_to_the_decisions_that_used_it_and_back(visit, grounded):
@@ -34,14 +33,14 @@ def test_a_lesson_leads_to_the_decisions_that_used_it_and_back(visit, grounded):
 
 def test_a_lessons_source_opens_at_a_decision_that_it_covers(visit, grounded):
     page = visit(grounded, "view=learning")
-    for lesson, origins in zip(grounded.policy.lessons, fact(page, "From").all(), strict=True):
+    for lesson, origins in zip(grounded.policy.lessons, fact(page, "Came from").all(), strict=True):
         addresses = origins.get_by_role("link").evaluate_all("links => links.map((link) => link.hash)")
         for source, address in zip(lesson.sources, addresses, strict=True):
             turn = int(re.search(r"mark=(\d+)", address)[1])
             rows = grounded.decisions(source.partition("/")[0])
             [row] = [row for row in rows if (row["hand"], row["turn"]) == (source, turn)]
             assert triggers.matches(triggers.parse(lesson.trigger), row["features"])
-    fact(page, "From").get_by_role("link").first.click()
+    fact(page, "Came from").get_by_role("link").first.click()
     expect(page.locator(".moves .marked[aria-current]")).to_have_count(1)
 
 
@@ -50,7 +49,8 @@ def test_a_heuristic_leads_to_the_hands_that_it_was_picked_for(visit, pooled):
     headline = seed.policy.heuristics[0].headline
     hands = [hand.id for hand in seed.hands() if headline in hand.decisions[0].lessons]
     assert 0 < len(hands) < 30
-    page = visit(pooled, "run=1&view=learning")
+    page = visit(pooled, "view=learning")
+    choose_run(page, 1)
     page.get_by_role("link", name="List these hands").first.click()
     expect(page.locator(".hands a > :first-child")).to_have_text(hands)
 
@@ -72,41 +72,26 @@ def test_the_search_says_why_a_guideline_won_and_what_it_changed(visit, searched
     tour(page)
 
 
-def test_each_round_lists_the_lessons_that_it_added_and_retired(visit):
-    start = Policy(game="blackjack", lessons=[Lesson(trigger="total >= 20", action="hit")])
-    options = {
-        "method": "grounded",
-        "rounds": 2,
-        "train_deals": 1,
-        "decisions": 200,
-        "redeals": 2,
-        "hands": 1,
-    }
-    run = learn("blackjack", model=ScriptedModel(fill), policy=start, **options)
-    page, in_use = visit(run, "view=learning"), {("total >= 20", "hit")}
-    for event in (event for event in run.events if event["kind"] == "round"):
-        playbook = {(lesson["trigger"], lesson["action"]) for lesson in event["lessons"]}
-        title = page.locator(f"#round-{event['round']}")
-        title.click()
-        tables = title.locator("..").locator("table")
-        changes = [change for change in (playbook - in_use, in_use - playbook) if change]
-        for number, change in enumerate(changes):
-            assert sorted(tables.nth(number).locator("code").all_inner_texts()) == sorted(
-                when for when, _ in change
-            )
-        in_use = playbook if event["adopted"] else in_use
-    expect(section(page, "Rounds")).to_contain_text("1 retired")
-    expect(section(page, "Rounds")).to_contain_text("the evidence does not favour its action")
+def test_a_round_lists_its_drafts_with_their_authors_and_what_each_won(visit, grounded):
+    [event] = [event for event in grounded.events if event["kind"] == "playbooks"]
+    assert [draft["author"] for draft in event["drafts"]] == ["tally", "model"]
+    page = visit(grounded, "view=learning")
+    page.locator("#round-1").click()
+    kept, written = page.locator(".draft").all()
+    expect(kept).to_contain_text(re.compile("^The tally's own rules: .* kept"))
+    expect(written).to_contain_text(f"The model's playbook: {round(event['drafts'][1]['payoff'], 3):+g} bets")
+    expect(written).to_contain_text(event["drafts"][1]["problems"][0])
+    written.get_by_role("link").click()
+    expect(page.locator(".table h2")).to_contain_text(event["drafts"][1]["phase"])
 
 
-def test_the_curve_labels_its_axes_and_points_and_has_every_budget(visit, grounded):
+def test_the_curve_labels_its_axes_and_has_every_budget(visit, grounded):
     curve = section(visit(grounded, "view=learning"), "Learning curve")
     labels = curve.locator("svg text").all_text_contents()
-    assert {"Model calls for learning", "Regret, bets per hand", "before", "after"} <= set(labels)
+    assert {"Calls for learning", "Regret (lower is better)"} <= set(labels)
+    expect(curve.locator("circle")).to_have_count(3)
     point = grounded.summary["learning"]["curve"][1]
-    expect(curve.locator("tr", has_text="within 1")).to_contain_text(
-        f"{point['results']['regret']['mean']:.4f}"
-    )
+    expect(curve.locator("tr").nth(2)).to_contain_text(f"3{point['results']['regret']['mean']:.4f}")
 
 
 def test_a_users_learner_shows_its_instructions_and_its_log(visit):

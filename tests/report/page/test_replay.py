@@ -198,9 +198,8 @@ def test_copy_link_copies_the_hand_and_step(visit, holdem):
     page = visit(holdem, "view=hands")
     page.get_by_role("button", name="Copy link").click()
     expect(page.locator("#copy")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()").endswith(
-        "report.html#view=hands&hand=play%2F0&step=0"
-    )
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert re.search(r"report.html#run=holdem-\w{4}&view=hands&hand=play%2F0&step=0$", copied)
 
 
 def test_filters_and_orders_keep_to_one_phase(visit, grounded):
@@ -209,10 +208,12 @@ def test_filters_and_orders_keep_to_one_phase(visit, grounded):
     page.get_by_label("Sort").select_option("loss")
     expect(listed).to_have_text([hand.id for hand in sorted(hands, key=lambda hand: hand.payoff)])
     page.get_by_label("Filter").select_option("mistake")
-    expect(listed).to_have_count(sum(hand.regret > 0 for hand in hands))
+    expect(listed).to_have_count(sum(any(made.cost >= 0.001 for made in hand.decisions) for hand in hands))
     expect(page.locator(".decision")).to_contain_text("A mistake")
-    page.get_by_label("Phase").select_option("training")
-    expect(listed.first).to_contain_text("train-")
+    page.get_by_label("Phase").select_option("tallied")
+    expect(page.locator("#only")).to_have_value("mistake")
+    page.get_by_label("Filter").select_option("")
+    expect(listed.first).to_contain_text("tally-1/")
 
 
 def test_only_filters_that_can_match_are_offered(visit, holdem):

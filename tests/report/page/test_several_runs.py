@@ -9,9 +9,15 @@ from playwright.sync_api import expect
 
 from agentpro import ScriptedModel, evaluate, table
 from agentpro.report import page as pages
+from agentpro.report.page.naming import run_id
 
-from .browsing import open_tab, section, tour
+from .browsing import choose_run, open_tab, section, tour
 from .players import blackjack_log
+
+
+def diagnostics(page):
+    page.locator("#diagnostics").click()
+    return section(page, "Diagnostics")
 
 
 def played(name="small", **options):
@@ -30,7 +36,7 @@ def test_each_row_is_named_by_its_model_and_by_what_differs(visit, cli):
     ]
     folders += [evaluate("blackjack", agent="rule", hands=2, out=f"{top}/x/run").folder for top in "ab"]
     page = visit(cli("report", *folders).out.strip())
-    links = section(page, "Results").get_by_role("link")
+    links = diagnostics(page).get_by_role("link")
     expect(links).to_have_text(
         [
             *["vanilla · small", "vanilla · small, hints", "vanilla · large"],
@@ -57,7 +63,7 @@ def test_a_row_that_cannot_be_paired_takes_no_other_comparison_with_it(visit, cl
     expect(verdicts.locator("tr").nth(2)).to_contain_text("60 unpaired")
     expect(verdicts).to_contain_text("is left out, as it has no test hands")
     expect(verdicts).to_contain_text("they differ in game")
-    expect(section(page, "Results").locator("tr").nth(5)).to_contain_text("unknown")
+    expect(diagnostics(page).locator("tr").nth(5)).to_contain_text("unknown")
     assert "--unpaired" not in tour(page)
 
 
@@ -65,10 +71,10 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
     page = visit(pooled)
     expect(page.locator(".headline")).to_contain_text("30 unseen hands for each of 2 seeds")
     expect(section(page, "After learning")).to_contain_text(f"{pooled.summary['regret']['mean']:.4f}")
-    written = section(page, "What was learned")
+    written = section(page, "What the model wrote")
     expect(written).to_contain_text(pooled.repeats[0].policy.heuristics[0].trigger)
     written.locator("article a").first.click()
-    expect(page).to_have_url(re.compile("hand=pool.*run=1"))
+    expect(page).to_have_url(re.compile("run=pooled-.*-seed-1.*hand=pool"))
     page.go_back()
     open_tab(page, "Learning")
     section(page, "Seeds").get_by_role("link", name="seed 2").click()
@@ -78,16 +84,16 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
 
 
 def test_a_tables_page_and_its_folder_give_the_same_rows(visit, cli):
-    options = {"methods": "react,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2]}
+    options = {"methods": "belief,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2]}
     table("blackjack", models=[ScriptedModel(fill)], out="table", **options)
-    rows = ["ERL · scripted", "ReAct · scripted", "rule"]
+    rows = ["ERL · scripted", "Belief · scripted", "rule"]
     for file in "table/report.html", cli("report table").out.strip():
         page = visit(file)
-        assert sorted(section(page, "Results").get_by_role("link").all_inner_texts()) == sorted(rows)
+        assert sorted(diagnostics(page).get_by_role("link").all_inner_texts()) == sorted(rows)
         tour(page)
-    section(visit(file), "Results").get_by_role("link", name="ERL").click()
+    visit(file).locator(".dots").get_by_role("link", name="ERL").click()
     open_tab(page, "Learning")  # Its curve starts from the row of the untaught agent.
-    assert {"before", "after"} <= set(page.locator("svg text").all_text_contents())
+    expect(page.locator("svg circle")).to_have_count(2)
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +105,7 @@ def together(home, grounded, leduc):
 @pytest.mark.parametrize("view", ["Overview", "Hands", "Strategy", "Learning"])
 def test_choosing_another_run_keeps_the_view(view, visit, together):
     page = visit(together, f"view={view.lower()}")
-    page.get_by_label("Run", exact=True).select_option(index=1)
+    choose_run(page, 1)
     expect(page.locator(".subtitle")).to_contain_text("leduc-holdem")
     expect(page.locator("nav [aria-current]")).to_have_text(view)
 
@@ -110,7 +116,7 @@ def test_back_undoes_a_change_of_run_filter_or_hand_but_skips_steps(visit, toget
     page.locator(".hands a").nth(3).click()
     page.keyboard.press("ArrowRight")
     page.get_by_label("Filter").select_option("loss")
-    page.get_by_label("Run", exact=True).select_option(index=1)
+    choose_run(page, 1)
     page.go_back()
     expect(page.get_by_label("Filter")).to_have_value("loss")
     page.go_back()
@@ -121,9 +127,9 @@ def test_back_undoes_a_change_of_run_filter_or_hand_but_skips_steps(visit, toget
 
 def test_a_call_that_does_not_fit_links_to_the_runs_own_page(visit, leduc, monkeypatch):
     run = evaluate("blackjack", model=ScriptedModel("Let me see. " * 5000 + "\nAction: stand"), hands=2)
-    monkeypatch.setattr(pages, "_ROOM", 100_000)
+    monkeypatch.setattr(pages, "_ROOM", 110_000)
     pages.write_page([leduc, run], Path("tight.html"))
-    page = visit("tight.html", "run=1&view=hands&hand=play/1")
+    page = visit("tight.html", f"run={run_id(run)}&view=hands&hand=play/1")
     page.keyboard.press("p")
     page.get_by_role("link", name="Open this run's own page").click()
     page.wait_for_url("**/report.html#*")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, fill
+from helpers import ROOT, fill, stay_in
 from playwright.sync_api import expect
 
 from agentpro import ScriptedModel, evaluate, learn, run_experiment
@@ -11,37 +11,73 @@ from agentpro.report import page as pages
 from agentpro.report import words
 from agentpro.report.page import replays, search
 
-from .browsing import open_tab, section, tour
+from .browsing import fact, open_tab, section, tour
 from .players import blackjack_log, improving
 
 
 @pytest.fixture(scope="module")
 def accepted(home):
-    """A guideline that passed the default gate, and a model that obeys it."""
+    """A guideline that was written from a tally and passed the default gate, and a model that obeys it."""
     options = {"train_deals": 20, "dev_deals": 40, "depth": 1, "hands": 120, "curve": [1, 100_000]}
-    model = ScriptedModel(improving, greedy=True)
-    return learn("blackjack", method="agent-pro", model=model, out=home / "accepted", **options)
+    options |= {"method": "agent-pro", "reflect_on": "tally", "ceiling": True}
+    return learn("blackjack", model=ScriptedModel(improving, greedy=True), out=home / "accepted", **options)
 
 
 def test_a_learning_run_opens_with_its_story_on_one_screen(visit, accepted):
     page = visit(accepted)
-    for title in "What was learned", "Play before learning", "Play after learning", "Progress":
-        expect(section(page, title)).to_be_in_viewport(ratio=0.7)
-    expect(section(page, "What was learned")).to_contain_text(accepted.policy.guideline.strategy)
+    expect(page.locator("h1")).to_have_text("Agent-Pro + tally · scripted")
+    for part in "#rules", ".verdict", ".findings", ".dots", ".evidence", ".sides":
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+    expect(page.locator(".verdict")).to_contain_text("Learning helped: regret went from")
+    added = accepted.summary["learning"]["controls"]["tally"]["comparison"]["difference"]
+    expect(page.locator(".findings")).to_contain_text(f"added to the tally: {words.figure(added)}")
+    written = section(page, "What the model wrote")
+    expect(written).to_contain_text(accepted.policy.guideline.strategy)
     expect(page.locator("main")).to_contain_text("The search ended when it reached its greatest depth, 1.")
     changed = page.locator("td.changed").evaluate_all(
         "cells => cells.map(c => c.parentNode.cells[0].innerText)"
     )
     stands_on = int(accepted.policy.guideline.strategy.split()[2])
     assert {int(label.split()[1]) for label in changed} == set(range(stands_on, 22))
-    section(page, "What was learned").get_by_role("link", name=": stand").first.press("Enter")
+    expect(page.locator(".sides th", has_text="hard 4")).to_have_count(0)
+    written.get_by_role("link", name=": stand").first.press("Enter")
     expect(page.locator(".decision h2")).to_contain_text("stand")
-    tour(visit(accepted, phone=True))
+
+    visit(accepted, phone=True).set_viewport_size({"width": 360, "height": 640})
+    for part in ".verdict", ".dots", ".findings":
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    tour(page)
+
+
+def test_the_evidence_is_the_tally_in_the_prompt_and_every_call_behind_the_guideline_is_there(
+    visit, accepted
+):
+    tally = [event["text"] for event in accepted.events if event["kind"] == "tally"][-1]
+    page = visit(accepted)
+    assert page.locator(".evidence").text_content() == tally
+    expect(fact(page, "Came from")).to_have_text("a tally of training hands")
+    page.get_by_role("link", name="The exact prompt and reply").click()
+    expect(page.locator(".wanted .prompt")).to_contain_text(tally)
+    steps = page.locator("li.kept details details", has_text="Exact prompt and reply: the world model")
+    expect(steps.locator(".reply")).to_contain_text(accepted.policy.guideline.opponents)
+
+
+def test_rules_that_the_tally_found_are_not_credited_to_the_model(visit, grounded):
+    assert {lesson.author for lesson in grounded.policy.lessons} == {"tally"}
+    titles = visit(grounded).locator(".story h2").all_inner_texts()
+    assert titles[:2] == ["The tally of 150 hands", "The tally's own rules, which no model wrote"]
+
+
+def test_the_hands_with_sound_advice_are_a_test_and_not_training(visit, accepted):
+    page = visit(accepted, "view=hands&hand=ceiling/0")
+    expect(page.locator("#group option:checked")).to_have_text("With sound advice")
+    page.get_by_label("Phase").select_option("training")
+    expect(page.locator(".hands")).not_to_contain_text("ceiling")
 
 
 def test_the_search_gives_the_default_gates_level_and_new_text_is_not_drawn_as_a_link(visit, accepted):
     page = visit(accepted, "view=learning")
-    expect(page.locator("li.kept")).to_contain_text("one-sided test at 2.5%")
+    expect(page.locator("li.kept")).to_contain_text("one-sided test at 5%")
     expect(page.locator("li.kept ins").first).to_have_css("text-decoration-line", "none")
 
 
@@ -94,17 +130,32 @@ def test_back_returns_to_where_the_reader_was(visit, grounded):
     page.go_back()
     expect(page.locator("nav [aria-current]")).to_have_text("Learning")
     assert page.evaluate("scrollY") == scrolled > 0
+    expect(link).to_be_focused()
 
 
-def test_next_after_a_long_prompt_shows_the_table_and_the_buttons_fit_a_small_phone(visit, holdem):
-    hand = next(holdem.hands())
-    step = hand.decisions.index(hand.own_decisions[0])
-    page = visit(holdem, f"view=hands&hand={hand.id}&step={step}", phone=True)
-    page.set_viewport_size({"width": 320, "height": 640})
+def test_back_returns_to_the_place_in_the_policy(visit, pooled):
+    page = visit(pooled)
+    pane = section(page, "What the model wrote").locator(".pane")
+    link = pane.get_by_role("link").last
+    link.scroll_into_view_if_needed()
+    scrolled = pane.evaluate("pane => pane.scrollTop")
+    link.click()
+    page.go_back()
+    expect(link).to_be_focused()
+    assert pane.evaluate("pane => pane.scrollTop") == scrolled > 0
+
+
+def test_next_after_a_long_prompt_shows_four_seats_and_the_buttons_on_a_small_phone(visit):
+    options = {"opponents": "always-call,always-raise,rule", "hands": 1, "adjust": False}
+    run = evaluate("limit-holdem", model=ScriptedModel(stay_in), **options)
+    [hand] = run.hands()
+    page = visit(run, f"view=hands&step={hand.decisions.index(hand.own_decisions[0])}", phone=True)
+    page.set_viewport_size({"width": 320, "height": 568})
     page.locator("#to-prompt").click()
     page.locator(".prompt pre").last.scroll_into_view_if_needed()
     page.locator("#next").click()
-    expect(page.locator(".felt")).to_be_in_viewport()
+    felt, controls = page.locator(".felt").bounding_box(), page.locator(".controls").bounding_box()
+    assert 0 <= felt["y"] < felt["y"] + felt["height"] <= controls["y"]
     for button in page.locator(".controls button").all():
         expect(button).to_be_in_viewport(ratio=1)
 
@@ -123,6 +174,7 @@ def test_a_link_to_a_missing_run_says_so_and_a_phone_shows_a_runs_whole_name(vis
     pages.write_page([holdem, leduc], Path("two.html"), names)
     page = visit("two.html", "run=7&view=overview", phone=True)
     expect(page.get_by_role("alert")).to_contain_text("not in this page")
+    open_tab(page, "Overview")
     expect(page.locator(".full-name")).to_be_in_viewport(ratio=1)
     expect(page.locator(".full-name")).to_have_text(names[0])
 
@@ -135,7 +187,7 @@ def test_a_face_down_move_is_kept_back_and_an_opponent_keeps_its_number_in_every
         expect(page.locator(".moves a", has_text="buries a card")).to_have_count(2)
         expect(page.locator(".felt")).to_contain_text(f"P{(hand.seat + 1) % 3} random (opponent 1)")
     page.keyboard.press("c")
-    expect(page.locator(".moves a", has_text="hidden from the others")).to_have_count(3)
+    expect(page.locator(".moves a", has_text="not told to the others")).to_have_count(3)
     open_tab(page, "Overview")
     expect(page.locator("main")).to_contain_text("opponent 1, random")
 
@@ -154,6 +206,9 @@ def test_each_seat_has_its_own_verdict_also_where_seeds_are_pooled(visit):
 def test_a_chart_under_house_rules_goes_up_to_their_limit(visit, limit):
     run = evaluate(f"blackjack-{limit}-{limit - 4}", agent="optimal", hands=60)
     page = visit(run, "view=strategy")
+    expect(page.locator("header")).to_contain_text(
+        f"busts over {limit}, and the dealer stands on {limit - 4}"
+    )
     expect(section(page, "Result").locator("th", has_text="hard").last).to_have_text(f"hard {limit}")
     expect(page.locator(".wrong")).to_have_count(0)
     tour(page)
@@ -164,5 +219,5 @@ def test_each_figure_of_methods_by_games_opens_its_run(visit):
     Path("study.toml").write_text(lines, encoding="utf-8")
     run_experiment("study.toml", model=ScriptedModel(fill), out="study")
     page = visit("study/report.html", phone=True)
-    page.locator("tr").nth(2).get_by_role("link").nth(1).click()
+    page.locator(".dots").nth(1).get_by_role("link").nth(1).click()
     expect(page.locator(".subtitle")).to_contain_text("cot (scripted) at leduc-holdem")

@@ -47,8 +47,8 @@ def test_learning_that_was_cut_short_or_fruitless_says_so(visit):
     expect(account).to_contain_text("Nothing was learned")
     expect(account).to_contain_text("No reflection was seen to turn a failed deal into a win.")
     expect(account).not_to_contain_text("stopped")
-    visit(learn("blackjack", learn_calls=5, out="short", **options), "view=learning")
-    expect(account).to_contain_text("It stopped early: --learn-calls 5 is spent.")
+    visit(learn("blackjack", learn_calls=1, out="short", **options), "view=learning")
+    expect(account).to_contain_text("It stopped early: --learn-calls 1 is spent.")
 
 
 @pytest.mark.parametrize(("calls", "words"), [(30, "It was interrupted."), (70, "took")])
@@ -73,7 +73,7 @@ def test_an_inherited_entry_links_to_no_hand_of_the_new_run(visit, pooled):
     run = learn("blackjack", method="erl", model=ScriptedModel(fill), policy=first, train_deals=4, hands=2)
     old, new = run.policy.heuristics[0], run.policy.heuristics[len(first.heuristics)]
     assert old.sources == new.sources == ("pool/0",)
-    origins = fact(visit(run, "view=learning"), "From")
+    origins = fact(visit(run, "view=learning"), "Came from")
     expect(origins.first).to_contain_text("inherited")
     expect(origins.first.get_by_role("link")).to_have_count(0)
     expect(origins.nth(len(first.heuristics)).get_by_role("link")).to_have_text("pool/0")
@@ -81,13 +81,13 @@ def test_an_inherited_entry_links_to_no_hand_of_the_new_run(visit, pooled):
 
 def test_a_given_policy_is_all_inherited(visit, grounded):
     run = evaluate("blackjack", agent="playbook", policy=grounded.policy, hands=5)
-    origins = fact(visit(run, "view=learning"), "From")
+    origins = fact(visit(run, "view=learning"), "Came from")
     expect(origins).to_have_text([re.compile("^inherited")] * len(grounded.policy.lessons))
     expect(origins.get_by_role("link")).to_have_count(0)
 
 
 @pytest.mark.parametrize(
-    ("group", "player"), [("after", "vanilla (agent)"), ("playbook", "playbook"), ("simulated", "simulator")]
+    ("group", "player"), [("after", "vanilla (agent)"), ("playbook", "playbook"), ("tallied", "playbook")]
 )
 def test_a_hand_names_who_played_it(group, player, visit, grounded):
     page = visit(grounded, f"view=hands&group={group}")
@@ -199,7 +199,7 @@ def test_a_real_models_page(visit):
     options = {"method": "erl", "train_deals": 1, "hands": 1, "before": False, "max_tokens": 4}
     run = learn("blackjack", model=SMALL_MODEL, **options)
     page = visit(run, "view=learning")
-    expect(page.locator("h1")).to_have_text("erl · SmolLM2-135M-Instruct")
+    expect(page.locator("h1")).to_have_text("ERL · SmolLM2-135M-Instruct")
     expect(fact(page, "When")).to_have_text(run.policy.heuristics[0].trigger)
     fact(page, "Examples").get_by_role("link").click()
     page.keyboard.press("p")
@@ -220,6 +220,7 @@ def test_the_runs_of_the_first_release_give_whole_pages(visit, cli):
     )
     text = tour(page)
     assert all(title in text for title in ("Search tree", "Trials", "Rounds", "Pool of heuristics"))
+    assert "retired: no clear gain on fresh simulations" in text
 
 
 @pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl"])
