@@ -49,7 +49,7 @@ from .forecasts.questions import Question as Question
 from .forecasts.questions import Quiz as Quiz
 from .games import load_game as load_game
 from .games.blackjack.game import Blackjack as Blackjack
-from .games.rlcard.wrapper import EnvWrapper as EnvWrapper
+from .games.rlcard.instances import EnvWrapper as EnvWrapper
 from .learners.ace import ACE as ACE
 from .learners.agent_pro import AgentPro as AgentPro
 from .learners.controls import History as History

@@ -13,7 +13,7 @@ from agentpro.core.files import MEGABYTE, read_json
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
-from agentpro.games.blackjack.rules import count
+from agentpro.games.blackjack.rules import STANDARD, count
 from agentpro.games.blackjack.solver import RegretScorer
 from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import FROM_RLCARD, codes
@@ -71,7 +71,7 @@ def _blackjack_hand(record: Any) -> Hand:
     if len(cards) < 2 or len(set(cards + dealer)) < len(cards + dealer):
         raise ValueError("not a hand from one deck")
     ours, theirs = count(cards)[0], count(dealer)[0]
-    if payoff != (-1 if ours > 21 else 1 if theirs > 21 else (ours > theirs) - (ours < theirs)):
+    if payoff != STANDARD.payoff(ours, theirs):
         raise ValueError("the settlement does not follow from the cards")
     actions = ["hit"] * (len(cards) - 2) + ["stand"] * (ours <= 21)
     replies: list[str] = []

@@ -16,8 +16,7 @@ from agentpro.games import load_game, source_code
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 from agentpro.games.weights import WeightsInfo
 from agentpro.runtime.monitor import Monitor
-from agentpro.training.run import train_network, training_pool
-from agentpro.training.scoring import Score, score_network
+from agentpro.training.run import Score, score_network, train_network, training_pool
 
 
 class Trained(BaseModel, frozen=True):

@@ -79,7 +79,9 @@ def explained(what_failed: str, kind: type[AgentProError] = PartError) -> Iterat
     """Turn an error in a user's code into one of ours, which starts with `what_failed`."""
     try:
         yield
-    except AgentProError:
+    except AgentProError as error:
+        if kind is GameError and isinstance(error, GameError):  # It does not know its game or its deal.
+            raise GameError(f"{what_failed}: {error}") from error
         raise
     except Exception as error:
         raise kind(f"{what_failed}: {describe_exception(error)}") from error

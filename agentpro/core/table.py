@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from agentpro.core.agent import Agent, Bot, decide
-from agentpro.core.errors import AgentProError, GameError, PartError, describe_exception
+from agentpro.core.errors import GameError, PartError, explained
 from agentpro.core.game import Game, State, checked_payoffs, deal_in_rotation, never_ending
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Decision, Hand
@@ -74,10 +75,8 @@ class Table:
         """Game `number` before its first move: its state, who sits where, and an empty record."""
         deal, rotation = divmod(number, self.games_per_deal)
         seed = derive(self.seed, self.split, deal)
-        try:
+        with self.explaining(seed):
             state = deal_in_rotation(self.game, seed, rotation)
-        except Exception as error:
-            raise self.failure(error, seed) from error
         return state, self.players(number), Hand(deal, seed, self.agents_seat(number), (), [], rotation)
 
     def players(self, number: int) -> list[Agent]:
@@ -109,12 +108,8 @@ class Table:
 
     async def finish(self, state: State, players: list[Agent], hand: Hand) -> Hand:
         """Play a game from `start` to its end, and score it."""
-        try:
+        with self.explaining(hand.seed):
             await self._play_out(state, players, hand)
-        except Exception as error:
-            if isinstance(error, AgentProError) and not isinstance(error, GameError):
-                raise
-            raise self.failure(error, hand.seed) from error
         if self.scorers:
             add_scores(hand, self.scorers, known_strategies(players, hand.seat))
         return hand
@@ -143,9 +138,9 @@ class Table:
         hand.outcome = state.outcome(hand.seat)
         hand.revealed = state.outcome(None)
 
-    def failure(self, error: Exception, seed: int) -> GameError:
-        cause = error if isinstance(error, GameError) else describe_exception(error)
-        return GameError(f"A hand of {self.game.name} failed on the deal with seed {seed}: {cause}")
+    def explaining(self, seed: int) -> AbstractContextManager[None]:
+        """Within the block, an error in the game's code names the game and the deal."""
+        return explained(f"A hand of {self.game.name} failed on the deal with seed {seed}", GameError)
 
 
 def _check_against_strategy(opponent: Agent, view: Observation, action: str) -> None:

@@ -16,8 +16,7 @@ from agentpro.core.sync import wait
 from agentpro.experiments.model_check import Finding
 from agentpro.games.bots import RandomBot
 from agentpro.games.rlcard import audit
-from agentpro.games.rlcard.env import EnvGame
-from agentpro.games.rlcard.winning import Margin, NetWins
+from agentpro.games.rlcard.env import EnvGame, Margin, NetWins
 from agentpro.games.sampling import failures_explained, random_turns, sample_hands, sample_views, seed_fault
 from agentpro.games.solving.walk import Unsolvable, check_solvable
 from agentpro.models.scripted import ScriptedModel

@@ -12,7 +12,7 @@ from agentpro.core.observation import Strategy
 from agentpro.core.records import Truth
 from agentpro.forecasts.poker import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
 from agentpro.forecasts.questions import REDEALS, Question, Quiz
-from agentpro.games.rlcard.leduc import Leduc
+from agentpro.games.rlcard.poker import Leduc
 from agentpro.games.rlcard.state import EnvState
 
 _LEDUC_BIG_BLIND = 2

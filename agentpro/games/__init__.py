@@ -1,7 +1,7 @@
 """Games, found by RLCard name or by `path/to/file.py:name`."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -12,21 +12,18 @@ from rlcard import make as make_env
 from rlcard.envs import Env
 from rlcard.envs.registration import registry
 
-from agentpro.core.errors import AgentProError as AgentProError
 from agentpro.core.errors import GameError, InputError, explained, unknown
-from agentpro.core.errors import describe_exception as describe_exception
 from agentpro.core.game import Game, check_seats
 from agentpro.core.identity import fingerprint
 from agentpro.core.loading import file_text, load_from_file, names_a_file
 from agentpro.core.policy import normalize_name
 from agentpro.games.blackjack.game import Blackjack
 from agentpro.games.holdem.game import Holdem
-from agentpro.games.rlcard.bundled import StockLeducReader, reader_for
+from agentpro.games.rlcard.bundled import reader_for
 from agentpro.games.rlcard.copying import seeded_copy
 from agentpro.games.rlcard.env import EnvGame, own_text
-from agentpro.games.rlcard.instances import BUILT_IN, built_in, copier, is_stock_leduc
-from agentpro.games.rlcard.leduc import Leduc
-from agentpro.games.rlcard.wrapper import EnvWrapper
+from agentpro.games.rlcard.instances import BUILT_IN, EnvWrapper, built_in, copier, is_stock_leduc
+from agentpro.games.rlcard.poker import Leduc, StockLeducReader
 
 _BUNDLED = (Path(__file__).parent, Path(inspect.getfile(Env)).parent)
 
@@ -89,7 +86,7 @@ def _find(spec: str, seats: int | None) -> Game:
         raise unknown(
             "game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name"
         )
-    return _leduc() if name == "leduc-holdem" else _made_by(partial(make_env, name), seats, name)
+    return _leduc() if name == "leduc-holdem" else _env_game(_maker(name, seats), name)
 
 
 @cache
@@ -101,62 +98,40 @@ def _leduc() -> Game:
 
 def _wrap(source: Any, seats: int | None) -> Game:
     if isinstance(source, EnvWrapper):
-        return _wrapped(source, seats)
+        make = _maker(source.env, seats, **source.config)
+        env = source.equip(make(0))
+        return EnvGame(
+            source.name or _name_of(env), env, lambda seed: source.equip(make(seed)), reader_for(env)
+        )
     if isinstance(source, Env):
         reader_for(source).watch(source)  # For an agent of ours that sits in the user's own loop.
-        return _like(source, copier(source))
+        return _env_game(copier(source), sample=source)
     if isinstance(source, type) and issubclass(source, Env):
-        return _made_by(source, seats)
+        return _env_game(_maker(source, seats))
     game = source() if isinstance(source, type) else source
-    if not all(hasattr(game, name) for name in ("name", "seats", "deal")):
+    if not (isinstance(game, Game) and hasattr(game, "name") and hasattr(game, "seats")):
         raise InputError(
-            f"{source!r} is neither an RLCard env nor a Game with `name`, `seats` and `deal`. "
+            f"{source!r} is neither an RLCard env nor an agentpro.Game with `name`, `seats` and `deal`. "
             "See docs/custom-games.md."
         )
-    return game if isinstance(game, Game) else _Adopted(game)
+    return game
 
 
-class _Adopted(Game):
-    """An object that keeps the contract of `Game` without being a subclass of it."""
-
-    def __init__(self, game: Any) -> None:
-        for name in dir(Game):
-            if not name.startswith("_") and hasattr(game, name):
-                setattr(self, name, getattr(game, name))
-        self.name, self.seats = game.name, game.seats
-
-
-def _made_by(maker: Callable[[dict[str, Any]], Any], seats: int | None, name: str = "") -> Game:
-    make = _seeded(maker, seats, {})
-    return _like(make(0), make, name)
-
-
-def _seeded(
-    maker: Callable[[dict[str, Any]], Any], seats: int | None, more: Mapping[str, Any]
-) -> Callable[[int], Any]:
-    """Gives a fresh env for a seed."""
-    config = {"allow_step_back": False, **more} | ({"game_num_players": seats} if seats else {})
-    return lambda seed: maker(config | {"seed": seed})
-
-
-def _wrapped(wrapper: EnvWrapper, seats: int | None) -> Game:
-    source = wrapper.env
+def _maker(source: Any, seats: int | None, /, **more: Any) -> Callable[[int], Any]:
+    """Gives a fresh env for a seed, from an env, its class or its id."""
     if isinstance(source, Env):
-        make = copier(source)
-    elif isinstance(source, str):
-        make = _seeded(partial(make_env, source), seats, wrapper.config)
-    elif isinstance(source, type) and issubclass(source, Env):
-        make = _seeded(source, seats, wrapper.config)
-    else:
+        return copier(source)
+    if isinstance(source, str):
+        source = partial(make_env, source)
+    elif not (isinstance(source, type) and issubclass(source, Env)):
         raise InputError(f"EnvWrapper needs an RLCard env, its class or its id, not {source!r}.")
-    env = wrapper.equip(make(0))
-    return EnvGame(
-        wrapper.name or _name_of(env), env, lambda seed: wrapper.equip(make(seed)), reader_for(env)
-    )
+    config = {"allow_step_back": False, **more} | ({"game_num_players": seats} if seats else {})
+    return lambda seed: source(config | {"seed": seed})
 
 
-def _like(env: Any, make: Callable[[int], Any], name: str = "") -> Game:
-    """The game that `env` plays. `make` gives such an env for a seed."""
+def _env_game(make: Callable[[int], Any], name: str = "", sample: Any = None) -> Game:
+    """The game of those envs, which is a built-in one if they are RLCard's own and unchanged."""
+    env = make(0) if sample is None else sample
     if stock := built_in(env):
         game = _find(stock, env.num_players)
         game.rules = own_text(env, "rules") or game.rules

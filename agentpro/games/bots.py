@@ -1,6 +1,6 @@
 """Bots that play any game, and the finding of a bot by its name."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from agentpro.core.agent import Agent, Bot, fallback
@@ -14,7 +14,39 @@ from agentpro.core.records import Decision
 from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, NetworkBot
 from agentpro.games.sampling import sample_views
 from agentpro.games.solving.equilibrium import EquilibriumBot
-from agentpro.games.trivial import TRIVIAL_BOTS, TrivialBot, trivial_bots
+
+# By bot: the first words of the actions that it wants, then of those that it settles for.
+_PREFERENCES = {
+    "always-call": (("call", "check"), ()),
+    "always-raise": (("raise", "bet"), ("call", "check")),
+    "always-fold": (("fold",), ("check", "call")),
+}
+TRIVIAL_BOTS = tuple(_PREFERENCES)
+
+
+class TrivialBot(Bot):
+    """A baseline that plays its one action, and checks or calls where that is not legal.
+
+    >>> from agentpro.core.observation import View
+    >>> TrivialBot("always-raise").strategy(View(0, ("fold", "call"), "The betting is capped."))
+    {'call': 1.0}
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def strategy(self, observation: Observation) -> Mapping[str, float]:
+        wanted, otherwise = _PREFERENCES[self.name]
+        action = _first_of(wanted + otherwise, observation.legal)
+        return {action or observation.legal[0]: 1.0}
+
+
+def _first_of(verbs: tuple[str, ...], actions: tuple[str, ...]) -> str | None:
+    for verb in verbs:
+        for action in actions:
+            if action.lower().replace("_", " ").partition(" ")[0] == verb:
+                return action
+    return None
 
 
 class RandomBot(Bot):
@@ -49,8 +81,13 @@ class PlaybookBot(Bot):
         return Decision(fallback(observation.legal), fallback=True)
 
 
+def trivial_bots(actions: Iterable[str]) -> list[TrivialBot]:
+    """Those of `always-call`, `always-raise` and `always-fold` whose action is among these."""
+    known = tuple(actions)
+    return [TrivialBot(name) for name, (wanted, _) in _PREFERENCES.items() if _first_of(wanted, known)]
+
+
 def trivial_bots_of(game: Game) -> list[TrivialBot]:
-    """Those of `always-call`, `always-raise` and `always-fold` that the game has an action for."""
     return trivial_bots(action for view in sample_views(game) for action in view.legal)
 
 
@@ -71,7 +108,7 @@ def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
     makers: dict[str, Agent | Callable[[], Agent]] = {
         "random": RandomBot,
         EquilibriumBot.name: partial(EquilibriumBot, game),
-        **{trivial: partial(_trivial_bot, trivial, game) for trivial in TRIVIAL_BOTS},
+        **{trivial: partial(_trivial_bot, trivial, game) for trivial in _PREFERENCES},
         **{normalize_name(own): maker for own, maker in game.bots().items()},
     }
     if name not in makers:

@@ -22,21 +22,3 @@ def env_state(vector: Any, ids: dict[str, int], raw: dict[str, Any], record: lis
         "raw_legal_actions": list(ids),
         "action_record": record,
     }
-
-
-class Stacked:
-    """Stands in for an engine's random generator, so that our own seeds decide the deal."""
-
-    def __init__(self, deck: list[Any] | None = None, small_blind: int = 0, odd_chip: int = 0) -> None:
-        self._deck, self._small_blind, self._odd_chip = deck, small_blind, odd_chip
-
-    def shuffle(self, deck: Any) -> None:
-        if self._deck:
-            deck[:] = self._deck
-
-    def randint(self, _low: int, _high: int) -> int:
-        return self._small_blind
-
-    def choice(self, among: int | list[int]) -> int:
-        """Blackjack asks which card to draw, and gets the last; Hold'em asks who gets an odd chip."""
-        return among - 1 if isinstance(among, int) else among[self._odd_chip % len(among)]

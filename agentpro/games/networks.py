@@ -1,6 +1,6 @@
 """DQN, DMC and NFSP players, run with NumPy."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -48,7 +48,8 @@ class NetworkBot(Bot):
         try:
             self._encode = attrgetter("vector") if info is None else game.encoding().encode  # type: ignore[union-attr]
             self._networks = [_layers(tensors) for tensors in networks]
-            fits = len(networks) in (1, game.seats) and any(map(self._fits, _first_views(game)))
+            views = islice(sample_views(game), 2 * game.seats)  # Dou Dizhu's vectors differ by seat.
+            fits = len(networks) in (1, game.seats) and any(map(self._fits, views))
         except (AttributeError, LookupError, ValueError):
             fits = False
         if not fits:
@@ -104,11 +105,6 @@ class NetworkBot(Bot):
             signal = self._activation(signal @ weights + bias)
         weights, bias = layers[-1]
         return signal @ weights + bias
-
-
-def _first_views(game: Game) -> Iterator[Any]:
-    """Enough turns for each seat to have had one. Dou Dizhu's vectors differ by seat."""
-    return islice(sample_views(game), 2 * game.seats)
 
 
 def _action_features(observation: Any) -> list[np.ndarray]:

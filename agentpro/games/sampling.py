@@ -1,13 +1,14 @@
 """Random playouts of a game, which show its actions, its faults and whether a seed fixes it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
+from itertools import islice
 from random import Random
 from typing import Any
 
 from agentpro.core.agent import Agent
-from agentpro.core.errors import AgentProError, GameError, describe_exception
-from agentpro.core.game import Game
+from agentpro.core.errors import GameError, explained
+from agentpro.core.game import Game, State
 from agentpro.core.records import Hand
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
@@ -27,44 +28,31 @@ ONE_DEAL = (
 )
 
 
-@contextmanager
-def failures_explained(game: Game) -> Iterator[None]:
+def failures_explained(game: Game) -> AbstractContextManager[None]:
     """Turn an error in the game's code into one of ours, with its file and line."""
-    try:
-        yield
-    except GameError as error:
-        raise GameError(f"A hand of {game.name} failed: {error}") from error
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise GameError(f"A hand of {game.name} failed: {describe_exception(error)}") from error
+    return explained(f"A hand of {game.name} failed", GameError)
 
 
-def random_turns(game: Game, seed: int) -> Iterator[tuple[Any, str]]:
-    """Each observation of one hand of random play, with the action that was drawn there."""
+def play_at_random(state: State, random: Random, most_turns: int) -> Iterator[tuple[Any, str]]:
+    """Play the hand on, and yield each observation with the action that is drawn there."""
+    for _ in range(most_turns):
+        if state.actor is None:
+            return
+        view = state.observe()
+        yield view, (action := random.choice(view.legal))
+        state.apply(action)
+
+
+def random_turns(game: Game, seed: int, random: Random | None = None) -> Iterator[tuple[Any, str]]:
+    """The turns of one hand of random play."""
     with failures_explained(game):
-        state, random = game.deal(seed), Random(seed)
-        for _ in range(_LONGEST_HAND):
-            if state.actor is None:
-                return
-            view = state.observe()
-            yield view, (action := random.choice(view.legal))
-            state.apply(action)
+        yield from play_at_random(game.deal(seed), random or Random(seed), _LONGEST_HAND)
 
 
 def sample_views(game: Game) -> Iterator[Any]:
     """The observations of a fixed hundred turns of random play."""
-    random, turns = Random(0), 0
-    with failures_explained(game):
-        for seed in range(_TURNS):
-            state = game.deal(seed)
-            while state.actor is not None and turns < _TURNS:
-                view = state.observe()
-                yield view
-                state.apply(random.choice(view.legal))
-                turns += 1
-            if turns == _TURNS:
-                return
+    random = Random(0)
+    return islice((view for seed in range(_TURNS) for view, _ in random_turns(game, seed, random)), _TURNS)
 
 
 def seed_fault(game: Game) -> str | None:
@@ -85,14 +73,9 @@ def early_warnings(game: Game) -> list[str]:
 
 def _transcript(game: Game, seed: int) -> list[object]:
     """All that is seen in the start of a hand. The moves are drawn alike for every seed."""
-    state, random, seen = game.deal(seed), Random(0), list[object]()
-    for _ in range(_REPEATED_TURNS):
-        if state.actor is None:
-            return [*seen, state.outcome(None), repr(state.payoffs())]
-        view = state.observe()
-        seen.append((view.text, tuple(view.legal)))
-        state.apply(random.choice(view.legal))
-    return seen
+    state = game.deal(seed)
+    seen = [(view.text, tuple(view.legal)) for view, _ in play_at_random(state, Random(0), _REPEATED_TURNS)]
+    return [*seen, state.outcome(None), repr(state.payoffs())] if state.actor is None else [*seen]
 
 
 def sample_hands(game: Game, bot: Agent, count: int) -> list[Hand]:

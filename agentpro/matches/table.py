@@ -107,16 +107,12 @@ class MatchTable(Table):
 
     def _remember(self, memories: Memories, state: State, hand: Hand) -> Memories:
         """Add the finished hand to each memory. Nothing is taken from the record, which holds every card."""
-        try:
-            seen = {
-                seat: SeenHand(
-                    tuple(self.game.moves_seen(state, seat)), state.outcome(seat), hand.payoffs[seat]
-                )
-                for seat in memories
-            }
-        except Exception as error:
-            raise self.failure(error, hand.seed) from error
-        return {seat: memory.after(seen[seat]) for seat, memory in memories.items()}
+        remembered = {}
+        with self.explaining(hand.seed):
+            for seat, memory in memories.items():
+                moves = tuple(self.game.moves_seen(state, seat))
+                remembered[seat] = memory.after(SeenHand(moves, state.outcome(seat), hand.payoffs[seat]))
+        return remembered
 
     def _notes_are_due(self, hand: Hand) -> bool:
         every = self.rules.notes_every

@@ -1,23 +1,33 @@
-"""A training run: rounds, checkpoints, and the weights file at the end."""
+"""A training run: rounds, checkpoints, the weights file, and its score on deals that training never saw."""
 
 import io
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import safetensors.torch
 import torch
+from pydantic import BaseModel
 
-from agentpro.core.agent import Bot
-from agentpro.core.errors import AgentProError, GameError, InputError, StoreError, describe_exception
+from agentpro.core.agent import Agent, Bot
+from agentpro.core.errors import (
+    GameError,
+    InputError,
+    StoreError,
+    explained,
+)
 from agentpro.core.game import Game
+from agentpro.core.policy import Estimate
+from agentpro.core.stats import estimate
+from agentpro.core.sync import wait
+from agentpro.core.table import Table
 from agentpro.games.bots import RandomBot, find_bot, trivial_bots_of
 from agentpro.games.networks import NetworkBot
 from agentpro.games.solving.walk import game_tree
-from agentpro.games.weights import WeightsInfo, read_info
+from agentpro.games.weights import WeightsInfo, read_weights
 from agentpro.runtime.monitor import Monitor
 from agentpro.training.trainer import Trainer
 
@@ -45,7 +55,7 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
             "or define the game's `encoding`."
         )
     if out.exists():
-        if not (stored := read_info(out)) or stored.options != info.options:
+        if not _is_trained(out, info):
             raise StoreError(f"{out} exists, and is not from a run with these options. Change --out.")
         monitor.remark(f"{out} is already trained.")
         return
@@ -60,9 +70,9 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
     progress = monitor.progress(
         "rounds", trainer.rounds, trainer.rounds_done, lambda: f"{trainer.hands_done:,} hands", hidden=False
     )
-    with progress, _one_thread():
+    with progress, _one_thread(), explained(f"Training on {game.name} failed", GameError):
         while trainer.rounds_done < trainer.rounds:
-            _train_round(trainer, game)
+            trainer.train_round()
             monitor.advance()
             if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
                 _save(trainer, checkpoint, info)
@@ -71,6 +81,13 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
     info = info.model_copy(update={"temperature": _soundest_temperature(weights, info, game)})
     _write(out, safetensors.torch.save(weights, info.as_metadata()))
     checkpoint.unlink(missing_ok=True)
+
+
+def _is_trained(file: Path, info: WeightsInfo) -> bool:
+    with suppress(InputError):
+        _, stored = read_weights(file)
+        return stored is not None and stored.options == info.options
+    return False
 
 
 def _soundest_temperature(weights: dict[str, torch.Tensor], info: WeightsInfo, game: Game) -> float:
@@ -89,16 +106,6 @@ def _soundest_temperature(weights: dict[str, torch.Tensor], info: WeightsInfo, g
         return tree.exploitability([seat.behaviour(network.strategy) for seat in tree.seats])
 
     return min(_TEMPERATURES, key=exploitability)
-
-
-def _train_round(trainer: Trainer, game: Game) -> None:
-    try:
-        trainer.train_round()
-    except Exception as error:
-        if isinstance(error, AgentProError) and not isinstance(error, GameError):
-            raise
-        cause = error if isinstance(error, GameError) else describe_exception(error)
-        raise GameError(f"Training on {game.name} failed: {cause}") from error
 
 
 @contextmanager
@@ -139,3 +146,38 @@ def _write(path: Path, data: bytes | memoryview) -> None:
         draft.replace(path)
     except OSError as error:
         raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+class Score(BaseModel, frozen=True):
+    """An agent's payoff per hand with `opponent` in all the other seats; None in a game of one seat."""
+
+    agent: str
+    opponent: str | None
+    payoff: Estimate
+
+
+def score_network(
+    game: Game, network: Agent, pool: Sequence[Agent], hands: int, seed: int, monitor: Monitor
+) -> list[Score]:
+    """The network against each bot of the pool, then random play as a baseline. All share their deals."""
+    if not hands:
+        return []
+    opponents = list({bot.name: bot for bot in pool}.values()) if game.seats > 1 else [RandomBot()]
+    pairs = [*((network, opponent) for opponent in opponents), (RandomBot(), RandomBot())]
+    tables = [
+        Table(game, agent, (other,) * (game.seats - 1), seed, rotation="seats") for agent, other in pairs
+    ]
+    total = sum(len(table.games(hands)) for table in tables)
+    with monitor.progress("test", total, 0, lambda: "hands", hidden=False):
+        return [wait(_score(table, hands, monitor)) for table in tables]
+
+
+async def _score(table: Table, hands: int, monitor: Monitor) -> Score:
+    payoffs, deals = [], []
+    for number in table.games(hands):
+        hand = await table.play(number)
+        payoffs.append(hand.payoff)
+        deals.append(hand.deal)
+        monitor.advance()
+    opponent = table.opponents[0].name if table.opponents else None
+    return Score(agent=table.agent.name, opponent=opponent, payoff=estimate(payoffs, deals))

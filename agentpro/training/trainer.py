@@ -17,8 +17,7 @@ from agentpro.core.game import Game
 from agentpro.core.observation import Encoding
 from agentpro.core.seeds import derive
 from agentpro.training.network import ValueNetwork
-from agentpro.training.replay import ReplayMemory, Turns
-from agentpro.training.self_play import Player, TrainingHand, play_out
+from agentpro.training.self_play import Player, ReplayMemory, TrainingHand, Turns, play_out
 
 BATCH = 512
 REUSE = 8  # How often a turn is learned from, on average.

@@ -15,9 +15,8 @@ import scipy.stats
 from helpers import KUHN
 
 from agentpro import load_game
-from agentpro.games.rlcard.copying import copy_env, seed_env
-from agentpro.games.rlcard.deep_copy import deep_copy
-from agentpro.games.rlcard.leduc import Leduc
+from agentpro.games.rlcard.copying import copy_env, deep_copy, seed_env
+from agentpro.games.rlcard.poker import Leduc
 from agentpro.games.rlcard.seeding import step_chance
 
 LEDUC = rlcard.make("leduc-holdem", {"seed": 0})

@@ -8,7 +8,7 @@ import pytest
 import agentpro
 from agentpro import Blackjack, load_game
 from agentpro.core.errors import InputError
-from agentpro.games.blackjack import house_solver
+from agentpro.games.blackjack import solver
 from agentpro.games.blackjack.rules import Rules, within
 
 POINTS = [2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10, 11]
@@ -21,7 +21,7 @@ def exact_regret(rules, stands):
     def regret(total, aces, up):
         if total > rules.limit:
             return 0.0
-        hit, stand = house_solver.hit_and_stand(total, aces, up, rules)
+        hit, stand = solver.endless_hit_and_stand(total, aces, up, rules)
         if total >= stands:
             return max(hit, stand) - stand
         later = [regret(*within(total + card, aces + (card == 11), rules.limit), up) for card in POINTS]

@@ -26,7 +26,7 @@ from odd_envs import (
 )
 
 from agentpro import AgentProError, EnvWrapper, ScriptedModel, compare, evaluate, load_game, rlcard_agent
-from agentpro.games.rlcard.words import leaves, readable
+from agentpro.games.rlcard.reader import leaves, readable
 from agentpro.games.sampling import ONE_DEAL, UNSEEDED, seed_fault
 
 CONFIG = {"seed": 0, "allow_step_back": False}

@@ -2,16 +2,19 @@
 
 import warnings
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import rlcard
 from pokerkit import Automation, FixedLimitTexasHoldem
+from rlcard.games.base import Card
 
 from agentpro.games.blackjack.game import Blackjack
-from agentpro.games.blackjack.rules import count
+from agentpro.games.blackjack.rules import Rules, count
 from agentpro.games.blackjack.state import BlackjackState
-from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes
+from agentpro.games.blackjack.view import BlackjackView
+from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, RLCARD_CODES, codes
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.game import Holdem
 from agentpro.games.holdem.state import HoldemState
@@ -96,10 +99,30 @@ def test_scores_in_bulk_match_the_evaluator():
         assert found.tolist() == [strength.score(hand[:size]) for hand in hands.tolist()]
 
 
+@pytest.mark.parametrize("seats", [1, 3])
+def test_blackjack_is_exactly_rlcards(seats):
+    env = rlcard.make("blackjack", {"game_num_players": seats})
+    for seed in range(200):
+        random, deck = Random(seed), Random(seed).sample(DECK, 52)
+        env.game.np_random = SimpleNamespace(
+            shuffle=lambda cards, deck=deck: cards.put(DECK, [Card(*RLCARD_CODES[card]) for card in deck]),
+            choice=lambda cards: cards - 1,
+        )
+        theirs, _ = env.reset()
+        state = BlackjackState([deck], seats, Rules())
+        while not env.is_over():
+            assert state.observe() == BlackjackView.from_rlcard(theirs, env.get_player_id())
+            action = random.randrange(2)
+            theirs, _ = env.step(action)
+            state.apply(("hit", "stand")[action])
+        assert (state.actor, state.payoffs()) == (None, tuple(env.get_payoffs()))
+        assert state.cards()["dealer"] == codes(numbers(env.game.dealer.hand))
+
+
 def blackjack(player, dealer, draws, stands=17):
     """The dealer's second card is the up card."""
     dealt = [FROM_CODE[code] for code in [player[0], dealer[0], player[1], dealer[1], *draws]]
-    return BlackjackState([card for card in DECK if card not in dealt] + dealt[::-1], 1, stands)
+    return BlackjackState([[card for card in DECK if card not in dealt] + dealt[::-1]], 1, Rules(21, stands))
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from agentpro.core.observation import View
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot
 from agentpro.games.solving import equilibrium, walk
-from agentpro.games.solving.cfr_plus import solve
+from agentpro.games.solving.equilibrium import solve
 from agentpro.games.solving.walk import Unsolvable, game_tree
 
 LEDUC = "leduc-holdem"

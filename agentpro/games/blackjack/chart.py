@@ -7,9 +7,8 @@ from typing import Any
 
 from agentpro.core.records import Hand
 from agentpro.games.blackjack import solver
-from agentpro.games.blackjack.house import HouseView
 from agentpro.games.blackjack.rules import POINTS, Rules, count
-from agentpro.games.blackjack.view import BlackjackView
+from agentpro.games.blackjack.view import BlackjackView, HouseView
 from agentpro.games.cards import FROM_CODE
 
 UP_CARDS = range(2, 12)

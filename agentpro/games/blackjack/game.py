@@ -1,35 +1,53 @@
-"""The game of Blackjack."""
+"""The game of Blackjack, and its simple bots."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 from random import Random
 from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 
-from agentpro.core.agent import Agent
+from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, check_seats
-from agentpro.core.observation import Encoding
+from agentpro.core.observation import Encoding, Observation
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
-from agentpro.games.blackjack.bots import blackjack_bots
 from agentpro.games.blackjack.chart import UP_CARDS, Chart
-from agentpro.games.blackjack.house import HouseState
-from agentpro.games.blackjack.rules import Rules
-from agentpro.games.blackjack.scenes import blackjack_scenes
+from agentpro.games.blackjack.rules import STANDARD, Rules
 from agentpro.games.blackjack.solver import OptimalBot, RegretScorer
-from agentpro.games.blackjack.state import BlackjackState
-from agentpro.games.blackjack.view import ACTIONS, BlackjackView, describe_end
-from agentpro.games.cards import DECK, codes, from_rlcard
+from agentpro.games.blackjack.state import BlackjackState, shuffled_piles
+from agentpro.games.blackjack.view import ACTIONS, BlackjackView, blackjack_scenes, describe_end
+from agentpro.games.cards import codes, from_rlcard
+from agentpro.games.networks import NetworkBot
 
 EXAMPLE_BANK = DATA / "analogies-blackjack.json"
 NO_REGRET = "No regret is given: exact grading covers only the built-in one-seat game."
+
+
+@dataclass
+class ThresholdBot(Bot):
+    """Hits below a total, and stands from there on."""
+
+    name: str
+    stands: int
+
+    def strategy(self, observation: Observation) -> Mapping[str, float]:
+        return {"hit" if int(observation.features["total"]) < self.stands else "stand": 1.0}
+
+
+def blackjack_bots(game: Game, rules: Rules = STANDARD) -> dict[str, Callable[[], Agent]]:
+    """`rule` keeps the usual habit of hitting below 17. Under house rules, `dealer` copies the dealer."""
+    bots: dict[str, Callable[[], Agent]] = {"rule": partial(ThresholdBot, "rule", 17)}
+    if rules.house:
+        return bots | {"dealer": partial(ThresholdBot, "dealer", rules.dealer_stands)}
+    return bots | {"dqn": partial(NetworkBot, "dqn", DATA / "dqn-blackjack.safetensors", game)}
 
 
 def _encode(view: BlackjackView) -> np.ndarray:
@@ -79,12 +97,8 @@ class Blackjack(Game):
         """Other players' cards, or rules changed in a subclass, would make the solution wrong."""
         return type(self) is Blackjack and self.seats == 1
 
-    def deal(self, seed: int) -> BlackjackState | HouseState:
-        if self._rules.house:
-            return HouseState(Random(seed), self.seats, self._rules)
-        deck = list(DECK)
-        Random(seed).shuffle(deck)
-        return BlackjackState(deck, self.seats, self.dealer_stands)
+    def deal(self, seed: int) -> BlackjackState:
+        return BlackjackState(shuffled_piles(Random(seed), self.seats, self._rules), self.seats, self._rules)
 
     def action_names(self) -> Sequence[str]:
         return ACTIONS

@@ -97,6 +97,12 @@ class Rules:
             return cls(limit, limit - random.randint(4, 9), hidden)
         return cls(int(match["limit"] or 21), int(match["stands"] or match["early"] or 17), hidden)
 
+    def payoff(self, total: int, dealers: int) -> float:
+        """What a hand that ends on `total` wins against the dealer's."""
+        if total > self.limit:
+            return -1.0
+        return 1.0 if dealers > self.limit else float((total > dealers) - (total < dealers))
+
     @property
     def house(self) -> bool:
         """Whether RLCard's engine cannot deal the game. House rules have an endless deck."""

@@ -1,10 +1,10 @@
 """The exact solution of one-player Blackjack. It only grades: no learner may import it.
 
-House rules are left to `house_solver`. With one deck, a hand is a count of each of the ten card values,
-from ace (index 0) to ten. Every array here has one entry for each up card, in that order.
+With one deck, a hand is a count of each of the ten card values, from ace (index 0) to ten, and every array
+has one entry for each up card, in that order. With an endless deck, a hand is its total and its high aces.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
@@ -14,8 +14,7 @@ from agentpro.core.agent import Bot
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Hand
 from agentpro.core.scorer import Scorer
-from agentpro.games.blackjack import house_solver
-from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count_aces
+from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count_aces, within
 from agentpro.games.blackjack.view import BlackjackView
 from agentpro.games.cards import FROM_CODE
 
@@ -25,6 +24,8 @@ DECK = np.array([4] * 9 + [16])
 _BUST = 22
 _NO_CARDS: Counts = (0,) * 10
 _MOST_DRAWS = 12
+
+_CHANCES = {points: POINTS.count(points) / len(POINTS) for points in sorted(set(POINTS))}
 
 
 def value_index(card: int) -> int:
@@ -145,7 +146,7 @@ def _optimal(stands: int) -> dict[Counts, np.ndarray]:
 def hit_and_stand(cards: Sequence[int], up_card: int, rules: Rules = STANDARD) -> tuple[float, float]:
     """The expected payoff of hitting and then playing optimally, and that of standing."""
     if rules.house:
-        return house_solver.hit_and_stand(*count_aces(cards, rules.limit), POINTS[up_card], rules)
+        return endless_hit_and_stand(*count_aces(cards, rules.limit), POINTS[up_card], rules)
     hand = _with(_NO_CARDS, *map(value_index, cards))
     hit, stand = _optimal(rules.dealer_stands)[hand][:, value_index(up_card)].tolist()
     return hit, stand
@@ -185,3 +186,35 @@ class OptimalBot(Bot):
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         assert isinstance(observation, BlackjackView)
         return {"hit" if costs(observation.hand, observation.up_card, self._rules)["stand"] else "stand": 1.0}
+
+
+def _draws(total: int, high_aces: int, limit: int) -> Iterator[tuple[int, int, float]]:
+    """Each hand that one more card can make, and its chance."""
+    for points, chance in _CHANCES.items():
+        yield *within(total + points, high_aces + (points == 11), limit), chance
+
+
+@cache
+def _dealer_ends(total: int, high_aces: int, rules: Rules) -> dict[int, float]:
+    """The chance of each total that a dealer with this hand ends on."""
+    if total >= rules.dealer_stands:
+        return {total: 1.0}
+    ends: dict[int, float] = defaultdict(float)
+    for grown, aces, chance in _draws(total, high_aces, rules.limit):
+        for end, later_chance in _dealer_ends(grown, aces, rules).items():
+            ends[end] += chance * later_chance
+    return ends
+
+
+@cache
+def endless_hit_and_stand(total: int, high_aces: int, up_card: int, rules: Rules) -> tuple[float, float]:
+    """`hit_and_stand` under house rules. The up card is given by its points."""
+    if total > rules.limit:
+        return -1.0, -1.0
+    dealer_ends = _dealer_ends(up_card, int(up_card == 11), rules)
+    stand = sum(chance * rules.payoff(total, end) for end, chance in dealer_ends.items())
+    hit = sum(
+        chance * max(endless_hit_and_stand(grown, aces, up_card, rules))
+        for grown, aces, chance in _draws(total, high_aces, rules.limit)
+    )
+    return hit, stand

@@ -1,90 +1,84 @@
-"""A hand of Blackjack in progress, on RLCard's engine."""
+"""A hand of Blackjack in progress. With one deck, it is dealt card for card as RLCard's engine deals it."""
 
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, Self
 
-from rlcard.games.base import Card
-from rlcard.games.blackjack import Game as Engine
-
 from agentpro.core.observation import Strategy, check_legal
-from agentpro.games.blackjack.view import ACTIONS, BlackjackView, describe_end
-from agentpro.games.cards import DECK, RLCARD_CODES, codes
-from agentpro.games.engines import Stacked, shallow
+from agentpro.games.blackjack.rules import HIGHEST_LIMIT, Rules, count
+from agentpro.games.blackjack.view import ACTIONS, BlackjackView, HouseView, describe_end
+from agentpro.games.cards import DECK, codes
+from agentpro.games.engines import shallow
 
 
-class _Card(Card):
-    def __init__(self, number: int) -> None:
-        super().__init__(*RLCARD_CODES[number])
-        self.number = number
-
-
-_CARDS = [_Card(number) for number in DECK]
-_ENGINE = Engine()
+def shuffled_piles(random: Random, seats: int, rules: Rules) -> list[list[int]]:
+    """One deck for all; or under house rules a pile for each hand, so that no hit changes another's luck."""
+    if rules.house:  # Enough cards to bust any hand, even if all are aces.
+        return [random.choices(DECK, k=HIGHEST_LIMIT + 1)[::-1] for _ in range(seats + 1)]
+    deck = list(DECK)
+    random.shuffle(deck)
+    return [deck]
 
 
 class BlackjackState:
+    """Cards are drawn from the ends of the piles. The dealer's hand is the last, and starts face down."""
+
     can_redeal = True
 
-    def __init__(self, deck: Sequence[int], seats: int, dealer_stands: int) -> None:
-        """Cards are dealt from the end of `deck`."""
-        self._dealer_stands = dealer_stands
-        self._engine = shallow(_ENGINE, np_random=Stacked([_CARDS[card] for card in deck]))
-        self._engine.configure({"game_num_players": seats, "game_num_decks": 1})
-        self.actor: int | None = self._engine.init_game()[1]
+    def __init__(self, piles: list[list[int]], seats: int, rules: Rules) -> None:
+        self._piles, self._seats, self._rules = piles, seats, rules
+        self._hands: list[tuple[int, ...]] = [()] * (seats + 1)
+        for holder in 2 * list(range(seats + 1)):
+            self._draw(holder)
+        self._pass_turn(0)
 
     def observe(self) -> BlackjackView:
-        return BlackjackView(self._engine.game_pointer, self._hands(), self._engine.dealer.hand[1].number)
+        assert self.actor is not None
+        view = HouseView if self._rules.house else BlackjackView
+        return view(self.actor, tuple(self._hands[:-1]), self._hands[-1][1], rules=self._rules)
 
     def apply(self, action: str) -> None:
         check_legal(action, () if self.actor is None else ACTIONS)
-        self.actor = self._engine.step(action)[1]
-        if self._engine.is_over():
-            self.actor = None
-            if self._dealer_stands < 17:
-                self._take_back_draws()
-
-    def _take_back_draws(self) -> None:
-        """RLCard's dealer always draws to 17; one who stands sooner takes only the first of those cards."""
-        engine, dealer = self._engine, self._engine.dealer
-        drawn, dealer.hand = dealer.hand[2:], dealer.hand[:2]
-        while engine.judger.judge_score(dealer.hand) < self._dealer_stands:
-            dealer.hand.append(drawn.pop(0))
-        dealer.status, dealer.score = engine.judger.judge_round(dealer)
-        for seat in range(engine.num_players):
-            engine.judger.judge_game(engine, seat)
+        assert self.actor is not None
+        if action == "hit":
+            self._draw(self.actor)
+        self._pass_turn(self.actor + (action == "stand"))
 
     def payoffs(self) -> tuple[float, ...]:
-        winner = self._engine.winner
-        return tuple(
-            {2: 1.0, 1: 0.0, -1: -1.0}[winner[f"player{s}"]] for s in range(self._engine.num_players)
-        )
+        return tuple(self._rules.payoff(self._total(seat), self._total(-1)) for seat in range(self._seats))
 
     def outcome(self, seat: int | None) -> str:
-        return describe_end(self._hands()[-1 if seat is None else seat], self._dealer())
+        *hands, dealer = self._hands
+        return describe_end(hands[-1 if seat is None else seat], dealer, self._rules)
 
     def cards(self) -> dict[str, Any]:
-        return {"hands": [codes(hand) for hand in self._hands()], "dealer": codes(self._dealer())}
+        *hands, dealer = map(codes, self._hands)
+        return {"hands": hands, "dealer": dealer}
 
     def copy(self) -> Self:
-        engine = self._engine
-        dealer = shallow(engine.dealer, hand=engine.dealer.hand[:], deck=engine.dealer.deck[:])
-        players = [shallow(player, hand=player.hand[:]) for player in engine.players]
-        return shallow(
-            self, _engine=shallow(engine, dealer=dealer, players=players, winner=dict(engine.winner))
-        )
+        return shallow(self, _piles=[pile[:] for pile in self._piles], _hands=self._hands[:])
 
     def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
-        dealer = self._engine.dealer
-        unseen = sorted([dealer.hand[0], *dealer.deck], key=lambda card: card.number)
+        hole_card, up_card = self._hands[-1]
+        unseen = sorted([hole_card, *self._piles[0]])
         while True:
-            twin = self.copy()
-            random.shuffle(unseen)
-            twin._engine.dealer.hand[0], *twin._engine.dealer.deck = unseen
-            yield twin
+            if self._rules.house:
+                piles = shuffled_piles(random, self._seats, self._rules)
+                hole_card = piles[-1].pop()
+            else:
+                random.shuffle(unseen)
+                hole_card, piles = unseen[0], [unseen[1:]]
+            yield shallow(self, _piles=piles, _hands=[*self._hands[:-1], (hole_card, up_card)])
 
-    def _hands(self) -> tuple[tuple[int, ...], ...]:
-        return tuple([tuple([card.number for card in player.hand]) for player in self._engine.players])
+    def _pass_turn(self, first: int) -> None:
+        """To the first seat from that one on that is not bust. If there is none, the dealer draws."""
+        live = (seat for seat in range(first, self._seats) if self._total(seat) <= self._rules.limit)
+        self.actor = next(live, None)
+        while self.actor is None and self._total(-1) < self._rules.dealer_stands:
+            self._draw(-1)
 
-    def _dealer(self) -> list[int]:
-        return [card.number for card in self._engine.dealer.hand]
+    def _draw(self, holder: int) -> None:
+        self._hands[holder] += (self._piles[holder % len(self._piles)].pop(),)
+
+    def _total(self, holder: int) -> int:
+        return count(self._hands[holder], self._rules.limit)[0]

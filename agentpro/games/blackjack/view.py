@@ -1,4 +1,4 @@
-"""A seat's observation in Blackjack."""
+"""Blackjack as it is shown: a seat's observation, a hand's end in words, and its scenes in a replay."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from agentpro.core.records import Features
-from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count
-from agentpro.games.cards import DECK, FROM_RLCARD, RANK_WORDS, rlcard_codes
+from agentpro.core.records import Features, Hand
+from agentpro.core.scene import Scene, Spot
+from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count, count_aces
+from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, RANK_WORDS, rlcard_codes
 from agentpro.games.engines import env_state
 
 ACTIONS = ("hit", "stand")
@@ -19,8 +20,13 @@ def _ranks(cards: Sequence[int]) -> str:
     return ", ".join(RANK_WORDS[card // 4] for card in sorted(cards, reverse=True))
 
 
-def describe_end(hand: Sequence[int], dealer: Sequence[int]) -> str:
-    total, dealers = count(hand)[0], count(dealer)[0]
+def describe_end(hand: Sequence[int], dealer: Sequence[int], rules: Rules = STANDARD) -> str:
+    total, dealers = count(hand, rules.limit)[0], count(dealer, rules.limit)[0]
+    if rules.house:
+        if total > rules.limit:
+            return f"You went bust with {total}."
+        ended = "went bust" if dealers > rules.limit else "ended"
+        return f"You stood on {total}. The dealer {ended} with {dealers}."
     if total > 21:  # RLCard's dealer draws even now, which would only mislead a reflection.
         return f"You went over 21 with {_ranks(hand)} ({total})."
     bust = ", over 21" if dealers > 21 else ""
@@ -88,3 +94,54 @@ class BlackjackView:
         raw = {f"player{seat} hand": rlcard_codes(hand) for seat, hand in enumerate(self.hands)}
         shared = {"actions": ACTIONS, "dealer hand": dealer, "state": (rlcard_codes(self.hand), dealer)}
         return env_state(self.vector.astype(np.int64), self.action_ids, raw | shared, [])
+
+
+@dataclass(slots=True)
+class HouseView(BlackjackView):
+    """With an endless deck only the totals matter, so equal totals read alike and share a model call."""
+
+    @property
+    def text(self) -> str:
+        # No "hard 17": a model that reads those words plays them by the usual chart, whatever it is told.
+        total, high_aces = count_aces(self.hand, self.rules.limit)
+        aces = "an ace" if high_aces == 1 else f"{high_aces} aces"
+        soft = f", with {aces} counted as 11" if high_aces else ""
+        up_card = "ace" if POINTS[self.up_card] == 11 else POINTS[self.up_card]
+        return f"Your total: {total}{soft}.\nDealer's up card: {up_card}."
+
+    @property
+    def hints(self) -> str:
+        if self.rules.hidden:
+            return ""
+        limit = self.rules.limit
+        busts = [count_aces([*self.hand, card], limit)[0] > limit for card in DECK]
+        return f"Chance that one more card takes you over {limit}: {sum(busts) / len(busts):.0%}."
+
+
+def blackjack_scenes(hand: Hand, limit: int) -> list[Scene]:
+    """The table before each decision and at the end."""
+    final, dealer = hand.cards["hands"], hand.cards["dealer"]
+    waiting = Spot(tuple(dealer[:2]), hidden=1, caption=f"shows {_total(dealer[1:2], limit)}", badge="Dealer")
+    held = [2] * len(final)
+    scenes = []
+    for decision in hand.decisions:
+        seats = tuple(_spot(cards[:number], limit) for cards, number in zip(final, held, strict=True))
+        scenes.append(Scene(seats, (waiting,)))
+        held[decision.seat] += decision.action == "hit"
+    seats = tuple(_spot(cards, limit) for cards in final)
+    return [*scenes, Scene(seats, (_spot(dealer, limit, "Dealer"),))]
+
+
+def _spot(cards: Sequence[str], limit: int, badge: str = "") -> Spot:
+    return Spot(tuple(cards), caption=_total(cards, limit), badge=badge)
+
+
+def _total(cards: Sequence[str], limit: int) -> str:
+    """
+    >>> _total(["Ah", "6c"], 21), _total(["Kh", "6c", "9d"], 21)
+    ('soft 17', '25, bust')
+    """
+    total, soft = count([FROM_CODE[code] for code in cards], limit)
+    if total > limit:
+        return f"{total}, bust"
+    return f"soft {total}" if soft else str(total)

@@ -18,13 +18,10 @@ from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.cards import DECK, from_rlcard
-from agentpro.games.holdem.bots import RuleBot, shipped_weights
-from agentpro.games.holdem.cfr import CFRBot
+from agentpro.games.holdem.bots import CFRBot, RuleBot, shipped_weights
 from agentpro.games.holdem.encoding import ENCODING
-from agentpro.games.holdem.habits import Habits
-from agentpro.games.holdem.histories import hand_histories
 from agentpro.games.holdem.luck import LuckRemover
-from agentpro.games.holdem.scenes import holdem_scenes
+from agentpro.games.holdem.records import Habits, hand_histories, holdem_scenes
 from agentpro.games.holdem.state import BIG_BLIND, ODD_CHIP_DRAWS, HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
@@ -154,7 +151,7 @@ class Holdem(Game):
         return [(move.seat, move.action) for move in state.moves]
 
     def quiz(self) -> Quiz:
-        from agentpro.forecasts.holdem import HoldemQuiz  # It imports this folder.
+        from agentpro.forecasts.poker import HoldemQuiz  # It imports this folder.
 
         return HoldemQuiz()
 

@@ -25,7 +25,7 @@ from agentpro.core.scorer import FittedScorer
 from agentpro.core.seeds import derive
 from agentpro.games.cards import DECK
 from agentpro.games.holdem.bots import RuleBot
-from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState
+from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState, Player, Turns, likelihood
 from agentpro.games.holdem.view import HoldemView
 
 _MOVES_IN_A_DEAL = 3  # Dealing takes as long as this many moves.
@@ -38,8 +38,6 @@ _MEMORY = 0.995  # The decay rate, per hand, of the regression that gives the we
 _LEAST_WEIGHT = 0.01
 
 Chances = Mapping[str, float]
-Player = Callable[[HoldemView], Chances]
-Turns = list[tuple[HoldemView, str]]
 
 
 class _Effort(NamedTuple):
@@ -236,28 +234,17 @@ class _Simulation:
         """
         random, holes, board = self.random, list(state.holes), state.shown_board
         live_bots = [seat for seat in state.live if seat in bots_turns]
-        chances = {seat: _chance(holes[seat], bots_turns[seat], self.players[seat]) for seat in live_bots}
+        chances = {seat: likelihood(holes[seat], bots_turns[seat], self.players[seat]) for seat in live_bots}
         while True:
             for seat in live_bots:
                 free = _cards_besides(board, *holes[:seat], *holes[seat + 1 :])
                 for _ in range(_TRIES_AT_A_HOLE):
                     hole = tuple(random.sample(free, 2))
-                    chance = _chance(hole, bots_turns[seat], self.players[seat])
+                    chance = likelihood(hole, bots_turns[seat], self.players[seat])
                     if random.random() * chances[seat] < chance:
                         holes[seat], chances[seat] = hole, chance
             to_come = random.sample(_cards_besides(board, *holes), 5 - len(board))
             yield state.with_cards(holes, (*board, *to_come), odd_chip=random.randrange(ODD_CHIP_DRAWS))
-
-
-def _chance(hole: tuple[int, ...], turns: Turns, strategy: Player) -> float:
-    """The chance that a bot with those cards would have taken those turns."""
-    chance = 1.0
-    for view, action in reversed(turns):  # Its latest moves rule out the most.
-        view.hole = hole
-        chance *= strategy(view).get(action, 0.0)
-        if not chance:
-            break
-    return chance
 
 
 def _cards_besides(*held: Sequence[int]) -> list[int]:

@@ -3,17 +3,17 @@
 The cards are kept beside the engine, so that they can be rotated and dealt again.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from random import Random
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from rlcard.games.limitholdem import Game as RLCardEngine
 
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes, spoken
-from agentpro.games.engines import Stacked, shallow
+from agentpro.games.engines import shallow
 from agentpro.games.holdem.strength import category, score
 from agentpro.games.holdem.view import BOARD_SIZES, HoldemView, Move, describe_betting
 
@@ -25,16 +25,35 @@ _ENOUGH_WEIGHT = 3
 _REDEALS_FROM_ONE_RANGE = 4
 _SLIP = 0.002  # The weight left to cards with which a known strategy would not have acted so.
 
+Player = Callable[[HoldemView], Mapping[str, float]]
+Turns = list[tuple[HoldemView, str]]
+
+
+class _FixedDraws(NamedTuple):
+    """Stands in for the engine's random generator, so that our own seeds decide the deal."""
+
+    small_blind: int = 0
+    odd_chip: int = 0
+
+    def shuffle(self, deck: object) -> None:
+        """The engine's own cards are never looked at."""
+
+    def randint(self, _low: int, _high: int) -> int:
+        return self.small_blind
+
+    def choice(self, winners: list[int]) -> int:
+        return winners[self.odd_chip % len(winners)]
+
 
 class _Engine(RLCardEngine):
     def get_state(self, player: int) -> None:
-        """The engine's own cards are never looked at."""
+        """A state is never read from the engine, so none is built."""
 
 
 @cache
 def _new_engine(seats: int, small_blind: int) -> _Engine:
     """An engine with the blinds posted. To copy one is much quicker than to set one up."""
-    engine = shallow(_Engine(), num_players=seats, np_random=Stacked(small_blind=small_blind))
+    engine = shallow(_Engine(), num_players=seats, np_random=_FixedDraws(small_blind=small_blind))
     engine.init_game()
     return engine
 
@@ -51,7 +70,7 @@ def _copied(engine: _Engine) -> _Engine:
 
 
 def _with_odd_chip(engine: _Engine, odd_chip: int) -> _Engine:
-    engine.judger = shallow(engine.judger, np_random=Stacked(odd_chip=odd_chip))
+    engine.judger = shallow(engine.judger, np_random=_FixedDraws(odd_chip=odd_chip))
     return engine
 
 
@@ -197,13 +216,10 @@ class HoldemState:
         engine = _with_odd_chip(_copied(self._engine), odd_chip)
         return shallow(self, _engine=engine, holes=list(holes), board=tuple(board))
 
-    def restarted(self) -> Self:
-        return type(self)(self.holes, self.board, self.small_blind, standard=self.standard)
-
     def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
         seat = self._engine.game_pointer
         unseen = [card for card in DECK if card not in self.holes[seat] + self.shown_board]
-        turns = self._live_opponents_turns()
+        turns = self.opponents_turns()
         for number in count():
             if number % _REDEALS_FROM_ONE_RANGE == 0:
                 ranges = {
@@ -224,9 +240,10 @@ class HoldemState:
             twin.board = (*self.shown_board, *left)[:5]
             yield twin
 
-    def _live_opponents_turns(self) -> dict[int, list[tuple[HoldemView, str]]]:
-        turns: dict[int, list[tuple[HoldemView, str]]] = {}
-        replay = self.restarted()
+    def opponents_turns(self) -> dict[int, Turns]:
+        """By seat, what each opponent who is still in saw and did."""
+        turns: dict[int, Turns] = {}
+        replay = type(self)(self.holes, self.board, self.small_blind, standard=self.standard)
         for move in self.moves:
             if move.seat in self.live and move.seat != self.actor:
                 turns.setdefault(move.seat, []).append((replay.observe(), move.action))
@@ -235,21 +252,22 @@ class HoldemState:
 
 
 def _range(
-    random: Random, unseen: list[int], played: list[tuple[HoldemView, str]], strategy: Strategy
+    random: Random, unseen: list[int], played: Turns, strategy: Strategy
 ) -> tuple[list[tuple[int, ...]], list[float]]:
     """An importance sample of the cards that a player may hold, with their cumulative weights."""
     holes, weights = [], [0.0]
     while weights[-1] < _ENOUGH_WEIGHT and len(weights) <= _MOST_CANDIDATE_HOLES:
         holes.append(tuple(random.sample(unseen, 2)))
-        weights.append(weights[-1] + _likelihood(holes[-1], played, strategy))
+        weights.append(weights[-1] + likelihood(holes[-1], played, strategy, _SLIP))
     return holes, weights[1:]
 
 
-def _likelihood(hole: tuple[int, ...], played: list[tuple[HoldemView, str]], strategy: Strategy) -> float:
+def likelihood(hole: tuple[int, ...], played: Turns, strategy: Player, slip: float = 0.0) -> float:
+    """The chance that a bot with those cards would have played those turns; about `slip` if it could not."""
     chance = 1.0
     for view, action in reversed(played):  # Its latest moves rule out the most.
         view.hole = hole
         if not (step := strategy(view).get(action, 0.0)):
-            return chance * _SLIP
+            return chance * slip
         chance *= step
     return chance

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 from agentpro.core.game import Game
 from agentpro.games.cards import FROM_RLCARD, WORDS
-from agentpro.games.rlcard.reader import Reader, has_hook
+from agentpro.games.rlcard.reader import Reader, has_hook, is_vector, leaves, readable
 from agentpro.games.rlcard.state import EnvState
-from agentpro.games.rlcard.words import is_vector, leaves, readable
-from agentpro.games.sampling import sample_views
+from agentpro.games.sampling import play_at_random, sample_views
 
 _HANDS = 16
 _TURNS = 60  # Of each hand.
@@ -69,10 +68,7 @@ def sample_moves(game: Game, reader: Reader) -> dict[str | bool | None, list[str
     moves: dict[str | bool | None, dict[str, None]] = defaultdict(dict)
     for seed in range(_HANDS):
         state: Any = game.deal(seed)
-        random = Random(seed)
-        for _ in range(_TURNS):
-            if state.actor is not None:
-                state.apply(random.choice(state.observe().legal))
+        list(play_at_random(state, Random(seed), _TURNS))
         for move in reversed(list(reader.moves(state.env))):
             moves[move.private][f"P{move.seat}: {reader.action_name(state.env, move.action)}"] = None
     return {told: list(names) for told, names in moves.items()}

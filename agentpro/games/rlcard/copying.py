@@ -1,7 +1,10 @@
-"""Copy an env for a rollout. Most of the cost would be its random generator, which few rollouts use."""
+"""Copy an env for a rollout, faster than `copy.deepcopy`. Most of the cost would be its random generator."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from copy import deepcopy
+from copyreg import dispatch_table
+from functools import cache, cached_property, partial
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -9,8 +12,13 @@ from numpy.random.bit_generator import ISeedSequence
 from rlcard.envs import Env
 from rlcard.utils import seeding
 
-from agentpro.games.rlcard.deep_copy import deep_copy
-from agentpro.games.rlcard.leduc import Leduc
+from agentpro.games.rlcard.poker import Leduc
+
+_IMMUTABLE = frozenset({type(None), bool, int, float, str, bytes})
+_HOOKS = (
+    *("__new__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__"),
+    *("__getnewargs__", "__getnewargs_ex__", "__getattr__", "__slots__"),
+)
 
 
 class LazyGenerator:
@@ -86,3 +94,46 @@ def seeded_copy(env: Any, seed: int) -> Any:
     twin = deep_copy(env, {id(env.np_random): None})
     seed_env(twin, seed)
     return twin
+
+
+def deep_copy(original: Any, copies: dict[int, Any]) -> Any:
+    """What `deepcopy(original, copies)` gives. `copies` holds the copies so far, by their originals' ids."""
+    kind: type = type(original)
+    if kind in _IMMUTABLE:
+        return original
+    if id(original) in copies:
+        return copies[id(original)]
+    if kind is list:
+        twin: Any = []
+        copies[id(original)] = twin
+        twin += _copied_items(original, copies)
+    elif kind is dict:
+        twin = copies[id(original)] = {}
+        _fill(twin, original, copies)
+    elif kind is tuple:
+        items = _copied_items(original, copies)
+        twin = original if all(map(is_, items, original)) else tuple(items)
+        twin = copies.setdefault(id(original), twin)  # One of its items may hold it, and so have copied it.
+    elif _is_plain(kind):
+        twin = copies[id(original)] = object.__new__(kind)
+        _fill(twin.__dict__, original.__dict__, copies)
+    else:
+        twin = deepcopy(original, copies)
+    return twin
+
+
+def _copied_items(items: Any, copies: dict[int, Any]) -> list[Any]:
+    return [item if type(item) in _IMMUTABLE else deep_copy(item, copies) for item in items]
+
+
+def _fill(twin: dict[Any, Any], original: dict[Any, Any], copies: dict[int, Any]) -> None:
+    for key, value in original.items():
+        copied_key = key if type(key) in _IMMUTABLE else deep_copy(key, copies)
+        twin[copied_key] = value if type(value) in _IMMUTABLE else deep_copy(value, copies)
+
+
+@cache
+def _is_plain(kind: type) -> bool:
+    """Whether an instance is no more than its `__dict__`, and has no say in how it is copied."""
+    usual = all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in _HOOKS)
+    return usual and bool(kind.__dictoffset__) and kind not in dispatch_table

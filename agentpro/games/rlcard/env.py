@@ -1,27 +1,34 @@
-"""Any RLCard env as a `Game`."""
+"""Any RLCard env as a `Game`, with scorers that say who won where its payoffs do not."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from random import Random
+from statistics import fmean, pstdev
 from typing import Any, TypeVar
 
+import numpy as np
+
 from agentpro.core.dice import Dice
+from agentpro.core.errors import GameError
 from agentpro.core.game import Ending, Game
-from agentpro.core.observation import Encoding
-from agentpro.core.records import Decision, Features
+from agentpro.core.observation import Encoding, Strategy
+from agentpro.core.records import MARGIN, NET_WINS, Decision, Features, Hand
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.rlcard.audit import Fault, held_back_moves, only_numbers
-from agentpro.games.rlcard.encoding import env_encoding
 from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
-from agentpro.games.rlcard.winning import Margin, NetWins, is_centred_on_zero
-from agentpro.games.sampling import failures_explained, random_turns, sample_views
+from agentpro.games.sampling import failures_explained, play_at_random, random_turns, sample_views
 
 T = TypeVar("T")
 
 _SAMPLED_HANDS = 50
+
+_HANDS = 100
+_TURNS = 2000  # Fewer hands are played where they are long.
+_LARGEST_OFFSET = 0.5  # Of the mean payoff from zero, in standard deviations.
 
 
 class EnvGame(Game):
@@ -80,7 +87,8 @@ class EnvGame(Game):
             longest = max(len(view.vector) for view in sample_views(self))
         except (KeyError, TypeError, ValueError):  # Its states have no `obs` of numbers.
             return None
-        return env_encoding(self.seats, longest, int(state.env.num_actions)) if longest else None
+        encode = partial(_seat_and_vector, self.seats, longest)
+        return Encoding(self.seats + longest, int(state.env.num_actions), encode) if longest else None
 
     def deal_with(self, dice: Dice) -> EnvState:
         env = self._listing_env
@@ -161,3 +169,49 @@ def _is_stock(env: Any) -> bool:
     """Whether the env and its engine are RLCard's own, or ours."""
     packages = {type(part).__module__.partition(".")[0] for part in (env, getattr(env, "game", env))}
     return packages <= {"rlcard", "agentpro"}
+
+
+def _seat_and_vector(seats: int, longest: int, view: Any) -> np.ndarray:
+    """The seat, then the env's own vector. Dou Dizhu's differ in length by seat, so they are padded."""
+    vector = view.vector
+    if len(vector) > longest:
+        raise GameError(f"its `obs` grew from {longest} to {len(vector)} numbers; a network needs one size")
+    inputs = np.zeros(seats + longest, np.float32)
+    inputs[view.seat] = 1
+    inputs[seats : seats + len(vector)] = vector
+    return inputs
+
+
+class Margin(Scorer):
+    """Scores how much more the agent was paid than the average of the other seats."""
+
+    def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
+        others = [payoff for seat, payoff in enumerate(hand.payoffs) if seat != hand.seat]
+        return {MARGIN: fmean(hand.payoff - payoff for payoff in others)}
+
+
+class NetWins(Scorer):
+    """Scores 1 if the env named the agent among its `winners`, 0 if it named nobody, and otherwise -1."""
+
+    def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
+        winners = hand.cards["winners"]
+        if not winners:
+            return {NET_WINS: 0}
+        return {NET_WINS: 1 if hand.seat in winners else -1}
+
+
+def is_centred_on_zero(game: Game) -> bool:
+    """Whether random play is paid about nothing on average, as at poker, and not as for points or places."""
+    payoffs: list[float] = []
+    random, turns = Random(0), 0
+    for seed in range(_HANDS):
+        state = game.deal(seed)
+        turns += sum(1 for _ in play_at_random(state, random, game.most_turns))
+        if state.actor is None:
+            payoffs += state.payoffs()
+        if turns >= _TURNS:
+            break
+    if not any(payoffs):
+        return True
+    has_both_signs = min(payoffs) < 0 < max(payoffs)
+    return has_both_signs and abs(fmean(payoffs)) <= _LARGEST_OFFSET * pstdev(payoffs)

@@ -1,4 +1,4 @@
-"""The `equilibrium` opponent: a small game's solution, found on first use and kept in a cache."""
+"""The `equilibrium` opponent: a small game's Nash equilibrium, found by CFR+ on first use and cached."""
 
 import os
 from collections.abc import Mapping
@@ -6,12 +6,13 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+import numpy as np
+
 from agentpro.core.agent import Bot
 from agentpro.core.errors import AgentProError, GameError
 from agentpro.core.files import MEGABYTE, read_json, typed_path, write_json
 from agentpro.core.game import Game
 from agentpro.core.observation import Observation
-from agentpro.games.solving.cfr_plus import solve
 from agentpro.games.solving.tree import GameTree
 from agentpro.games.solving.walk import Unsolvable, game_tree
 
@@ -19,6 +20,10 @@ _FORMAT = "1"  # A new value sets aside every cached solution.
 
 Solution = list[dict[str, dict[str, float]]]
 """By seat and by the text of a situation, the chance of each action."""
+
+TARGET = 1e-5  # Of exploitability, in the game's own unit.
+MOST_ITERATIONS = 5000
+_CHECK_EVERY = 100
 
 
 class EquilibriumBot(Bot):
@@ -77,3 +82,27 @@ def _solution(game: Game, tree: GameTree) -> Solution:
             by_text[situation.observation.text] = {action: chance for action, chance in chances if chance}
         solution.append(by_text)
     return solution
+
+
+def solve(tree: GameTree, target: float = TARGET, iterations: int = MOST_ITERATIONS) -> list[np.ndarray]:
+    """CFR+ (Tammelin, 2014): regrets floored at zero, alternating updates, and linear averaging.
+
+    It gives a behaviour for each seat, exploitable by less than `target` unless the iterations run out first.
+    """
+    regrets = [np.zeros(seat.size) for seat in tree.seats]
+    totals = [np.zeros(seat.size) for seat in tree.seats]
+    current = [seat.normalised(np.zeros(seat.size)) for seat in tree.seats]
+
+    def average() -> list[np.ndarray]:
+        return [seat.normalised(total) for seat, total in zip(tree.seats, totals, strict=True)]
+
+    for iteration in range(1, iterations + 1):
+        for number, seat in enumerate(tree.seats):
+            action_values = seat.values(tree.endings(number, current[1 - number]), current[number])
+            situation_values = seat.situation_sums(action_values * current[number])
+            regrets[number] = np.maximum(regrets[number] + action_values - situation_values, 0)
+            current[number] = seat.normalised(regrets[number])
+            totals[number] += iteration * seat.reach(current[number])
+        if iteration % _CHECK_EVERY == 0 and tree.exploitability(average()) < target:
+            break
+    return average()

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from scipy.sparse import csr_array
 
 from agentpro.core.dice import Dice, UnlistableDraw
-from agentpro.core.errors import AgentProError, GameError, InputError, describe_exception
+from agentpro.core.errors import GameError, InputError, explained
 from agentpro.core.game import Game, State, checked_payoffs
 from agentpro.core.observation import Observation
 from agentpro.games.solving.tree import GameTree, Seat, Situation
@@ -61,14 +61,11 @@ def check_solvable(game: Game, most_hands: int = 10 * MOST_HANDS) -> None:
 
 @contextmanager
 def _explained(game: Game) -> Iterator[None]:
-    try:
-        yield
-    except UnlistableDraw as draw:
-        raise Unsolvable(game, f"the outcomes of its np_random.{draw} cannot be listed") from None
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise GameError(f"Listing the hands of {game.name} failed: {describe_exception(error)}") from error
+    with explained(f"Listing the hands of {game.name} failed", GameError):
+        try:
+            yield
+        except UnlistableDraw as draw:
+            raise Unsolvable(game, f"the outcomes of its np_random.{draw} cannot be listed") from None
 
 
 def _too_large(game: Game) -> Unsolvable:

@@ -20,9 +20,8 @@ from agentpro.core.records import Decision, Hand
 from agentpro.core.stats import FEWEST_DEALS
 from agentpro.core.text import counted
 from agentpro.games import load_game, stored_game
-from agentpro.games.bots import find_bot
+from agentpro.games.bots import find_bot, trivial_bots
 from agentpro.games.solving.regret import RegretScorer
-from agentpro.games.trivial import trivial_bots
 from agentpro.learners.tally.situations import find_situations
 from agentpro.learners.tally.table import MOST_SITUATIONS
 from agentpro.learners.tally.values import Sample

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from agentpro.core.results import PRECISE_FIRST, all_scores, lower_is_better
-from agentpro.games.trivial import TRIVIAL_BOTS
+from agentpro.games.bots import TRIVIAL_BOTS
 from agentpro.learners import TallyAlone
 from agentpro.report import words
 from agentpro.report.plots import CurvePlot, DotPlot, axis_title, curve_plot
