@@ -64,9 +64,9 @@ def draw_curves(plots: Sequence[CurvePlot], stem: Path) -> list[Path]:
     down = math.ceil(len(plots) / across)
     with rc_context(_STYLE):
         figure = Figure((6.5 if across == 1 else 3.3 * across, 1 + 3 * down), layout="constrained")
-        key = {}
+        key: dict[str, Any] = {}
         for place, plot in enumerate(plots, 1):
-            axes = figure.add_subplot(down, across, place, title=plain(plot.title))
+            axes: Any = figure.add_subplot(down, across, place, title=plain(plot.title))
             axes.set(xlabel=plot.x_axis, ylabel=plain(plot.y_axis))
             axes.grid(alpha=0.3)
             for name, points in plot.lines.items():
@@ -74,7 +74,7 @@ def draw_curves(plots: Sequence[CurvePlot], stem: Path) -> list[Path]:
                 style = {"marker": _MARKERS[number % len(_MARKERS)], "color": f"C{number}", "capsize": 3}
                 means, errors = _means_and_errors(list(points.values()))
                 key[plain(name)] = axes.errorbar(list(points), means, errors, **style)
-        figure.legend(key.values(), key.keys(), loc="outside upper center", ncols=across + 1, frameon=False)
+        figure.legend(key.values(), list(key), loc="outside upper center", ncols=across + 1, frameon=False)
         return _save(figure, stem)
 
 

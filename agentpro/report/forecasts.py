@@ -1,7 +1,9 @@
-"""An agent's forecasts as rows of text."""
+"""An agent's forecasts, for the terminal and the page: their errors, calibration and truths."""
 
 from collections.abc import Mapping
+from typing import Any
 
+from agentpro.core.records import Decision
 from agentpro.core.results import ForecastResults
 from agentpro.report import words
 from agentpro.report.tables.model import Grid
@@ -27,3 +29,19 @@ def forecast_grid(forecasts: Mapping[str, ForecastResults]) -> Grid:
         if ungraded := results["asked"] - results["unreadable"] - results["graded"]:
             notes.append(f"{ungraded:,} forecasts of {name} are not graded, since their truth is not known.")
     return Grid([*_HEADER, *_FORECASTERS.values()], rows, notes)
+
+
+def forecasts_view(forecasts: Mapping[str, ForecastResults]) -> dict[str, Any]:
+    """The table of errors, and the calibration of each question that was graded."""
+    calibration = {name: results["calibration"] for name, results in forecasts.items() if results["graded"]}
+    return {"errors": forecast_grid(forecasts), "calibration": calibration}
+
+
+def beliefs_of(decision: Decision) -> list[dict[str, Any]]:
+    """Each forecast of a decision beside its truth. Empty where a bot stood in for the agent."""
+    return [
+        {"question": name, "stated": decision.forecasts.get(name)}
+        | ({"truth": truth.chance, "cards_only": truth.cards_only} if truth else {})
+        for name, truth in decision.truths.items()
+        if decision.forecasts or decision.calls
+    ]

@@ -12,6 +12,7 @@ from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
 from agentpro.report import words
 from agentpro.report.forecasts import forecast_grid
+from agentpro.report.phases import side_by_side
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.runs import curve_table, seat_results
 from agentpro.storage.runs import Run
@@ -68,7 +69,7 @@ def show_run(run: Run) -> None:
 
 
 def _estimates(summary: Summary) -> Grid:
-    columns = words.columns(summary)
+    columns = side_by_side(summary)
     rows = [
         [
             words.score_title(metric),

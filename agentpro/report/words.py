@@ -45,7 +45,7 @@ _STALLS = {
     "evidence": "few of the hands that it reflected on held a mistake",
     "writing": "no policy that it wrote was better",
     "selection": "better policies were dropped, or worse ones kept",
-    "refining": "it kept a better policy, but wrote none that removes most of the regret",
+    "refining": "it kept a better policy, but found none that removes most of the regret",
 }
 
 _EVIDENCE = {"redeals": "re-deals"}
@@ -224,21 +224,6 @@ def _outcome(estimate: Interval) -> str:
     return "loses" if (estimate["high"] or 0) < 0 else "is not yet shown to win or lose"
 
 
-def columns(summary: Summary) -> dict[str, Results]:
-    """The run's results, with a learning run's controls beside them."""
-    if "match" in summary and "control" in summary["match"]:
-        return {"Without memory": summary["match"]["control"], "With memory": summary}
-    if not (learning := summary.get("learning")):
-        return {"Result": summary}
-    named = {
-        "Before learning": learning.get("before"),
-        "After learning": summary,
-        "Lessons, no model": learning.get("playbook"),
-    }
-    named |= {CONTROLS[name][0]: one["results"] for name, one in learning.get("controls", {}).items()}
-    return {name: part for name, part in named.items() if part}
-
-
 def used(learning: Learning) -> str:
     """The calls, hands and rollouts that learning took."""
     calls = counted(learning["calls"], "call")
@@ -291,7 +276,7 @@ def facts(summary: Summary) -> dict[str, str]:
         "Model calls": f"{summary['model_calls']:,} sent now, {summary['total_calls']:,} in the run",
         "Tokens": f"{tokens['prompt']:,} in prompts, {tokens['completion']:,} in replies{unknown}",
     }
-    if answerers := answered_by(summary):
+    if answerers := _answered_by(summary):
         lines["Answered by"] = answerers
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
@@ -333,7 +318,7 @@ def diagnosis(summary: Summary) -> dict[str, str]:
     return lines
 
 
-def answered_by(summary: Summary) -> str:
+def _answered_by(summary: Summary) -> str:
     """The names that the servers gave for the run's models, with the calls that each answered."""
     served = summary.get("served_models", {})
     return "; ".join(

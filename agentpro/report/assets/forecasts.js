@@ -3,13 +3,15 @@
 addView({
   name: "forecasts",
   title: "Forecasts",
-  suits: (run) => run.forecasts.length > 0,
+  suits: (run) => forecastsOf(run).length > 0,
   draw: forecastsView,
 });
 
 const WORST_FORECASTS = 10;
 const PERFECT = { name: "Perfect", points: [{ x: 0, y: 0 }, { x: 100, y: 100 }] };
 
+const forecastsOf = (run) =>
+  run.overview.cards.filter((card) => card.forecasts).map(({ title, forecasts }) => ({ title, ...forecasts }));
 const chanceText = (chance, otherwise) => (chance == null ? otherwise : percent(chance, 1));
 
 // One move's forecasts. The cards-only chance is shown where a bot's strategy moved the truth away from it.
@@ -58,14 +60,14 @@ function worstForecastsPanel(run) {
 
 function forecastsView(run) {
   if (seedsOf(run).length) return seedLinks(run, "forecasts", "Each seed has its own forecasts.");
-  if (!run.forecasts.length) return panel("Forecasts", "This run made none. Add --forecast to ask for them.");
+  if (!forecastsOf(run).length) return panel("Forecasts", "This run made none. Add --forecast to ask for them.");
   const test = ({ title, errors, calibration }) => {
-    const named = (heading) => (run.forecasts.length > 1 ? `${heading}, ${title.toLowerCase()}` : heading);
+    const named = (heading) => (forecastsOf(run).length > 1 ? `${heading}, ${title.toLowerCase()}` : heading);
     const plots = Object.entries(calibration).map(([question, bins]) => calibrationPanel(named(`Calibration of ${question}`), bins));
     return [
       panel(named("Errors"), grid(errors.header, errors.rows), tableNotes(title, errors.notes)),
       h("div", { class: "across wide" }, plots),
     ];
   };
-  return [run.forecasts.map(test), worstForecastsPanel(run)];
+  return [forecastsOf(run).map(test), worstForecastsPanel(run)];
 }

@@ -29,7 +29,7 @@ function tabs(views, current) {
 // The Overview spells them out. Elsewhere they take one line until they are unfolded.
 function notices(run, view) {
   if (view.whole) return null;
-  const all = [run.origin, ...run.warnings].filter(Boolean);
+  const all = run.notices;
   const paragraphs = all.map((text) => h("p", {}, text));
   if (!all.length) return null;
   if (view.name === "overview") return h("div", { class: "notices" }, paragraphs);

@@ -61,7 +61,7 @@ function diagnosticsPanel({ header, rows, notes }) {
     const run = runNamed(name);
     const label = h("div", { class: "run-name" },
       runLink(run, "overview"),
-      run.warnings.length > 0 && " (!)",
+      run.notices.length > 0 && " (!)",
       h("div", { class: "faint" }, run.listing.folder));
     return [label, ...cells];
   };

@@ -3,9 +3,10 @@
 const STORY_ENTRIES = 36;
 
 function writtenEntry(run, entry) {
-  const { trigger, action, author } = entry.record;
+  const { trigger, action, author, text } = entry.record;
   if (author) return h("p", { class: "rule-line" }, h("code", {}, trigger), " → ", h("b", {}, action));
-  return h("article", { class: "written-entry" }, pairs([...entryTexts(entry), entrySources(run, entry)].filter(Boolean)));
+  const facts = [...(text ? [] : entryTexts(entry)), entrySources(run, entry)].filter(Boolean);
+  return h("article", { class: "written-entry" }, text && lines(text), pairs(facts));
 }
 
 function writtenPanel(run) {

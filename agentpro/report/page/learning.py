@@ -1,7 +1,7 @@
 """The Learning view: what learning did, what it left in the policy, and the steps on the way."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from agentpro.core.results import Learning, best_metric, state_of
@@ -10,7 +10,6 @@ from agentpro.evaluation.estimates import estimate_values
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.learners import METHODS
 from agentpro.report import words
-from agentpro.report.page.phases import Test
 from agentpro.report.page.policy import PolicyEntry, policy_entries, starting_policy
 from agentpro.report.page.records import Records
 from agentpro.report.page.search import Event, Search, search_tree
@@ -50,7 +49,7 @@ class Learned:
     curve_table: Grid | None = None
 
 
-def learned(records: Records, tests: Sequence[Test], uses: Mapping[str, Use]) -> Learned | None:
+def learned(records: Records, uses: Mapping[str, Use]) -> Learned | None:
     """None for a run that neither learned nor played by a policy."""
     run, sources = records.run, Sources(records)
     summary, learning = run.summary, run.summary.get("learning")
@@ -59,7 +58,7 @@ def learned(records: Records, tests: Sequence[Test], uses: Mapping[str, Use]) ->
     score = words.score_title(best_metric(summary))
     if learning:
         history = _history(records, sources)
-        account, told = list(_account(run, learning, history)), story(records, sources, tests, entries)
+        account, told = list(_account(run, learning, history)), story(records, sources, entries)
         return Learned(account, score, entries, told, history, _curve(records), curve_table(summary))
     if "reflections" in summary:
         return Learned(["The agent learned as it played, and ended with this policy."], score, entries)

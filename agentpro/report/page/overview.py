@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from agentpro.core.results import Mistake, Summary, all_scores
+from agentpro.core.results import Mistake, Summary, Winnings, all_scores
 from agentpro.core.text import counted
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.report import words
-from agentpro.report.page.phases import Test
+from agentpro.report.forecasts import forecasts_view
 from agentpro.report.page.records import Records
+from agentpro.report.phases import Test
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.runs import seat_results
 from agentpro.storage.runs import Run
@@ -35,13 +37,18 @@ class RunningTotals:
 
 @dataclass
 class Card:
-    """One test: the title, value and interval of each estimate, or the reason why it has none."""
+    """One test: the title, value and interval of each estimate, or the reason why it has none.
+
+    `forecasts` and `matches` are for the views of those names.
+    """
 
     title: str
     extent: str
     figures: list[tuple[str, str, str]]
     details: dict[str, str]
-    winnings: RunningTotals | None
+    winnings: RunningTotals | None = None
+    forecasts: dict[str, Any] | None = None
+    matches: list[Winnings] | None = None
 
 
 @dataclass
@@ -55,19 +62,16 @@ class Overview:
     seats: Grid | None
 
 
-def origin(run: Run) -> str | None:
-    """Where the hands came from, unless agentpro dealt them."""
-    if words.is_imported(run.summary):
-        return _IMPORTED
-    return None if run.settings["source"] == "agentpro" else _OWN_LOOP
-
-
-def warnings(summary: Summary) -> list[str]:
-    """Why the run stopped comes first. With no test hand, there is no interval to warn about."""
+def notices(run: Run) -> list[str]:
+    """Where the hands came from, unless agentpro dealt them, then why it stopped, then the other warnings."""
+    summary = run.summary
+    origin = (
+        [_IMPORTED] if words.is_imported(summary) else [_OWN_LOOP] * (run.settings["source"] != "agentpro")
+    )
     relevant = [
         text for text in summary["warnings"] if summary["hands"] or not text.startswith("Too few deals")
     ]
-    return sorted(relevant, key=lambda text: not text.startswith("Stopped early"))
+    return origin + sorted(relevant, key=lambda text: not text.startswith("Stopped early"))
 
 
 def overview(records: Records, tests: Sequence[Test], offered: Set[str]) -> Overview:
@@ -81,7 +85,7 @@ def overview(records: Records, tests: Sequence[Test], offered: Set[str]) -> Over
 def _card(records: Records, test: Test, offered: Set[str]) -> Card:
     run, results, title = records.run, test.results, test.group.title
     if not results["hands"]:
-        return Card(title, f"Not played: {run.summary['stopped'] or 'no hand is stored'}.", [], {}, None)
+        return Card(title, f"Not played: {run.summary['stopped'] or 'no hand is stored'}.", [], {})
     figures = [
         (words.score_title(score), words.number(estimate["mean"], score), words.interval(estimate, score))
         for score, estimate in all_scores(results).items()
@@ -90,7 +94,11 @@ def _card(records: Records, test: Test, offered: Set[str]) -> Card:
     extent = counted(results["hands"], "hand")
     if run.repeats and results is run.summary:
         extent += f" in all, from {counted(len(run.repeats), 'learning seed')}"
-    return Card(title, extent, figures, dict(_details(run, test, offered)), _winnings(records, test))
+    forecasts = (
+        forecasts_view(results["forecasts"]) if test.group.by_agent and "forecasts" in results else None
+    )
+    details, totals = dict(_details(run, test, offered)), _winnings(records, test)
+    return Card(title, extent, figures, details, totals, forecasts, results.get("winnings"))
 
 
 def _details(run: Run, test: Test, offered: Set[str]) -> Iterator[tuple[str, str]]:

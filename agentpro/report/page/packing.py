@@ -21,7 +21,7 @@ class HandLink:
 
 
 class Pool:
-    """Values that repeat, such as prompts. Each is kept once, and referred to by its number."""
+    """Interned values, such as prompts: each is kept once, and referred to by its number."""
 
     def __init__(self) -> None:
         self.values: list[Any] = []

@@ -11,7 +11,7 @@ from agentpro.core.scene import Scene
 from agentpro.core.text import clip
 from agentpro.games.scenes import scene_maker
 from agentpro.report import words
-from agentpro.report.page.forecasts import beliefs_of
+from agentpro.report.forecasts import beliefs_of
 from agentpro.report.page.packing import LONGEST_TEXT, Pool, interleaved, packed, page_size
 from agentpro.report.page.records import Records
 

@@ -8,24 +8,20 @@ from typing import Any
 from agentpro.core.records import Hand
 from agentpro.games.blackjack.rules import Rules
 from agentpro.report import words
-from agentpro.report.page.forecasts import Forecasts, forecasts_of
 from agentpro.report.page.learning import learned
-from agentpro.report.page.matches import MatchLine, match_lines
-from agentpro.report.page.overview import Overview, origin, overview, warnings
+from agentpro.report.page.overview import notices, overview
 from agentpro.report.page.packing import cited, interleaved, packed, page_size
-from agentpro.report.page.phases import Group, Test, listed_tests, stages_of
 from agentpro.report.page.records import Records
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
 from agentpro.report.page.situations import (
     MOST_HANDS,
     Choice,
-    Habit,
-    SituationChart,
     habits,
     situation_charts,
 )
-from agentpro.report.page.strategy import Strategy, StrategyCounts
+from agentpro.report.page.strategy import StrategyCounts
 from agentpro.report.page.usage import UsageCounts
+from agentpro.report.phases import Group, Test, listed_tests, stages_of
 
 
 @dataclass
@@ -45,55 +41,32 @@ class Listing:
     pooled_in: str | None = None
 
 
-@dataclass
-class RunData:
-    """A run as the page's scripts read it, less its replays. A new view adds its own field here."""
-
-    listing: Listing
-    title: str
-    rules: str | None
-    house_rules: str | None
-    unit: str
-    origin: str | None
-    imported: bool
-    warnings: list[str]
-    result_group: str
-    groups: list[Group]
-    overview: Overview
-    strategies: list[Strategy]
-    charts: list[SituationChart]
-    habits: list[Habit]
-    forecasts: list[Forecasts]
-    matches: list[MatchLine]
-
-
 def describe(records: Records, listing: Listing, room: int) -> tuple[dict[str, Any], Replays]:
-    """The run as JSON of about `room` bytes at most, and its replays, which are yet to be given room."""
+    """The run as the page's scripts read it, in about `room` bytes at most, and its replays, as yet empty."""
     run, summary = records.run, records.run.summary
     with records.opened():
         tests, stages = listed_tests(summary), stages_of(summary, records.store)
         reader = _HandReader(records, tests, stages)
         result = next(test.group for test in tests if test.results is summary)
         choices = reader.choices.get(result.title, [])
-        about = RunData(
-            listing=listing,
-            title=words.title(summary),
-            rules=run.settings.get("rules"),
-            house_rules=_house_rules(summary["game"]),
-            unit=summary["unit"],
-            origin=origin(run),
-            imported=words.is_imported(summary),
-            warnings=warnings(summary),
-            result_group=summary["phase"],
-            groups=[*(test.group for test in tests), *stages],
-            overview=overview(records, tests, {action for one in choices for action in one.decision.legal}),
-            strategies=[counter.strategy() for counter in reader.strategies],
-            charts=list(situation_charts(run, reader.choices)),
-            habits=list(habits(run, choices, min(result.hands, MOST_HANDS))),
-            forecasts=forecasts_of(tests),
-            matches=match_lines(tests),
-        )
-        learning = learned(records, tests, reader.usage.uses(records))
+        about = {
+            "listing": listing,
+            "title": words.title(summary),
+            "rules": run.settings.get("rules"),
+            "house_rules": _house_rules(summary["game"]),
+            "unit": summary["unit"],
+            "notices": notices(run),
+            "imported": words.is_imported(summary),
+            "result_group": summary["phase"],
+            "groups": [*(test.group for test in tests), *stages],
+            "overview": overview(
+                records, tests, {action for one in choices for action in one.decision.legal}
+            ),
+            "strategies": [counter.strategy() for counter in reader.strategies],
+            "charts": list(situation_charts(run, reader.choices)),
+            "habits": list(habits(run, choices, min(result.hands, MOST_HANDS))),
+        }
+        learning = learned(records, reader.usage.uses(records))
     data = packed(about) | {"learning": _within(packed(learning), room // 2)}
     hands = interleaved([list(cited(data, "hand", "source", "sources", "replay")), *reader.shortlists])
     return data, Replays(records, hands, list(cited(data, "call")))

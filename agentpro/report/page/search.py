@@ -106,16 +106,9 @@ def _steps(written: Mapping[str, str], sources: Sources) -> list[dict[str, str]]
 
 
 def _last_guideline(event: Event) -> dict[str, str]:
-    written = (
-        {
-            label.capitalize(): text
-            for label, text in tried["reflection"].items()
-            if label.lower() in _GUIDELINE_PARTS
-        }
-        for tried in reversed(event["attempts"])
-        if "Strategy" in tried["reflection"]
-    )
-    return next(filter(None, written), {})
+    usable = [tried["reflection"] for tried in event["attempts"] if "Strategy" in tried["reflection"]]
+    last = usable[-1] if usable else {}
+    return {label.capitalize(): text for label, text in last.items() if label.lower() in _GUIDELINE_PARTS}
 
 
 def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:

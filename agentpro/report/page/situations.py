@@ -196,16 +196,16 @@ def _best_responses(run: Run, choices: Sequence[Choice]) -> list[Choice]:
     scorer, bot = _leduc_solver(run.summary["opponents"][0])
     if not isinstance(bot, Bot):
         return []
-    best = []
-    for hand, turn, made in choices:
+    best: dict[tuple[int, str], Decision] = {}
+    for hand, turn, made in (one for one in choices if (one.hand.seat, one.decision.situation) not in best):
         options = [replace(made, action=action, cost=None) for action in (made.action, *made.legal)]
         for option in options:
             earlier = map(copy, hand.decisions[:turn])
             scorer.score(replace(hand, decisions=[*earlier, option]), [bot.strategy] * 2)
         if options[0].cost is None or abs(options[0].cost - (made.cost or 0)) > _ROUNDING:
             return []  # The run had another wording of the game, or a user's bot of the same name.
-        best.append(Choice(hand, turn, min(options, key=lambda option: round(option.cost or 0, 6))))
-    return best
+        best[hand.seat, made.situation] = min(options, key=lambda option: round(option.cost or 0, 6))
+    return [one._replace(decision=best[one.hand.seat, one.decision.situation]) for one in choices]
 
 
 @cache

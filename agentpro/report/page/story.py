@@ -1,6 +1,6 @@
 """The first screen of a learning run: the verdict, the controls, and the evidence beside what it led to."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -8,16 +8,17 @@ from typing import Any
 from agentpro.core.results import Summary, all_scores, best_metric
 from agentpro.core.text import counted
 from agentpro.report import words
-from agentpro.report.page.phases import Test
 from agentpro.report.page.policy import COUNTED_AUTHORS, PolicyEntry
 from agentpro.report.page.records import Records
 from agentpro.report.page.replays import FIRST
 from agentpro.report.page.search import Parting, kept_candidate, partings
 from agentpro.report.page.sources import Sources
+from agentpro.report.phases import side_by_side
 from agentpro.report.plots import DotPlot, axis_title
 from agentpro.report.tables.model import Cell
 from agentpro.storage.runs import Run
 
+_MAIN_STEPS = ("Share learned", "Stalled at")
 _MAIN_TEXTS = ("strategy", "trigger", "text")
 _VERDICTS = {"better": "Learning helped", "worse": "Learning hurt", "cannot tell yet": "No clear change"}
 
@@ -49,19 +50,18 @@ class Story:
     changes: list[Parting]
 
 
-def story(
-    records: Records, sources: Sources, tests: Sequence[Test], policy: Mapping[str, list[PolicyEntry]]
-) -> Story:
+def story(records: Records, sources: Sources, policy: Mapping[str, list[PolicyEntry]]) -> Story:
     run, summary = records.run, records.run.summary
     new = [entry for entries in policy.values() for entry in entries if not entry.inherited]
     by_count = [entry.record.get("author") in COUNTED_AUTHORS for entry in new]
     call = _writing_call(run, sources, new[0]) if new and not any(by_count) else None
     title = "What the model wrote" if call else "What was learned"
     pairs = islice(zip(records.hands("after"), records.hands("before"), strict=False), FIRST)
+    steps = {name: text for name, text in words.diagnosis(summary).items() if name in _MAIN_STEPS}
     return Story(
         verdict=_verdict(summary),
-        findings=dict(_findings(summary)),
-        tests=_plot_of_tests(summary, tests),
+        findings=words.gains_over_controls(summary) | steps,
+        tests=_plot_of_tests(summary),
         evidence=_evidence(run, sources, call),
         policy_title="The tally's own rules, which no model wrote" if new and all(by_count) else title,
         changes=partings(pairs)[1],
@@ -80,21 +80,11 @@ def _verdict(summary: Summary) -> str | None:
     return f"{outcome}: {words.score_title(score).lower()} went {change} {summary['unit']} per hand."
 
 
-def _findings(summary: Summary) -> Iterator[tuple[str, str]]:
-    yield from words.gains_over_controls(summary).items()
-    steps = words.diagnosis(summary)
-    yield from ((title, steps[title]) for title in ("Share learned", "Stalled at") if title in steps)
-
-
-def _plot_of_tests(summary: Summary, tests: Sequence[Test]) -> dict[str, Any] | None:
-    """The tests against the opponents that learning met. None if there are not two to set side by side."""
+def _plot_of_tests(summary: Summary) -> dict[str, Any] | None:
+    """None if there are not two tests to set side by side."""
     score = best_metric(summary)
-    rows = [
-        (test.group.title, Cell(estimate, score))
-        for test in tests
-        if test.group.opponents == summary["opponents"] and not test.is_checkpoint
-        if (estimate := all_scores(test.results).get(score))
-    ]
+    estimates = {title: all_scores(test).get(score) for title, test in side_by_side(summary).items()}
+    rows = [(title, Cell(estimate, score)) for title, estimate in estimates.items() if estimate]
     marks = ["Before learning", words.CONTROLS["tally"][0]]
     return DotPlot("", axis_title(summary, score), rows, marks).as_data() if len(rows) > 1 else None
 
@@ -118,4 +108,4 @@ def _evidence(run: Run, sources: Sources, call: str | None) -> Evidence | None:
             return Evidence(f"The {name}", tally["text"])
         if tally["text"] in material:
             return Evidence(f"What the model saw: a {name}", tally["text"], call)
-    return Evidence("What the model saw", material, call) if call else None
+    return Evidence("What the model saw, for the first entry", material, call) if call else None

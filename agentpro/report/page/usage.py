@@ -1,4 +1,4 @@
-"""Where each lesson or heuristic was shown to the agent in its test, and how those hands went."""
+"""The use of a policy's entries: where each was shown to the agent in its test, and how those hands went."""
 
 from array import array
 from collections import defaultdict

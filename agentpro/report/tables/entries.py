@@ -13,7 +13,7 @@ from agentpro.evaluation.scores import Sample, Scores
 from agentpro.storage.runs import Run
 
 
-class Rank(IntEnum):
+class RowKind(IntEnum):
     """The kinds of row, in their order down a table."""
 
     UNTAUGHT = 0
@@ -57,10 +57,10 @@ class Entry:
         return ", ".join(filter(None, [self.game, self.place.row, self.place.column]))
 
     @property
-    def rank(self) -> Rank:
+    def kind(self) -> RowKind:
         if self.untaught:
-            return Rank.UNTAUGHT
-        return Rank.METHOD if self.place.column or self.learning else Rank.BASELINE
+            return RowKind.UNTAUGHT
+        return RowKind.METHOD if self.place.column or self.learning else RowKind.BASELINE
 
     @property
     def results(self) -> Results:

@@ -7,7 +7,7 @@ from agentpro.games.bots import TRIVIAL_BOTS
 from agentpro.learners import TallyAlone
 from agentpro.report import words
 from agentpro.report.plots import CurvePlot, DotPlot, axis_title, curve_plot
-from agentpro.report.tables.entries import Entry, Rank, by_column, scores_by_game, with_untaught
+from agentpro.report.tables.entries import Entry, RowKind, by_column, scores_by_game, with_untaught
 from agentpro.report.tables.model import Cell
 from agentpro.report.tables.questions import noted_cell, row_name
 
@@ -22,13 +22,13 @@ def dot_plots(entries: Sequence[Entry], wanted: str | None = None) -> list[DotPl
 
 
 def _dot_plot(entries: Sequence[Entry], score: str) -> DotPlot:
-    entries, summary = sorted(entries, key=lambda entry: entry.rank), entries[0].run.summary
+    entries, summary = sorted(entries, key=lambda entry: entry.kind), entries[0].run.summary
     rows = [
         (row_name(entry, entries), noted_cell(entry, all_scores(entry.results).get(score), score))
         for entry in entries
     ]
     scored = [(entry, name, cell) for entry, (name, cell) in zip(entries, rows, strict=True) if cell.estimate]
-    untaught = [name for entry, name, _ in scored if entry.rank is Rank.UNTAUGHT]
+    untaught = [name for entry, name, _ in scored if entry.kind is RowKind.UNTAUGHT]
     tallies = [name for entry, name, _ in scored if _method(entry) == TallyAlone.name]
     if not tallies and (control := next(_tally_controls(entries, score), None)):
         rows.append(control)

@@ -12,7 +12,14 @@ from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.summary import MANY_FALLBACKS
 from agentpro.report import words
 from agentpro.report.tables.authors import authors_results
-from agentpro.report.tables.entries import Entry, Rank, by_column, most_precise, scores_by_game, with_untaught
+from agentpro.report.tables.entries import (
+    Entry,
+    RowKind,
+    by_column,
+    most_precise,
+    scores_by_game,
+    with_untaught,
+)
 from agentpro.report.tables.model import Cell, Grid
 
 Columns = Mapping[str, Sequence[Entry]]
@@ -39,19 +46,19 @@ def experiment_tables(entries: Sequence[Entry], wanted: str | None = None) -> li
 
 def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], caption: str) -> Grid:
     """Methods down the side, and baselines under them. Rows and columns with no cell are left out."""
-    cells, ranks = {}, {}
+    cells, kinds = {}, {}
     for title, column in columns.items():
         for entry in column:
             if cell := cell_of(title, entry):
                 cells[entry.place.row, title] = cell
-                ranks[entry.place.row] = entry.rank
+                kinds[entry.place.row] = entry.kind
     titles = list(dict.fromkeys(title for _, title in cells))
-    names = sorted(ranks, key=ranks.__getitem__)
+    names = sorted(kinds, key=kinds.__getitem__)
     rows: list[list[str | Cell]] = [
         [name, *(cells.get((name, title), Cell()) for title in titles)] for name in names
     ]
     return Grid(
-        ["Method", *titles], rows, caption=caption, baselines=list(ranks.values()).count(Rank.BASELINE)
+        ["Method", *titles], rows, caption=caption, baselines=list(kinds.values()).count(RowKind.BASELINE)
     )
 
 
@@ -67,7 +74,7 @@ def _notes(entry: Entry) -> Iterator[str]:
     summary, results, learning = entry.run.summary, entry.results, entry.learning
     if state_of(summary) == "partial" and not entry.untaught:
         yield f"Stopped early: {summary['stopped']}."
-    for setting in summary.get("dropped_settings", {}).get(entry.run.settings.get("model"), ()):
+    for setting in summary.get("dropped_settings", {}).get(entry.run.settings.get("model", ""), ()):
         yield f"Its server refuses {setting}, so it was sampled without that."
     if results["fallbacks"] > MANY_FALLBACKS * sum(results["actions"].values()):
         yield f"FALLBACKS: over {MANY_FALLBACKS:.0%} of its moves were fallbacks, not choices."
@@ -220,7 +227,7 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         if len(summary["opponents"]) < 2 and "limit-holdem" not in summary["game"]:
             continue
         rows: list[list[str | Cell]] = []
-        for entry in sorted(alike, key=lambda entry: entry.rank):
+        for entry in sorted(alike, key=lambda entry: entry.kind):
             own = noted_cell(entry, entry.results["payoff"])
             others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
             rows.append([row_name(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
@@ -229,7 +236,7 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
             f"{_measure(alike, 'payoff')} Each row gives what every player at its table won, luck included."
         )
         yield Grid(
-            header, rows, caption=caption, baselines=sum(entry.rank is Rank.BASELINE for entry in alike)
+            header, rows, caption=caption, baselines=sum(entry.kind is RowKind.BASELINE for entry in alike)
         )
 
 
