@@ -135,6 +135,12 @@ def test_a_game_can_only_come_after_an_earlier_one():
         run_experiment("games.toml", model=player())
 
 
+def test_a_better_policy_that_leaves_half_of_the_regret_still_names_a_stall():
+    steps = {"hands": 9, "mistaken": 9, "proposed": 2, "better": 1, "better_kept": 1, "worse_kept": 0}
+    learning = {"before": {}, "steps": steps, "share_learned": {"mean": 0.49, "low": 0.4, "high": 0.6}}
+    assert words.diagnosis({"learning": learning})["Stalled at"].startswith("refining")
+
+
 def test_the_shipped_benchmark_is_priced():
     text = (ROOT / "train_examples" / "benchmark.toml").read_text(encoding="utf-8")
     Path("small.toml").write_text(text.partition('[[rows]]\nmethod = "reflexion"')[0], encoding="utf-8")

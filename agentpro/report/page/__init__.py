@@ -21,7 +21,8 @@ from agentpro.report.page.results import ResultsView, results_of
 from agentpro.report.page.run_data import Listing, describe
 from agentpro.storage.runs import Run
 
-_ASSETS = Path(__file__).parent.parent / "assets"
+_TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent.parent / "assets"), autoescape=True)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"sort_keys": False}
 _ROOM = 8 * MEGABYTE
 _WHICH_HANDS = (
     f"Statistics cover every hand. Replays are kept for the first {replays.FIRST} hands of each test, its "
@@ -54,10 +55,8 @@ def write_page(
         "results": packed(results),
         "which_hands": _WHICH_HANDS,
     }
-    templates = Environment(loader=FileSystemLoader(_ASSETS), autoescape=True)
-    templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
     title = results.title if results else names[0]
-    write_text(path, templates.get_template("page.html").render(title=title, data=data))
+    write_text(path, _TEMPLATES.get_template("page.html").render(title=title, data=data))
     return path
 
 

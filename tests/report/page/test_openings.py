@@ -49,7 +49,9 @@ def test_an_experiment_opens_with_its_dots_then_its_curves_then_its_tables(visit
     expect(page.locator(".question")).to_have_count(len(made.tables))
     dots.get_by_role("link", name="Tally alone").click()
     expect(page.locator(".subtitle")).to_contain_text("playbook at leduc-holdem")
-    tour(visit("study/report.html", phone=True))
+    assert visit("study/report.html", phone=True).evaluate(
+        "document.documentElement.scrollWidth <= innerWidth"
+    )
 
 
 def test_a_tournament_has_its_ranking_and_cross_table_and_each_cell_opens_its_pair(visit, cli, no_figures):

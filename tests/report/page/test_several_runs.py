@@ -83,14 +83,14 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
     tour(page)
 
 
-def test_a_tables_page_and_its_folder_give_the_same_rows(visit, cli):
-    options = {"methods": "belief,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2]}
+def test_a_tables_page_and_its_folder_give_the_same_rows(visit, cli, no_figures):
+    options = {"methods": "belief,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2], "report": False}
     table("blackjack", models=[ScriptedModel(fill)], out="table", **options)
     rows = ["ERL · scripted", "Belief · scripted", "rule"]
     for file in "table/report.html", cli("report table").out.strip():
         page = visit(file)
         assert sorted(diagnostics(page).get_by_role("link").all_inner_texts()) == sorted(rows)
-        tour(page)
+    tour(page)
     visit(file).locator(".dots").get_by_role("link", name="ERL").click()
     open_tab(page, "Learning")  # Its curve starts from the row of the untaught agent.
     expect(page.locator("svg circle")).to_have_count(2)

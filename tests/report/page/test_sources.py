@@ -13,23 +13,17 @@ from agentpro.core.policy import Heuristic
 from agentpro.learners import METHODS
 from agentpro.report import page as pages
 
-from .browsing import choose_run, open_tab, tour
+from .browsing import choose_run, fact, open_tab, tour
 from .players import improving
 
-# For each link to a hand: its text, the hand that a click on it shows, and the moves and end of that replay.
-FOLLOW_LINKS = """(selector) => {
-    const start = location.hash;
-    return [...document.querySelectorAll(selector)].map((_, place) => {
-        const link = document.querySelectorAll(selector)[place];
-        link.click();
-        const shown = document.querySelector(".table h2").textContent.replace("Hand ", "");
-        const moves = [...document.querySelectorAll(".moves a")].slice(0, -1).map((move) => move.textContent);
-        adjust({ step: 999 });
-        const ending = document.querySelector(".decision .lines").textContent;
-        goTo(start);
-        return [link.textContent, shown, moves, ending];
-    });
-}"""
+# For each link to a hand: its text, the hand that it shows, and the moves and the end of that replay.
+FOLLOW_LINKS = """(links) => links.map((link) => {
+    goTo(link.hash);
+    const shown = document.querySelector(".table h2").textContent.replace("Hand ", "");
+    const moves = [...document.querySelectorAll(".moves a")].slice(0, -1).map((move) => move.textContent);
+    adjust({ step: 999 });
+    return [link.textContent, shown, moves, document.querySelector(".decision .lines").textContent];
+})"""
 SMALL = {
     "agent-pro": {
         "train_deals": 6,
@@ -60,7 +54,7 @@ def test_every_source_link_of_every_method_reaches_its_hand(method, visit, reque
 
     page = visit(run, "view=learning")
     expect(page.locator('[title="This hand is not in the page."]')).to_have_count(0)
-    followed = page.evaluate(FOLLOW_LINKS, "dt + dd > a[href*='mark=']")
+    followed = fact(page, "Came from").get_by_role("link").evaluate_all(FOLLOW_LINKS)
     assert set(sources) <= {text for text, *_ in followed}
     for text, shown, moves, ending in followed:
         [hand] = [hand for hand in run.hands(text.partition("/")[0]) if hand.id == text]

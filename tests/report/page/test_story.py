@@ -182,8 +182,9 @@ def test_a_link_to_a_missing_run_says_so_and_a_phone_shows_a_runs_whole_name(vis
 def test_a_face_down_move_is_kept_back_and_an_opponent_keeps_its_number_in_every_seat(visit):
     options = {"agent": "random", "opponents": "random", "hands": 3, "rotation": "seats"}
     run = evaluate(f"{ROOT / 'games' / 'bury.py'}:Bury", **options)
+    page = visit(run)
     for hand in run.hands():
-        page = visit(run, f"view=hands&hand={hand.id}")
+        page.evaluate("(hand) => visit({ view: 'hands', hand })", hand.id)
         expect(page.locator(".moves a", has_text="buries a card")).to_have_count(2)
         expect(page.locator(".felt")).to_contain_text(f"P{(hand.seat + 1) % 3} random (opponent 1)")
     page.keyboard.press("c")
@@ -214,7 +215,7 @@ def test_a_chart_under_house_rules_goes_up_to_their_limit(visit, limit):
     tour(page)
 
 
-def test_each_figure_of_methods_by_games_opens_its_run(visit):
+def test_each_figure_of_methods_by_games_opens_its_run(visit, no_figures):
     lines = 'games = ["blackjack", "leduc-holdem"]\nbaseline = false\nhands = 2\nmethods = ["vanilla", "cot"]'
     Path("study.toml").write_text(lines, encoding="utf-8")
     run_experiment("study.toml", model=ScriptedModel(fill), out="study")
