@@ -61,10 +61,10 @@ from .learners.lab import Lab as Lab
 from .learners.learner import Learner as Learner
 from .learners.reflexion import Reflexion as Reflexion
 from .learners.reflexion import ReflexionStrategy as ReflexionStrategy
-from .matches.memory import MatchMemory as MatchMemory
-from .models.local import LocalModel as LocalModel
+from .matches.table import MatchMemory as MatchMemory
+from .models.local.model import LocalModel as LocalModel
 from .models.scripted import ScriptedModel as ScriptedModel
-from .models.served import ServedModel as ServedModel
+from .models.served.model import ServedModel as ServedModel
 from .storage.runs import Run as Run
 from .storage.runs import open_run as open_run
 

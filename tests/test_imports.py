@@ -25,7 +25,7 @@ LAYERS = [
 # A feature's folder cuts across the layers, so each of its modules is placed on its own.
 FEATURES = {
     "forecasts": {"core": ["questions"], "agents": ["prompting"], "evaluation": ["grading", "calibration"]},
-    "matches": {"core": ["memory", "table"], "agents": ["prompting"], "evaluation": ["winnings"]},
+    "matches": {"core": ["table"], "agents": ["prompting"], "evaluation": ["winnings"]},
     "exploitability": {"experiments": ["best_response", "measuring"], "report": ["view"]},
 }
 FILES = {

@@ -1,11 +1,12 @@
-"""`LimitTexasHoldemAgent`: a language model in one seat of the user's env."""
+"""`LimitTexasHoldemAgent`: a language model in one seat of the user's env, and the file of its policy."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from agentpro.agent_env.embedding import Embedded, calling_env
-from agentpro.agent_env.names import helper_specs, model_spec
+from agentpro.agent_env.paper import helper_specs, model_spec
 from agentpro.agents.prompts import Prompts
 from agentpro.api.learners import find_learner, learner_name
 from agentpro.api.models import Models
@@ -111,3 +112,30 @@ def _online_method(method: object) -> OnlineMethod:
             "One game at a time, an agent learns by reflexion, erl or ace, or with reflect=True."
         )
     return learner
+
+
+@dataclass(frozen=True)
+class PolicyFile:
+    """policy-N.json, with any policy that the user gave the agent kept beside it in policy-N.given.json.
+
+    The parts in which the two differ are what was learned, so the user may still edit the rest.
+    """
+
+    path: Path
+
+    def load(self, given: Policy | None) -> Policy:
+        """The saved policy; or the `given` one, with the parts that were learned in place of its own."""
+        saved = Policy.load(self.path)
+        if not given:
+            return saved
+        start = Policy.load(self._start) if self._start.exists() else Policy(game=saved.game)
+        return given.changed(**{name: part for name, part in saved if part != getattr(start, name)})
+
+    def save(self, policy: Policy, given: Policy | None) -> None:
+        if given:
+            given.save(self._start)
+        policy.save(self.path)
+
+    @property
+    def _start(self) -> Path:
+        return self.path.with_suffix(".given.json")

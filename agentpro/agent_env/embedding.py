@@ -62,8 +62,7 @@ class Embedded:
         self.job = make_job(spec, notices.append, key=key, source=OWN_LOOP)
         self._env = spec.game
         self._turns = HandInPlay(spec.play.seed)
-        for notice in dict.fromkeys(notices):
-            Monitor().tell(notice)
+        Monitor().tell(*notices)
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         env = calling_env() or self._env

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rlcard.envs import Env
 
-from agentpro.agent_env.agent import LimitTexasHoldemAgent
+from agentpro.agent_env.agent import LimitTexasHoldemAgent, PolicyFile
 from agentpro.agent_env.embedding import Embedded, HandInPlay, calling_env
-from agentpro.agent_env.names import first_fitting, helper_specs, save_folder
-from agentpro.agent_env.policy_file import PolicyFile
+from agentpro.agent_env.paper import first_fitting, helper_specs, save_folder
 from agentpro.agents.adapters import FromRLCard
 from agentpro.api.identity import OWN_LOOP
 from agentpro.api.resolve import Notify, make_job
@@ -26,8 +26,7 @@ from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, label
-from agentpro.experiments.results import record_summary, summarise
-from agentpro.experiments.session import Session, with_stored_prices
+from agentpro.experiments.session import Session, record_summary, summarise, with_stored_prices
 from agentpro.games import load_game
 from agentpro.learners.online import learn_from_hand
 from agentpro.report.terminal import show_run
@@ -62,19 +61,15 @@ class AgentEnv:
         self._scored_table: tuple[str, int] | None = None
         self._saved: Hand | None = None
         self._jobs: dict[int, tuple[object, Job]] = {}
-        self._guests: list[tuple[Any, str]] = []
+        self._guests: dict[int, tuple[Any, str]] = {}
 
     def init(self, agents: Sequence[Any]) -> None:
         """Seat the agents in order: ours, and any with RLCard's `eval_step`."""
         if strangers := [agent for agent in agents if not hasattr(agent, "eval_step")]:
             raise InputError(f"{strangers[0]!r} is not an agent: it has no eval_step.")
         ours = {seat: agent for seat, agent in enumerate(agents) if isinstance(agent, LimitTexasHoldemAgent)}
-        self._files = {
-            seat: PolicyFile(
-                self._home / f"policy-{seat if agent.index_player is None else agent.index_player}.json"
-            )
-            for seat, agent in ours.items()
-        }
+        numbers = {seat: seat if one.index_player is None else one.index_player for seat, one in ours.items()}
+        self._files = {seat: PolicyFile(self._home / f"policy-{numbers[seat]}.json") for seat in ours}
         if len(set(self._files.values())) < len(ours):
             raise InputError("Two agents have the same index_player, so they would share a policy file.")
         for seat, file in self._files.items():
@@ -155,14 +150,10 @@ class AgentEnv:
         self.update_card(trajectories, payoffs)
         self.save_result(payoffs)
         assert self._ending
-        (cards, outcome), number = self._ending, len(self._totals)
+        number, ending = len(self._totals), self._ending
         hand = Hand(number, self._turns.deal, self._seat, self._payoffs, self._turns.decisions)
-        hand.id, hand.cards, hand.outcome, hand.revealed = (
-            f"play/{number}",
-            cards,
-            outcome(hand.seat),
-            outcome(None),
-        )
+        hand.id, hand.cards = f"play/{number}", ending.cards
+        hand.outcome, hand.revealed = ending.outcome(hand.seat), ending.outcome(None)
         add_scores(hand, self._scorers, [None] * self._game.seats)
         return hand
 
@@ -192,9 +183,8 @@ class AgentEnv:
             store.add_hand("play", len(self._totals), game_result)
             self._totals.add(game_result)
             prices = with_stored_prices(self._job(self._seat).budget if self._files else Budget(), store)
-            record_summary(
-                store, self._folder, summarise(store, self._totals, "play", self._game.unit, prices)
-            )
+            summary = summarise(store, self._totals, "play", self._game.unit, prices)
+            record_summary(store, self._folder, summary)
         self._saved = game_result
         for scorer in self._scorers:
             if isinstance(scorer, FittedScorer):
@@ -257,10 +247,8 @@ class AgentEnv:
         table = self._game.name, self._game.seats
         if table != self._scored_table:  # A scorer keeps what it has fitted, if a new env has the same game.
             self._scored_table, self._scorers = table, self._game.scorers()
-        before, self._folder = (
-            self._folder,
-            first_fitting(self._home, lambda folder: self._claim(env, folder)),
-        )
+        before = self._folder
+        self._folder = first_fitting(self._home, partial(self._claim, env))
         if self._folder != before:
             Monitor().tell(f"The run in {before} has other settings, so these hands go in {self._folder}.")
         self._turns = HandInPlay(derive(self._folder.as_posix(), len(self._totals)))
@@ -272,12 +260,8 @@ class AgentEnv:
         notices: list[str] = []
         ours = {seat: self._agents[seat] for seat in self._files}
         # A policy that stays fixed is part of what the run is, so a test never joins the training hands.
-        jobs = {
-            seat: self._make_job(
-                seat, env, one._given if one._learns_as_it_plays else one.policy, notices.append
-            )
-            for seat, one in ours.items()
-        }
+        policies = {seat: one._given if one._learns_as_it_plays else one.policy for seat, one in ours.items()}
+        jobs = {seat: self._make_job(seat, env, policies[seat], notices.append) for seat in ours}
         known = {seat: dict(job.settings) for seat, job in jobs.items()}
         names = [
             f"{known[seat]['agent']}@{known[seat]['model']}" if seat in known else self._name(agent)
@@ -300,19 +284,15 @@ class AgentEnv:
         with writing(folder) as store:
             store.claim(RunIdentity(settings, fingerprints))
             self._totals = Totals(self._game.stake).extend(store.hands("play"))
-        for notice in dict.fromkeys(notices):
-            Monitor().tell(notice)
+        Monitor().tell(*notices)
         return folder
 
     def _name(self, guest: Any) -> str:
         """As it was when first seated, so that a guest in training stays in one run."""
-        for known, name in self._guests:
-            if known is guest:
-                return name
-        self._guests.append(
-            (guest, label(guest.job.agent if isinstance(guest, Embedded) else FromRLCard(guest)))
-        )
-        return self._guests[-1][1]
+        if id(guest) not in self._guests:
+            name = label(guest.job.agent if isinstance(guest, Embedded) else FromRLCard(guest))
+            self._guests[id(guest)] = guest, name  # The guest is held, so that its id is never reused.
+        return self._guests[id(guest)][1]
 
     def _make_job(self, seat: int, env: Any, policy: Policy | None, notify: Notify = lambda _: None) -> Job:
         agent = self._agents[seat]

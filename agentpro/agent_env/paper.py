@@ -1,18 +1,21 @@
-"""`play` and `reproduce`."""
+"""The Agent-Pro README's `play` and `reproduce`, and its names for models and folders."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
 
-from agentpro.agent_env.names import first_fitting, helper_specs, model_spec, save_folder
 from agentpro.agents.prompts import Prompts
 from agentpro.api.players import StyleOn
 from agentpro.api.running import run_spec
 from agentpro.api.spec import RunSpec
-from agentpro.core.errors import InputError, StoreError, unknown
+from agentpro.core.errors import InputError, SettingsChanged, StoreError, unknown
+from agentpro.core.files import SAVE
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.seeds import derive
-from agentpro.models import DEFAULT_MODEL, ModelSettings
+from agentpro.models import DEFAULT_MODEL
+from agentpro.models.providers import OPENAI
 from agentpro.report.terminal import show_run
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
@@ -31,6 +34,11 @@ _MODES: dict[str, dict[str, Any]] = {
     "3": {},
     "4": {"belief": True, "summarize": True},
 }
+
+T = TypeVar("T")
+
+_AT_OPENAI = {"gpt-3.5": "gpt-3.5-turbo"}
+_ELSEWHERE = {"llama70b": "meta-llama/Llama-2-70b-chat-hf", "qwen": "Qwen/Qwen-72B-Chat"}
 
 
 def play(
@@ -65,21 +73,14 @@ def reproduce(
     """
     if (number := str(mode).strip()) not in _MODES:
         raise unknown("mode", number, _MODES)
-    settings = ModelSettings(base_url=options.get("base_url"), key=key or "")
-    if model is None and (settings.endpoint or settings.api_key):
+    base_url = options.get("base_url")
+    if model is None and (OPENAI.given_url(base_url, None) or OPENAI.key(key, None)):
         raise InputError('Name the model that plays, as in model="openai:NAME". The paper\'s are retired.')
     if model is None:
         model = DEFAULT_MODEL
         Monitor().tell(f"There is no key and no endpoint, so the small local {DEFAULT_MODEL} plays.")
-    options |= _MODES[number] | {
-        "model": model_spec(model, settings.base_url),
-        "opponents": [
-            "dqn",
-            "dmc",
-            StyleOn("vanilla", model_spec(opponent_model or model, settings.base_url)),
-        ],
-        "hands": games,
-    }
+    opponents = ["dqn", "dmc", StyleOn("vanilla", model_spec(opponent_model or model, base_url))]
+    options |= _MODES[number] | {"model": model_spec(model, base_url), "opponents": opponents, "hands": games}
     if number == "3":
         options["self_model"] = (self_model or "").strip() or Prompts.load().text("play.default_self_model")
     home = save_folder(f"reproduce-mode-{number}" if version is None else version)
@@ -114,3 +115,42 @@ def _last_finished(home: Path) -> Policy:
         if (first := Run(home)).summary["stopped"] and first.policy == policy:
             return Policy.model_validate(first.settings["policy"])
     return policy
+
+
+def model_spec(model: Any, base_url: str | None) -> Any:
+    """The spec for one of the README's model names. Specs and model objects pass through."""
+    name = model.strip().lower() if isinstance(model, str) else ""
+    if name in _ELSEWHERE:
+        if not OPENAI.given_url(base_url, None):
+            raise InputError(
+                f"{model} needs a server that hosts it. Set OPENAI_BASE_URL to its address, such as "
+                f"http://localhost:8000/v1, or use a local model such as {DEFAULT_MODEL}."
+            )
+        return f"openai:{_ELSEWHERE[name]}"
+    return f"openai:{_AT_OPENAI.get(name, name)}" if name.startswith("gpt-") else model
+
+
+def helper_specs(options: dict[str, Any]) -> dict[str, Any]:
+    """The options, with the README's names for a reflector or ranker turned into specs."""
+    helpers = (name for name in ("reflector", "ranker") if name in options)
+    return options | {name: model_spec(options[name], options.get("base_url")) for name in helpers}
+
+
+def save_folder(name: object) -> Path:
+    """save/NAME, for a name that stays inside save/ on every system."""
+    path = PureWindowsPath(str(name).strip())  # Windows reads both kinds of slash.
+    if not path.parts or path.anchor or any(not part.strip(". ") or "\0" in part for part in path.parts):
+        raise InputError(
+            f"{name!r} cannot name a folder under {SAVE}/. Use a plain name, such as 'first try'."
+        )
+    return SAVE.joinpath(*path.parts)
+
+
+def first_fitting(home: Path, use: Callable[[Path], T]) -> T:
+    """`use(home)`; or, where that holds a run with other settings, `use(home / "run-2")`, and so on."""
+    for number in count(1):
+        try:
+            return use(home if number == 1 else home / f"run-{number}")
+        except SettingsChanged:
+            continue
+    raise AssertionError

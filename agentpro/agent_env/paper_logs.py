@@ -1,24 +1,34 @@
-"""Read the game logs that the Agent-Pro authors published at github.com/zwq2018/Agent-Pro."""
+"""Makes a run of a game log that the Agent-Pro authors published at github.com/zwq2018/Agent-Pro."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from agentpro.agents.parser import read_action
+from agentpro.api.identity import slug
+from agentpro.api.running import write_report
 from agentpro.core.errors import AgentProError, InputError
-from agentpro.core.files import MEGABYTE, read_json
+from agentpro.core.files import MEGABYTE, SAVE, read_json, typed_path
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
+from agentpro.evaluation.summary import Totals
+from agentpro.experiments.session import record_summary, summarise
+from agentpro.games import load_game
 from agentpro.games.blackjack.rules import STANDARD, count
 from agentpro.games.blackjack.solver import RegretScorer
 from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import FROM_RLCARD, codes
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, describe_betting
+from agentpro.runtime.budget import Budget
+from agentpro.storage.identity import RunIdentity
+from agentpro.storage.runs import Run
+from agentpro.storage.store import writing
 
 LARGEST_LOG = 200 * MEGABYTE
 
@@ -27,37 +37,47 @@ _RESULTS = {"player win": 1.0, "draw": 0.0, "player lose": -1.0}
 _UNUSABLE = (AgentProError, LookupError, TypeError, ValueError, AttributeError, StopIteration)
 
 
-@dataclass
-class Log:
-    game: str
-    hands: list[Hand] = field(default_factory=list)
-    skipped: int = 0
+def import_log(file: Path, out: Path | None = None) -> Run:
+    """Store the log's finished games. Blank, unfinished and self-contradictory ones count as skipped."""
+    game_name, hands, skipped = _read_log(file)
+    game, name = load_game(game_name), slug(re.sub(r"(?i)(\.json)?(\.gz)?$", "", file.name))
+    seat, seats = hands[0].seat, len(hands[0].payoffs)
+    settings = {
+        "source": "the authors' logs",
+        "game": game.name,
+        "agent": name,
+        "seats": seats,
+        "opponents": [f"P{(seat + step) % seats}" for step in range(1, seats)],
+        "log": sha256(repr([(hand.seed, hand.payoffs) for hand in hands]).encode()).hexdigest()[:16],
+    }
+    folder = typed_path(out) if out else SAVE / name
+    with writing(folder) as store:
+        store.claim(RunIdentity(settings))
+        for number, hand in enumerate(hands):
+            store.add_hand("play", number, hand)
+        summary = summarise(store, Totals(game.stake).extend(hands), "play", game.unit, Budget())
+        summary["skipped"] = skipped
+        record_summary(store, folder, summary)
+    return write_report(Run(folder))
 
 
-def read_log(path: str | Path) -> Log:
-    """The finished games of a log. Blank, unfinished and self-contradictory ones are counted as skipped."""
+def _read_log(path: Path) -> tuple[str, list[Hand], int]:
+    """The log's game, its hands, and the number of records that gave none."""
     records = read_json(path, "log", list[Any], LARGEST_LOG)
-    read: Callable[[Any], Hand]
-    if any(isinstance(record, dict) and "final hands" in record for record in records):
-        log, games, read = Log("blackjack"), iter(records), _blackjack_hand
-    else:
-        log, games, read = Log("limit-holdem"), _holdem_games(records), _holdem_hand
-    seen: Counter[int] = Counter()
+    is_blackjack = any(isinstance(record, dict) and "final hands" in record for record in records)
+    games: list[Any] = records if is_blackjack else list(_holdem_games(records))
+    hands: list[Hand] = []
     for game in games:
-        try:
-            hand = read(game)
-        except _UNUSABLE:
-            log.skipped += 1
-            continue
+        with suppress(*_UNUSABLE):
+            hands.append(_blackjack_hand(game) if is_blackjack else _holdem_hand(game))
+    if not hands:
+        raise InputError(f"{path} holds no finished game in either of the Agent-Pro authors' log formats.")
+    seen: Counter[int] = Counter()
+    for number, hand in enumerate(hands):
         # A deal is known by its opening cards. The Hold'em logs repeat deals; the Blackjack ones do not.
         seen[hand.seed] += 1
-        if log.game == "blackjack":
-            hand.seed = derive(hand.seed, seen[hand.seed])
-        hand.deal = len(log.hands)
-        log.hands.append(hand)
-    if not log.hands:
-        raise InputError(f"{path} holds no finished game in either of the Agent-Pro authors' log formats.")
-    return log
+        hand.deal, hand.seed = number, derive(hand.seed, seen[hand.seed]) if is_blackjack else hand.seed
+    return "blackjack" if is_blackjack else "limit-holdem", hands, len(games) - len(hands)
 
 
 def _cards(text: str) -> list[int]:

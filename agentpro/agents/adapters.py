@@ -1,4 +1,4 @@
-"""The adapter that seats an RLCard agent, such as a DQN, at our tables."""
+"""Players that are neither a model nor one of our bots: an RLCard agent, and a person at the terminal."""
 
 import pickle
 import sys
@@ -11,8 +11,12 @@ from uuid import uuid4
 
 import numpy as np
 
+from agentpro.agents.parser import read_action
 from agentpro.core.agent import fallback
+from agentpro.core.errors import InputError
+from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
+from agentpro.core.text import plain
 
 
 class _Contents(pickle.Pickler):
@@ -55,13 +59,26 @@ class FromRLCard:
         if type(state.get("obs")) is np.ndarray:
             state = {**state, "obs": state["obs"].view(_OldArray)}
         answer = self._agent.step(state) if self._training else self._agent.eval_step(state)[0]
-        if action := name_action(observation, answer, raw=self._agent.use_raw):
+        known = observation.raw_actions if self._agent.use_raw else observation.action_ids
+        if action := next((name for name, action in known.items() if action == answer), None):
             return Decision(action)
         # RLCard's own rule agents play illegal moves, which its envs turn into a check or a fold.
         return Decision(fallback(observation.legal), fallback=True)
 
 
-def name_action(observation: Any, answer: Any, *, raw: bool) -> str | None:
-    """Our name for what an RLCard agent returned, or None if that is not legal."""
-    known = observation.raw_actions if raw else observation.action_ids
-    return next((name for name, action in known.items() if action == answer), None)
+class Human:
+    """Asks for each move on standard input. It shows an observation's `compact` text, if it has one."""
+
+    name = "human"
+
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+        legal = observation.legal
+        print(f"\n{plain(getattr(observation, 'compact', observation.text))}", file=sys.stderr)
+        while True:
+            print(f"Your move ({', '.join(legal)}): ", end="", file=sys.stderr, flush=True)
+            if not (line := sys.stdin.readline()):
+                raise InputError("The input ended during a human's turn. Rerun to resume.")
+            started = [action for action in legal if line.strip() and action.startswith(line.strip().lower())]
+            if action := read_action(line, legal) or (started[0] if len(started) == 1 else None):
+                return Decision(action)
+            print("Type one of the moves, or enough of it to tell which. Ctrl-C stops.", file=sys.stderr)

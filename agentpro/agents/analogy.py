@@ -1,6 +1,7 @@
 """Few-shot example selection, the paper's analogy: the model reads the hand most like its own."""
 
 from collections.abc import Sequence
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from pydantic import Field
@@ -45,13 +46,6 @@ def load_bank(path: str | Path, game: Game) -> tuple[Example, ...]:
     return bank.examples
 
 
-def example_from(hand: Hand, unit: str, prompts: Prompts) -> Example:
-    """A hand as an example, summed up by its last decision."""
-    last = hand.own_decisions[-1]
-    summary = " ".join(last.situation.splitlines()[-3:])
-    return Example(summary=clip(summary, 240), record=hand_record(hand, unit, prompts))
-
-
 async def pick_example(
     examples: Sequence[Example], observation: Observation, conversation: Conversation, model: Model
 ) -> str:
@@ -89,11 +83,9 @@ def make_bank(game: Game, bot: Agent, prompts: Prompts) -> Bank:
     for hand in sample_hands(game, bot, 5 * _EXAMPLES):
         if hand.own_decisions:
             kinds.setdefault((hand.own_decisions[-1].action, hand.result == "won"), []).append(hand)
-    ranked = sorted(
-        ((rank, hand) for hands in kinds.values() for rank, hand in enumerate(hands)),
-        key=lambda pair: pair[0],
-    )
-    return Bank(
-        game=game.family,
-        examples=tuple(example_from(hand, game.unit, prompts) for _, hand in ranked[:_EXAMPLES]),
-    )
+    in_turns = filter(None, chain.from_iterable(zip_longest(*kinds.values())))
+    examples = []
+    for hand in islice(in_turns, _EXAMPLES):
+        summary = " ".join(hand.own_decisions[-1].situation.splitlines()[-3:])
+        examples.append(Example(summary=clip(summary, 240), record=hand_record(hand, game.unit, prompts)))
+    return Bank(game=game.family, examples=tuple(examples))

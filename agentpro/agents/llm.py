@@ -4,29 +4,27 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
-from agentpro.agents.advice import write_advice
+from agentpro.agents.advice import note_selection, select_heuristics, write_advice
 from agentpro.agents.analogy import Example, pick_example
 from agentpro.agents.conversation import Conversation, Messages, chat, follow_up, max_part_chars
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import BELIEFS, reply_lines
-from agentpro.agents.retrieval import note_selection, select_heuristics
 from agentpro.core.agent import fallback
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import digest
 from agentpro.core.metering import as_metered
-from agentpro.core.model import Field, Model, context_of
+from agentpro.core.model import USUAL_CONTEXT, Field, Model, context_of
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.core.text import clip, paragraphs
 from agentpro.forecasts.prompting import forecast_fields, read_forecasts
-from agentpro.matches.memory import MatchMemory
 from agentpro.matches.prompting import memory_text, rewrite_notes
+from agentpro.matches.table import MatchMemory
 
 ATTEMPTS = 3
-DEFAULT_CONTEXT_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ class LLMAgent:
     hints: bool = False
     examples: Sequence[Example] = ()
     ranker: Model | None = None
-    context_tokens: int = DEFAULT_CONTEXT_TOKENS
+    context_tokens: int = USUAL_CONTEXT
     varied: bool = False
     forecast: bool = False
     memory: MatchMemory | None = None

@@ -42,9 +42,9 @@ class Prompts:
         >>> prompts.text("play.legal", legal="hit, stand")
         'You may hit, stand.'
 
-        Attributes:
-            base: The named wording that it started from.
-            entries: Every template and setting, by a dotted name such as "play.system".
+    Attributes:
+        base: The named wording that it started from.
+        entries: Every template and setting, by a dotted name such as "play.system".
     """
 
     base: str

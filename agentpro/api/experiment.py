@@ -1,13 +1,17 @@
-"""An experiment: rows of options to be set against each other on the same deals, in one game or several."""
+"""An experiment: rows of options to compare on the same deals, and the files that those options name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from agentpro.api.paths import relocate
+from agentpro.agents.llm import STYLES
+from agentpro.agents.prompts import WORDINGS
+from agentpro.api.players import PlayerSpec
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import read_toml, typed_path
+from agentpro.core.loading import names_a_file
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 
@@ -15,6 +19,16 @@ PROTOCOLS = ("default", "paper")
 
 _PLURALS = {"models": "model", "methods": "method", "agents": "agent"}
 _SHARED = ("out", "config", "max_calls", "max_cost", "workers", "scheduler")
+
+CODE = "code"
+
+Move = Callable[[str, str], str]
+"""Given a path, and CODE or the option that it is a data file for: the path to use in its place."""
+
+_DATA_OPTIONS = ("rules", "analogy_bank", "policy", "prompts", "config")
+_CODE_OPTIONS = ("game", "model", "reflector", "ranker")
+_PLAYER_OPTIONS = ("agent", "method")
+_LIST_OPTIONS = ("opponents", "test_opponents", "scorer")
 
 
 @dataclass(frozen=True)
@@ -41,22 +55,28 @@ class Experiment:
     score: str | None = None
     games: Sequence[Mapping[str, Any]] = ()
 
+    def mapped(self, change: Callable[[Mapping[str, Any]], dict[str, Any]]) -> Self:
+        """A copy with each of its sets of options, wherever they stand, put through `change`."""
+        return replace(
+            self,
+            game=change({"game": self.game}).get("game"),
+            options=change(self.options),
+            games=list(map(change, self.games)),
+            rows=list(map(change, self.rows)),
+            grid={name: [change({name: one}).get(name) for one in self.grid[name]] for name in self.grid},
+        )
+
     def overridden(self, options: Mapping[str, Any]) -> Self:
         """A copy in which those options hold for every row, whatever it said of them."""
 
         def without(given: Mapping[str, Any]) -> dict[str, Any]:
             return {name: value for name, value in given.items() if name not in options}
 
-        options = dict(options)
-        changed = replace(
-            self,
-            rows=list(map(without, self.rows)),
-            grid=without(self.grid),
-            games=list(map(without, self.games)),
-        )
-        if "model" in options:
-            changed = replace(changed, grid={**changed.grid, "model": split_names(options.pop("model"))})
-        return replace(changed, options={**self.options, **options})
+        common, grid = dict(options), without(self.grid)
+        if "model" in common:
+            grid["model"] = split_names(common.pop("model"))
+        rows, games = list(map(without, self.rows)), list(map(without, self.games))
+        return replace(self, options={**self.options, **common}, rows=rows, grid=grid, games=games)
 
 
 def checked_protocol(name: Any) -> str:
@@ -77,19 +97,9 @@ def read_experiment(path: str | Path) -> Experiment:
     return with_paths(experiment, lambda given, _: str(file.parent / typed_path(given)))
 
 
-def with_paths(experiment: Experiment, move: Any) -> Experiment:
-    """A copy with each file that it names put through `move`, as `relocate` does."""
-    return replace(
-        experiment,
-        game=relocate({"game": experiment.game}, move)["game"],
-        options=relocate(experiment.options, move),
-        games=[relocate(game, move) for game in experiment.games],
-        rows=[relocate(row, move) for row in experiment.rows],
-        grid={
-            name: [relocate({name: value}, move)[name] for value in values]
-            for name, values in experiment.grid.items()
-        },
-    )
+def with_paths(experiment: Experiment, move: Move) -> Experiment:
+    """A copy with each file that it names put through `move`."""
+    return experiment.mapped(partial(relocate, move=move))
 
 
 def _from_document(document: dict[str, Any], file: Path) -> Experiment:
@@ -167,3 +177,44 @@ def _normalized_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     if len(normalized) < len(table):
         raise InputError("An option is given twice, in two spellings.")
     return normalized
+
+
+def relocate(options: Mapping[str, Any], move: Move) -> dict[str, Any]:
+    """The options, with each path put through `move`.
+
+    >>> relocate({"opponents": "dqn@a.pt, cot@hf:b+c.json, d.py:E@hf:f"}, lambda path, _: f"x/{path}")
+    {'opponents': ['dqn@x/a.pt', 'cot@hf:b+x/c.json', 'x/d.py:E@hf:f']}
+    """
+    return {name: _relocate_option(name, value, move) for name, value in options.items()}
+
+
+def _relocate_option(name: str, value: Any, move: Move) -> Any:
+    if name in _LIST_OPTIONS and value is not None:
+        return [_relocate_player(spec, move) for spec in split_names(value)]
+    if name in _PLAYER_OPTIONS:
+        return _relocate_player(value, move)
+    if name in _CODE_OPTIONS:
+        return _relocate_code(value, move)
+    is_a_wording = name == "prompts" and normalize_name(value) in WORDINGS
+    if name in _DATA_OPTIONS and isinstance(value, str | Path) and value and not is_a_wording:
+        return move(str(value), name)
+    return value
+
+
+def _relocate_code(spec: Any, move: Move) -> Any:
+    if not (names_a_file(spec) and ":" in spec):
+        return spec
+    path, _, name = spec.rpartition(":")
+    return f"{move(path.strip(), CODE)}:{name}"
+
+
+def _relocate_player(spec: Any, move: Move) -> Any:
+    if not isinstance(spec, str):
+        return spec
+    name, detail, policy = player = PlayerSpec.read(spec)
+    if player.is_a_file or name in STYLES:
+        detail = _relocate_code(detail, move)
+    elif detail:
+        detail = move(detail, "policy" if name == "playbook" else "weights")
+    moved = PlayerSpec(_relocate_code(name, move), detail, policy and move(policy, "policy"))
+    return spec if moved == player else str(moved)

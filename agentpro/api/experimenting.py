@@ -20,7 +20,7 @@ from agentpro.evaluation.comparison import distinct_names
 from agentpro.experiments.job import Job
 from agentpro.games import load_game
 from agentpro.games.bots import trivial_bots_of
-from agentpro.models.served.endpoint import keys_optional
+from agentpro.models.providers import keys_optional
 from agentpro.report.page.naming import run_address
 from agentpro.report.tables import files
 from agentpro.report.tables.entries import Entry, Place
@@ -162,8 +162,7 @@ def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]
         trivial = make_cells(replace(at_game, rows=bots), folder, notices.append) if bots else []
         games.append(_GameCells(name, folder, cells, trivial, earlier.get(after.lower(), "")))
     refuse_shared_flags(model for game in games for cell in game.cells for model in cell.job.models)
-    for notice in dict.fromkeys(notices):
-        monitor.tell(notice)
+    monitor.tell(*notices)
     return games
 
 

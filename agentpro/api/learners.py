@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 from agentpro.api.spec import RUN_GROUPS, LearningOptions, option_names, refuse_unknown
-from agentpro.core.errors import InputError, describe_exception, unknown
+from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import OptionGroup
@@ -52,10 +52,8 @@ def find_learner(method: Any) -> Learner:
         )
     if not isinstance(method, Learner):
         return _FunctionLearner(method)
-    try:
+    with explained("Cannot make the learner without arguments", InputError):
         return method() if isinstance(method, type) else method
-    except TypeError as error:
-        raise InputError(f"Cannot make the learner without arguments: {describe_exception(error)}") from error
 
 
 def options_of(learner: Learner) -> list[str]:

@@ -5,19 +5,16 @@ from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from typing import Annotated, Any, ClassVar
 
-from pydantic import PlainValidator
-
-from agentpro.core.errors import InputError, describe_exception, unknown
+from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.model import USUAL_CONTEXT, Model
-from agentpro.core.options import PathOption, option
+from agentpro.core.options import PathOption, Unchecked, option
 from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, load_model
 from agentpro.models.config import NamedModel, read_config
 from agentpro.models.secrets import body_secrets
 from agentpro.models.settings import SharedSettings
 
-ModelOption = Annotated[str | Model | Callable[[], Model] | None, PlainValidator(lambda given: given)]
-"""A spec, a model, or what makes one. It is checked when it is loaded."""
+ModelOption = Annotated[str | Model | Callable[[], Model] | None, Unchecked]
 
 
 class ModelOptions(SharedSettings):
@@ -104,10 +101,8 @@ def _users_model(source: Any) -> Model:
 @cache
 def _made_once(maker: Callable[[], object]) -> object:
     """Every seat and row shares one model, since making it may load weights."""
-    try:
+    with explained("Cannot make the model without arguments", InputError):
         return maker()
-    except Exception as error:
-        raise InputError(f"Cannot make the model without arguments: {describe_exception(error)}") from error
 
 
 def clean_name(model: str) -> str:

@@ -1,26 +1,23 @@
-"""Read a player's spec, such as `cot@openai:NAME+policy.json`, and make its agent."""
+"""Reads a player's spec, such as `cot@openai:NAME+policy.json`, and makes its agent and its policy."""
 
 import inspect
-import random
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
-import numpy as np
-
-from agentpro.agents.adapters import FromRLCard
+from agentpro.agents.adapters import FromRLCard, Human
 from agentpro.agents.analogy import Example, load_bank, make_bank
-from agentpro.agents.human import Human
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.agents.prompts import Prompts
 from agentpro.api.models import Models
-from agentpro.api.policies import fit_policy
 from agentpro.api.spec import AgentOptions
+from agentpro.core import triggers
 from agentpro.core.agent import Agent
-from agentpro.core.errors import AgentProError, InputError, describe_exception, unknown
+from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.game import Game
 from agentpro.core.identity import declares_fingerprint, models_held_by
 from agentpro.core.loading import load_from_file, names_a_file
@@ -31,9 +28,13 @@ from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.experiments.job import Job
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
+from agentpro.games.rlcard.seeding import globals_seeded
+from agentpro.games.sampling import sample_hands
 
 _NEED_A_STYLE = ("self_model", "belief", "analogy", "analogy_bank", "hints")
 _FILE_WITH_MODEL = re.compile(r"(?is)(.*?\.py\s*:[^@]*)@(.*)")
+
+_SAMPLED_HANDS = 50
 
 
 class PlayerSpec(NamedTuple):
@@ -253,15 +254,8 @@ class Players:
 
         def make(policy: Policy) -> Agent:
             offered = {"game": self.game, "model": model, "prompts": self._prompts(own), "policy": policy}
-            try:
+            with explained(f"Cannot make the agent from {', '.join(offered)}", InputError):
                 return _as_agent(maker(**{name: part for name, part in offered.items() if name in wanted}))
-            except AgentProError:
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"Cannot make the agent: {describe_exception(error)}. "
-                    f"Of its parameters, a run fills in these: {', '.join(offered)}."
-                ) from error
 
         agent = make(self.policy if own else Policy(game=self.game.family))
         return Player(
@@ -273,14 +267,8 @@ class _Seeded(FromRLCard):
     """An RLCard agent whose draws from the global generators come from its turn's seed, and so repeat."""
 
     async def act(self, observation: Any, earlier: Sequence[Decision], seed: int) -> Decision:
-        numpy_state, python_state = np.random.get_state(), random.getstate()
-        np.random.seed(seed % 2**32)
-        random.seed(seed)
-        try:
+        with globals_seeded(seed, seed):
             return await super().act(observation, earlier, seed)
-        finally:
-            np.random.set_state(numpy_state)
-            random.setstate(python_state)
 
 
 def _as_agent(source: Any) -> Agent:
@@ -289,3 +277,47 @@ def _as_agent(source: Any) -> Agent:
     if hasattr(source, "eval_step"):
         return _Seeded(source)
     raise InputError(f"{source!r} is not an agent: it needs `name` and `act`, or RLCard's `eval_step`.")
+
+
+def fit_policy(
+    source: Policy | str | Path | None, game: Game, notify: Callable[[str], None], *, transfer: bool = False
+) -> Policy:
+    """The policy, checked against the game, with its lessons' actions spelled as the game spells them.
+
+    With `transfer`, it may be of another game, and then comes without its lessons, which test that game's
+    features.
+    """
+    if not source:
+        return Policy(game=game.family)
+    policy = source if isinstance(source, Policy) else Policy.load(source)
+    name = "The policy" if isinstance(source, Policy) else f"The policy {source}"
+    if policy.game not in (normalize_name(game.family), normalize_name(game.name)):
+        if not transfer:
+            raise InputError(f"{name} is for {policy.game}, not {game.name}. To try it here, add --transfer.")
+        if policy.lessons:
+            notify(f"{name} plays without its lessons, which are written for {policy.game}.")
+        return policy.changed(game=game.family, lessons=())
+    if not policy.lessons:
+        return policy
+
+    listed = game.action_names()
+    hands = [] if listed else sample_hands(game, RandomBot(), _SAMPLED_HANDS)
+    known = listed or sorted({decision.action for hand in hands for decision in hand.decisions})
+    spellings = {normalize_name(action): action for action in known} | {action: action for action in known}
+    features = game.deal(0).observe().features
+    lessons = []
+    for number, lesson in enumerate(policy.lessons, 1):
+        place = f"{name}, lesson {number}"
+        try:
+            triggers.check(triggers.parse(lesson.trigger), features, game.words)
+        except InputError as error:
+            raise InputError(f"{place}: {error}.") from None
+        action = spellings.get(lesson.action) or spellings.get(normalize_name(lesson.action))
+        if not action and listed:
+            raise InputError(
+                f"{place}: {lesson.action!r} is not an action; the game has: {', '.join(listed)}."
+            )
+        if not action:  # It may be legal and rare, so only the user can tell.
+            notify(f"{place}: {lesson.action!r} never came up in random play. Check its spelling.")
+        lessons.append(lesson.model_copy(update={"action": action or lesson.action}))
+    return policy.changed(lessons=lessons)

@@ -14,8 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 import tomlkit
 
 from agentpro.agents.prompts import Prompts
-from agentpro.api.experiment import Experiment, with_paths
-from agentpro.api.paths import CODE
+from agentpro.api.experiment import CODE, Experiment, with_paths
 from agentpro.api.spec import RunSpec
 from agentpro.core.errors import StoreError
 from agentpro.core.files import saved_path, write_json
@@ -62,18 +61,7 @@ def keep_recipe(command: Command, experiment: Experiment, folder: Path) -> None:
     """Write the recipe in the folder, and copy the files that it names to inputs/."""
     keeper = _Keeper(folder)
     try:
-        experiment = with_paths(experiment, keeper.copy)
-        kept = {
-            **vars(experiment),
-            "game": keeper.plain({"game": experiment.game}).get("game"),
-            "options": keeper.plain(experiment.options),
-            "games": list(map(keeper.plain, experiment.games)),
-            "rows": list(map(keeper.plain, experiment.rows)),
-            "grid": {
-                name: [keeper.plain({name: value}).get(name) for value in values]
-                for name, values in experiment.grid.items()
-            },
-        }
+        kept = vars(with_paths(experiment, keeper.copy).mapped(keeper.plain))
     except OSError as error:
         raise StoreError(f"Cannot copy {error.filename} to {folder / INPUTS}: {error.strerror}.") from None
     unkept = {"withheld": sorted(keeper.withheld), "objects": sorted(keeper.objects)}
@@ -95,14 +83,10 @@ class _Keeper:
             return self._copy_config(source)
         if kind == CODE:
             root, files = _code_tree(source)
-            return self._store(
-                {file.relative_to(root): file.read_bytes() for file in files}, source.relative_to(root)
-            )
-        if source.is_dir():  # A run's folder, which stands for its policy.
-            return self._store(
-                {Path(source.name, "policy.json"): (source / "policy.json").read_bytes()}, Path(source.name)
-            )
-        return self._store({Path(source.name): source.read_bytes()}, Path(source.name))
+            contents = {file.relative_to(root): file.read_bytes() for file in files}
+            return self._store(contents, source.relative_to(root))
+        file = source / "policy.json" if source.is_dir() else source  # A run's folder stands for its policy.
+        return self._store({file.relative_to(source.parent): file.read_bytes()}, Path(source.name))
 
     def plain(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Those of the options that can be kept, as JSON."""

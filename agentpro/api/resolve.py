@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from agentpro.agents.human import Human
+from agentpro.agents.adapters import Human
 from agentpro.agents.llm import LLMAgent
 from agentpro.agents.prompts import Prompts
 from agentpro.api.identity import identified, with_free_folder
@@ -15,8 +15,7 @@ from agentpro.api.learners import (
     usual_train_deals,
 )
 from agentpro.api.models import ModelOptions, Models, clean_name
-from agentpro.api.players import Player, Players, metered_models_of
-from agentpro.api.policies import fit_policy
+from agentpro.api.players import Player, Players, fit_policy, metered_models_of
 from agentpro.api.spec import LearningOptions, RunSpec
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
@@ -52,11 +51,8 @@ _MOST_HANDS_FOR_A_GOAL = 10_000
 def resolve(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "agentpro") -> Job:
     """The job that a spec describes, with its identity and its folder.
 
-    Args:
-        spec: What to run.
-        notify: Tells the user something.
-        key: An API key that the caller gave directly.
-        source: What the run holds: "agentpro" for hands, or else "chart" or "exploit".
+    `key` is an API key that the caller gave directly. `source` is what the run holds: "agentpro" for hands,
+    or else "chart" or "exploit".
     """
     notices: list[str] = []
     job = make_job(spec, notices.append, key=key, source=source)
@@ -157,7 +153,8 @@ def _game(spec: RunSpec) -> Game:
     seats = play.seats or (seats_for(spec.game, named + 1) if named else None)
     if named >= (seats or 1):
         raise InputError(f"{named} opponents and the agent do not fit in {seats} seats.")
-    rules = _without_spare_spaces(read_text(play.rules, "rules file", MEGABYTE)) if play.rules else None
+    lines = read_text(play.rules, "rules file", MEGABYTE).splitlines() if play.rules else []
+    rules = "\n".join(" ".join(line.split()) for line in lines if line.strip())
     return load_game(spec.game, seats, rules)
 
 
@@ -196,10 +193,6 @@ def _rotation(spec: RunSpec, game: Game, agents: Sequence[Agent]) -> str:
     if rotation != "none" and seat is not None:
         raise InputError("--seat keeps the agent in one seat, and --rotation moves it. Give only one.")
     return rotation
-
-
-def _without_spare_spaces(text: str) -> str:
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
 
 
 def _scorers(game: Game, spec: RunSpec, source: str) -> tuple[Scorer, ...]:

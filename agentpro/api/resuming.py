@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.api import recipes
-from agentpro.api.experiment import Experiment, with_paths
+from agentpro.api.experiment import CODE, Experiment, with_paths
 from agentpro.api.experimenting import ExperimentResult, run_cells
 from agentpro.api.grid import learner_options
-from agentpro.api.paths import CODE
 from agentpro.api.recipes import Recipe
 from agentpro.api.running import run_spec
 from agentpro.api.spec import RunSpec
@@ -19,7 +18,7 @@ from agentpro.core.files import read_json, saved_path
 from agentpro.core.loading import names_a_file
 from agentpro.core.text import plain
 from agentpro.models.config import read_config
-from agentpro.models.served.endpoint import is_loopback
+from agentpro.models.providers import is_loopback
 from agentpro.report.tournament import Tournament
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import SERVER

@@ -26,11 +26,11 @@ from agentpro.core.model import Model
 from agentpro.experiments.job import Job
 from agentpro.experiments.running import check_folder, pool_runs, run_job
 from agentpro.exploitability.measuring import Exploitability, measure_exploitability
-from agentpro.models.served.endpoint import keys_optional
+from agentpro.models.providers import keys_optional
 from agentpro.report import figures, words
 from agentpro.report.page import write_page
 from agentpro.report.plots import curve_plot
-from agentpro.runtime.ledger import Account, open_ledger
+from agentpro.runtime.budget import Account, open_ledger
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 from agentpro.storage.store import locked, stored_identity, writing

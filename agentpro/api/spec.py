@@ -5,14 +5,25 @@ Every option is declared once, on its group. Learners declare their own, and `mo
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, NonNegativeInt, model_validator
 
+from agentpro.agents.prompts import Prompts
 from agentpro.api.models import ModelOptions
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Model, Prices
-from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, PathOption, option, split_names
+from agentpro.core.options import (
+    MOST_HANDS,
+    Normalized,
+    OptionGroup,
+    PathOption,
+    Unchecked,
+    option,
+    split_names,
+)
+from agentpro.core.policy import Policy
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence
 from agentpro.runtime.budget import Budget, PriceList
@@ -20,6 +31,8 @@ from agentpro.runtime.budget import Budget, PriceList
 _Listed = BeforeValidator(lambda numbers: split_names(numbers) or None)
 Numbers = Annotated[tuple[int, ...] | None, _Listed]
 Counts = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
+PolicyOption = Annotated[str | Path | Policy | None, Unchecked]
+PromptsOption = Annotated[str | Path | Mapping[str, Any] | Prompts | None, Unchecked]
 
 
 class PlayOptions(OptionGroup):
@@ -66,7 +79,7 @@ class AgentOptions(OptionGroup):
 
     title: ClassVar[str] = "Agent"
 
-    policy: Any = option(None, "A policy.json to play by, or to learn on from.")
+    policy: PolicyOption = option(None, "A policy.json to play by, or to learn on from.")
     transfer: bool = option(False, "Allow a --policy that was learned in another game.")
     self_model: str | None = option(None, "A text on how the agent plays.", max_length=100_000)
     belief: bool = option(False, "State a self-belief and a world-belief before acting.")
@@ -80,7 +93,7 @@ class AgentOptions(OptionGroup):
         False, "Show the reflector each forecast beside the truth; implies --forecast."
     )
     notes: int | None = option(None, "In a match, keep notes and rewrite them every this many hands.", ge=1)
-    prompts: Any = option(
+    prompts: PromptsOption = option(
         None, "The wording: full, brief (for tiny models), or a TOML file that changes any prompt."
     )
 

@@ -11,8 +11,8 @@ from urllib.parse import quote
 from agentpro.agents.prompts import WORDINGS
 from agentpro.api.dry_run import plan
 from agentpro.api.experiment import Experiment
+from agentpro.api.grid import as_text, method_name
 from agentpro.api.identity import slug
-from agentpro.api.labels import as_text, method_name
 from agentpro.api.models import refuse_shared_flags
 from agentpro.api.players import split_policy
 from agentpro.api.recipes import keep_recipe

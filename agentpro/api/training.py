@@ -41,7 +41,9 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
     Call again to resume.
     """
     refuse_unknown(options, TrainingOptions.model_fields)
-    kind, chosen = _checked_kind(kind), TrainingOptions.pick(options)
+    kind, chosen = normalize_name(str(kind)), TrainingOptions.pick(options)
+    if kind not in NETWORK_KINDS:
+        raise unknown("network", kind, NETWORK_KINDS)
     if chosen.out is None:
         raise InputError(f"Name the weights file with --out, as in --out {kind}.safetensors.")
     if "," in str(chosen.out):
@@ -50,7 +52,7 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
     code = source_code(game)
     flags = f"--seats {loaded.seats} --hands {chosen.hands} --seed {chosen.seed}"
     info = WeightsInfo(
-        kind=kind,  # type: ignore[arg-type]
+        kind=kind,
         game=loaded.name,
         family=loaded.family,
         seats=loaded.seats,
@@ -71,10 +73,3 @@ def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Tr
         hands=chosen.hands,
         scores=scores,
     )
-
-
-def _checked_kind(kind: str) -> str:
-    name = normalize_name(str(kind))
-    if name not in NETWORK_KINDS:
-        raise unknown("network", str(kind), NETWORK_KINDS)
-    return name

@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from agentpro.api.models import ModelOptions, Models
-from agentpro.cli.options import Command, GameName, Json, with_options
-from agentpro.cli.output import print_json
+from agentpro.cli.options import Command, GameName, Json, print_json, with_options
 from agentpro.core.errors import ServiceError
 from agentpro.core.sync import wait
 from agentpro.core.text import plain
@@ -25,7 +24,7 @@ _RETRIES = 1  # Someone is waiting for the answer.
 @app.command(cls=Command)
 @with_options([ModelOptions], without=("model", "reflector", "ranker"), defaults={"retries": str(_RETRIES)})
 def model(
-    name: Annotated[str, typer.Argument(help="A spec, or a name from --config.", show_default=False)],
+    name: Annotated[str, typer.Argument(help="A spec, or a name from --config.")],
     as_json: Json = False,
     **options: Any,
 ) -> None:

@@ -1,12 +1,25 @@
-"""The list of commands."""
+"""The commands. Each imports its work when it is run, so that --help stays quick."""
 
-from typing import Annotated
+import sys
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from agentpro import __version__
-from agentpro.cli import checking, reading, running
-from agentpro.cli.options import Command
+import agentpro
+from agentpro.api.spec import (
+    FOR_DEALT_HANDS,
+    FOR_ONE_SIDE,
+    LEARN_GROUPS,
+    PLAY_GROUPS,
+    ExploitOptions,
+    RunSpec,
+    TrainingOptions,
+)
+from agentpro.cli import checking
+from agentpro.cli.options import Command, GameName, Json, path_option, print_json, show, with_options
+from agentpro.core.errors import InputError
+from agentpro.core.files import SAVE, output_path, typed_path
 
 app = typer.Typer(
     help="Language models that play RLCard games, learn in words, and are measured honestly.",
@@ -19,20 +32,26 @@ app = typer.Typer(
         "max_content_width": 110,
     },
 )
-for command in (
-    *(running.demo, running.play, running.learn, running.table, running.run, running.resume),
-    *(running.tournament, running.chart, running.exploit, running.train),
-    *(reading.compare, reading.report, reading.export, reading.prompts),
-):
-    app.command(cls=Command)(command)
-app.command("list", cls=Command)(reading.list_runs)
-app.command("import", cls=Command)(reading.import_log)
-app.add_typer(checking.app, name="check")
+
+_FIXED_ON_RESUMING = {
+    "out",
+    *(name for group in LEARN_GROUPS for name in group.model_fields if not group.is_free(name)),
+} - {"extra_body"}
+_ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
+_TOURNAMENT_DEFAULTS = {"hands": "100 for each pair", "rotation": "seats"}
+_TABLE_DEFAULTS = {
+    "hands": "900 for blackjack, 480 for holdem",
+    "rotation": "for holdem, seats, or paper under --protocol paper",
+    "opponents": "dqn,dmc,vanilla for holdem",
+    "before": "off",
+}
+
+Runs = Annotated[list[Path], typer.Argument(help="Run folders, or their names under save/.")]
 
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"agentpro {__version__}")
+        print(f"agentpro {agentpro.__version__}")
         raise typer.Exit
 
 
@@ -42,3 +61,284 @@ def _common(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None: ...
+
+
+def demo(
+    model: Annotated[
+        str | None, typer.Option(help="The model that plays; a small local one by default.")
+    ] = None,
+    out: Annotated[Path, path_option("The folder for its runs; save/demo by default.")] = SAVE / "demo",
+) -> None:
+    """Watch a tiny local model play house-rule Blackjack, and then Hold'em."""
+    from agentpro.api.demo import tell_story
+
+    tell_story(model, typed_path(out))
+
+
+@with_options(PLAY_GROUPS, dry_run=True)
+def play(game: GameName, json: Json = False, **options: Any) -> None:
+    """Play hands and report the result. Rerun the command to resume or extend it."""
+    show(agentpro.evaluate(game, progress=True, **options), json)
+
+
+@with_options(LEARN_GROUPS, without=("summarize", "reflect"), dry_run=True)
+def learn(game: GameName, json: Json = False, **options: Any) -> None:
+    """Learn a policy, then test it before and after on unseen deals."""
+    show(agentpro.learn(game, progress=True, **options), json)
+
+
+@with_options(LEARN_GROUPS, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS, dry_run=True)
+def table(
+    game: Annotated[str, typer.Argument(help="blackjack (900 hands), holdem (480), or any other game.")],
+    models: Annotated[
+        str, typer.Option("--models", "--model", help="Model specs, with commas between them.")
+    ] = "",
+    methods: Annotated[
+        str, typer.Option(help="Styles, learners, bots and FILE.py:NAME; the paper's rows by default.")
+    ] = "",
+    added: Annotated[
+        list[str] | None, typer.Option("--agent", "--method", help="One more row; may be repeated.")
+    ] = None,
+    protocol: Annotated[
+        str, typer.Option(help="default, or paper: its sampling, rotation, revealed cards and acceptance.")
+    ] = "default",
+    runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
+    baseline: Annotated[bool, typer.Option(help="In poker, add the best trivial bot as a row.")] = True,
+    score: Annotated[str | None, typer.Option(help="The score in the table and its figure.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Play a table of methods by models, and write it as Markdown, CSV, LaTeX, a figure and a page."""
+    options |= {"models": models, "methods": ",".join([methods, *(added or ())]), "runs": runs}
+    options |= {"protocol": protocol, "baseline": baseline, "score": score}
+    show(agentpro.table(game, progress=True, **options), json)
+
+
+@with_options(PLAY_GROUPS, without=(*FOR_DEALT_HANDS, "hands"))
+def chart(
+    game: Annotated[str, typer.Argument(help="Blackjack, or a variant of it.")] = "blackjack",
+    image: Annotated[
+        Path | None, path_option("A .png, .svg or .pdf; chart.png in the folder by default.")
+    ] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Draw an agent's Blackjack strategy beside the optimal one."""
+    from agentpro.api.resolve import resolve
+    from agentpro.experiments.charting import ask_chart
+    from agentpro.report import charts, terminal
+    from agentpro.runtime.monitor import Monitor
+
+    if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")
+    monitor = Monitor(progress=True)
+    job = resolve(RunSpec.of(game, options), monitor.tell, source="chart")
+    answers = ask_chart(job, monitor)
+    image = image or job.folder / "chart.png"
+    charts.draw_chart(answers, image)
+    if json:
+        print_json(answers)
+        return
+    charts.show_chart(answers)
+    terminal.say(f"Image: {image}")
+
+
+@with_options(LEARN_GROUPS, dry_run=True)
+def run(
+    file: Annotated[Path, typer.Argument(help="The experiment, as a TOML file.")],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Run an experiment file, and write its tables and figures. A flag overrides the file."""
+    show(agentpro.run_experiment(file, progress=True, **options), json)
+
+
+@with_options(LEARN_GROUPS, without=_FIXED_ON_RESUMING)
+def resume(
+    folder: Annotated[Path, typer.Argument(help="The folder of a run or a table, or its name under save/.")],
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Trust the code and the servers that the folder names.")
+    ] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Go on with a run or a table from its folder alone. It keeps its limits unless you give others."""
+    show(agentpro.resume(folder, trust=yes or _ask, progress=True, **options), json)
+
+
+def _ask(description: str) -> bool:
+    print(f"{description} Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not sys.stdin.isatty():
+        print(file=sys.stderr)
+    return answer.strip().lower() in ("y", "yes")
+
+
+@with_options(PLAY_GROUPS, without=FOR_ONE_SIDE, defaults=_TOURNAMENT_DEFAULTS, dry_run=True)
+def tournament(
+    game: GameName,
+    agents: Annotated[
+        list[str], typer.Option(help="The entrants, as --opponents takes them. NAME=SPEC names one.")
+    ],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Play every pair of entrants on the same deals, and rank them. A rerun plays only what is new."""
+    show(agentpro.tournament(game, ",".join(agents), progress=True, **options), json)
+
+
+@with_options([TrainingOptions])
+def train(
+    kind: Annotated[str, typer.Argument(help="dqn or dmc.")],
+    game: GameName,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Train a DQN or DMC opponent for any game. Rerun the command to resume it."""
+    from agentpro.report import terminal, words
+    from agentpro.report.tables.model import Grid
+
+    trained = agentpro.train(kind, game, progress=True, **options)
+    if json:
+        print_json(trained.model_dump(mode="json"))
+        return
+    rows = [
+        [score.agent, score.opponent or "", words.figure(score.payoff.model_dump())]  # type: ignore[arg-type]
+        for score in trained.scores
+    ]
+    if rows:
+        terminal.show_grid(Grid(["Agent", "Against", f"In {trained.unit} per hand (95%)"], rows, []))
+    terminal.say(f"Seat it with --opponents {trained.agent}", "bold")
+
+
+@with_options([ExploitOptions, *PLAY_GROUPS], without=FOR_DEALT_HANDS)
+def exploit(game: GameName, json: Json = False, **options: Any) -> None:
+    """Measure what a best response wins against an agent, and list its costliest leaks."""
+    from agentpro.exploitability.view import show_exploitability
+
+    result = agentpro.exploit(game, progress=True, **options)
+    if json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        show_exploitability(result)
+
+
+def compare(
+    runs: Runs,
+    unpaired: Annotated[
+        bool, typer.Option("--unpaired", help="Allow runs that met different deals.")
+    ] = False,
+    score: Annotated[
+        str | None, typer.Option(help="The score to compare by, such as payoff or one of yours.")
+    ] = None,
+    sequential: Annotated[
+        bool, typer.Option("--sequential", help="Wider intervals, which allow looking as the runs grow.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Say which run is better, by paired differences on the deals they share."""
+    from agentpro.report import terminal
+    from agentpro.report.tables.runs import comparisons
+
+    opened = [agentpro.open_run(run) for run in runs]
+    found = agentpro.compare(*opened, unpaired=unpaired, score=score, sequential=sequential)
+    grid = comparisons(found, opened)
+    if json:
+        print_json({"comparisons": found, "warnings": grid.notes[1:]})
+    else:
+        terminal.show_grid(grid)
+
+
+def report(
+    runs: Runs,
+    out: Annotated[Path | None, path_option("The page; by default in the first run's folder.")] = None,
+) -> None:
+    """Write one HTML page that works offline: results, replays, strategy and learning.
+
+    A folder of runs, such as a table's, stands for all the runs in it.
+    """
+    from agentpro.experiments.unfinished import runs_at
+    from agentpro.report.page import write_page
+    from agentpro.report.terminal import say
+
+    found = [runs_at(run) for run in runs]
+    opened = [run for _, some in found for run in some]
+    home = found[0][0]
+    is_own_page = [run.folder for run in opened] == [home]
+    path = output_path(out) if out else home / ("report.html" if is_own_page else "comparison.html")
+    write_page(opened, path)
+    say(str(path))
+
+
+def export(
+    run: Annotated[Path, typer.Argument(help="A run folder, or its name under save/.")],
+    kind: Annotated[
+        str | None,
+        typer.Option("--format", help="jsonl, csv, chat or phh; by default as --out ends, or jsonl."),
+    ] = None,
+    out: Annotated[Path | None, path_option("The file; by default in the run's folder.")] = None,
+    phase: Annotated[
+        str | None, typer.Option(help="Other hands than those of the result, such as before.")
+    ] = None,
+    decisions: Annotated[
+        bool, typer.Option("--decisions", help="A row for each decision, not each hand.")
+    ] = False,
+    hand: Annotated[
+        int | None, typer.Option(help="Only this hand: 12 is the one that the report calls play/12.")
+    ] = None,
+    max_regret: Annotated[
+        float | None, typer.Option(help="Only the decisions that gave up no more than this.")
+    ] = None,
+) -> None:
+    """Write a run's hands or decisions as JSON Lines, CSV, chats for fine-tuning, or PHH hand histories."""
+    from agentpro.experiments.unfinished import as_it_stands
+    from agentpro.report import export as exporting
+    from agentpro.report.terminal import say
+    from agentpro.runtime.monitor import Monitor
+
+    wanted = exporting.Selection(phase, decisions, hand, max_regret)
+    say(str(exporting.export(as_it_stands(run), kind, out, wanted, Monitor().tell)))
+
+
+def list_runs(
+    folder: Annotated[Path, typer.Argument(help="Where to look.")] = SAVE, json: Json = False
+) -> None:
+    """Show the stored runs: game, agent, model, hands, score, cost, and whether each has finished."""
+    from agentpro.experiments.unfinished import runs_under
+    from agentpro.report import listing, terminal
+
+    runs, problems = runs_under(typed_path(folder))
+    if json:
+        print_json({"runs": list(map(listing.entry, runs)), "warnings": problems})
+    elif runs or problems:
+        terminal.show_grid(listing.grid(runs, problems))
+    else:
+        terminal.say(f"There are no runs under {folder}.")
+
+
+def import_log(
+    file: Annotated[Path, typer.Argument(help="A .json or .json.gz log.")],
+    out: Annotated[Path | None, path_option("The run folder; by default save/ and the log's name.")] = None,
+    json: Json = False,
+) -> None:
+    """Make a run from a game log published at github.com/zwq2018/Agent-Pro."""
+    from agentpro.agent_env import paper_logs
+
+    show(paper_logs.import_log(file, out), json)
+
+
+def prompts(
+    wording: Annotated[
+        str, typer.Option("--prompts", help="full, brief, or a file of your changes.")
+    ] = "full",
+) -> None:
+    """Print every prompt, in the format that --prompts reads."""
+    print(agentpro.Prompts.load(wording).as_toml(), end="")
+
+
+_PLAYING = demo, play, learn, table, run, resume, tournament, chart, exploit, train
+for command in *_PLAYING, compare, report, export, prompts:
+    app.command(cls=Command)(command)
+app.command("list", cls=Command)(list_runs)
+app.command("import", cls=Command)(import_log)
+app.add_typer(checking.app, name="check")

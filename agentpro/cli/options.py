@@ -1,35 +1,30 @@
-"""Turn groups of options into command-line flags."""
+"""What every command shares: flags made from groups of options, and output as text or as JSON."""
 
-import inspect
+import json
 import re
+import sys
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextvars import ContextVar
+from dataclasses import asdict
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TextIO, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from agentpro.cli.output import only_json
+import agentpro
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 from agentpro.core.options import OptionGroup
+from agentpro.core.sync import holding
 
 Function = Callable[..., None]
-GameName = Annotated[
-    str,
-    typer.Argument(
-        help="An RLCard game, limit-holdem-standard, or path/to/file.py:name.", show_default=False
-    ),
-]
-DryRun = Annotated[
-    bool,
-    typer.Option("--dry-run", help="Only say what it would spend. No call is made, and nothing written."),
-]
-Json = Annotated[
-    bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")
-]
+GameName = Annotated[str, typer.Argument(help="An RLCard game, limit-holdem-standard, or FILE.py:NAME.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what it would spend. Nothing is written.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and no more, on standard output.")]
 
 _COMMON = (
     *("model", "agent", "method", "opponents", "policy", "hands", "seed"),
@@ -43,6 +38,8 @@ _TYPE = re.compile(r" *<([^ >]*).*>")
 _PLACEHOLDERS = {"int": " N", "float": " NUMBER", "list[Path]": " PATH", "Path": " PATH", "bool": ""}
 _FILE = re.compile(r"(?i)\.py\s*:|\.toml$")
 _FLAG = re.compile(r"--\w[\w-]*")
+
+_json_stream: ContextVar[TextIO | None] = ContextVar("json_stream", default=None)
 
 
 class Command(TyperCommand):
@@ -102,6 +99,7 @@ def with_options(
     groups: Sequence[type[OptionGroup]],
     without: Collection[str] = (),
     defaults: Mapping[str, str] | None = None,
+    dry_run: bool = False,
 ) -> Callable[[Function], Function]:
     """Give a command's `**options` a flag for each option. It receives only those that the user gave.
 
@@ -109,11 +107,11 @@ def with_options(
     """
 
     def decorate(command: Function) -> Function:
-        context = inspect.Parameter(
-            "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context
-        )
-        parameters = inspect.signature(command).parameters.values()
+        context = Parameter("context", Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
+        parameters = signature(command).parameters.values()
         own = [context, *(part for part in parameters if part.kind != part.VAR_KEYWORD)]
+        if dry_run:
+            own.append(Parameter("dry_run", Parameter.KEYWORD_ONLY, default=False, annotation=DryRun))
         # Where two groups have an option of one name, the first group's counts.
         owners = {name: group for group in reversed(groups) for name in group.model_fields}
         flags = [
@@ -136,7 +134,7 @@ def with_options(
             command(**{name: value for name, value in given.items() if value is not None})
 
         run.__name__, run.__doc__ = command.__name__, command.__doc__
-        run.__dict__["__signature__"] = inspect.Signature([*own, *flags])
+        run.__dict__["__signature__"] = Signature([*own, *flags])
         run.__annotations__ = {part.name: part.annotation for part in (*own, *flags)}
         return run
 
@@ -150,7 +148,7 @@ def _one_url(urls: Sequence[str]) -> list[str]:
     return list(urls[:1])
 
 
-def _flag(group: Any, name: str, default: str | None) -> inspect.Parameter:
+def _flag(group: Any, name: str, default: str | None) -> Parameter:
     field = group.model_fields[name]
     kinds = (field.annotation, *get_args(field.annotation))
     kind: Any = next((kind for kind in (bool, int, float) if kind in kinds), str)
@@ -166,6 +164,42 @@ def _flag(group: Any, name: str, default: str | None) -> inspect.Parameter:
         rich_help_panel=None if name in _COMMON else group.title,
     )
     kind = list[str] if name in _REPEATABLE else kind
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
-    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+
+
+@contextmanager
+def only_json() -> Iterator[None]:
+    """Within the block, only `print_json` reaches standard output. What an env prints goes to stderr."""
+    with holding(_json_stream, sys.stdout), redirect_stdout(sys.stderr):
+        yield
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2), file=_json_stream.get())
+
+
+def show(result: Any, as_json: bool) -> None:
+    """Print a run, a plan, an experiment or a tournament."""
+    from agentpro.api.dry_run import Plan
+    from agentpro.report import terminal
+    from agentpro.report.tournament import Tournament
+    from agentpro.report.unchanged import show_why_unchanged
+
+    match result:
+        case agentpro.Run() if as_json:
+            print_json(result.summary)
+        case agentpro.Run():
+            terminal.show_run(result)
+            show_why_unchanged(result)
+        case Plan() if as_json:
+            print_json(asdict(result))
+        case Plan():
+            terminal.show_grid(result.grid())
+        case Tournament() if as_json:
+            print_json(result.as_json())
+        case _ if as_json:
+            print_json({"rows": [{"run": str(row.folder), **row.summary} for row in result]})
+        case _:
+            for grid in result.grids() if isinstance(result, Tournament) else result.tables:
+                terminal.show_grid(grid)
+            terminal.say(f"Written: {', '.join(map(str, result.files))}")

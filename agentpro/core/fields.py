@@ -1,4 +1,4 @@
-"""Find the labelled fields of a reply, in whatever layout a model chose.
+"""Reads a reply: tells its reasoning from its answer, and finds its labelled fields in any layout.
 
 Every pattern here is bounded or anchored, so that time stays linear in a reply's length.
 """
@@ -11,8 +11,19 @@ from functools import lru_cache
 from itertools import islice
 
 from agentpro.core.model import Field
-from agentpro.core.reasoning import visible
 from agentpro.core.text import well_formed
+
+_NAMES = r"(?:\w{1,12}:)?(?:think|thinking|thoughts?|reasoning|scratchpad|analysis)"
+_OPENING = (
+    rf"<{_NAMES}>|<\|{_NAMES}\|>|\[think\]|◁think▷|<\|(?:start_thinking|begin_of_thought)\|>"
+    r"|<\|channel\|?>(?:analysis|commentary|thought)"
+    r"|\A(?-i:analysis(?=[A-Z]))"  # A channel's name, after a server has removed the special tokens.
+)
+_CLOSING = (
+    rf"</{_NAMES}>|<\|/{_NAMES}\|>|\[/think\]|◁/think▷|<\|(?:end_thinking|end_of_thought)\|>|<channel\|>"
+    r"|<\|channel\|>final(?:.{0,30}?<\|message\|>)?|assistantfinal"
+)
+_TAG = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
 
 # Where a model stops answering, and starts to write the other side of the conversation.
 NEXT_TURN = re.compile(
@@ -38,6 +49,36 @@ _SEPARATOR = r"(?: \d{1,3}| \([^()\n]{1,60}\))?[*_`\"'”\] ]{0,4}[:：]"
 _QUALIFIER = re.compile(r"\w (?:\d|(?P<words>\([^()]+\)))")
 _REVISION = re.compile(r"\b(?:final|revised|updated) ", re.IGNORECASE)
 _HEADING_END = r"[*_?\] \t\r]{0,6}$|[*_]{0,2} [–—|-] "
+
+
+def visible(text: str) -> str:
+    """The reply without its reasoning, whether or not that was opened or closed.
+
+    This is what follows the last reasoning block, or what came before it if nothing follows.
+
+    >>> visible("[THINK]Action: stand? No.[/THINK]Action: hit")
+    'Action: hit'
+    >>> visible("<think>Action: stand")
+    ''
+    """
+    answer = ""
+    start: int | None = 0  # None within a block.
+    for tag in _TAG.finditer(text):
+        if tag["opening"]:
+            if start is not None and text[start : tag.start()].strip():
+                answer = text[start : tag.start()]
+            start = None
+        else:
+            if start is not None:  # The prompt opened this block, so all before it is reasoning.
+                answer = ""
+            start = tag.end()
+    rest = "" if start is None else text[start:]
+    return rest if rest.strip() or not answer else answer
+
+
+def without_openings(text: str) -> str:
+    """The text without any tag that would make what follows it count as reasoning."""
+    return _TAG.sub(lambda tag: " " if tag["opening"] else tag[0], text)
 
 
 def unwrap(text: str) -> str:
@@ -71,6 +112,13 @@ def find_labels(text: str, labels: tuple[str, ...]) -> Iterator[tuple[str, re.Ma
     """Each of the labels that the text holds, with its place, in order."""
     for found in _label_pattern(labels).finditer(text):
         yield labels[((found.lastindex or 1) - 1) % len(labels)], found
+
+
+def sections(text: str, labels: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    """Each label that the text holds, as it is named and as it is written, and the text up to the next."""
+    found = list(find_labels(text, labels))
+    ends = [*(place.start() for _, place in found[1:]), len(text)]
+    return [(label, at[0], text[at.end() : end]) for (label, at), end in zip(found, ends, strict=False)]
 
 
 def tags_as_labels(text: str, labels: tuple[str, ...]) -> str:
@@ -114,17 +162,15 @@ def _as_text(value: object, depth: int = 4) -> str:
 
 
 def _labelled_fields(text: str, labels: tuple[str, ...]) -> dict[str, str]:
-    found = list(find_labels(text, labels))
-    ends = [*(place.start() for _, place in found[1:]), len(text)]
     passes: list[dict[str, str]] = [{}]  # A model may fill in the form more than once.
     previous = ""
-    for (label, place), end in zip(found, ends, strict=False):
-        if not (value := _tidied(text[place.end() : end], place[0])):
+    for label, written, section in sections(text, labels):
+        if not (value := _tidied(section, written)):
             continue
-        fields, qualifier = passes[-1], _QUALIFIER.search(place[0])
+        fields, qualifier = passes[-1], _QUALIFIER.search(written)
         if qualifier and qualifier["words"]:
             value = f"{qualifier['words']} {value}"
-        if label not in fields or _REVISION.search(place[0]):
+        if label not in fields or _REVISION.search(written):
             fields[label] = value
         elif qualifier or (label == previous and len(labels) > 1):  # Strategy 1, Strategy 2.
             fields[label] += f" {value}"

@@ -1,12 +1,13 @@
 """Metering: during a run, every model call passes through its journal, which stores and counts it."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar
 
 from agentpro.core.model import Model, Reply, Request
+from agentpro.core.sync import holding
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 Meter = Callable[[Model, Request], Awaitable[Reply]]
@@ -16,25 +17,14 @@ _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
 _calls: ContextVar[list[str] | None] = ContextVar("calls", default=None)
 
 
-@contextmanager
-def metering(meter: Meter | None) -> Iterator[None]:
+def metering(meter: Meter | None) -> AbstractContextManager[object]:
     """Within the block, `meter` answers the calls to metered models. With None, they answer themselves."""
-    token = _meter.set(meter)
-    try:
-        yield
-    finally:
-        _meter.reset(token)
+    return holding(_meter, meter)
 
 
-@contextmanager
-def noting_calls() -> Iterator[list[str]]:
+def noting_calls() -> AbstractContextManager[list[str]]:
     """Gives a list that collects the journal key of each call made within the block."""
-    calls: list[str] = []
-    token = _calls.set(calls)
-    try:
-        yield calls
-    finally:
-        _calls.reset(token)
+    return holding(_calls, list[str]())
 
 
 def metered(generate: Generate[AnyModel]) -> Generate[AnyModel]:

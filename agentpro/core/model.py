@@ -105,16 +105,11 @@ class Prices:
     cache_write: float | None = None
 
     @classmethod
-    def of(
-        cls,
-        input: float | None,
-        output: float | None,
-        cached: float | None = None,
-        cache_write: float | None = None,
-    ) -> Self | None:
-        """None if no price is given. Cached tokens cost as much as others unless their price is."""
-        if (input, output, cached, cache_write) == (None, None, None, None):
+    def of(cls, *prices: float | None) -> Self | None:
+        """From the four prices, or None if none is given. Cached tokens cost as much as others by default."""
+        if all(price is None for price in prices):
             return None
+        input, output, cached, cache_write = prices
         if input is None or output is None:
             raise InputError("A cost needs both --input-price and --output-price. Either may be 0.")
         return cls(input, output, input if cached is None else cached, cache_write)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationError
 
 from agentpro.core.errors import InputError, explain
 from agentpro.core.files import typed_path
@@ -12,18 +12,16 @@ from agentpro.core.policy import Plain, normalize_name
 
 MOST_HANDS = 10_000_000
 
+Unchecked = PlainValidator(lambda given: given)
+"""For an option that may hold an object of the user's, which is checked when it is loaded."""
 Normalized = BeforeValidator(normalize_name)
 PathOption = Annotated[Path | None, BeforeValidator(lambda path: path if path is None else typed_path(path))]
 
 
 def option(default: Any, text: str, *, free: bool = False, **limits: Any) -> Any:
-    """One option of a group.
+    """One option of a group, with its help `text` and Pydantic's `limits`, such as `ge`.
 
-    Args:
-        default: Its value when it is not given.
-        text: Its help.
-        free: Whether it leaves the hands as they are, and so may differ when a run is resumed.
-        limits: Pydantic's constraints, such as `ge`.
+    A `free` one leaves the hands as they are, and so may differ when a run is resumed.
     """
     return Field(default, description=text, json_schema_extra={"free": free}, **limits)
 

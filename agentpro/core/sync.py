@@ -8,6 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from time import monotonic
 from types import FrameType
@@ -62,6 +63,16 @@ def wait_at_exit(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Run `work`, such as closing connections, just before the loop closes."""
     _loop()
     atexit.register(lambda: wait(work()))
+
+
+@contextmanager
+def holding(variable: ContextVar[Any], value: T) -> Iterator[T]:
+    """Within the block, the context variable has that value."""
+    token = variable.set(value)
+    try:
+        yield value
+    finally:
+        variable.reset(token)
 
 
 def let_finish(wanted: bool) -> None:

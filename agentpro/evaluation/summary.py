@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from agentpro.agents.advice import RANKER_FAILED, SELECTION
 from agentpro.agents.conversation import LEFT_OUT, UNREAD
-from agentpro.agents.retrieval import RANKER_FAILED, SELECTION
 from agentpro.core import stats
 from agentpro.core.records import Decision, Hand
 from agentpro.core.results import Mistake, Results, set_score

@@ -7,8 +7,8 @@ from contextlib import aclosing
 from dataclasses import astuple, dataclass, field
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
+from agentpro.agents.adapters import Human
 from agentpro.agents.conversation import max_part_chars
-from agentpro.agents.human import Human
 from agentpro.agents.llm import LLMAgent
 from agentpro.core.agent import Bot
 from agentpro.core.metering import metering
@@ -127,13 +127,9 @@ def _high(job: Job) -> Load:
 
 
 def _whole_run(job: Job, playing: Callable[[int], Load], reflection: Load, *, search: float) -> Load:
-    """The load of the job's learning and tests.
+    """The load of the job's learning and tests, if a learner makes the share `search` of its longest search.
 
-    Args:
-        job: The job.
-        playing: The load of a number of hands that are played by one policy.
-        reflection: The load of one reflection.
-        search: The share of its longest search that a learner makes.
+    `playing` gives the load of a number of hands by one policy, and `reflection` is that of one reflection.
     """
     hands, work = len(job.table.games(job.hands)), _learners_work(job)
     test = playing(hands)

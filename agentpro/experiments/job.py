@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from agentpro.agents.adapters import Human
 from agentpro.agents.conversation import max_part_chars
-from agentpro.agents.human import Human
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent
 from agentpro.core.game import Game
 from agentpro.core.model import Model, context_of
 from agentpro.core.policy import Policy
+from agentpro.core.results import CurveUnit
 from agentpro.core.scorer import Scorer
 from agentpro.core.table import Table
 from agentpro.evaluation.stopping import Stopping
@@ -29,20 +30,11 @@ from agentpro.storage.identity import RunIdentity, model_fingerprints
 
 @dataclass(frozen=True)
 class LearningConfig:
-    """How a run learns before its test.
+    """How a run learns before its test. Most fields are the options of `LearningOptions`, as plain values.
 
     Attributes:
-        method: The learner's name.
         seed: The source of the training and dev deals, and of the reflector's draws.
-        train_deals: The deals that a learner plays in each of its steps.
-        evidence: What the learner is shown.
-        max_calls: The most model calls that learning may need.
-        max_hands: The most hands that learning may play.
-        reveal: Whether the reflector sees cards that the seat never saw.
-        test_before: Whether the untaught agent is tested too.
         sound_advice: If given, the agent is also tested with this advice, to see if it can follow any.
-        test_opponents: Other opponents, for a second test.
-        curve: The budgets, in calls, at which the policy is tested for a learning curve.
         is_later_seed: Whether the run leaves the untaught agent's points of the curve to an earlier seed.
         repeat_seeds: If there are any, learning is repeated with each of them in place of `seed`.
     """
@@ -62,6 +54,11 @@ class LearningConfig:
     is_later_seed: bool = False
     repeat_seeds: tuple[int, ...] = ()
 
+    @property
+    def curve_unit(self) -> CurveUnit:
+        """A curve runs over hands where learning has a budget of hands, and otherwise over calls."""
+        return "calls" if self.max_hands is None else "hands"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
@@ -70,12 +67,8 @@ class Job:
     Attributes:
         agent: The agent under study, playing by `policy`.
         agent_for: Gives the agent playing by another policy. None if it cannot use one.
-        reflector: The model that reflects on the agent's hands, if there is one.
         models: Every model that its parts are known to use.
         finds_contexts: Whether each model's own context is looked up, in place of `context_tokens`.
-        scorers: The game's scorers, then the user's.
-        seat: The agent's seat, if it keeps to one that the user chose.
-        match: The rules of its matches, if its hands are played in matches.
         review: What the agent does after each hand, where it learns in passing.
         stopping: When its test may end before `hands`.
         settings: The options that change its hands, as they are stored.
@@ -83,9 +76,6 @@ class Job:
         short_hash: Six hex digits that stand for the settings and fingerprints, for the name of a folder.
         hands_key: A digest of all that decides its hands. Those stored under the same key are reused.
             None if a part cannot be described in full, and then they are played again.
-        workers: The size of a local Dask cluster to start.
-        scheduler: The address of a Dask cluster to join.
-        watch: Whether each hand is printed.
     """
 
     game: Game

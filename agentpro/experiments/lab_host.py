@@ -33,7 +33,7 @@ class LabHost:
 
     @property
     def calls(self) -> int:
-        return self._session.journal.needed
+        return self._session.journal.allowance.needed
 
     def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
         return self._session.arena.hands(table, numbers)

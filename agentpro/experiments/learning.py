@@ -1,39 +1,61 @@
 """Learn a policy, then test it on deals that learning never saw."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from itertools import count, takewhile
-from typing import cast
+from typing import NamedTuple, cast
 
-from agentpro.core.agent import Agent
-from agentpro.core.errors import AgentProError, PartError, describe_exception
+from agentpro.core.agent import Agent, Bot
+from agentpro.core.errors import PartError, explained
 from agentpro.core.identity import digest
 from agentpro.core.policy import Guideline, Policy
-from agentpro.core.results import Control, CurvePoint, Learning, Summary, Transfer, tests_of, transfer_prefix
+from agentpro.core.results import (
+    Control,
+    CurvePoint,
+    CurveUnit,
+    Learning,
+    Results,
+    Summary,
+    Transfer,
+    tests_of,
+    transfer_prefix,
+)
 from agentpro.core.seeds import derive
 from agentpro.core.table import Table
 from agentpro.evaluation.diagnosis import graded_by_test
 from agentpro.evaluation.learning import add_verdicts
+from agentpro.evaluation.questioning import Questioner, method_for
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
-from agentpro.experiments.curve import Checkpoint, curve_policies, curve_unit, save_checkpoints
-from agentpro.experiments.exact_regret import exact_regret
 from agentpro.experiments.job import Job, LearningConfig, label
 from agentpro.experiments.lab_host import LabHost
 from agentpro.experiments.phases import play_phase
-from agentpro.experiments.results import (
+from agentpro.experiments.roles import roles_of
+from agentpro.experiments.session import (
+    Session,
     control_warnings,
     keep_policy,
     stored_policy,
     summarise_session,
     withdraw_summary,
 )
-from agentpro.experiments.roles import roles_of
-from agentpro.experiments.session import Session
 from agentpro.games.bots import PlaybookBot
+from agentpro.games.solving.regret import RegretScorer
+from agentpro.games.solving.walk import game_tree
 from agentpro.learners.lab import Lab, Terms
 from agentpro.learners.learner import keeps_a_tally
+
+
+class Checkpoint(NamedTuple):
+    """A policy that a learner yielded, and the model calls and hands that it had used by then."""
+
+    policy: Policy
+    calls: int = 0
+    hands: int = 0
+
+    def spent(self, unit: CurveUnit) -> int:
+        return self.hands if unit == "hands" else self.calls
 
 
 async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
@@ -52,7 +74,9 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
                 session.store.drop_phase(phase)
     keep_policy(session, policy)
     if config.curve:
-        save_checkpoints(checkpoints, curve_unit(config), session.job.folder)
+        for point in checkpoints:
+            name = f"after-{point.spent(config.curve_unit)}-{config.curve_unit}.json"
+            point.policy.save(session.job.folder / "checkpoints" / name)
 
     tables = _test_tables(session.job, config, checkpoints, lab.controls)
     totals = {phase: await play_phase(session, table, phase) for phase, table in tables.items()}
@@ -62,7 +86,7 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     _add_tests(learning, tables, totals, lab.controls)
     if config.curve:
         learning["curve"] = [
-            cast(CurvePoint, {curve_unit(config): budget, "phase": phase, "results": totals[phase].summary()})
+            cast(CurvePoint, {config.curve_unit: budget, "phase": phase, "results": totals[phase].summary()})
             for budget, phase, _ in curve_policies(checkpoints, config)
         ]
 
@@ -155,16 +179,18 @@ async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[li
     journal, start = session.journal, session.job.policy
     policy = start
     checkpoints = [Checkpoint(start)]
-    with session.progress("learning", None), journal.learning(config.max_calls):
+    with session.progress("learning", None), journal.allowance.learning(config.max_calls):
         async with session.within_budget(), aclosing(_policies(config, lab, start)) as policies:
             async for policy in policies:
-                checkpoints.append(Checkpoint(policy, journal.needed, lab.hands_played))
-                lab.log("policy", calls=journal.needed, policy=policy.model_dump(exclude_defaults=True))
+                checkpoints.append(Checkpoint(policy, journal.allowance.needed, lab.hands_played))
+                lab.log(
+                    "policy", calls=journal.allowance.needed, policy=policy.model_dump(exclude_defaults=True)
+                )
     session.store.put("events", lab.events())
     learning = Learning(
         method=config.method,
         evidence=config.evidence,
-        calls=journal.needed,
+        calls=journal.allowance.needed,
         hands=lab.hands_played,
         rollouts=lab.rollouts,
         stopped=session.stopped,
@@ -187,7 +213,7 @@ async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGen
     """What the learner yields, with its failures put in words."""
     if lab.evidence in ("tally", "redeals") and not keeps_a_tally(config.learner):
         await lab.gather_tally()
-    try:
+    with explained(f"The learner {config.method} failed"):
         policies: AsyncIterator[Policy] = config.learner.learn(lab, start)
         if not isinstance(policies, AsyncIterator):
             getattr(policies, "close", lambda: None)()
@@ -196,10 +222,6 @@ async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGen
             if not isinstance(policy, Policy):
                 raise PartError(f"The learner {config.method} must yield an agentpro.Policy, not {policy!r}.")
             yield policy
-    except AgentProError:
-        raise
-    except Exception as error:
-        raise PartError(f"The learner {config.method} failed: {describe_exception(error)}") from error
 
 
 def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
@@ -214,3 +236,52 @@ def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
     reflector = job.new_reflector(config.seed, reveal=config.reveal)
     terms = Terms(config.train_deals, config.evidence, config.max_calls, config.max_hands)
     return Lab(table, job.playing_by, reflector, terms, host)
+
+
+def curve_policies(
+    checkpoints: Sequence[Checkpoint], config: LearningConfig
+) -> Iterator[tuple[int, str, Policy]]:
+    """Each budget, the phase of its test, and the last policy that was ready within it.
+
+    Equal policies share a phase, and so are tested once.
+    """
+    untaught, final, unit = checkpoints[0].policy, checkpoints[-1].policy, config.curve_unit
+    for budget in sorted({0, *config.curve}):
+        ready = [point.policy for point in checkpoints if point.spent(unit) <= budget]
+        policy = ready[-1] if budget else untaught
+        if policy == final:
+            yield budget, "after", policy
+        elif policy != untaught:
+            yield budget, f"checkpoint-{digest(policy.model_dump_json())}", policy
+        elif not config.is_later_seed:
+            yield budget, "before", policy
+
+
+async def exact_regret(session: Session, table: Table, test: Results) -> float | None:
+    """The regret of the table's agent, found by asking it in each information set that it can reach.
+
+    None if the game is not solved, if the agent is not deterministic, or if it might have to be asked
+    more often than it was in its `test`.
+    """
+    method, job = method_for(table.agent), session.job
+    is_solved = any(isinstance(scorer, RegretScorer) for scorer in table.scorers) and "regret" in test
+    if not is_solved or job.match or method not in ("strategy", "deterministic"):
+        return None
+    tree, [opponent] = game_tree(table.game), table.opponents
+    assert isinstance(opponent, Bot), "Only a hand against a bot has a regret."
+    seats = Counter(table.agents_seat(number) for number in range(table.rotations))
+    faced = {seat: tree.seats[1 - seat].behaviour(opponent.strategy) for seat in seats}
+    reachable = {seat: tree.reachable(seat, faced[seat]) for seat in seats}
+    questions = sum(tree.seats[seat].most_choices(reachable[seat]) for seat in seats)
+    if method == "deterministic" and questions > sum(test["actions"].values()):
+        return None
+
+    regret = 0.0
+    for seat, games in seats.items():
+        questioner = Questioner(
+            table.agent, tree.seats[seat], seed=job.seed, width=session.width, reachable=reachable[seat]
+        )
+        behaviour = (await questioner.answers()).behaviour
+        _, best = tree.best_response(seat, faced[seat])
+        regret += (best - tree.payoff(seat, behaviour, faced[seat])) * games / table.rotations
+    return max(0.0, regret)

@@ -21,7 +21,7 @@ async def play_phase(session: Session, table: Table, phase: str) -> Totals:
     """
     numbers, stopping = table.games(session.job.hands), session.job.stopping
     keep_role(session.store, phase, role_named(phase))
-    stored = _StoredHands(session, table, phase)
+    stored = StoredHands(session, table, phase)
     done = stored.reusable(len(numbers))
     reused = _in_deals(islice(session.store.hands(phase), done), table)
     totals, scoring = Totals(table.game.stake, session.job.lower_is_better), FittedScoring(table)
@@ -69,7 +69,7 @@ def keep_deal(session: Session, hands: Sequence[Hand], phase: str, totals: Total
         totals.add(hand)
 
 
-class _StoredHands:
+class StoredHands:
     """The hands that a phase holds already.
 
     Those stored under the job's `hands_key` are reused. Any others are played again, and if one comes out

@@ -1,15 +1,28 @@
-"""Run a job, and pool the runs of its seeds."""
+"""Run a job: play or learn, and pool the runs of its seeds."""
 
 from collections.abc import Sequence
+from contextlib import aclosing
 from pathlib import Path
 
+from agentpro.core.policy import Policy
+from agentpro.core.results import Summary
+from agentpro.core.table import FittedScoring
+from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.pooling import pool
 from agentpro.evaluation.scores import Scores
+from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job
 from agentpro.experiments.learning import learn_and_test
-from agentpro.experiments.playing import play, play_and_review
-from agentpro.experiments.results import record_summary
-from agentpro.experiments.session import open_session
+from agentpro.experiments.phases import StoredHands, keep_deal, play_phase
+from agentpro.experiments.session import (
+    Session,
+    control_warnings,
+    keep_policy,
+    open_session,
+    record_summary,
+    summarise_session,
+)
+from agentpro.matches.table import MatchTable
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import SETTINGS_FORMAT
 from agentpro.storage.runs import Run
@@ -53,3 +66,69 @@ def _rival_of(run: Run) -> Scores | None:
         folder = store.get("rival")
     rival = folder and Run(Path(folder))
     return Scores.of_run(rival, rival.name) if rival else None
+
+
+async def play(session: Session) -> Summary:
+    """Play the job's hands by a fixed policy."""
+    policy, table = session.job.policy, session.job.table
+    _show_rules(session)
+    totals = await play_phase(session, table, "play")
+    if policy != Policy(game=policy.game):
+        session.store.put("policy", policy.model_dump())
+    if isinstance(table, MatchTable) and table.rules.control:
+        return await _beside_a_control(session, table, totals)
+    return summarise_session(session, totals, "play")
+
+
+async def _beside_a_control(session: Session, table: MatchTable, totals: Totals) -> Summary:
+    """Play the same matches without memory, and sum up both."""
+    control = (await play_phase(session, table.without_memory(), "no-memory")).summary()
+    summary = summarise_session(session, totals, "play")
+    summary["match"]["control"] = control
+    summary["warnings"] += control_warnings(control, "no memory")
+    if summary["hands"] and control["hands"]:
+        summary["match"]["comparison"] = verdict(
+            Scores.of_phase(session.store, "play", summary),
+            Scores.of_phase(session.store, "no-memory", control),
+        )
+    return summary
+
+
+async def play_and_review(session: Session) -> Summary:
+    """Play one deal at a time, so that each sees the reviews of all before it and none of its own."""
+    job = session.job
+    _show_rules(session)
+    scoring, policy = FittedScoring(job.table), job.policy
+    table = scoring.table
+    numbers = table.games(job.hands)
+    totals = Totals(job.game.stake, job.lower_is_better)
+    reflector, stored = job.new_reflector(job.seed), StoredHands(session, table, "play")
+    with session.progress("play", len(numbers)):
+        async with session.within_budget():
+            for first in numbers[:: table.games_per_deal]:
+                table = table.changed(agent=job.playing_by(policy))
+                games = range(first, first + table.games_per_deal)
+                async with aclosing(session.arena.hands(table, games)) as playing:
+                    hands = [hand async for hand in playing]
+                stored.check(first, hands)
+                scoring.score(hands)
+                keep_deal(session, hands, "play", totals)
+                for hand in hands:
+                    session.show(hand)
+                    policy = await job.review.after(hand, policy, reflector)
+    if session.stopped:
+        stored.drop_unchecked(len(totals))
+    keep_policy(session, policy)
+    summary = summarise_session(session, totals, "play")
+    summary["warnings"].append(
+        "The agent changed between hands, so these figures average over its whole course."
+    )
+    summary["reflections"] = reflector.asked
+    summary["unusable_reflections"] = reflector.unusable
+    return summary
+
+
+def _show_rules(session: Session) -> None:
+    """A person at the table is told what every model's prompt starts with."""
+    if session.job.has_human:
+        session.monitor.tell(session.job.game.rules)

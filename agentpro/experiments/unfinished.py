@@ -7,7 +7,7 @@ from agentpro.core.errors import StoreError
 from agentpro.core.files import saved_path
 from agentpro.core.results import Learning, Summary
 from agentpro.evaluation.summary import Totals
-from agentpro.experiments.results import summarise
+from agentpro.experiments.session import summarise
 from agentpro.runtime.budget import Budget, PriceList
 from agentpro.storage.runs import EARLIER, Run, open_run
 from agentpro.storage.store import Store, reading

@@ -199,10 +199,8 @@ class Simulator:
     def _value(self, hand: Hand, turn: int, state: Simulation) -> ValuedDecision:
         view, decision = state.observe(), hand.decisions[turn]
         certain = self._game.certain_payoffs(view.features)
-        try:
+        with self._table.explaining(hand.seed):
             payoffs = self._game.roll_out(partial(self._try_all, state, derive(hand.seed, "redeal", turn)))
-        except Exception as error:
-            raise self._table.failure(error, hand.seed) from error
         errors = payoffs.std(0, ddof=1) / np.sqrt(self._redeals)
         values = dict(zip(view.legal, payoffs.mean(0).tolist(), strict=True))
         margins = dict(zip(view.legal, (stdtrit(self._redeals - 1, 0.975) * errors).tolist(), strict=True))

@@ -8,7 +8,7 @@ from typing import Self
 
 from agentpro.core.agent import Bot
 from agentpro.core.observation import Observation
-from agentpro.matches.memory import MatchMemory
+from agentpro.matches.table import MatchMemory
 
 Strength = Callable[[Observation], float]
 """The share of all hands that the seat's own is ahead of, from 0 to 1."""

@@ -7,7 +7,7 @@ from agentpro.agents.parser import read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.core.model import Model
 from agentpro.core.text import clip, newest, paragraphs
-from agentpro.matches.memory import MatchMemory
+from agentpro.matches.table import MatchMemory
 
 RECENT_HANDS = 5
 _MOST_ACTIONS = 8

@@ -2,24 +2,14 @@
 
 from functools import lru_cache
 
-from agentpro.core.model import Model, Reply, Request
-from agentpro.models.local import LocalModel
+from agentpro.core.model import Model
 from agentpro.models.local.checkpoints import fingerprint
-from agentpro.models.providers import DEFAULT_MODEL, clean_spec
-from agentpro.models.served import ServedModel
-from agentpro.models.served.endpoint import find_endpoint
+from agentpro.models.local.model import LocalModel
+from agentpro.models.providers import DEFAULT_MODEL, clean_spec, find_endpoint
+from agentpro.models.served.model import ServedModel
 from agentpro.models.settings import ModelSettings
 
-__all__ = [
-    "DEFAULT_MODEL",
-    "LocalModel",
-    "ModelSettings",
-    "Reply",
-    "Request",
-    "ServedModel",
-    "clean_spec",
-    "load_model",
-]
+__all__ = ["DEFAULT_MODEL", "LocalModel", "ModelSettings", "ServedModel", "clean_spec", "load_model"]
 
 
 def load_model(spec: str, settings: ModelSettings) -> Model:

@@ -9,11 +9,11 @@ from agentpro.core.errors import InputError, unknown
 from agentpro.core.files import read_toml, typed_path
 from agentpro.core.loading import names_a_file
 from agentpro.models.providers import clean_spec
-from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, ModelSettings
+from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, SERVER_SETTINGS, ModelSettings
 
 _EXAMPLE = 'such as [models.local] and then model = "openai:qwen3-8b"'
 # Each may hold or receive another's key.
-_NEVER_INHERITED = ("base_url", "key", "api_key_env", "headers_env", "extra_body")
+_NEVER_INHERITED = ("key", *SERVER_SETTINGS)
 
 
 @dataclass(frozen=True)

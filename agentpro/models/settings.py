@@ -3,28 +3,17 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from agentpro.core.errors import InputError, explain, unknown
 from agentpro.core.model import Prices
 from agentpro.core.options import Normalized, OptionGroup, option
-from agentpro.models.providers import OPENAI
 from agentpro.models.secrets import without_secrets
 
-_DEEPEST_BODY = 200
 _NOT_TYPED = ("key", "optional")
 LOCAL_ONLY = ("device", "dtype", "batch_tokens", "think")
-SERVED_ONLY = (
-    "base_url",
-    "api_key_env",
-    "headers_env",
-    "extra_body",
-    "stream",
-    "concurrency",
-    "rpm",
-    "timeout",
-    "retries",
-)
+SERVER_SETTINGS = ("base_url", "api_key_env", "headers_env", "extra_body")
+SERVED_ONLY = (*SERVER_SETTINGS, "stream", "concurrency", "rpm", "timeout", "retries")
 
 
 def json_object(body: Any) -> str | None:
@@ -40,19 +29,11 @@ def json_object(body: Any) -> str | None:
         raise ValueError(f"it is not JSON: {error}") from None
     if not isinstance(document, dict):
         raise ValueError('it must be a JSON object, such as {"reasoning_effort": "low"}')
-    if _depth(json.loads(text)) > _DEEPEST_BODY:
-        raise ValueError("it is nested too deeply")
+    try:
+        TypeAdapter(dict[str, Any]).validate_json(text)  # Pydantic's reader stops at 200 levels.
+    except ValueError:
+        raise ValueError("it is nested too deeply") from None
     return text
-
-
-def _depth(document: object) -> int:
-    depth, level = 0, [document]
-    while containers := [item for item in level if isinstance(item, dict | list)]:
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
-        depth += 1
-    return depth
 
 
 def _header_pairs(headers: Any) -> Any:
@@ -159,13 +140,3 @@ class ModelSettings(SharedSettings):
     @property
     def prices(self) -> Prices | None:
         return Prices.of(self.input_price, self.output_price, self.cached_price, self.cache_write_price)
-
-    @property
-    def endpoint(self) -> str | None:
-        """The server of `openai:` models, if it is not OpenAI's own."""
-        return OPENAI.given_url(self.base_url, self.api_key_env)
-
-    @property
-    def api_key(self) -> str:
-        """The key of `openai:` models."""
-        return OPENAI.key(self.key, self.api_key_env)

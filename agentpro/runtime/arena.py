@@ -29,41 +29,24 @@ class Arena:
     workers: Workers | None = None
     one_by_one: bool = False
 
-    async def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
-        if not table.model_free and not self.one_by_one:
-            source = _in_batches(partial(_play_all, table), numbers, table.games_in_a_row, self.width)
-        elif table.model_free and (workers := self.workers):
-            size = math.ceil(_SHIPMENT / table.games_in_a_row) * table.games_in_a_row
-            source = _in_batches(
-                partial(workers.run, _play_all, table), numbers, size, lambda: 2 * workers.count
-            )
-        else:
-            async for hand in table.play_in_turn(numbers):
-                yield hand
-            return
-        try:
-            async for hands in source:
-                for hand in hands:
-                    yield hand
-        finally:
-            await source.aclose()
+    def hands(self, table: Table, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
+        size, workers = table.games_in_a_row, self.workers
+        if table.model_free and workers:
+            size *= math.ceil(_SHIPMENT / size)
+            return _in_order(partial(workers.run, _play_all, table), numbers, size, lambda: 2 * workers.count)
+        if table.model_free or self.one_by_one:
+            return table.play_in_turn(numbers)
+        return _in_order(partial(_play_all, table), numbers, size, self.width)
 
 
 async def _play_all(table: Table, numbers: Sequence[int]) -> list[Hand]:
     return [hand async for hand in table.play_in_turn(numbers)]
 
 
-def _in_batches(
-    play: Callable[[Sequence[int]], Any], numbers: Sequence[int], size: int, width: Callable[[], int]
-) -> AsyncGenerator[list[Hand], None]:
-    """Play the games in batches of `size`, with up to `width()` batches at once."""
-    return _in_order(lambda first: play(numbers[first : first + size]), range(0, len(numbers), size), width)
-
-
 async def _in_order(
-    start: Callable[[Any], Any], items: Sequence[Any], width: Callable[[], int]
-) -> AsyncGenerator[list[Hand], None]:
-    """Run up to `width()` items at once. After a failure no more start, and it is raised in its turn."""
+    play: Callable[[Sequence[int]], Any], numbers: Sequence[int], size: int, width: Callable[[], int]
+) -> AsyncGenerator[Hand, None]:
+    """Play up to `width()` batches of `size` games at once. After a failure no more start."""
     queue: deque[asyncio.Task[list[Hand]]] = deque()
     progress = asyncio.Event()
     started = running = 0
@@ -76,18 +59,15 @@ async def _in_order(
         progress.set()
 
     try:
-        while queue or started < len(items):
-            while (
-                not failed
-                and started < len(items)
-                and running < width()
-                and len(queue) < _LOOKAHEAD * width()
-            ):
-                queue.append(asyncio.create_task(start(items[started])))
+        while queue or started < len(numbers):
+            has_room = running < width() and len(queue) < _LOOKAHEAD * width()
+            if has_room and not failed and started < len(numbers):
+                queue.append(asyncio.create_task(play(numbers[started : started + size])))
                 queue[-1].add_done_callback(finished)
-                started, running = started + 1, running + 1
-            if queue and queue[0].done():
-                yield queue.popleft().result()
+                started, running = started + size, running + 1
+            elif queue and queue[0].done():
+                for hand in queue.popleft().result():  # A failure is raised in its turn.
+                    yield hand
             else:
                 progress.clear()
                 await progress.wait()

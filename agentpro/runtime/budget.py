@@ -1,19 +1,71 @@
-"""The budget: prices, the limits on calls and cost, and what has been spent of them."""
+"""The budget: prices, the limits on calls and cost, and what has been spent of them.
+
+The rows and seeds of an experiment share one budget, and a call that one has made is free for the others.
+Each run counts its requests in its own run.db before they leave, so no second record can fall behind.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
-from agentpro.core.errors import BudgetSpent, InputError
+from agentpro.core.errors import BudgetSpent, InputError, StoreError
 from agentpro.core.model import Model, Prices, Reply, Request, Usage, traits_of
-from agentpro.runtime.ledger import Account
-from agentpro.storage.store import Store
+from agentpro.storage.runs import nested_runs
+from agentpro.storage.store import Store, locked, reading, writing
 
 _MARGIN = 2  # A call is expected to cost at most this many times the dearest of its kind so far.
 _CALLS_PER_HAND = 16  # Kept in reserve for each hand in play, so that a budget ends on finished hands.
+
+
+@dataclass(frozen=True)
+class Account:
+    """One run's entry in the ledger of an output folder.
+
+    Attributes:
+        paid: The calls that it paid for itself, and its requests that have no stored reply.
+        keys: The journal keys of the replies that it holds.
+        prices, fingerprints, contexts: Its stored documents of those names.
+    """
+
+    folder: Path
+    paid: list[Usage]
+    keys: set[str]
+    prices: Mapping[str, Any]
+    fingerprints: Mapping[str, str]
+    contexts: Mapping[str, int]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        with ExitStack() as stack:
+            try:
+                store = stack.enter_context(reading(folder))
+            except StoreError:  # A run that was killed may have a change to roll back, or no tables yet.
+                store = stack.enter_context(writing(folder, check=False))
+            documents = (store.get(name) or {} for name in ("prices", "fingerprints", "contexts"))
+            return cls(folder, store.calls.paid(), store.calls.keys(), *documents)
+
+    def reply(self, key: str) -> Reply | None:
+        if key not in self.keys:
+            return None
+        with reading(self.folder) as store:
+            return store.calls.reply(key)
+
+
+@contextmanager
+def open_ledger(folder: Path | None) -> Iterator[dict[Path, Account]]:
+    """The account of every run under a folder, even one that is no longer asked for.
+
+    No other process may open it meanwhile, since each would spend the whole budget.
+    """
+    if folder is None:
+        yield {}
+        return
+    with locked(folder, "ledger.lock"):
+        yield {run: Account.read(run) for run in nested_runs(folder)}
 
 
 @dataclass(frozen=True)
@@ -199,12 +251,17 @@ class Allowance:
         self._limit = self.left_to_pay = math.inf
         self._store.put("stage_calls", {"learning": len(self._store.calls.keys()) - test_calls})
 
+    def check(self) -> None:
+        """Raise if no more calls may be stored."""
+        if self.left_to_pay <= 0:
+            self._stop()
+
     def need(self, key: str) -> None:
         """Count a call, or raise if it is one too many."""
         if key not in self.keys and len(self.keys) >= self._limit:
-            self.stop()
+            self._stop()
         self.keys.add(key)
 
-    def stop(self) -> NoReturn:
+    def _stop(self) -> NoReturn:
         self._cut_at = int(self._limit)
         raise BudgetSpent(f"--learn-calls {self._cut_at} is spent")

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from hashlib import blake2b
 
@@ -20,10 +19,8 @@ from agentpro.core.model import (
 )
 from agentpro.core.sync import let_finish
 from agentpro.core.text import well_formed
-from agentpro.runtime.budget import Allowance, Budget, Spending
-from agentpro.runtime.ledger import Account
-from agentpro.runtime.service_checks import AnswerCheck, RefusalCheck
-from agentpro.runtime.service_report import TrafficWatch
+from agentpro.runtime.budget import Account, Allowance, Budget, Spending
+from agentpro.runtime.services import AnswerCheck, RefusalCheck, TrafficWatch
 from agentpro.storage.calls import Calls
 from agentpro.storage.identity import has_same_model
 from agentpro.storage.store import Store
@@ -45,43 +42,20 @@ class Journal:
         self.sent = 0
         self.holds_refusals = any(part.refused for part in stored)
         self._store = store
-        self._spending = Spending(budget, store.calls.paid())
+        self.spending = Spending(budget, store.calls.paid())
         self._answers = AnswerCheck([*stored, *(part for other in budget.elsewhere for part in other.paid)])
         self._sharers: dict[str, list[Account]] = {}
-        self._refusals = RefusalCheck()
+        self.refusals = RefusalCheck()
         self._refused_now: set[str] = set()
-        self._allowance = Allowance(store)
+        self.allowance = Allowance(store)
         self._traffic = TrafficWatch()
         self._in_flight: dict[str, asyncio.Task[Reply]] = {}
         self._failure: AgentProError | None = None
 
-    @property
-    def budget(self) -> Budget:
-        """The budget, with the prices of every model that has been called."""
-        return self._spending.budget
-
-    @property
-    def needed(self) -> int:
-        """The calls that this invocation has needed, whether stored or sent."""
-        return self._allowance.needed
-
-    @property
-    def refused(self) -> int:
-        """How many of the replies that this invocation has needed were refusals."""
-        return self._refusals.total
-
     def cost_of(self, keys: Collection[str] | None = None) -> float | None:
         """What those calls cost, or else all that this invocation has needed. None if that is unknown."""
-        usage = self._store.calls.by_model(self._allowance.keys if keys is None else keys)
-        return self.budget.prices.total_cost(usage)
-
-    def learning(self, allowance: int | None) -> AbstractContextManager[None]:
-        """Within the block, allow only that many calls."""
-        return self._allowance.learning(allowance)
-
-    def width(self, concurrency: int) -> int:
-        """How many hands to have in play."""
-        return self._spending.width(concurrency)
+        usage = self._store.calls.by_model(self.allowance.keys if keys is None else keys)
+        return self.spending.budget.prices.total_cost(usage)
 
     def status(self) -> str:
         """For the progress line: the calls sent, and any that are waiting or have been retried."""
@@ -112,13 +86,13 @@ class Journal:
         if self._traffic.meet(model):
             self._learn_prices(model)
         key = _key(model, request)
-        self._allowance.need(key)
-        while self._in_flight and key not in self._in_flight and self._spending.might_overspend():
+        self.allowance.need(key)
+        while self._in_flight and key not in self._in_flight and self.spending.might_overspend():
             await asyncio.wait(self._in_flight.values(), return_when=asyncio.FIRST_COMPLETED)
         if key not in self._in_flight:
             stored = self._store.calls.reply(key) or self._shared(model, request, key)
             if stored and not self._asks_again(model, stored):
-                self._refusals.count(model, stored, new_prompt=False)
+                self.refusals.count(model, stored, new_prompt=False)
                 return stored
             self._pay(model, request, key)
             self._in_flight[key] = asyncio.create_task(self._send(model, request, key, is_new=not stored))
@@ -136,7 +110,9 @@ class Journal:
         if model.name not in self._sharers:
             ours = self._store.get("fingerprints") or {}
             self._sharers[model.name] = [
-                run for run in self.budget.elsewhere if has_same_model(model.name, ours, run.fingerprints)
+                run
+                for run in self.spending.budget.elsewhere
+                if has_same_model(model.name, ours, run.fingerprints)
             ]
         return self._sharers[model.name]
 
@@ -145,18 +121,17 @@ class Journal:
         replies = (run.reply(key) for run in self._runs_with(model))
         reply = next((reply for reply in replies if reply and reply.problem not in REFUSED), None)
         if reply:
-            if self._allowance.left_to_pay <= 0:
-                self._allowance.stop()
-            self._allowance.left_to_pay -= 1
+            self.allowance.check()
+            self.allowance.left_to_pay -= 1
             self._store.calls.add_shared(model.name, request, reply)
         return reply
 
     def _learn_prices(self, model: Model) -> None:
         """A user's part may make a model, with prices of its own, after the run has begun."""
-        prices = self.budget.prices.including([model])
-        if prices != self.budget.prices:
+        prices = self.spending.budget.prices.including([model])
+        if prices != self.spending.budget.prices:
             prices.save(self._store)
-            self._spending.reprice(prices, self._store.calls.paid())
+            self.spending.reprice(prices, self._store.calls.paid())
 
     def _asks_again(self, model: Model, stored: Reply) -> bool:
         """A refusal from an earlier invocation may have been the service's fault, which passes."""
@@ -164,27 +139,26 @@ class Journal:
 
     def _may_pay(self, model: Model) -> bool:
         try:
-            self._spending.check(model)
+            self.spending.check(model)
         except BudgetSpent:
             return False
-        return self._allowance.left_to_pay > 0
+        return self.allowance.left_to_pay > 0
 
     def _pay(self, model: Model, request: Request, key: str) -> None:
         """Count one more call against every limit, or raise if one of them forbids it."""
         if self._failure:
             raise self._failure
-        if self._allowance.left_to_pay <= 0:
-            self._allowance.stop()
+        self.allowance.check()
         try:
-            self._spending.check(model)
+            self.spending.check(model)
         except BudgetSpent:
-            self._allowance.keys.discard(key)
+            self.allowance.keys.discard(key)
             raise
-        self._allowance.left_to_pay -= 1
-        self._spending.started(model, request)
+        self.allowance.left_to_pay -= 1
+        self.spending.started(model, request)
 
     async def _send(self, model: Model, request: Request, key: str, *, is_new: bool) -> Reply:
-        requests = _Requests(model, request, key, self._spending, self._store.calls)
+        requests = _Requests(model, request, key, self.spending, self._store.calls)
         try:
             reply = _storable(await requests.generate(), key)
             self._answers.check(Usage.of(model.name, reply))
@@ -195,24 +169,20 @@ class Journal:
             raise
         finally:
             del self._in_flight[key]
-            self._spending.ended(model, request)
+            self.spending.ended(model, request)
         requests.store(reply)
         self.sent += requests.stored
-        self._refusals.count(model, reply, new_prompt=is_new)
+        self.refusals.count(model, reply, new_prompt=is_new)
         if reply.problem in REFUSED:
             self._refused_now.add(key)
-            self._failure = self._failure or self._refusals.outage(model)
+            self._failure = self._failure or self.refusals.outage(model)
             if self._failure:
                 raise self._failure
         return reply
 
 
 class _Requests:
-    """The requests behind one call, each counted against the budget. It holds a place for the first.
-
-    Attributes:
-        stored: How many of their replies have been stored.
-    """
+    """The requests behind one call, each counted against the budget. It holds a place for the first."""
 
     def __init__(self, model: Model, request: Request, key: str, spending: Spending, calls: Calls) -> None:
         self._model, self._request, self._key = model, request, key

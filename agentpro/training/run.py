@@ -68,7 +68,7 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
 
     saved_at = time.monotonic()
     progress = monitor.progress(
-        "rounds", trainer.rounds, trainer.rounds_done, lambda: f"{trainer.hands_done:,} hands", hidden=False
+        "rounds", trainer.rounds, trainer.rounds_done, lambda: f"{trainer.hands_done:,} hands"
     )
     with progress, _one_thread(), explained(f"Training on {game.name} failed", GameError):
         while trainer.rounds_done < trainer.rounds:
@@ -168,7 +168,7 @@ def score_network(
         Table(game, agent, (other,) * (game.seats - 1), seed, rotation="seats") for agent, other in pairs
     ]
     total = sum(len(table.games(hands)) for table in tables)
-    with monitor.progress("test", total, 0, lambda: "hands", hidden=False):
+    with monitor.progress("test", total, 0, lambda: "hands"):
         return [wait(_score(table, hands, monitor)) for table in tables]
 
 

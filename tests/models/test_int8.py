@@ -6,7 +6,7 @@ from tiny_models import save_checkpoint
 
 from agentpro import AgentProError, evaluate
 from agentpro.models.local import int8
-from agentpro.models.local.int8_kernels import largest_weight, onednn
+from agentpro.models.local.int8 import largest_weight, onednn
 
 needs_x86 = pytest.mark.skipif(not largest_weight(), reason="needs an x86 CPU")
 

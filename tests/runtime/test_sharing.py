@@ -22,7 +22,7 @@ from agentpro import (
     resume,
     run_experiment,
 )
-from agentpro.runtime.ledger import open_ledger
+from agentpro.runtime.budget import open_ledger
 from agentpro.storage.calls import Calls
 
 

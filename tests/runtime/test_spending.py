@@ -44,7 +44,10 @@ def test_each_model_is_charged_at_its_own_prices_across_reruns():
         calls(journal, free, "reflect", range(9))
         with pytest.raises(BudgetSpent):
             calls(journal, dear, "reflect", range(9))
-        assert (len(dear.requests), journal.budget.prices.total_cost(store.calls.by_model())) == (2, 1)
+        assert (len(dear.requests), journal.spending.budget.prices.total_cost(store.calls.by_model())) == (
+            2,
+            1,
+        )
         with pytest.raises(AgentProError, match="needs the prices of unpriced"):
             calls(journal, unpriced, "act", [0])
 

@@ -9,9 +9,8 @@ from collections.abc import Iterable
 
 from agentpro.agents.parser.answers import read_action
 from agentpro.agents.parser.chances import read_chance
-from agentpro.core.fields import find_labels, read_fields, unwrap
+from agentpro.core.fields import read_fields, sections, unwrap, visible
 from agentpro.core.model import Field
-from agentpro.core.reasoning import visible
 
 __all__ = ["read_action", "read_chance", "read_fields", "read_items", "read_numbers", "visible"]
 
@@ -41,9 +40,11 @@ def read_numbers(text: str, field: Field, most: int, others: Iterable[str] = ())
     >>> read_numbers("Selected: 7 (fits a 12 against a 3), 9 (general)", Field("Selected"), 20)
     [7, 9]
     """
-    picks = _with_line_breaks(text, field, others)
+    answer = unwrap(visible(text))
+    # `read_fields` would join the lines, which tell picks apart.
+    found = sections(answer, tuple(dict.fromkeys([field.label, *others])))
+    picks = {label: section for label, _, section in found}.get(field.label)
     if picks is None:
-        answer = unwrap(visible(text))
         picks = read_fields(text, [field]).get(field.label, "" if re.search(r"[^\W\d]", answer) else answer)
     numbers = (int(number) for line in picks.splitlines() for number in _picks_in(line))
     return list(dict.fromkeys(number for number in numbers if 1 <= number <= most))
@@ -55,30 +56,15 @@ def read_items(text: str, field: Field) -> list[str]:
     >>> read_items("Add:\\n- Raise a king.\\n2. Fold a jack.", Field("Add"))
     ['Raise a king.', 'Fold a jack.']
     """
-    answer = unwrap(visible(text))
-    if not (labels := [place for _, place in find_labels(answer, (field.label,))]):
+    parts = [section.strip() for _, _, section in sections(unwrap(visible(text)), (field.label,))]
+    if not parts:
         return list(read_fields(text, [field]).values())
-    ends = [*(place.start() for place in labels[1:]), len(answer)]
-    parts = [answer[place.end() : end].strip() for place, end in zip(labels, ends, strict=True)]
     # After a blank line, only a list goes on. Anything else there is a closing remark.
     lists = [
         re.split(r"\n\s*\n(?![\s*_]{0,8}(?:[•–*-]|[0-9]|when\b|if\b))", part, flags=re.I)[0] for part in parts
     ]
     items = (_BULLET.sub("", line).strip("*_` \r") for part in lists for line in part.splitlines())
     return [item for item in items if any(map(str.isalpha, item)) and not item.endswith(":")]
-
-
-def _with_line_breaks(text: str, field: Field, others: Iterable[str]) -> str | None:
-    """The text under the field's last label. `read_fields` would join its lines, which tell picks apart."""
-    answer = unwrap(visible(text))
-    found = list(find_labels(answer, tuple(dict.fromkeys([field.label, *others]))))
-    ends = [*(place.start() for _, place in found[1:]), len(answer)]
-    own = [
-        answer[place.end() : end]
-        for (label, place), end in zip(found, ends, strict=False)
-        if label == field.label
-    ]
-    return own[-1] if own else None
 
 
 def _picks_in(line: str) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import bit_generator
 
 from agentpro.core.seeds import derive
+from agentpro.core.sync import holding
 
 T = TypeVar("T")
 
@@ -22,7 +23,6 @@ _seeds_steps = ContextVar("seeds_steps", default=True)
 def all_chance_from(seed: int) -> Iterator[Iterator[int]]:
     """Within the block, `seed` fixes the global generators and any that is made without a seed.
 
-    Afterwards the global generators are as they were, so the user's own draws are not disturbed.
     It gives the counter that numbers the generators which are made.
 
     >>> def draws():
@@ -31,12 +31,18 @@ def all_chance_from(seed: int) -> Iterator[Iterator[int]]:
     >>> draws() == draws()
     True
     """
+    with globals_seeded(derive(seed, "random"), derive(seed, "numpy")), _entropy_from(seed) as numbers:
+        yield numbers
+
+
+@contextmanager
+def globals_seeded(python_seed: int, numpy_seed: int) -> Iterator[None]:
+    """Seed the global generators for the block, and then put them back, so the user's own draws go on."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(derive(seed, "random"))
-    np.random.seed(derive(seed, "numpy") % 2**32)
+    random.seed(python_seed)
+    np.random.seed(numpy_seed % 2**32)
     try:
-        with _entropy_from(seed) as numbers:
-            yield numbers
+        yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
@@ -56,11 +62,8 @@ def without_seeding_steps(work: Callable[[], T]) -> tuple[T, bool]:
     """
     with all_chance_from(0) as numbers:
         before = _global_states()
-        token = _seeds_steps.set(False)
-        try:
+        with holding(_seeds_steps, False):
             result = work()
-        finally:
-            _seeds_steps.reset(token)
         made_no_generator = next(numbers) == 0
         return result, made_no_generator and _global_states() == before
 

@@ -1,13 +1,15 @@
 """Make a local model fill in a reply's form: we write the labels, it writes or chooses the values."""
 
+import json
 import random
-from collections.abc import Generator
+from collections import defaultdict
+from collections.abc import Generator, Mapping
 from typing import Any
 
 import torch
 
+from agentpro.core.fields import without_openings
 from agentpro.core.model import Field, Reply, Request
-from agentpro.core.reasoning import without_openings
 from agentpro.models import ModelSettings
 from agentpro.models.local import templates
 
@@ -16,6 +18,8 @@ Writing = Generator[None, torch.Tensor, str]
 _VARIED_TEMPERATURE = 0.7
 _VARIED_TOP_P = 0.95
 _MOST_CANDIDATES = 256
+
+Chances = Generator[None, torch.Tensor, dict[str, float]]
 
 
 class Generation:
@@ -116,3 +120,33 @@ class Generation:
 
     def _encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False)
+
+
+class ChancesGeneration(Generation):
+    """Follows every branch of which `Generation` would sample one. Its reply is the chances, as JSON."""
+
+    def _fill(self) -> Generator[None, torch.Tensor, Reply]:
+        [field] = self._form
+        prompt_tokens = len(self.tokens)
+        chances = yield from self._branch(self._spellings(field), self.tokens[:], 0)
+        return Reply(json.dumps(chances), prompt_tokens, 0)
+
+    def _branch(self, left: Mapping[str, list[int]], prefix: list[int], depth: int) -> Chances:
+        """The chances of the choices that are `left`, once the reply has begun with `prefix`."""
+        if len(left) == 1 or any(depth == len(tokens) for tokens in left.values()):
+            return {next(iter(left)): 1.0}
+        by_token: dict[int, dict[str, list[int]]] = defaultdict(dict)
+        for choice, tokens in left.items():
+            by_token[tokens[depth]][choice] = tokens
+        options, shares = sorted(by_token), {0: 1.0}
+        if len(options) > 1:
+            self.rewound = prefix[: len(self.tokens)] != self.tokens
+            self.tokens = prefix
+            places, weights = self._candidates((yield)[options])
+            shares = {place: weight / sum(weights) for place, weight in zip(places, weights, strict=True)}
+        chances: dict[str, float] = {}
+        for place, share in shares.items():
+            token = options[place]
+            within = yield from self._branch(by_token[token], [*prefix, token], depth + 1)
+            chances |= {choice: share * chance for choice, chance in within.items()}
+        return chances

@@ -4,9 +4,8 @@ from collections.abc import Generator
 
 import torch
 
-from agentpro.core.fields import find_labels, read_fields
+from agentpro.core.fields import find_labels, read_fields, visible
 from agentpro.core.model import CUT_OFF, Field, Reply, Request
-from agentpro.core.reasoning import visible
 from agentpro.models import ModelSettings
 from agentpro.models.local import templates
 from agentpro.models.local.forms import Generation, Writing

@@ -13,9 +13,9 @@ import openai
 from agentpro.core.errors import causes
 from agentpro.core.model import Reply
 from agentpro.core.sync import wait_at_exit
+from agentpro.models.providers import Endpoint, ambient_headers, is_loopback
 from agentpro.models.served import faults
 from agentpro.models.served.completions import read_completion
-from agentpro.models.served.endpoint import Endpoint, ambient_headers, is_loopback
 from agentpro.models.served.faults import Fault
 
 _UNLIMITED = httpx2.Limits(max_connections=None, max_keepalive_connections=None)  # The model has a queue.
@@ -23,12 +23,7 @@ _EVENT_STREAM = ("data:", "event:", "id:", ":")
 
 
 class Connection:
-    """An OpenAI client for one endpoint. Every failure is raised as a `Fault`.
-
-    Args:
-        endpoint: The server, and the headers that it is sent.
-        follow_redirects: False where a redirect would carry a secret to another server.
-    """
+    """An OpenAI client for one endpoint. Every failure is raised as a `Fault`."""
 
     def __init__(self, endpoint: Endpoint, *, follow_redirects: bool) -> None:
         self._endpoint = endpoint

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentpro.core.model import CUT_OFF, Request
 from agentpro.core.text import well_formed
-from agentpro.models.served.endpoint import Endpoint
+from agentpro.models.providers import Endpoint
 from agentpro.models.served.faults import Fault
 from agentpro.models.settings import ModelSettings
 
@@ -39,12 +39,7 @@ _LIMIT_TOO_HIGH = re.compile(r"max_?(?:completion_|new_|output_)?tokens|context|
 class Dialect:
     """Writes the requests to one model, and learns from its server's refusals how to write them.
 
-    It never leaves out a setting that the user gave.
-
-    Attributes:
-        streams: Whether replies are asked for as streams.
-        limit_name: The name under which the token limit is sent.
-        limit: The token limit that is sent, if any.
+    It never leaves out a setting that the user gave. `limit` is the token limit, sent as `limit_name`.
     """
 
     def __init__(self, model: str, settings: ModelSettings, endpoint: Endpoint) -> None:

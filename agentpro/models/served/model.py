@@ -13,11 +13,10 @@ from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import CUT_OFF, Reply, Request, Traffic, request_counter
 from agentpro.core.text import well_formed
-from agentpro.models.providers import clean_spec
+from agentpro.models.providers import clean_spec, find_endpoint
 from agentpro.models.secrets import Redactor, body_secrets, url_secrets
 from agentpro.models.served.context import TruncationCheck, listed_context, ollama_context
 from agentpro.models.served.dialect import Dialect
-from agentpro.models.served.endpoint import find_endpoint
 from agentpro.models.served.faults import Fault
 from agentpro.models.served.throttle import Pacer, Window
 from agentpro.models.settings import ModelSettings
