@@ -78,12 +78,13 @@ class Grounded(Method):
             lab.set_control("first_playbook", first[0].lessons)
             yield policy.changed(lessons=(given or first)[0].lessons)
         # A short trial, so that the first revision too can read how its rules fared.
-        opening = self._hands_in_round(lab, 0, proposals) // _OPENING_TRIALS_IN_A_ROUND
+        compares = bool(proposals or given)
+        opening = self._hands_in_round(lab, 0, compares) // _OPENING_TRIALS_IN_A_ROUND
         written = (await _compare(lab, policy, [*given, *first], opening, 0))[:1]
 
         for number in lab.steps(self.rounds) if proposals else range(self.rounds):
-            hands = self._hands_in_round(lab, number, proposals)
-            tally = await tallier.play_round(math.ceil(hands / 2) if proposals else hands)
+            hands = self._hands_in_round(lab, number, compares)
+            tally = await tallier.play_round(math.ceil(hands / 2) if compares else hands)
             if proposals:
                 lab.set_control("tally", tally.rules)
             lab.report_progress(f"Grounded: revising in round {number + 1}")
@@ -113,11 +114,11 @@ class Grounded(Method):
         affordable = max(1, int(lab.calls_left / (self.rounds + 1)))
         return affordable if lab.hands_left == math.inf else min(self.proposals, affordable)
 
-    def _hands_in_round(self, lab: Lab, number: int, proposals: int) -> int:
-        """Half are tallied, and half compare the playbooks."""
+    def _hands_in_round(self, lab: Lab, number: int, compares: bool) -> int:
+        """Half are tallied, and half compare the playbooks, if there are any besides the tally's."""
         if lab.hands_left < math.inf:
             return math.ceil(lab.hands_left / max(1, self.rounds - number))
-        return lab.train_deals * (2 if proposals else 1)
+        return lab.train_deals * (2 if compares else 1)
 
     async def _write(
         self, lab: Lab, occasions: range, tally: Tally | None, latest: Draft | None

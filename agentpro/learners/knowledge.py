@@ -20,7 +20,8 @@ class KnownGame:
     Attributes:
         family: The game that a policy for it names. A hidden rule is not in it.
         actions: Those that came up in a little random play.
-        features: By name, the values of each feature that came up in it.
+        features: By name, the words that each feature takes, or else one of its values. More numbers could
+            give away a hidden rule.
         meanings: By name, what a feature means, where the game says.
         removes_luck: Whether its hands have a luck-adjusted payoff.
     """
@@ -47,7 +48,8 @@ class KnownGame:
         seen: dict[str, list[Feature]] = defaultdict(list)
         for view in views:
             for name, value in view.features.items():
-                seen[name] += [*game.words.get(name, ()), value]
+                if isinstance(value, str) or name not in seen:
+                    seen[name] += [*game.words.get(name, ()), value]
         return cls(
             family=game.family,
             rules=game.rules,

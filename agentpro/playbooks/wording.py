@@ -22,6 +22,7 @@ _LEAD_IN = re.compile(r"^[\s#>•–-]*(?:(?:playbook|strategy|rule ?\d*) ?[:.]|
 _OPENER = re.compile(r"(?:when|if) ", re.IGNORECASE)
 _ARROW = re.compile(r" ?(?::|-+>|=>|→|,? then\b|, do\b|,(?! and\b)) ?(?:(?:then|do) )?", re.IGNORECASE)
 _COLON_FOR_EQUALS = re.compile(r"(?:^|(?<= and )|(?<=, ))(\w+): (?:= ?)?(?=[\w-])")
+_REASON = re.compile(r",? (?:because|as|since) |\. | \(| [–—-] ")
 _CATCH_ALL = ("otherwise", "else", "default")
 
 
@@ -94,9 +95,7 @@ def _read_rule(line: str, features: Vocabulary, actions: Sequence[str]) -> Lesso
     )
     for arrow in _ARROW.finditer(line):
         conditions, rest = line[: arrow.start()], line[arrow.end() :]
-        verdict, _, reason = re.sub(
-            r",? (?:because|as|since) |\. | \(| [–—-] ", "\n", rest, count=1
-        ).partition("\n")
+        verdict, _, reason = _REASON.sub("\n", rest, count=1).partition("\n")
         if action := read_action(f"Action: {verdict}", actions):
             trigger = _read_trigger(conditions, features)
             return Lesson(
