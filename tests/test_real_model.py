@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import GAMES, SMALL_MODEL, STYLES
 
-from agentpro import Policy, evaluate, learn, reproduce
+from agentpro import Policy, evaluate, learn, read_action, reproduce
 from agentpro.core.policy import Lesson
 
 pytestmark = pytest.mark.real_model
@@ -27,8 +27,16 @@ def styles_by_games(quick):
 
 
 def check(run, hands):
-    assert (run.summary["hands"], run.summary["fallbacks"]) == (hands, 0)
-    assert run.summary["tokens"]["prompt"] > 0
+    """Each move is the one that a stored reply of the model gives, and both sides' tokens were counted."""
+    rows = run.decisions()
+    assert run.summary["hands"] == hands
+    assert rows
+    assert all(row["situation"] in row["prompt"] for row in rows)
+    assert [read_action(row["reply"], row["legal"]) for row in rows] == [row["action"] for row in rows]
+    assert (
+        min(run.summary["tokens"]["prompt"], run.summary["tokens"]["completion"])
+        >= run.summary["total_calls"]
+    )
 
 
 @styles_by_games({"blackjack": STYLES, "limit-holdem": ["belief"]})
@@ -83,6 +91,11 @@ def test_reproduce_with_no_key():
     check(reproduce("", 0, "", games=1), 1)
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @pytest.fixture(scope="module")
 def served():
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -92,10 +105,10 @@ def served():
     line += ["--dtype", "float32"]  # Its default, bfloat16, is ten times slower on a CPU that lacks it.
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
-            while process.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            deadline = time.monotonic() + 180
+            while not is_listening(port):
+                assert process.poll() is None, "The server stopped before it listened."
+                assert time.monotonic() < deadline, "The server did not start in three minutes."
                 time.sleep(0.2)
             yield f"http://127.0.0.1:{port}/v1"
         finally:

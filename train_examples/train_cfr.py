@@ -16,9 +16,9 @@ from numba import njit
 
 from agentpro import __version__
 from agentpro.core.seeds import derive
-from agentpro.games.holdem.abstraction import BUCKET_COUNTS, HOLES, buckets, hole_scores
 from agentpro.games.holdem.bots import BRANCHES, CALL, CERTAIN, FOLD, RAISE
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
+from agentpro.games.holdem.strength import BUCKET_COUNTS, HOLES, buckets, hole_scores
 from agentpro.games.holdem.view import BOARD_SIZES
 
 FOLDED, SHOWDOWN = -1, -2

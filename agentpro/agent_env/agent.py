@@ -100,7 +100,6 @@ class LimitTexasHoldemAgent:
         return self._method is not None or self._spec.agent.summarize or self._spec.agent.reflect
 
     def _spec_at(self, env: Any, policy: Policy | None) -> RunSpec:
-        """Its options, for playing at that env by that policy."""
         return replace(self._spec.changed(policy=policy), game=env)
 
 

@@ -26,7 +26,7 @@ from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, label
-from agentpro.experiments.session import Session, record_summary, summarise, with_stored_prices
+from agentpro.experiments.session import Session, record_summary, summarise
 from agentpro.games import load_game
 from agentpro.learners.online import learn_from_hand
 from agentpro.report.terminal import show_run
@@ -182,7 +182,7 @@ class AgentEnv:
                 self._totals = Totals(self._game.stake).extend(store.hands("play"))
             store.add_hand("play", len(self._totals), game_result)
             self._totals.add(game_result)
-            prices = with_stored_prices(self._job(self._seat).budget if self._files else Budget(), store)
+            prices = (self._job(self._seat).budget if self._files else Budget()).with_stored_prices(store)
             summary = summarise(store, self._totals, "play", self._game.unit, prices)
             record_summary(store, self._folder, summary)
         self._saved = game_result

@@ -92,7 +92,6 @@ async def _select(
     conversation: Conversation,
     ranker: Model,
 ) -> tuple[str, Sequence[int]]:
-    """How the heuristics were picked, and their places."""
     k, pool = retrieval.k, range(len(headlines))
     if len(pool) <= k:
         return "whole pool", pool

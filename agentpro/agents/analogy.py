@@ -39,7 +39,6 @@ class Bank(Plain):
 
 
 def load_bank(path: str | Path, game: Game) -> tuple[Example, ...]:
-    """The examples in a bank file, which must be for that game."""
     bank = read_json(path, "analogy bank", Bank)
     if bank.game != normalize_name(game.family):
         raise InputError(f"The analogy bank {path} is for {bank.game}, not {game.name}.")

@@ -21,7 +21,6 @@ def max_part_chars(context_tokens: int) -> int:
 
 
 def chat(system: str, user: str) -> Messages:
-    """The first two messages of a chat."""
     return {"role": "system", "content": system}, {"role": "user", "content": user}
 
 

@@ -121,7 +121,6 @@ class LLMAgent:
         return replace(self, memory=memory)
 
     async def write_notes(self, memory: MatchMemory, seed: int) -> str:
-        """Its new notes on the match."""
         conversation = Conversation(seed, self.game.rules, self.prompts, self._max_part_chars)
         return await rewrite_notes(memory, self.game.unit, conversation, self.model)
 

@@ -18,7 +18,7 @@ from agentpro.core.policy import normalize_name
 
 WORDINGS = ("full", "brief")
 
-Entry = str | int | bool
+Setting = str | int | bool
 
 _FOLDER = Path(__file__).parent / "wording"
 _PLACEHOLDER = re.compile(r"\{ *([A-Za-z_]+) *\}")
@@ -48,7 +48,7 @@ class Prompts:
     """
 
     base: str
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, Setting]
 
     @classmethod
     def load(cls, source: str | Path = "full", *, base: str = "full") -> Self:
@@ -70,7 +70,7 @@ class Prompts:
         return type(self)(self.base, {**self.entries, **checked})
 
     @property
-    def changes(self) -> dict[str, Entry]:
+    def changes(self) -> dict[str, Setting]:
         """The entries that differ from the base wording."""
         return {name: value for name, value in self.entries.items() if value != _wording(self.base)[name]}
 
@@ -122,7 +122,7 @@ class Prompts:
 
 
 @cache
-def _wording(name: str) -> dict[str, Entry]:
+def _wording(name: str) -> dict[str, Setting]:
     entries = dict(_flattened(tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))))
     base = entries.pop("base")
     return entries if base == name else _wording(base) | entries
@@ -137,7 +137,7 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield name, value
 
 
-def _checked(name: str, value: Any) -> Entry:
+def _checked(name: str, value: Any) -> Setting:
     """The value for an entry, if it is of that entry's kind and uses only its placeholders."""
     known = _wording("full")
     if name not in known:

@@ -42,7 +42,6 @@ class Plan:
     stored_calls: int
 
     def grid(self) -> Grid:
-        """The plan as rows of text."""
         shown = self.rows + [{"run": "Total", **self.total}] * (len(self.rows) > 1)
         rows = [[row["run"], *(_span(row[name], name) for name in _TITLES)] for row in shown]
         notes = [

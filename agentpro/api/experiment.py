@@ -22,7 +22,7 @@ _SHARED = ("out", "config", "max_calls", "max_cost", "workers", "scheduler")
 
 CODE = "code"
 
-Move = Callable[[str, str], str]
+Relocation = Callable[[str, str], str]
 """Given a path, and CODE or the option that it is a data file for: the path to use in its place."""
 
 _DATA_OPTIONS = ("rules", "analogy_bank", "policy", "prompts", "config")
@@ -80,7 +80,6 @@ class Experiment:
 
 
 def checked_protocol(name: Any) -> str:
-    """A protocol's name, in its standard spelling."""
     if not isinstance(name, str) or normalize_name(name) not in PROTOCOLS:
         raise unknown("protocol", str(name), PROTOCOLS)
     return normalize_name(name)
@@ -97,8 +96,7 @@ def read_experiment(path: str | Path) -> Experiment:
     return with_paths(experiment, lambda given, _: str(file.parent / typed_path(given)))
 
 
-def with_paths(experiment: Experiment, move: Move) -> Experiment:
-    """A copy with each file that it names put through `move`."""
+def with_paths(experiment: Experiment, move: Relocation) -> Experiment:
     return experiment.mapped(partial(relocate, move=move))
 
 
@@ -179,7 +177,7 @@ def _normalized_keys(table: Mapping[str, Any]) -> dict[str, Any]:
     return normalized
 
 
-def relocate(options: Mapping[str, Any], move: Move) -> dict[str, Any]:
+def relocate(options: Mapping[str, Any], move: Relocation) -> dict[str, Any]:
     """The options, with each path put through `move`.
 
     >>> relocate({"opponents": "dqn@a.pt, cot@hf:b+c.json, d.py:E@hf:f"}, lambda path, _: f"x/{path}")
@@ -188,7 +186,7 @@ def relocate(options: Mapping[str, Any], move: Move) -> dict[str, Any]:
     return {name: _relocate_option(name, value, move) for name, value in options.items()}
 
 
-def _relocate_option(name: str, value: Any, move: Move) -> Any:
+def _relocate_option(name: str, value: Any, move: Relocation) -> Any:
     if name in _LIST_OPTIONS and value is not None:
         return [_relocate_player(spec, move) for spec in split_names(value)]
     if name in _PLAYER_OPTIONS:
@@ -201,14 +199,14 @@ def _relocate_option(name: str, value: Any, move: Move) -> Any:
     return value
 
 
-def _relocate_code(spec: Any, move: Move) -> Any:
+def _relocate_code(spec: Any, move: Relocation) -> Any:
     if not (names_a_file(spec) and ":" in spec):
         return spec
     path, _, name = spec.rpartition(":")
     return f"{move(path.strip(), CODE)}:{name}"
 
 
-def _relocate_player(spec: Any, move: Move) -> Any:
+def _relocate_player(spec: Any, move: Relocation) -> Any:
     if not isinstance(spec, str):
         return spec
     name, detail, policy = player = PlayerSpec.read(spec)

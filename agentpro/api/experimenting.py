@@ -78,7 +78,6 @@ class _GameCells(NamedTuple):
 
 
 def plan_experiment(experiment: Experiment, monitor: Monitor) -> Plan:
-    """What the experiment would spend."""
     with keys_optional():
         games = _cells_by_game(experiment, monitor)
     folder = _folder(experiment)

@@ -69,8 +69,6 @@ _ON_BY_DEFAULT = [
 
 @dataclass(frozen=True)
 class Cell:
-    """One result of an experiment."""
-
     spec: RunSpec
     job: Job
     place: Place

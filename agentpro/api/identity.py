@@ -131,7 +131,6 @@ def behaviour(game: Game) -> str | None:
 
 
 def slug(text: str) -> str:
-    """A text as the name of a folder."""
     return re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] or "run"
 
 

@@ -79,7 +79,6 @@ def is_built_in(learner: Learner) -> bool:
 
 
 def learner_name(learner: Learner) -> str:
-    """Its own name, or that of its class or function."""
     inherits_our_name = type(learner) not in METHODS.values() and getattr(learner, "name", "") in METHODS
     name = getattr(learner, "name", None)
     return normalize_name(name if isinstance(name, str) and not inherits_our_name else type(learner).__name__)

@@ -38,12 +38,7 @@ _SAMPLED_HANDS = 50
 
 
 class PlayerSpec(NamedTuple):
-    """A player as it is typed: NAME@DETAIL+POLICY.json, of which only NAME is needed.
-
-    Attributes:
-        name: A style, a bot, or FILE.py:NAME.
-        detail: The model of a style or a user's agent, or the file of a bot.
-        policy: The file of a learned policy.
+    """A player as it is typed: NAME@DETAIL+POLICY.json. DETAIL is a model, or the file of a bot.
 
     >>> PlayerSpec.read(" CoT @ mine.py:Model + mine/policy.json")
     PlayerSpec(name='cot', detail='mine.py:Model', policy='mine/policy.json')
@@ -118,7 +113,6 @@ class Player:
 
     @property
     def models(self) -> list[Model]:
-        """The models that it is known to use."""
         if isinstance(self.agent, LLMAgent):
             return [self.agent.model, self.agent.ranker or self.agent.model]
         return [*filter(None, [self.model]), *([] if self.preset else metered_models_of(self.agent))]

@@ -26,7 +26,7 @@ from agentpro.models.settings import json_object
 FILE = "recipe.json"
 INPUTS = "inputs"
 
-Command = Literal["play", "learn", "run", "tournament"]
+Kind = Literal["play", "learn", "run", "tournament"]
 
 _OF_THIS_MACHINE = ("out", "scheduler", "workers", "device")
 _SHORTEST_KEY = 8
@@ -42,14 +42,13 @@ class Recipe(Plain):
     """
 
     format: Literal[1, 2]
-    command: Command
+    command: Kind
     experiment: Experiment
     withheld: tuple[str, ...] = ()
     objects: tuple[str, ...] = ()
 
 
 def keep_spec(spec: RunSpec, folder: Path) -> None:
-    """Write the recipe of a single run."""
     if spec.learning:
         options = {"method": spec.learning.method, **spec.options}
         keep_recipe("learn", Experiment("learn", spec.game, options), folder)
@@ -57,7 +56,7 @@ def keep_spec(spec: RunSpec, folder: Path) -> None:
         keep_recipe("play", Experiment("play", spec.game, spec.options), folder)
 
 
-def keep_recipe(command: Command, experiment: Experiment, folder: Path) -> None:
+def keep_recipe(command: Kind, experiment: Experiment, folder: Path) -> None:
     """Write the recipe in the folder, and copy the files that it names to inputs/."""
     keeper = _Keeper(folder)
     try:

@@ -1,6 +1,7 @@
 """From a spec to a job: every name and file becomes a part, once. Nothing is written, and no model called."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from agentpro.agents.adapters import Human
@@ -18,7 +19,7 @@ from agentpro.api.models import ModelOptions, Models, clean_name
 from agentpro.api.players import Player, Players, fit_policy, metered_models_of
 from agentpro.api.spec import LearningOptions, RunSpec
 from agentpro.core.agent import Agent, Bot
-from agentpro.core.errors import InputError
+from agentpro.core.errors import GameError, InputError
 from agentpro.core.files import MEGABYTE, read_text
 from agentpro.core.game import Game
 from agentpro.core.loading import load_from_file, names_a_file
@@ -33,7 +34,7 @@ from agentpro.experiments.job import Job, LearningConfig
 from agentpro.forecasts.grading import ForecastGrader, LossSplitter
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import PlaybookBot, RandomBot
-from agentpro.games.sampling import UNSEEDED, early_warnings, seed_fault
+from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
@@ -84,8 +85,9 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
     _check_learning(agent, review, learner)
     if lacks_rules and agent.model:
         notify(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
-    for warning in early_warnings(game) if agent.model and not game.vetted else ():
-        notify(warning)
+    with suppress(GameError):  # The run reports it, with the seed of its deal.
+        for warning in game.caveats() if agent.model and not game.vetted else ():
+            notify(warning)
     if not spec.agent.policy and isinstance(agent.agent, LLMAgent):
         policy = agent.agent.policy or policy
 
@@ -228,7 +230,6 @@ def _forecast_scorers(game: Game, player: Player, spec: RunSpec) -> list[Scorer]
 def _match_rules(
     player: Player, opponents: Sequence[Agent], spec: RunSpec, notify: Notify
 ) -> MatchRules | None:
-    """How the run's matches are played, if it has any."""
     agent, play, notes_every = player.agent, spec.play, spec.agent.notes
     if play.match is None:
         if notes_every or not play.memory:

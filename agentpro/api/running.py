@@ -83,14 +83,12 @@ def load_model(spec: str | Model, **options: Any) -> Model:
 
 
 def plan_spec(spec: RunSpec, monitor: Monitor) -> Plan:
-    """What the spec's run would spend."""
     with keys_optional():
         job = resolve(spec, monitor.tell)
     return plan({job.folder.name: job})
 
 
 def run_spec(spec: RunSpec, monitor: Monitor, key: str = "") -> Run:
-    """Make or resume the spec's run."""
     job = resolve(spec, monitor.tell, key=key)
     with _removed_if_it_fails_empty(job.folder):
         [run] = run_all([(spec, job)], job.folder if job.is_pooled else None, monitor)

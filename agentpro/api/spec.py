@@ -30,7 +30,7 @@ from agentpro.runtime.budget import Budget, PriceList
 
 _Listed = BeforeValidator(lambda numbers: split_names(numbers) or None)
 Numbers = Annotated[tuple[int, ...] | None, _Listed]
-Counts = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
+Budgets = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
 PolicyOption = Annotated[str | Path | Policy | None, Unchecked]
 PromptsOption = Annotated[str | Path | Mapping[str, Any] | Prompts | None, Unchecked]
 
@@ -159,8 +159,6 @@ class OutputOptions(OptionGroup):
 
 
 class LearningOptions(OptionGroup):
-    """The options that every learner shares."""
-
     title: ClassVar[str] = "Learning"
 
     method: Any = option("agent-pro", f"{', '.join(METHODS)}, or FILE.py:NAME.")
@@ -192,7 +190,7 @@ class LearningOptions(OptionGroup):
         free=True,
         max_length=100,
     )
-    curve: Counts = option(
+    curve: Budgets = option(
         None,
         "Also test the policy as it was after so many calls, as in 100,300; with --learn-hands, hands.",
         free=True,
@@ -214,8 +212,6 @@ class LearningOptions(OptionGroup):
 
 
 class TrainingOptions(OptionGroup):
-    """How a network is trained and scored."""
-
     title: ClassVar[str] = "Training"
 
     out: PathOption = option(None, "The weights file to write, such as dqn.safetensors.")
@@ -226,8 +222,6 @@ class TrainingOptions(OptionGroup):
 
 
 class ExploitOptions(OptionGroup):
-    """How an agent's exploitability is measured."""
-
     title: ClassVar[str] = "Exploitability"
 
     samples: int = option(
@@ -256,7 +250,6 @@ FOR_ONE_SIDE = (
 
 
 def option_names(groups: Iterable[type[OptionGroup]]) -> list[str]:
-    """The names of all the options in those groups."""
     return list(dict.fromkeys(name for group in groups for name in group.model_fields))
 
 
@@ -273,13 +266,7 @@ def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
 
 @dataclass(frozen=True)
 class RunSpec:
-    """What to run. `resolve` turns it into parts, and a run's folder keeps it as its recipe.
-
-    Attributes:
-        game: The game, as `load_game` takes it.
-        learning: None for a run that only plays.
-        learner_options: The learner's own options, which are checked when it is made.
-    """
+    """What to run, and with `learning`, to learn. The learner's own options are checked when it is made."""
 
     game: Any
     play: PlayOptions
@@ -320,5 +307,4 @@ class RunSpec:
         return {**given, **self.learner_options}
 
     def changed(self, **options: Any) -> Self:
-        """A copy with those options set."""
         return self.of(self.game, self.options | options, learns=self.learning is not None)

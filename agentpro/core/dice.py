@@ -9,13 +9,9 @@ class UnlistableDraw(Exception):
 
 
 class Dice:
-    """Has the discrete draws of NumPy's `RandomState`. Each is made of calls to `roll`.
+    """Has the discrete draws of NumPy's `RandomState`, each made of calls to `roll(number_of_outcomes)`.
 
-    Args:
-        roll: Given a number of equally likely outcomes, returns one of them, counting from 0.
-
-    Attributes:
-        cards_dealt: If set, `shuffle` draws only that many cards, at the end of the deck.
+    If `cards_dealt` is set, `shuffle` draws only that many cards, at the end of the deck.
 
     >>> Dice(lambda outcomes: outcomes - 1).permutation(3).tolist(), Dice(lambda outcomes: 0).choice("JQK")
     ([0, 1, 2], 'J')

@@ -68,7 +68,6 @@ def read_text(path: str | Path, what: str, limit: int = 10 * MEGABYTE) -> str:
 
 
 def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEGABYTE) -> T:
-    """A JSON file, checked against `shape`."""
     try:
         return TypeAdapter(shape).validate_json(read_text(path, what, limit))
     except ValidationError as error:
@@ -76,7 +75,6 @@ def read_json(path: str | Path, what: str, shape: type[T], limit: int = 10 * MEG
 
 
 def read_toml(path: str | Path, what: str) -> dict[str, Any]:
-    """The tables of a TOML file."""
     text = read_text(path, what, MEGABYTE)
     if _DEEP_KEY.search(text):  # tomllib's time grows with the square of a key's dots.
         raise InputError(f"The {what} {path} is not valid TOML: a key is nested too deeply.")
@@ -87,6 +85,10 @@ def read_toml(path: str | Path, what: str) -> dict[str, Any]:
 
 
 def write_text(path: Path, text: str | Iterable[str]) -> None:
+    write_bytes(path, (part.encode(errors="replace") for part in ([text] if isinstance(text, str) else text)))
+
+
+def write_bytes(path: Path, parts: Iterable[bytes]) -> None:
     """Write a whole file or leave the old one as it was."""
     if path.name.lower() == "run.db":
         raise StoreError(f"Cannot write {path}: that name is kept for a run's store.")
@@ -94,8 +96,8 @@ def write_text(path: Path, text: str | Iterable[str]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         direct = path.is_fifo() or path.is_char_device() or path.is_symlink()  # Such as /dev/stdout.
-        with (path if direct else draft).open("w", encoding="utf-8", errors="replace", newline="") as stream:
-            stream.writelines([text] if isinstance(text, str) else text)
+        with (path if direct else draft).open("wb") as stream:
+            stream.writelines(parts)
         if not direct:
             draft.replace(path)
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from types import MappingProxyType
@@ -108,16 +109,11 @@ class Game:
     built_in = False
     vetted = False
     most_turns = MOST_TURNS
-    _family = ""
 
-    @property
+    @cached_property
     def family(self) -> str:
         """A policy learned in one game can be played in any other of its family. By default, its name."""
-        return self._family or self.name
-
-    @family.setter
-    def family(self, name: str) -> None:
-        self._family = name
+        return self.name
 
     def deal(self, seed: int) -> State:
         """A new hand. All of its chance must come from `seed`."""
@@ -254,5 +250,4 @@ def checked_payoffs(given: Any, seats: int) -> tuple[float, ...]:
 
 
 def never_ending(most_turns: int) -> GameError:
-    """The error for a hand that is stuck."""
     return GameError(f"the hand had not ended after {most_turns} turns. If it may, raise its `most_turns`")

@@ -185,7 +185,6 @@ class _Description:
         return _source(function), function.__defaults__, function.__kwdefaults__, used
 
     def _settings(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of the values that look like settings."""
         return {
             name: value
             for name, value in values.items()

@@ -52,12 +52,9 @@ def check_legal(action: str, legal: Sequence[str]) -> None:
 
 
 class Encoding(NamedTuple):
-    """A game's observations as vectors, and its actions as numbers.
+    """For a network: `encode` turns an observation into `inputs` float32 numbers.
 
-    Attributes:
-        inputs: The length of every vector.
-        actions: The number of action ids. Each observation maps its legal actions to them in `action_ids`.
-        encode: From an observation to its vector, a NumPy array of float32.
+    An observation's `action_ids` maps its legal actions to numbers below `actions`.
     """
 
     inputs: int

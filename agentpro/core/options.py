@@ -42,7 +42,6 @@ class OptionGroup(Plain):
 
     @classmethod
     def is_free(cls, name: str) -> bool:
-        """Whether an option leaves the hands as they are."""
         details: Any = cls.model_fields[name].json_schema_extra or {}
         return bool(details.get("free"))
 

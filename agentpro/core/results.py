@@ -293,7 +293,6 @@ class Summary(Results):
 
 
 def as_interval(estimate: Estimate) -> Interval:
-    """An estimate as it is stored."""
     return Interval(mean=estimate.mean, low=estimate.low, high=estimate.high)
 
 

@@ -25,13 +25,9 @@ class Spot(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """The table before a move, or at the end of the hand.
+    """The table before a move, or at the end: a spot for each seat, and those in the `middle`.
 
-    Attributes:
-        seats: A spot for each player, in seat order.
-        middle: The spots that belong to no player.
-        stage: The part of the hand, such as "Flop".
-        last_move: The move that led here, where the name of its action does not tell all that happened.
+    `stage` is such as "Flop". `last_move` tells the move that led here, where its action's name does not.
     """
 
     seats: tuple[Spot, ...]

@@ -80,7 +80,6 @@ class Table:
         return state, self.players(number), Hand(deal, seed, self.agents_seat(number), (), [], rotation)
 
     def players(self, number: int) -> list[Agent]:
-        """Who sits where in game `number`."""
         players = [*self.opponents, self.agent]
         turn = self.game.seats - 1 - self.agents_seat(number)
         return players[turn:] + players[:turn]
@@ -97,7 +96,6 @@ class Table:
         return await self.finish(*self.start(number))
 
     async def play_in_turn(self, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
-        """Play those games, one after another."""
         for number in numbers:
             yield await self.play(number)
 
@@ -156,9 +154,7 @@ def _check_against_strategy(opponent: Agent, view: Observation, action: str) -> 
 class FittedScoring:
     """Runs a table's fitted scorers on the deals of one test in their order, each before it is fitted.
 
-    Attributes:
-        table: The table without those scorers, at which to play.
-        games: How many games it has met.
+    Its own `table` lacks those scorers, and is the one at which to play.
     """
 
     def __init__(self, table: Table) -> None:

@@ -56,5 +56,4 @@ def counted(number: int, noun: str) -> str:
 
 
 def numbered(items: Sequence[str]) -> str:
-    """The items as lines, numbered from 1."""
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))

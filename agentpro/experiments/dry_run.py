@@ -34,13 +34,7 @@ TYPICAL_FIELD_TOKENS = 80
 
 
 class _Writer(NamedTuple):
-    """How a stand-in writes.
-
-    Attributes:
-        field_tokens: The most that it writes for each free-text field, such as a thought.
-        extra_tokens: What it adds to each line, for its label and for stray words.
-        prompt_overhead: The tokens of a chat template.
-    """
+    """A stand-in's tokens: at most for a free-text field, extra for each line, and for a chat template."""
 
     field_tokens: float
     extra_tokens: int
@@ -204,11 +198,9 @@ def _extreme(pick: Callable[[Sequence[float]], float], loads: Iterable[Load]) ->
 
 @dataclass
 class _StandIn:
-    """Answers for every model, taking the choice that `pick` gives, and counts what it is asked.
+    """A stub for every model, which takes the choice that `pick` gives and counts what it is asked.
 
-    Attributes:
-        separate: The calls that are paid for every time.
-        shared: The distinct calls to greedy models, which are paid for once.
+    `shared` has the distinct calls to greedy models, which are paid for once, and `separate` the rest.
     """
 
     job: Job

@@ -132,7 +132,6 @@ class Job:
 
     @property
     def lower_is_better(self) -> set[str]:
-        """The names of the scores of which less is better."""
         return {name for scorer in self.scorers for name in scorer.lower_is_better}
 
     @property
@@ -158,7 +157,6 @@ class Job:
         return jobs
 
     def playing_by(self, policy: Policy) -> Agent:
-        """The agent, playing by `policy`."""
         assert self.agent_for, "Only an agent that can use a policy is let learn one."
         return self.agent_for(policy)
 

@@ -63,7 +63,6 @@ async def _deals(session: Session, table: Table, numbers: Sequence[int]) -> Asyn
 
 
 def keep_deal(session: Session, hands: Sequence[Hand], phase: str, totals: Totals) -> None:
-    """Store and count the games of one deal."""
     for hand in hands:
         session.store.add_hand(phase, len(totals), hand)
         totals.add(hand)

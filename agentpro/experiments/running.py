@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 
 from agentpro.core.policy import Policy
@@ -32,6 +33,8 @@ from agentpro.storage.store import reading, writing
 def run_job(job: Job, monitor: Monitor) -> Run:
     """Make or resume the run of a job that has one seed."""
     with open_session(job, monitor) as session:
+        if job.has_human:  # A person is told what every model's prompt starts with.
+            monitor.tell(job.game.rules)
         if job.learning:
             summary = session.run(learn_and_test(session, job.learning))
         elif job.review:
@@ -69,35 +72,26 @@ def _rival_of(run: Run) -> Scores | None:
 
 
 async def play(session: Session) -> Summary:
-    """Play the job's hands by a fixed policy."""
+    """Play the job's hands by a fixed policy, and any control: the same matches without memory."""
     policy, table = session.job.policy, session.job.table
-    _show_rules(session)
     totals = await play_phase(session, table, "play")
     if policy != Policy(game=policy.game):
         session.store.put("policy", policy.model_dump())
-    if isinstance(table, MatchTable) and table.rules.control:
-        return await _beside_a_control(session, table, totals)
-    return summarise_session(session, totals, "play")
-
-
-async def _beside_a_control(session: Session, table: MatchTable, totals: Totals) -> Summary:
-    """Play the same matches without memory, and sum up both."""
+    if not (isinstance(table, MatchTable) and table.rules.control):
+        return summarise_session(session, totals, "play")
     control = (await play_phase(session, table.without_memory(), "no-memory")).summary()
     summary = summarise_session(session, totals, "play")
     summary["match"]["control"] = control
     summary["warnings"] += control_warnings(control, "no memory")
     if summary["hands"] and control["hands"]:
-        summary["match"]["comparison"] = verdict(
-            Scores.of_phase(session.store, "play", summary),
-            Scores.of_phase(session.store, "no-memory", control),
-        )
+        scores = partial(Scores.of_phase, session.store)
+        summary["match"]["comparison"] = verdict(scores("play", summary), scores("no-memory", control))
     return summary
 
 
 async def play_and_review(session: Session) -> Summary:
     """Play one deal at a time, so that each sees the reviews of all before it and none of its own."""
     job = session.job
-    _show_rules(session)
     scoring, policy = FittedScoring(job.table), job.policy
     table = scoring.table
     numbers = table.games(job.hands)
@@ -126,9 +120,3 @@ async def play_and_review(session: Session) -> Summary:
     summary["reflections"] = reflector.asked
     summary["unusable_reflections"] = reflector.unusable
     return summary
-
-
-def _show_rules(session: Session) -> None:
-    """A person at the table is told what every model's prompt starts with."""
-    if session.job.has_human:
-        session.monitor.tell(session.job.game.rules)

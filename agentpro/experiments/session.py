@@ -51,13 +51,16 @@ class Session:
         self.store = store
         self.monitor = monitor
         self.stopped: str | None = None
-        self.journal = Journal(store, with_stored_prices(job.budget, store))
+        self.journal = Journal(store, job.budget.with_stored_prices(store))
         self._shows_hands = job.watch or job.has_human
         self.arena = Arena(self.width, workers, one_by_one=job.has_human and bool(job.match))
         self._cluster_models: dict[str, Model] = {}
         self._models_met = {model.name: model for model in job.models}
         self._playing = ExitStack()
-        self._recap = _recap(job, store) if job.has_human else None
+        people = [seat for seat, one in enumerate([*job.opponents, job.agent]) if isinstance(one, Human)]
+        self._recap = Recap(job.game, dict.fromkeys(people, 0.0))
+        for hand in store.hands("play") if people else ():  # Their score goes on from the stored hands.
+            self._recap.count(hand)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Do the work, with every model call that it makes passing through the journal."""
@@ -90,9 +93,8 @@ class Session:
         return self.monitor.progress(phase, total, done, self.journal.status, hidden=self._shows_hands)
 
     def show(self, hand: Hand) -> None:
-        """Tell the user that a hand has finished."""
         self.monitor.advance()
-        if self._recap:
+        if self.job.has_human:
             self._recap.count(hand)
             self.monitor.tell(f"\n{self._recap.describe(hand, whole=self.job.watch)}")
         elif self._shows_hands:
@@ -133,23 +135,6 @@ class Session:
         if self.arena.workers and isinstance(model, LocalModel):
             model = self._cluster_models.setdefault(model.name, ClusterModel(model, self.arena.workers))
         return await self.journal.call(model, request)
-
-
-def _recap(job: Job, store: Store) -> Recap:
-    """The score of the people at the table, which goes on from the hands that are stored."""
-    seated = [*job.opponents, job.agent]
-    people = [seat for seat, player in enumerate(seated) if isinstance(player, Human)]
-    recap = Recap(job.game, dict.fromkeys(people, 0.0))
-    for hand in store.hands("play"):
-        recap.count(hand)
-    return recap
-
-
-def with_stored_prices(budget: Budget, store: Store) -> Budget:
-    """The budget, with the run's earlier prices where it has none. The result is remembered."""
-    prices = budget.prices.or_stored(store)
-    prices.save(store)
-    return replace(budget, prices=prices)
 
 
 @contextmanager
@@ -277,13 +262,11 @@ def withdraw_summary(session: Session) -> None:
 
 
 def stored_policy(store: Store) -> Policy | None:
-    """The policy that the run last ended with."""
     stored = store.get("policy")
     return stored and Policy.model_validate(stored)
 
 
 def keep_policy(session: Session, policy: Policy) -> None:
-    """Store the policy, and write policy.json."""
     file = session.job.folder / "policy.json"
     if file.exists():
         _set_aside(session, file, policy)

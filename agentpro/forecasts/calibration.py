@@ -14,8 +14,6 @@ _MANY_UNREADABLE = 0.05
 
 
 class ForecastTotals:
-    """The running record of every question's forecasts."""
-
     def __init__(self) -> None:
         self._questions: dict[str, _QuestionTotals] = defaultdict(_QuestionTotals)
 

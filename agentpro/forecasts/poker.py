@@ -11,8 +11,8 @@ import numpy as np
 from agentpro.core.observation import Observation, Strategy
 from agentpro.core.records import Truth
 from agentpro.forecasts.questions import Question, Quiz
-from agentpro.games.holdem.abstraction import HOLE_INDEX, HOLES, PACKED_HOLES, hole_scores, possible_holes
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
+from agentpro.games.holdem.strength import HOLE_INDEX, HOLES, PACKED_HOLES, hole_scores, possible_holes
 from agentpro.games.holdem.view import ACTIONS, HoldemView
 
 _SAMPLED_DEALS = 4000

@@ -13,7 +13,6 @@ _PERCENTAGES = tuple(f"{percent}%" for percent in range(101))
 
 
 def forecast_fields(questions: Sequence[Question], prompts: Prompts) -> list[Field]:
-    """The parts of a reply that answer the questions."""
     return [
         Field(question.label, prompts.text("forecast.hint", event=question.text), _PERCENTAGES)
         for question in questions

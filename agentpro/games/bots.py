@@ -50,8 +50,6 @@ def _first_of(verbs: tuple[str, ...], actions: tuple[str, ...]) -> str | None:
 
 
 class RandomBot(Bot):
-    """Plays each legal action equally often."""
-
     name = "random"
     ignores_its_cards = True
 
@@ -92,7 +90,6 @@ def trivial_bots_of(game: Game) -> list[TrivialBot]:
 
 
 def bot_names(game: Game) -> list[str]:
-    """The names that `find_bot` knows for this game."""
     trivial = [bot.name for bot in trivial_bots_of(game)]
     solved = [EquilibriumBot.name] if game.seats == 2 else []
     return list(

@@ -18,14 +18,7 @@ def poker_scene(
     big_blind: int | None = None,
     stage: str = "",
 ) -> Scene:
-    """One moment of a hand of poker.
-
-    Args:
-        holes: Each seat's private cards.
-        chips: What each seat has put in the pot.
-        live: The seats that have not folded.
-        big_blind: Its size in chips, where payoffs are counted in big blinds.
-    """
+    """One moment of a hand. `chips` is what each seat has put in, and `live` lists those still in."""
     shown = live if over and len(live) > 1 else ()
     seats = tuple(
         Spot(

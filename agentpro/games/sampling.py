@@ -1,7 +1,7 @@
 """Random playouts of a game, which show its actions, its faults and whether a seed fixes it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from itertools import islice
 from random import Random
 from typing import Any
@@ -44,7 +44,6 @@ def play_at_random(state: State, random: Random, most_turns: int) -> Iterator[tu
 
 
 def random_turns(game: Game, seed: int, random: Random | None = None) -> Iterator[tuple[Any, str]]:
-    """The turns of one hand of random play."""
     with failures_explained(game):
         yield from play_at_random(game.deal(seed), random or Random(seed), _LONGEST_HAND)
 
@@ -62,13 +61,6 @@ def seed_fault(game: Game) -> str | None:
     if first != second:
         return UNSEEDED
     return ONE_DEAL if all(transcript == first[0] for transcript in first) else None
-
-
-def early_warnings(game: Game) -> list[str]:
-    """The game's caveats, for a user who is about to pay for model calls."""
-    with suppress(GameError):  # The run reports it, with the seed of its deal.
-        return list(game.caveats())
-    return []
 
 
 def _transcript(game: Game, seed: int) -> list[object]:

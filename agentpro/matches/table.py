@@ -15,13 +15,7 @@ from agentpro.core.table import Table
 
 @dataclass(frozen=True)
 class SeenHand:
-    """An earlier hand of the match.
-
-    Attributes:
-        moves: Each seat and action that was made in the open, if the game says which those are.
-        outcome: How it ended, in words.
-        payoff: What this seat won.
-    """
+    """An earlier hand of the match: each seat and action made in the open, the ending, and the payoff."""
 
     moves: tuple[tuple[int, str], ...]
     outcome: str
@@ -76,19 +70,15 @@ class MatchMemory:
         return opponents
 
 
-Memories = dict[int, MatchMemory]
+_Memories = dict[int, MatchMemory]
 """By seat, the memory of each player that keeps one."""
 
 
 @dataclass(frozen=True)
 class MatchRules:
-    """How a run's matches are played.
+    """Matches of `length` hands, in which the agent has `memory` or not. Opponents always have it.
 
-    Attributes:
-        length: The hands in each match.
-        memory: Whether the agent under study remembers. Its opponents always do, if they can.
-        notes_every: The number of hands after which it rewrites its notes, if it keeps any.
-        control: Whether the same matches are also played without its memory.
+    With `control`, the same matches are also played without the agent's memory.
     """
 
     length: int
@@ -137,8 +127,7 @@ class MatchTable(Table):
         return self.start(number)[1]
 
     async def play_in_turn(self, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
-        """Play whole matches, one hand after another."""
-        memories: Memories = {}
+        memories: _Memories = {}
         for number in numbers:
             state, players, hand = self.start(number)
             if hand.place == 1:
@@ -151,7 +140,7 @@ class MatchTable(Table):
             yield hand
 
     def seatings(self, hands: Iterable[Hand], first: int = 0) -> Iterator[tuple[Hand, list[Agent]]]:
-        memories: Memories = {}
+        memories: _Memories = {}
         for number, hand in enumerate(hands, first):
             state, players, _ = self.start(number)
             if hand.place == 1:
@@ -162,14 +151,14 @@ class MatchTable(Table):
                 state.apply(decision.action)
             memories = self._remember(memories, state, hand)
 
-    def _empty_memories(self, players: Sequence[Agent], hand: Hand) -> Memories:
+    def _empty_memories(self, players: Sequence[Agent], hand: Hand) -> _Memories:
         return {
             seat: MatchMemory(seat, self.rules.length)
             for seat, player in enumerate(players)
             if can_remember(player) and (self.rules.memory or seat != hand.seat)
         }
 
-    def _remember(self, memories: Memories, state: State, hand: Hand) -> Memories:
+    def _remember(self, memories: _Memories, state: State, hand: Hand) -> _Memories:
         """Add the finished hand to each memory. Nothing is taken from the record, which holds every card."""
         remembered = {}
         with self.explaining(hand.seed):
@@ -188,7 +177,7 @@ class MatchTable(Table):
             return str(await agent.write_notes(memory, derive(hand.seed, "notes", hand.rotation)))
 
 
-def _reminded(players: Sequence[Any], memories: Memories) -> list[Agent]:
+def _reminded(players: Sequence[Any], memories: _Memories) -> list[Agent]:
     """The players, each playing by its own memory."""
     reminded = list(players)
     for seat, memory in memories.items():

@@ -192,7 +192,6 @@ def find_endpoint(spec: str, settings: ModelSettings) -> Endpoint:
 
 
 def is_loopback(url: object) -> bool:
-    """Whether a URL is on this machine."""
     try:
         host = urlsplit(str(url)).hostname or ""
         return host in ("localhost", "0.0.0.0") or ipaddress.ip_address(host).is_loopback

@@ -119,7 +119,6 @@ class ModelSettings(SharedSettings):
             raise InputError(f"Bad setting {explain(error)}.") from None
 
     def changed(self, **settings: Any) -> Self:
-        """A copy with those settings."""
         return self.model_validate(dict(self) | settings)
 
     def identify(self, spec: str) -> str:

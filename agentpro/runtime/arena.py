@@ -18,12 +18,7 @@ _SHIPMENT = 200  # Hands sent to a worker at a time.
 
 @dataclass(frozen=True)
 class Arena:
-    """Plays many hands at once, or many matches.
-
-    Attributes:
-        width: Says how many hands may be in play right now.
-        one_by_one: Whether each hand is yielded before the next starts, as a person needs.
-    """
+    """Plays up to `width()` hands or matches at once. A person needs them `one_by_one`."""
 
     width: Callable[[], int] = lambda: 64
     workers: Workers | None = None

@@ -23,13 +23,7 @@ _CALLS_PER_HAND = 16  # Kept in reserve for each hand in play, so that a budget 
 
 @dataclass(frozen=True)
 class Account:
-    """One run's entry in the ledger of an output folder.
-
-    Attributes:
-        paid: The calls that it paid for itself, and its requests that have no stored reply.
-        keys: The journal keys of the replies that it holds.
-        prices, fingerprints, contexts: Its stored documents of those names.
-    """
+    """A run's entry in the ledger: what it `paid` for itself, the `keys` it holds, and three documents."""
 
     folder: Path
     paid: list[Usage]
@@ -113,6 +107,12 @@ class Budget:
     prices: PriceList = field(default_factory=PriceList)
     elsewhere: tuple[Account, ...] = ()
 
+    def with_stored_prices(self, store: Store) -> Self:
+        """The budget, with the run's earlier prices where it has none. The result is remembered."""
+        prices = self.prices.or_stored(store)
+        prices.save(store)
+        return replace(self, prices=prices)
+
     def require_prices(self, model: Model) -> None:
         """Refuse a model whose calls the limit on cost could not count."""
         if self.cost is not None and not (self.prices.of(model.name) or traits_of(model).reports_cost):
@@ -194,7 +194,6 @@ class Spending:
         self._in_flight[model.name, *request.kind] -= 1
 
     def charge(self, model: Model, request: Request, reply: Reply) -> None:
-        """Add the cost of an answered request."""
         kind = model.name, *request.kind
         cost = self._add(Usage.of(model.name, reply), self.budget.prices.of(model.name))
         if cost is not None and (cost or not reply.problem):  # A refusal is free, and no guide to the next.

@@ -26,8 +26,6 @@ _SPAWN_WITH = "distributed.nanny.pre-spawn-environ"
 
 
 class _Cluster:
-    """The workers behind a Dask client."""
-
     def __init__(self, client: Any) -> None:
         self._executor = client.get_executor(pure=False)
         self.count = max(1, len(client.nthreads()))

@@ -31,10 +31,7 @@ LONGEST_REPLY = 200_000
 class Journal:
     """Answers a call from the store, or from another run in its output folder, or else pays for it.
 
-    Attributes:
-        sent: The calls that this invocation has sent and stored.
-        holds_refusals: Whether the service refused some of the stored calls. They are asked again, so
-            the hands that are stored should be played again.
+    `sent` counts this invocation's calls. If it `holds_refusals`, those calls are asked again.
     """
 
     def __init__(self, store: Store, budget: Budget) -> None:

@@ -91,7 +91,6 @@ class Recap:
     hands: int = 0
 
     def count(self, hand: Hand) -> None:
-        """Add a hand to the score."""
         self.hands += 1
         for seat in self.totals:
             self.totals[seat] += hand.payoffs[seat]

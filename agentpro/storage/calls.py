@@ -60,7 +60,6 @@ class Calls:
         return row and Reply(*row)
 
     def get(self, key: str) -> dict[str, Any] | None:
-        """All that is stored of a call."""
         cursor = self._db.execute(f"SELECT * FROM {self._rows} WHERE key = ?", [key])
         if not (row := cursor.fetchone()):
             return None
@@ -78,7 +77,6 @@ class Calls:
             self._insert(model, request, reply, counted)
 
     def add_shared(self, model: str, request: Request, reply: Reply) -> None:
-        """Store a call that another run has paid for."""
         with self._transaction():
             self._db.execute("CREATE TABLE IF NOT EXISTS shared (key TEXT PRIMARY KEY)")
             self._db.execute("REPLACE INTO shared VALUES (?)", [reply.key])

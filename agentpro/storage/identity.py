@@ -21,12 +21,9 @@ _OF_THE_GAME = ("game_code", "game_behaviour", "rules")
 
 @dataclass(frozen=True)
 class RunIdentity:
-    """A run's settings and the fingerprints of its parts.
+    """The options that change a run's hands, and digests of what they only name: weights, addresses, code.
 
-    Attributes:
-        settings: The options that change its hands, as JSON.
-        fingerprints: Digests of what the settings only name: weights, addresses and a user's code. One
-            that is missing or None is unknown, and so conflicts with nothing.
+    A fingerprint that is missing or None is unknown, and so conflicts with nothing.
     """
 
     settings: dict[str, Any]
@@ -92,7 +89,6 @@ def from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def is_unset(value: object) -> bool:
-    """Whether a setting counts as left out."""
     return value is None or value is False
 
 

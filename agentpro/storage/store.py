@@ -98,11 +98,9 @@ class Store:
             self._commit()
 
     def drop_phase(self, phase: str, start: int = 0) -> None:
-        """Delete a phase's hands, from number `start` on."""
         self._write("DELETE FROM hands WHERE phase = ? AND number >= ?", [phase, start])
 
     def copy_to(self, file: Path) -> None:
-        """Write all that the store holds to another database."""
         self._commit()
         file.unlink(missing_ok=True)
         self._db.execute("VACUUM INTO ?", [str(file)])
@@ -122,7 +120,6 @@ class Store:
         return row and _decoded(_HAND.validate_json, row[0])
 
     def scores(self, phase: str) -> list[tuple[int, float, float | None, float | None]]:
-        """Each hand's seed, payoff, adjusted payoff and regret."""
         query = "SELECT seed, payoff, adjusted_payoff, regret FROM hands WHERE phase = ? ORDER BY number"
         return self._db.execute(query, [phase]).fetchall()
 
@@ -164,7 +161,6 @@ def stored_identity(folder: Path) -> RunIdentity | None:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Store]:
-    """The store of an existing run, for reading only."""
     if not (folder / "run.db").is_file():
         raise StoreError(f"{folder} is not a run: it has no run.db.")
     with _explained(folder), ExitStack() as stack:

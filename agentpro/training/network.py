@@ -44,7 +44,6 @@ class ValueNetwork(nn.Module):
 
     @torch.no_grad()
     def best_actions(self, inputs: Tensor, legal: Tensor) -> Tensor:
-        """The legal action of highest value for each row of inputs."""
         values = torch.full(legal.shape, -torch.inf)
         rows, actions = legal.nonzero(as_tuple=True)
         signal = self._read(inputs)

@@ -19,6 +19,7 @@ from agentpro.core.errors import (
     StoreError,
     explained,
 )
+from agentpro.core.files import write_bytes
 from agentpro.core.game import Game
 from agentpro.core.policy import Estimate
 from agentpro.core.stats import estimate
@@ -79,7 +80,7 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
                 saved_at = time.monotonic()
     weights = trainer.network.weights()
     info = info.model_copy(update={"temperature": _soundest_temperature(weights, info, game)})
-    _write(out, safetensors.torch.save(weights, info.as_metadata()))
+    write_bytes(out, [safetensors.torch.save(weights, info.as_metadata())])
     checkpoint.unlink(missing_ok=True)
 
 
@@ -122,7 +123,7 @@ def _one_thread() -> Iterator[None]:
 def _save(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
     data = io.BytesIO()
     torch.save({"info": info.options, "trainer": trainer.state_dict()}, data)
-    _write(checkpoint, data.getbuffer())
+    write_bytes(checkpoint, [data.getvalue()])
 
 
 def _resume(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
@@ -135,17 +136,6 @@ def _resume(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
         raise StoreError(f"Cannot resume from {checkpoint}. Delete it to start again.") from None
     if not same_options:
         raise StoreError(f"{checkpoint} is from a run with other options. Change --out, or delete it.")
-
-
-def _write(path: Path, data: bytes | memoryview) -> None:
-    """Write the whole file, or leave the old one as it was."""
-    draft = path.with_name(f"{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 class Score(BaseModel, frozen=True):

@@ -19,10 +19,10 @@ _MOST_BYTES = 150_000_000
 
 GUIDE_STAYS = 0.9  # The chance that a guide also makes the next move.
 
-Player = Bot | ValueNetwork
+Contestant = Bot | ValueNetwork
 
 
-class Turns(NamedTuple):
+class Experience(NamedTuple):
     """Turns as columns. One seat's turns in one hand lie together, in the order played."""
 
     inputs: Tensor
@@ -41,7 +41,7 @@ class ReplayMemory(torch.nn.Module):
         super().__init__()
         self._actions, legal_bytes = actions, -(-actions // 8)
         self._capacity = min(turns, _MOST_BYTES // (4 * inputs + legal_bytes))
-        empty = Turns(
+        empty = Experience(
             inputs=torch.zeros(self._capacity, inputs),
             legal=torch.zeros(self._capacity, legal_bytes, dtype=torch.uint8),
             action=torch.zeros(self._capacity, dtype=torch.int64),
@@ -53,7 +53,7 @@ class ReplayMemory(torch.nn.Module):
         self.register_buffer("added", torch.zeros((), dtype=torch.int64))
         self.turns = empty
 
-    def add(self, turns: Turns) -> None:
+    def add(self, turns: Experience) -> None:
         count = min(len(turns.action), self._capacity)
         places = (self.added + torch.arange(count)) % self._capacity
         for column, new in zip(self.turns, turns, strict=True):
@@ -61,7 +61,6 @@ class ReplayMemory(torch.nn.Module):
         self.added += count
 
     def sample(self, count: int, generator: torch.Generator) -> Tensor:
-        """The places of that many turns, drawn at random."""
         return torch.randint(min(int(self.added), self._capacity), [count], generator=generator)
 
     def following(self, places: Tensor) -> tuple[Tensor, Tensor]:
@@ -85,7 +84,7 @@ class TrainingHand:
     """
 
     state: State
-    players: Sequence[Player]
+    players: Sequence[Contestant]
     most_turns: int
     guide: Bot | None = None
     turns: dict[int, list[Turn]] = field(default_factory=lambda: defaultdict(list))
@@ -118,7 +117,7 @@ class TrainingHand:
 
 def play_out(
     hands: Sequence[TrainingHand], encoding: Encoding, learner: ValueNetwork, exploring: float, random: Random
-) -> Turns | None:
+) -> Experience | None:
     """Finish the hands, and return the learner's turns, if any. It plays `exploring` of them at random."""
     unfinished = list(hands)
     while unfinished:
@@ -151,7 +150,7 @@ def _choose(network: ValueNetwork, views: Sequence[Any], encoding: Encoding) -> 
     return list(map(Turn, inputs, np.packbits(legal, axis=1), actions.tolist()))
 
 
-def _as_columns(hands: Sequence[TrainingHand]) -> Turns | None:
+def _as_columns(hands: Sequence[TrainingHand]) -> Experience | None:
     rows = []
     for hand in hands:
         payoffs = np.array(checked_payoffs(hand.state.payoffs(), len(hand.players)), np.float32)
@@ -159,4 +158,4 @@ def _as_columns(hands: Sequence[TrainingHand]) -> Turns | None:
             rows += [(*turn, payoffs[seat], turn is turns[-1]) for turn in turns]
     if not rows:
         return None
-    return Turns(*(torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True)))
+    return Experience(*(torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True)))

@@ -17,7 +17,7 @@ from agentpro.core.game import Game
 from agentpro.core.observation import Encoding
 from agentpro.core.seeds import derive
 from agentpro.training.network import ValueNetwork
-from agentpro.training.self_play import Player, ReplayMemory, TrainingHand, Turns, play_out
+from agentpro.training.self_play import Contestant, Experience, ReplayMemory, TrainingHand, play_out
 
 BATCH = 512
 REUSE = 8  # How often a turn is learned from, on average.
@@ -71,7 +71,7 @@ class Trainer:
         past_self = random.choice(self._past_selves or [self.network])
         hands = []
         for number in range(self.hands_done, min(self.hands_done + self._hands_per_round, self.hands)):
-            players: list[Player] = []
+            players: list[Contestant] = []
             for kind in random.choices(list(POOL_SHARES), list(POOL_SHARES.values()), k=self._game.seats):
                 if kind == "bot":
                     players.append(random.choice(self._bots))
@@ -84,7 +84,7 @@ class Trainer:
             hands.append(TrainingHand(state, players, self._game.most_turns, guide))
         return hands
 
-    def _learn(self, turns: Turns, progress: float, random: Random) -> None:
+    def _learn(self, turns: Experience, progress: float, random: Random) -> None:
         if not self._memory.added:
             self.network.fit_scales(turns.inputs, turns.payoff)
         self._memory.add(turns)

@@ -203,7 +203,6 @@ def moves_of(legal: tuple[str, ...]) -> Moves:
 
 
 def _longest_start(words: Words, phrases: Iterable[Words]) -> Words:
-    """The longest of the phrases that the words start with."""
     return max((phrase for phrase in phrases if words[: len(phrase)] == phrase), key=len, default=())
 
 

@@ -15,11 +15,9 @@ UP_CARDS = range(2, 12)
 # With one deck, a 12 or 13 that holds a ten is played unlike the others.
 _HARD_HANDS = {12: [9, 3], 13: [9, 4]}
 
-Place = tuple[int, bool, int]
-
 
 @dataclass
-class Cell:
+class _Counts:
     asked: int = 0
     hits: int = 0
     cost: float = 0.0
@@ -34,14 +32,13 @@ class Chart:
     def __init__(self, rules: Rules, *, graded: bool = True) -> None:
         self._rules = rules
         self._graded = graded
-        self.cells: dict[Place, Cell] = defaultdict(Cell)
+        self.cells: dict[tuple[int, bool, int], _Counts] = defaultdict(_Counts)
 
     def questions(self) -> list[BlackjackView]:
         """A typical hand for each place in the chart."""
         return list(_typical_hands(self._rules))
 
     def answer(self, view: BlackjackView, action: str) -> None:
-        """Note what the agent did with one of the questions."""
         self._add(view, action, solver.costs(view.hand, view.up_card, self._rules)[action])
 
     def describe(self) -> dict[str, Any]:
@@ -60,7 +57,6 @@ class Chart:
         cell.cost += cost
 
     def add_hand(self, hand: Hand) -> None:
-        """The agent's decisions in a hand."""
         cards = tuple(FROM_CODE[code] for code in hand.cards["hands"][hand.seat])
         for held, decision in enumerate(hand.own_decisions, 2):
             view = BlackjackView(0, (cards[:held],), FROM_CODE[hand.cards["dealer"][1]])

@@ -33,8 +33,6 @@ NO_REGRET = "No regret is given: exact grading covers only the built-in one-seat
 
 @dataclass
 class ThresholdBot(Bot):
-    """Hits below a total, and stands from there on."""
-
     name: str
     stands: int
 
@@ -65,7 +63,7 @@ class Blackjack(Game):
     'blackjack-27-20'
     """
 
-    _family = "blackjack"
+    family = "blackjack"
     unit = "bets"
     meanings = MappingProxyType(
         {

@@ -88,9 +88,8 @@ def _standing(stands: int) -> np.ndarray:
         drawn, orders, reached = map(np.array, zip(*_dealer_draws(up, stands), strict=True))
         left = DECK - hands - np.eye(10)[up]
         # One order's chance is a product of falling factorials, so its log is one matrix product.
-        logs = np.concatenate([_log_falling(left), -_log_falling(left.sum(1))[:, None]], 1).reshape(
-            len(hands), -1
-        )
+        factors = [_log_falling(left), -_log_falling(left.sum(1))[:, None]]
+        logs = np.concatenate(factors, 1).reshape(len(hands), -1)
         picks = np.eye(_MOST_DRAWS + 1)[np.column_stack([drawn, drawn.sum(1)])].reshape(len(drawn), -1)
         ends = np.exp(logs @ picks.T) @ (np.eye(_BUST + 1)[reached] * orders[:, None])
         chances[:, up, 0] = (ends * ((finals < totals) | (finals == _BUST))).sum(1)
@@ -176,8 +175,6 @@ class RegretScorer(Scorer):
 
 
 class OptimalBot(Bot):
-    """Plays the exact solution."""
-
     name = "optimal"
 
     def __init__(self, rules: Rules = STANDARD) -> None:

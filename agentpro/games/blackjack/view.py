@@ -119,7 +119,6 @@ class HouseView(BlackjackView):
 
 
 def blackjack_scenes(hand: Hand, limit: int) -> list[Scene]:
-    """The table before each decision and at the end."""
     final, dealer = hand.cards["hands"], hand.cards["dealer"]
     waiting = Spot(tuple(dealer[:2]), hidden=1, caption=f"shows {_total(dealer[1:2], limit)}", badge="Dealer")
     held = [2] * len(final)

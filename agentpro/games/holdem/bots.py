@@ -12,7 +12,7 @@ from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.identity import digest
-from agentpro.games.holdem.abstraction import HOLE_INDEX, buckets
+from agentpro.games.holdem.strength import HOLE_INDEX, buckets
 
 FOLD, CALL, RAISE = range(3)
 BRANCHES = {"fold": FOLD, "check": CALL, "call": CALL, "raise": RAISE}

@@ -59,7 +59,7 @@ class Holdem(Game):
     example_bank = DATA / "analogies-limit-holdem.json"
     rotates_cards = True
     built_in = vetted = True
-    _family = "limit-holdem"
+    family = "limit-holdem"
     unit = "big blinds"
     stake = 10.0
     words = MappingProxyType(

@@ -25,7 +25,7 @@ from agentpro.core.scorer import FittedScorer
 from agentpro.core.seeds import derive
 from agentpro.games.cards import DECK
 from agentpro.games.holdem.bots import RuleBot
-from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState, Player, Turns, likelihood
+from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState, HoldemStrategy, Turns, likelihood
 from agentpro.games.holdem.view import HoldemView
 
 _MOVES_IN_A_DEAL = 3  # Dealing takes as long as this many moves.
@@ -89,7 +89,7 @@ def _situations(view: HoldemView, usual: Chances) -> tuple[Hashable, ...]:
 
 @dataclass(frozen=True)
 class _Departure:
-    """How a move differs from the imitation's: `size` of its chance went from `fewer` actions to `more`."""
+    """The total variation distance of a move from the baseline's: `size` went from `fewer` to `more`."""
 
     size: float
     more: Chances
@@ -201,7 +201,7 @@ class LuckRemover(FittedScorer):
 class _Simulation:
     """Plays hands among the known opponents and the imitations, and gives the payoff of the agent's seat."""
 
-    players: Sequence[Player]
+    players: Sequence[HoldemStrategy]
     seat: int
     random: Random
 

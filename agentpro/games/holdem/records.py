@@ -71,13 +71,8 @@ class Habits:
 
 
 def holdem_scenes(hand: Hand, *, standard: bool) -> list[Scene]:
-    """The table before each decision and at the end."""
     state = HoldemState.from_cards(hand.cards, standard=standard)
-    scenes = [_scene(state)]
-    for decision in hand.decisions:
-        state.apply(decision.action)
-        scenes.append(_scene(state))
-    return scenes
+    return [_scene(state), *(_scene(state.play([decision.action])) for decision in hand.decisions)]
 
 
 def _scene(state: HoldemState) -> Scene:

@@ -25,7 +25,7 @@ _ENOUGH_WEIGHT = 3
 _REDEALS_FROM_ONE_RANGE = 4
 _SLIP = 0.002  # The weight left to cards with which a known strategy would not have acted so.
 
-Player = Callable[[HoldemView], Mapping[str, float]]
+HoldemStrategy = Callable[[HoldemView], Mapping[str, float]]
 Turns = list[tuple[HoldemView, str]]
 
 
@@ -262,7 +262,7 @@ def _range(
     return holes, weights[1:]
 
 
-def likelihood(hole: tuple[int, ...], played: Turns, strategy: Player, slip: float = 0.0) -> float:
+def likelihood(hole: tuple[int, ...], played: Turns, strategy: HoldemStrategy, slip: float = 0.0) -> float:
     """The chance that a bot with those cards would have played those turns; about `slip` if it could not."""
     chance = 1.0
     for view, action in reversed(played):  # Its latest moves rule out the most.

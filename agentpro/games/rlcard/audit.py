@@ -20,14 +20,12 @@ _LISTS_MOVES = re.compile("legal|valid|action")
 _HOLDS_CARDS = re.compile("hand|card|hole|tile")
 
 
-class Fault(NamedTuple):
-    """What is wrong, and what to change."""
-
+class Flaw(NamedTuple):
     problem: str
     fix: str
 
 
-def only_numbers(game: Game, reader: Reader) -> Fault | None:
+def only_numbers(game: Game, reader: Reader) -> Flaw | None:
     """Whether a model would be shown no more than a network's vector, or nothing at all."""
     state: Any = game.deal(0)
     if has_hook(state.env, "describe_state") or state.actor is None:
@@ -36,7 +34,7 @@ def only_numbers(game: Game, reader: Reader) -> Fault | None:
     if any(_says_something(name, value) for name, value in facts.items()):
         return None
     shown = "only bare numbers" if any(True for _ in leaves(facts)) else "nothing"
-    return Fault(
+    return Flaw(
         f"A model is shown {shown} about the state of {game.name}.",
         "Put named facts in a `raw_obs` dict, or give the env a `describe_state`.",
     )
@@ -48,14 +46,14 @@ def _says_something(name: str, value: Any) -> bool:
     return not is_vector(value)
 
 
-def held_back_moves(game: Game, reader: Reader) -> Fault | None:
+def held_back_moves(game: Game, reader: Reader) -> Flaw | None:
     """Whether the other seats are told nothing of some moves, only because the env has not said."""
     state: Any = game.deal(0)
     if game.seats == 1 or getattr(state.env, "public_moves", None) is False:
         return None
     if not (held_back := sample_moves(game, reader).get(None)):
         return None
-    return Fault(
+    return Flaw(
         f"{game.name} does not say which moves are public, so a seat learns of another's, such as "
         f"`{held_back[0]}`, only from its own state.",
         "Set `public_moves = True` on the env, and mark the secret ones with `private_move`. "
@@ -64,7 +62,7 @@ def held_back_moves(game: Game, reader: Reader) -> Fault | None:
 
 
 def sample_moves(game: Game, reader: Reader) -> dict[str | bool | None, list[str]]:
-    """The distinct moves of some random hands, by what the other seats are told of them: `Move.private`."""
+    """The distinct moves of some random hands, by what the other seats are told: `EnvMove.private`."""
     moves: dict[str | bool | None, dict[str, None]] = defaultdict(dict)
     for seed in range(_HANDS):
         state: Any = game.deal(seed)
@@ -74,7 +72,7 @@ def sample_moves(game: Game, reader: Reader) -> dict[str | bool | None, list[str
     return {told: list(names) for told, names in moves.items()}
 
 
-def exposed_hand(game: Game, reader: Reader) -> Fault | None:
+def exposed_hand(game: Game, reader: Reader) -> Flaw | None:
     """Whether the first seat to act is shown the cards that another seat holds, deal after deal."""
     cases: Counter[str] = Counter()
     for seed in range(_HANDS):
@@ -90,7 +88,7 @@ def exposed_hand(game: Game, reader: Reader) -> Fault | None:
                 cases[str(name)] += bool(is_their_own and theirs and theirs <= shown)
     for name, count in cases.most_common(1):
         if count >= _HANDS:
-            return Fault(
+            return Flaw(
                 f"A seat's observation holds the cards that another seat has as `{name}`.",
                 "Put in a state only what its seat may see, or give the env a `describe_state`.",
             )

@@ -8,7 +8,7 @@ from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, blackjack_bot
 from agentpro.games.blackjack.rules import count, standard_text
 from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import from_rlcard
-from agentpro.games.rlcard.moves import Move, mark_moves
+from agentpro.games.rlcard.moves import EnvMove, mark_moves
 from agentpro.games.rlcard.poker import LeducReader, LimitReader, NoLimitReader
 from agentpro.games.rlcard.reader import Reader, readable
 
@@ -121,7 +121,7 @@ that tile, never to P0, and only if the tile is a 1 or the highest of the run.""
     def label(self, action: Any) -> str:
         return action if isinstance(action, str) else action.get_str().replace("-", " ")
 
-    def moves(self, env: Any) -> Iterator[Move]:
+    def moves(self, env: Any) -> Iterator[EnvMove]:
         # A declined claim would tell what the decliner holds.
         return (move for move in super().moves(env) if move.action != "stand")
 

@@ -16,7 +16,7 @@ from agentpro.core.records import MARGIN, NET_WINS, Decision, Features, Hand
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
 from agentpro.forecasts.questions import Quiz
-from agentpro.games.rlcard.audit import Fault, held_back_moves, only_numbers
+from agentpro.games.rlcard.audit import Flaw, held_back_moves, only_numbers
 from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
 from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
@@ -139,7 +139,7 @@ class EnvGame(Game):
         return [*self.reader.caveats, *(" ".join(fault) for fault in self._faults)]
 
     @cached_property
-    def _faults(self) -> list[Fault]:
+    def _faults(self) -> list[Flaw]:
         if self.vetted:
             return []
         with failures_explained(self):

@@ -22,22 +22,13 @@ from agentpro.games.rlcard.seeding import reseed
 
 _VALUES = ("rules", "unit", "most_turns", "public_moves", "questions")
 
+_STAKES = {"small_blind": 1, "big_blind": 2, "raise_amount": 2}
 # By name: the env's class, its engine's, and the engine's settings.
 BUILT_IN = {
     "blackjack": (BlackjackEnv, blackjack.Game, {"num_decks": 1}),
-    "limit-holdem": (
-        LimitholdemEnv,
-        limitholdem.Game,
-        {"small_blind": 1, "big_blind": 2, "raise_amount": 2, "allowed_raise_num": 4},
-    ),
+    "limit-holdem": (LimitholdemEnv, limitholdem.Game, {**_STAKES, "allowed_raise_num": 4}),
 }
-_LEDUC_SETTINGS = {
-    "num_players": 2,
-    "small_blind": 1,
-    "big_blind": 2,
-    "raise_amount": 2,
-    "allowed_raise_num": 2,
-}
+_LEDUC_SETTINGS = {**_STAKES, "num_players": 2, "allowed_raise_num": 2}
 
 
 @dataclass(frozen=True)
@@ -104,9 +95,8 @@ def is_stock_leduc(env: Any) -> bool:
     """Whether the env is RLCard's Leduc Hold'em as it is made, with no setting changed and no hook added."""
     if type(env) is not LeducholdemEnv or type(env.game) is not leducholdem.Game:
         return False
-    is_added_to = (
-        vars(env).keys() - vars(LeducholdemEnv({"allow_step_back": False, "seed": 0})).keys() - {"agents"}
-    )
+    usual = vars(LeducholdemEnv({"allow_step_back": False, "seed": 0}))
+    is_added_to = vars(env).keys() - {*usual, "agents"}
     return not is_added_to and _LEDUC_SETTINGS.items() <= vars(env.game).items()
 
 

@@ -15,7 +15,7 @@ Marker = Callable[[Any, Any], Callable[[], dict[str, Any]]]
 """Given an env and an action about to be made: a function that then gives the move's `sequel` or `street`."""
 
 
-class Move(NamedTuple):
+class EnvMove(NamedTuple):
     """One move of a hand.
 
     Attributes:
@@ -36,7 +36,6 @@ class Move(NamedTuple):
         return self.private is not None or seat in (None, self.seat)
 
     def is_shown_to(self, seat: int | None) -> bool:
-        """Whether the seat is told what the action was."""
         return self.private is False or seat in (None, self.seat)
 
 
@@ -55,14 +54,14 @@ def has_public_moves(env: Any) -> bool:
     return engine.__module__.startswith("rlcard.") and type(env).step is Env.step
 
 
-def latest_moves(env: Any) -> Iterator[Move]:
+def latest_moves(env: Any) -> Iterator[EnvMove]:
     """The moves so far, newest first. An entry's parts after the seat and the action are ignored."""
     unmarked = False if has_public_moves(env) else None
     for entry in reversed(env.action_recorder):
         if not isinstance(entry, Sequence) or isinstance(entry, str) or len(entry) < 2:
             raise ValueError(f"each entry of action_recorder must start with a seat and an action: {entry!r}")
         marks: dict[str, Any] = {"private": unmarked} | getattr(entry, "marks", {})
-        yield Move(entry[0], entry[1], **marks)
+        yield EnvMove(entry[0], entry[1], **marks)
 
 
 class MarkingStep:

@@ -20,7 +20,7 @@ from agentpro.core.observation import Encoding
 from agentpro.core.records import Features
 from agentpro.core.triggers import normalised
 from agentpro.games.cards import FROM_RLCARD, WORDS
-from agentpro.games.rlcard.moves import Move, has_public_moves, latest_moves, mark_moves
+from agentpro.games.rlcard.moves import EnvMove, has_public_moves, latest_moves, mark_moves
 
 _RECENT_MOVES = 24
 _NOT_NEWS = ("legal_actions", "actions", "current_player", "action_record")
@@ -91,7 +91,6 @@ class Reader:
         return self.rules
 
     def payoffs(self, env: Any) -> Any:
-        """The finished hand's payoffs, as the env gives them."""
         return env.get_payoffs(False) if _asks_if_training(type(env).get_payoffs) else env.get_payoffs()
 
     def label(self, action: Any) -> str:
@@ -121,7 +120,7 @@ class Reader:
         """From now on, keep all that the history needs of this env's moves."""
         mark_moves(env)
 
-    def moves(self, env: Any) -> Iterator[Move]:
+    def moves(self, env: Any) -> Iterator[EnvMove]:
         """The moves that the history tells of, newest first."""
         return latest_moves(env)
 
@@ -134,7 +133,7 @@ class Reader:
             title += " that you know of"
         return f"{title}: {self.told(env, reversed(moves[:_RECENT_MOVES]), seat) or 'none'}."
 
-    def told(self, env: Any, moves: Iterable[Move], seat: int | None) -> str:
+    def told(self, env: Any, moves: Iterable[EnvMove], seat: int | None) -> str:
         """Those moves in a line, in the words that `seat` is told them."""
         told = []
         for move in moves:
@@ -153,7 +152,6 @@ class Reader:
         return f"{self.history(env, seat)}\n{self.shown(env, seat)}".strip()
 
     def situation(self, env: Any, state: dict[str, Any]) -> list[str]:
-        """The lines that describe a state."""
         if has_hook(env, "describe_state"):
             return [str(env.describe_state(state)).strip()]
         facts = self.facts(env, state).items()

@@ -97,7 +97,6 @@ def _entropy_from(seed: int) -> Iterator[Iterator[int]]:
 
 
 def reseed(part: object, seed: int) -> None:
-    """Seed the part again, if it is a random generator."""
     if isinstance(part, random.Random):
         part.seed(seed)
     elif isinstance(part, np.random.RandomState):

@@ -17,11 +17,9 @@ _WEIGHING_TRIES = 200
 
 
 class EnvState:
-    """A hand of an RLCard env.
+    """A hand of an RLCard env. A `seed` also fixes any chance that is not from its `np_random`.
 
-    Args:
-        seed: If given, it also fixes any chance that the env draws from elsewhere than its `np_random`.
-        redeals: Without it no copy of the opening is kept, so the hand starts faster.
+    Without `redeals` no copy of the opening is kept, so the hand starts faster.
     """
 
     def __init__(self, env: Any, reader: Reader, seed: int | None = None, *, redeals: bool = True) -> None:

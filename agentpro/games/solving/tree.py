@@ -15,7 +15,7 @@ from agentpro.core.observation import Observation
 
 
 class Situation(NamedTuple):
-    """One seat's turn. `parent` is its own last sequence, and its actions' sequences start at `first`."""
+    """An information set. `parent` is the seat's last sequence, and its actions' start at `first`."""
 
     observation: Observation
     parent: int

@@ -24,8 +24,6 @@ _trees: WeakKeyDictionary[Game, GameTree] = WeakKeyDictionary()
 
 
 class Unsolvable(InputError):
-    """A game whose tree cannot be listed. The message says why."""
-
     def __init__(self, game: Game | str, reason: str = "") -> None:
         super().__init__(
             game if isinstance(game, str) else f"{game.name} cannot be solved exactly: {reason}."
@@ -110,7 +108,7 @@ class _Step:
 
 
 class _Walk:
-    """Goes through the hands depth first. Each is played from the deal, since envs are slow to copy."""
+    """A depth-first search of the tree. Each hand is played from the deal, since envs are slow to copy."""
 
     def __init__(self, game: Game) -> None:
         self._game = game

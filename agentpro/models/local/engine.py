@@ -69,7 +69,6 @@ class Engine:
             raise ServiceError(f"hf:{self._name} computes NaN or infinite logits. {remedy}.")
 
     def complete(self, requests: Sequence[Request]) -> list[Reply]:
-        """Answer all the requests, in order."""
         replies: dict[int, Reply] = {}
         while wanted := {i: request for i, request in enumerate(requests) if i not in replies}:
             replies |= self.step(wanted)

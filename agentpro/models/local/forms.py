@@ -19,7 +19,7 @@ _VARIED_TEMPERATURE = 0.7
 _VARIED_TOP_P = 0.95
 _MOST_CANDIDATES = 256
 
-Chances = Generator[None, torch.Tensor, dict[str, float]]
+_Branching = Generator[None, torch.Tensor, dict[str, float]]
 
 
 class Generation:
@@ -131,7 +131,7 @@ class ChancesGeneration(Generation):
         chances = yield from self._branch(self._spellings(field), self.tokens[:], 0)
         return Reply(json.dumps(chances), prompt_tokens, 0)
 
-    def _branch(self, left: Mapping[str, list[int]], prefix: list[int], depth: int) -> Chances:
+    def _branch(self, left: Mapping[str, list[int]], prefix: list[int], depth: int) -> _Branching:
         """The chances of the choices that are `left`, once the reply has begun with `prefix`."""
         if len(left) == 1 or any(depth == len(tokens) for tokens in left.values()):
             return {next(iter(left)): 1.0}

@@ -73,7 +73,6 @@ class LocalModel:
         return own and min(own, max(self.settings.batch_tokens or 0, SMALLEST_POOL))
 
     def take(self, waiting: Waiting) -> Waiting:
-        """Which of those waiting to work on next."""
         return waiting
 
     async def advance(self, wanted: Waiting) -> dict[Answer, Reply]:

@@ -9,8 +9,6 @@ from jinja2 import TemplateError
 
 from agentpro.core.errors import InputError
 
-Messages = Sequence[dict[str, str]]
-
 # Some templates write today's date into the prompt, which would change a model's play from day to day.
 # This macro takes the place of the function that they call, and always gives the same day.
 _DAY = datetime(2025, 1, 1)
@@ -52,7 +50,7 @@ def reasoning_block(tokenizer: Any) -> ReasoningBlock | None:
     return _CHANNELS if _FINAL_CHANNEL in source else None
 
 
-def answer_prompt(tokenizer: Any, messages: Messages) -> str:
+def answer_prompt(tokenizer: Any, messages: Sequence[dict[str, str]]) -> str:
     """A prompt after which the model writes its answer at once, with no reasoning."""
     prompt = _render(tokenizer, messages, think=False)
     block = reasoning_block(tokenizer)
@@ -64,13 +62,13 @@ def answer_prompt(tokenizer: Any, messages: Messages) -> str:
     return prompt
 
 
-def reasoning_prompt(tokenizer: Any, messages: Messages, block: ReasoningBlock) -> str:
+def reasoning_prompt(tokenizer: Any, messages: Sequence[dict[str, str]], block: ReasoningBlock) -> str:
     """A prompt that ends inside the open reasoning block."""
     prompt = _render(tokenizer, messages, think=True)
     return prompt if prompt.rstrip().endswith(block.opening) else prompt + block.opening
 
 
-def _render(tokenizer: Any, messages: Messages, *, think: bool) -> str:
+def _render(tokenizer: Any, messages: Sequence[dict[str, str]], *, think: bool) -> str:
     options = {
         "tokenize": False,
         "add_generation_prompt": True,

@@ -15,7 +15,6 @@ from agentpro.models.local.checkpoints import fingerprint
 
 
 def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
-    """The tokenizer and network of a hub name or folder."""
     version = fingerprint(name) if typed_path(name).is_dir() else None  # A folder may be trained further.
     return _load(name, device, dtype, kind, version)
 

@@ -58,7 +58,6 @@ class Dialect:
         return sorted(self._refused - {"seed"})
 
     def body(self, request: Request) -> dict[str, Any]:
-        """The JSON to send for a request."""
         settings = self._settings
         greedy = settings.temperature == 0
         fields: dict[str, Any] = {

@@ -81,7 +81,6 @@ class Fault(Exception):
 
     @property
     def loading(self) -> bool:
-        """Whether the server is still loading the model."""
         return self.status == 503 and "loading" in self.detail.lower()
 
 

@@ -49,7 +49,6 @@ class Window:
             self._admit()
 
     def answered(self, sent_at: float) -> None:
-        """Note that a request sent at that time has been answered."""
         latency = monotonic() - sent_at
         self._fastest, self._slowest = min(self._fastest, latency), max(self._slowest, latency)
         if latency > max(self._target, _UNQUEUED * self._fastest):
@@ -101,7 +100,6 @@ class Pacer:
         self._queue = asyncio.Lock()
 
     async def wait(self) -> None:
-        """Return when the next request may leave."""
         async with self._queue:
             while (pause := self._last_sent + self._gap - monotonic()) > 0.001:
                 await asyncio.sleep(pause)
