@@ -2,6 +2,12 @@
 
 const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
+// Two runs with the same settings, in folders of the same name, have one id. The later one gets a number.
+data.runs.forEach(({ listing }, number) => {
+  listing.ownId = listing.id;
+  if (data.runs.findIndex((run) => run.listing.id === listing.id) < number) listing.id += `~${number}`;
+});
+
 // The run that an address names by its id. One that names none means the first.
 const runAt = ({ run }) => (run == null ? data.runs[0] : data.runs.find(({ listing }) => listing.id === run));
 

@@ -23,7 +23,7 @@ function notInThisPage(run, what) {
     const command = data.results ? "report" : "export";
     return faint(`${what} not in this page. See `, h("code", {}, `agentpro ${command} ${folder}`), ".");
   }
-  const href = own_page + link({ run: run.listing.id });
+  const href = own_page + link({ run: run.listing.ownId });
   return faint(`${what} not in this page. `, h("a", { href }, "Open this run's own page"), ".");
 }
 

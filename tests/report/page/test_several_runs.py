@@ -46,6 +46,8 @@ def test_each_row_is_named_by_its_model_and_by_what_differs(visit, cli):
     links.nth(1).click()
     expect(page.locator("#run option:checked")).to_have_text("vanilla · small, hints")
     expect(page.locator(".subtitle")).to_contain_text(folders[1].name)
+    choose_run(page, 6)
+    expect(page.locator("#run option:checked")).to_have_text("rule (b/x/run)")
 
 
 def test_a_row_that_cannot_be_paired_takes_no_other_comparison_with_it(visit, cli):
