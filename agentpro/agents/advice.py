@@ -30,7 +30,22 @@ class Advice(NamedTuple):
     heuristics: Sequence[Heuristic]
 
 
-def write_advice(policy: Policy, heuristics: Sequence[Heuristic], conversation: Conversation) -> Advice:
+async def advice_for(
+    policy: Policy, view: Observation, earlier: Sequence[Decision], conversation: Conversation, ranker: Model
+) -> Advice:
+    """The policy in words. A hand's first decision picks its heuristics, and notes them for the others."""
+    places: Sequence[int] = []
+    if policy.heuristics and earlier and _NUMBERS in earlier[0].notes:
+        places = [int(number) - 1 for number in earlier[0].notes[_NUMBERS].split(",")]
+    elif policy.heuristics:
+        conversation.notes[SELECTION], places = await _select(policy, view, conversation, ranker)
+    advice = _write(policy, [policy.heuristics[place] for place in places], conversation)
+    if SELECTION in conversation.notes:
+        conversation.notes[_NUMBERS] = ", ".join(str(place + 1) for place in places[: len(advice.heuristics)])
+    return advice
+
+
+def _write(policy: Policy, heuristics: Sequence[Heuristic], conversation: Conversation) -> Advice:
     """The parts that the policy has share the space equally. `heuristics` has the best one first."""
     parts = {
         "instructions": [policy.instructions],
@@ -59,46 +74,19 @@ def write_advice(policy: Policy, heuristics: Sequence[Heuristic], conversation: 
     return Advice(background, paragraphs(*sections.values()), heuristics[: len(shown.get("heuristics", ()))])
 
 
-async def select_heuristics(
-    policy: Policy,
-    observation: Observation,
-    earlier: Sequence[Decision],
-    conversation: Conversation,
-    ranker: Model,
-) -> list[int]:
-    """The places in the pool of this hand's heuristics, best first."""
-    if not policy.heuristics:
-        return []
-    if earlier and _NUMBERS in earlier[0].notes:
-        return [int(number) - 1 for number in earlier[0].notes[_NUMBERS].split(",")]
-    headlines = [heuristic_text(heuristic, conversation.prompts) for heuristic in policy.heuristics]
-    method, places = await _select(
-        headlines, policy.retrieval or Retrieval(), observation, conversation, ranker
-    )
-    conversation.notes[SELECTION] = method
-    return list(places)
-
-
-def note_selection(places: Sequence[int], conversation: Conversation) -> None:
-    """Note in a hand's first decision the heuristics that it was shown, where later ones find them."""
-    if SELECTION in conversation.notes:
-        conversation.notes[_NUMBERS] = ", ".join(str(place + 1) for place in places)
-
-
 async def _select(
-    headlines: Sequence[str],
-    retrieval: Retrieval,
-    opening: Observation,
-    conversation: Conversation,
-    ranker: Model,
+    policy: Policy, opening: Observation, conversation: Conversation, ranker: Model
 ) -> tuple[str, Sequence[int]]:
+    """How the heuristics were picked, and their places in the pool, best first."""
+    headlines = [heuristic_text(heuristic, conversation.prompts) for heuristic in policy.heuristics]
+    retrieval = policy.retrieval or Retrieval()
     k, pool = retrieval.k, range(len(headlines))
     if len(pool) <= k:
         return "whole pool", pool
     if retrieval.selection == "random":
         return "random", Random(conversation.seed).sample(pool, k)
     if retrieval.selection == "embedding":
-        from agentpro.models.local.embeddings import nearest
+        from agentpro.models.local.weights import nearest
 
         return "embedding", await asyncio.to_thread(nearest, opening.text, tuple(headlines), k)
     if ranked := await _rank(headlines, k, opening, conversation, ranker):

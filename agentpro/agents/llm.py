@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Self
 
-from agentpro.agents.advice import note_selection, select_heuristics, write_advice
+from agentpro.agents.advice import advice_for
 from agentpro.agents.analogy import Example, pick_example
 from agentpro.agents.conversation import Conversation, Messages, chat, follow_up, max_part_chars
 from agentpro.agents.parser import read_action, read_fields, visible
@@ -128,22 +128,15 @@ class LLMAgent:
         """Ask the model for a move. If no reply gives a legal one, play a counted fallback."""
         conversation = Conversation(seed, self.game.rules, self.prompts, self._max_part_chars)
         policy = self.policy or Policy(game=self.game.family)
-        places = await select_heuristics(
-            policy, observation, earlier, conversation, self.ranker or self.model
-        )
-        advice = write_advice(policy, [policy.heuristics[place] for place in places], conversation)
-        note_selection(places[: len(advice.heuristics)], conversation)
+        advice = await advice_for(policy, observation, earlier, conversation, self.ranker or self.model)
         example = await pick_example(self.examples, observation, conversation, self.model)
         lesson = policy.lesson_for(observation.features, observation.legal) if policy.lessons else None
 
         quiz = self.game.quiz() if self.forecast else None
         questions = quiz.asked(observation) if quiz else []
         reasoning = self._reasoning_form()
-        form = (
-            *reasoning,
-            *forecast_fields(questions, self.prompts),
-            self.prompts.field("action", observation.legal),
-        )
+        action_field = self.prompts.field("action", observation.legal)
+        form = (*reasoning, *forecast_fields(questions, self.prompts), action_field)
         system, user = chat(
             paragraphs(self._system_prompt(form), advice.background),
             # Beside the situation, since a model that reads advice in its system prompt keeps its habits.
@@ -211,11 +204,8 @@ class LLMAgent:
         prompts, limit = self.prompts, self._max_part_chars
         hints = getattr(observation, "hints", "") if self.hints else ""
         legal = prompts.text("play.legal", legal=", ".join(observation.legal))
-        lines = (
-            [legal, observation.text, hints]
-            if self.game.constant_actions
-            else [observation.text, hints, legal]
-        )
+        lines = [observation.text, hints]
+        lines = [legal, *lines] if self.game.constant_actions else [*lines, legal]
         beliefs = reply_lines(earlier[-1], BELIEFS) if earlier else ""
         situation = "\n".join(filter(None, lines))
         remembered = memory_text(self.memory, self.game.unit, prompts, limit) if self.memory else ""
@@ -239,11 +229,8 @@ class LLMAgent:
             chars_left -= len(decision.situation) + len(answer)
             if chars_left < 0:
                 break
-            turns = (
-                {"role": "user", "content": decision.situation},
-                {"role": "assistant", "content": answer},
-                *turns,
-            )
+            asked = {"role": "user", "content": decision.situation}
+            turns = (asked, {"role": "assistant", "content": answer}, *turns)
         return turns
 
     async def _check(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -37,18 +37,8 @@ _SETTINGS = TypeAdapter(dict[str, Any])
 _STORED_AS_PARTS = ("prompts", "learn_seed", "test_opponents", "transfer")
 
 
-def identified(
-    job: Job,
-    spec: RunSpec,
-    agent: Player,
-    opponents: Sequence[Player],
-    test_opponents: Sequence[Player],
-    source: str,
-) -> Job:
+def identified(job: Job, spec: RunSpec, players: Mapping[str, Player], source: str) -> Job:
     """The job with its settings, its fingerprints, the key of its hands, and its usual folder."""
-    players = {"agent": agent}
-    players |= {f"opponent in seat {seat}": player for seat, player in enumerate(opponents)}
-    players |= {f"test opponent {seat}": player for seat, player in enumerate(test_opponents)}
     fingerprints = {
         name: fingerprint(player.agent)
         for name, player in players.items()
@@ -64,7 +54,7 @@ def identified(
         groups.append(job.learning.learner)
     options = {name: value for group in groups for name, value in _fixed_options(group).items()}
     is_prompted = bool(job.learning or job.review) or any(player.prompted for player in players.values())
-    of_parts = _settings_of_parts(job, spec, agent, source, is_prompted=is_prompted)
+    of_parts = _settings_of_parts(job, spec, players["agent"], source, is_prompted=is_prompted)
     settings = _SETTINGS.dump_python(options | of_parts, mode="json", fallback=fingerprint)
     job = replace(job, settings=settings, fingerprints=fingerprints)
 
@@ -81,9 +71,8 @@ def identified(
     player = settings.get("method") or settings["agent"].partition("@")[0]
     short_hash = digest(json.dumps([chosen, fingerprints], sort_keys=True))[:6]
     folder = spec.output.out or SAVE / f"{slug(f'{job.game.name}-{player}')}-{short_hash}"
-    return replace(
-        job, folder=folder, short_hash=short_hash, hands_key=_hands_key(job, spec, [*players.values()])
-    )
+    hands_key = _hands_key(job, spec, players.values())
+    return replace(job, folder=folder, short_hash=short_hash, hands_key=hands_key)
 
 
 def with_free_folder(job: Job, notify: Callable[[str], None]) -> Job:
@@ -184,7 +173,7 @@ def _settings_of_parts(
     return settings
 
 
-def _hands_key(job: Job, spec: RunSpec, players: Sequence[Player]) -> str | None:
+def _hands_key(job: Job, spec: RunSpec, players: Iterable[Player]) -> str | None:
     """A digest of all that decides the job's hands, or None if some of that is unknown."""
     game, settings = job.game, job.settings
     known = [settings, job.fingerprints]

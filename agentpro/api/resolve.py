@@ -17,7 +17,7 @@ from agentpro.api.learners import (
 )
 from agentpro.api.models import ModelOptions, Models, clean_name
 from agentpro.api.players import Player, Players, fit_policy, metered_models_of
-from agentpro.api.spec import LearningOptions, RunSpec
+from agentpro.api.spec import RunSpec
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import GameError, InputError
 from agentpro.core.files import MEGABYTE, read_text
@@ -91,7 +91,9 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
     if not spec.agent.policy and isinstance(agent.agent, LLMAgent):
         policy = agent.agent.policy or policy
 
-    used = [model for player in (agent, *opponents, *test_opponents) for model in player.models]
+    seated = {"agent": agent, **{f"opponent in seat {seat}": one for seat, one in enumerate(opponents)}}
+    seated |= {f"test opponent {seat}": one for seat, one in enumerate(test_opponents)}
+    used = [model for player in seated.values() for model in player.models]
     reflector = None
     if (learner and not isinstance(learner, TallyAlone)) or review or agent.model:
         reflector = as_metered(models.get(spec.models.reflector or agent.model))
@@ -117,7 +119,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         rotation=_rotation(spec, game, _agents([agent, *opponents])),
         seat=spec.play.seat,
         match=_match_rules(agent, _agents(opponents), spec, notify),
-        learning=_learning(game, learner, spec.learning, spec.play.seed, test_opponents),
+        learning=_learning(game, learner, spec, test_opponents),
         review=review,
         budget=spec.limits.budget_for(used),
         concurrency=spec.models.width_for(used),
@@ -125,7 +127,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         scheduler=spec.limits.scheduler,
         watch=spec.output.watch,
     )
-    return identified(job, spec, agent, opponents, test_opponents, source)
+    return identified(job, spec, seated, source)
 
 
 def wording_for(options: ModelOptions) -> str:
@@ -164,9 +166,8 @@ def _agent(spec: RunSpec, learner: Learner | None, players: Players) -> Player:
     """The agent under study. A learner has a style of its own, which the user may override."""
     named = spec.play.agent or getattr(learner, "style", "vanilla")
     # The tally has no model, whatever the rest of its table plays as.
-    if isinstance(learner, TallyAlone) or (
-        isinstance(learner, Grounded) and normalize_name(named) == "playbook"
-    ):
+    is_a_playbook = isinstance(learner, Grounded) and normalize_name(named) == "playbook"
+    if isinstance(learner, TallyAlone) or is_a_playbook:
         return Player(_by_rules(players.policy), agent_for=_by_rules)
     leaves_out_beliefs = isinstance(learner, AgentPro) and "beliefs" in learner.without
     if learner and (leaves_out_beliefs or spec.agent.given.get("belief") is False):
@@ -276,12 +277,9 @@ def _test_opponents(spec: RunSpec, players: Players) -> tuple[Player, ...]:
 
 
 def _learning(
-    game: Game,
-    learner: Learner | None,
-    options: LearningOptions | None,
-    seed: int,
-    test_opponents: Sequence[Player],
+    game: Game, learner: Learner | None, spec: RunSpec, test_opponents: Sequence[Player]
 ) -> LearningConfig | None:
+    options = spec.learning
     if not (learner and options and options.train_deals):
         return None
     if options.ceiling and not game.sound_advice():
@@ -291,7 +289,7 @@ def _learning(
         learner=learner,
         method=method_with_evidence(learner, evidence),
         evidence=evidence,
-        seed=seed if options.learn_seed is None else options.learn_seed,
+        seed=spec.play.seed if options.learn_seed is None else options.learn_seed,
         train_deals=options.train_deals,
         max_calls=options.learn_calls,
         max_hands=options.learn_hands,

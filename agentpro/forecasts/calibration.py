@@ -1,7 +1,7 @@
 """Sum up an agent's forecasts: their error beside that of simple forecasters, and their calibration."""
 
-from array import array
 from collections import defaultdict
+from statistics import fmean
 
 import numpy as np
 
@@ -12,67 +12,57 @@ from agentpro.evaluation.estimates import estimate_values
 _BINS = 10
 _MANY_UNREADABLE = 0.05
 
+_Turn = tuple[float | None, Truth | None, int]
+
 
 class ForecastTotals:
+    """For each question and turn: the stated chance, the truth, and the hand's `sample`."""
+
     def __init__(self) -> None:
-        self._questions: dict[str, _QuestionTotals] = defaultdict(_QuestionTotals)
+        self._turns: dict[str, list[_Turn]] = defaultdict(list)
 
     def __bool__(self) -> bool:
-        return bool(self._questions)
+        return bool(self._turns)
 
     def add(self, hand: Hand) -> None:
         for decision in hand.decisions:
             for name, truth in decision.truths.items():
-                self._questions[name].add(decision.forecasts.get(name), truth, hand.sample)
+                self._turns[name].append((decision.forecasts.get(name), truth, hand.sample))
 
     def summary(self) -> dict[str, ForecastResults]:
-        return {name: question.summary() for name, question in self._questions.items()}
+        return {name: _summary(turns) for name, turns in self._turns.items()}
 
     def warnings(self) -> list[str]:
+        unreadable = {name: fmean(turn[0] is None for turn in turns) for name, turns in self._turns.items()}
         return [
-            f"UNREADABLE FORECASTS: {one.unreadable / one.asked:.0%} of those of {name} gave no chance, "
+            f"UNREADABLE FORECASTS: {share:.0%} of those of {name} gave no chance, "
             "and are left out of its error."
-            for name, one in self._questions.items()
-            if one.unreadable > _MANY_UNREADABLE * one.asked
+            for name, share in unreadable.items()
+            if share > _MANY_UNREADABLE
         ]
 
 
-class _QuestionTotals:
-    def __init__(self) -> None:
-        self.asked = self.unreadable = self._informed = 0
-        self._samples = array("q")
-        self._chances = array("d")  # Three for each graded forecast: as stated, true, and by the cards alone.
-
-    def add(self, stated: float | None, truth: Truth | None, sample: int) -> None:
-        self.asked += 1
-        if stated is None:
-            self.unreadable += 1
-        elif truth:
-            self._informed += truth.informed is not None
-            self._samples.append(sample)
-            self._chances.extend([stated, truth.chance, truth.cards_only])
-
-    def summary(self) -> ForecastResults:
-        results = ForecastResults(
-            asked=self.asked,
-            unreadable=self.unreadable,
-            graded=len(self._samples),
-            informed=self._informed,
-            means={},
-            errors={},
-            calibration=[],
-        )
-        if not self._samples:
-            return results
-        stated, truth, cards_only = np.array(self._chances).reshape(-1, 3).T
-        for name, chances in ("stated", stated), ("truth", truth), ("cards_only", cards_only):
-            results["means"][name] = float(chances.mean())
-        for name, chances in ("stated", stated), ("base_rate", truth.mean()), ("cards_only", cards_only):
-            results["errors"][name] = estimate_values(
-                (chances - truth) ** 2, self._samples, score="forecast_error"
-            )
-        results["calibration"] = _calibration(stated, truth, np.array(self._samples))
+def _summary(turns: list[_Turn]) -> ForecastResults:
+    graded = [(stated, truth, sample) for stated, truth, sample in turns if stated is not None and truth]
+    results = ForecastResults(
+        asked=len(turns),
+        unreadable=sum(stated is None for stated, _, _ in turns),
+        graded=len(graded),
+        informed=sum(truth.informed is not None for _, truth, _ in graded),
+        means={},
+        errors={},
+        calibration=[],
+    )
+    if not graded:
         return results
+    stated, truth, cards_only = np.array([(said, true.chance, true.cards_only) for said, true, _ in graded]).T
+    samples = np.array([sample for _, _, sample in graded])
+    for name, chances in ("stated", stated), ("truth", truth), ("cards_only", cards_only):
+        results["means"][name] = float(chances.mean())
+    for name, chances in ("stated", stated), ("base_rate", truth.mean()), ("cards_only", cards_only):
+        results["errors"][name] = estimate_values((chances - truth) ** 2, samples, score="forecast_error")
+    results["calibration"] = _calibration(stated, truth, samples)
+    return results
 
 
 def _calibration(stated: np.ndarray, truth: np.ndarray, samples: np.ndarray) -> list[CalibrationBin]:

@@ -62,9 +62,8 @@ class LossSplitter(Scorer):
             believed_values = self._quiz.action_values(state.observe(), decision.forecasts)
             if true_values and believed_values:
                 followed_belief = _cost(decision.action, believed_values) <= _TIE
-                losses["belief_loss" if followed_belief else "action_loss"] += _cost(
-                    decision.action, true_values
-                )
+                blamed = "belief_loss" if followed_belief else "action_loss"
+                losses[blamed] += _cost(decision.action, true_values)
                 judged = True
         return losses if judged else {}
 

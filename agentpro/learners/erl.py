@@ -1,4 +1,4 @@
-"""ERL (Allard et al., 2026): one heuristic from each training hand. `agents.retrieval` picks among them."""
+"""ERL (Allard et al., 2026): one heuristic from each training hand. `agents.advice` picks among them."""
 
 import asyncio
 from collections.abc import AsyncIterator

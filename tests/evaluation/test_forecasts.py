@@ -14,6 +14,7 @@ from agentpro.games.blackjack.rules import count
 from agentpro.games.blackjack.solver import costs
 from agentpro.games.bots import find_bot
 from agentpro.games.cards import DECK
+from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.strength import score
 
 
@@ -168,7 +169,7 @@ def test_holdems_truth_is_that_of_listing_every_holding():
         )
     view, ahead, fitting, folds = state.observe(), [], [], []
     for hole in combinations([card for card in DECK if card not in view.hole + view.board], 2):
-        replay, fits = state.restarted(), True
+        replay, fits = HoldemState(state.holes, state.board, state.small_blind), True
         replay.holes[rival] = hole
         for _, seat, action in state.moves:
             fits = fits and (seat != rival or action in rule.strategy(replay.observe()))

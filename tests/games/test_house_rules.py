@@ -47,7 +47,8 @@ def test_the_solver_gives_the_known_regrets(limit, dealer, habit, stand, hit, th
 
 @pytest.mark.parametrize("name", ["blackjack-27-20", "blackjack-18-14-hidden"])
 def test_the_hands_that_are_dealt_pay_what_the_solver_says(name):
-    rule, optimal = (agentpro.evaluate(name, agent=bot, hands=3000).summary for bot in ("rule", "optimal"))
+    runs = (agentpro.evaluate(name, agent=bot, hands=3000, report=False) for bot in ("rule", "optimal"))
+    rule, optimal = (run.summary for run in runs)
     expected = exact_regret(Rules.named(name), 17)
     assert rule["regret"]["low"] < expected < rule["regret"]["high"]
     assert optimal["regret"]["mean"] == 0

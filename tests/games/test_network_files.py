@@ -40,7 +40,7 @@ def test_files_of_the_wrong_kind_are_refused_with_the_cause(cli):
     assert "not a table" in refusal(cli("play limit-holdem --agent", f"cfr@{weights}"))
     assert "heads-up only" in refusal(cli("play limit-holdem --agent cfr --seats 3"))
     assert "agentpro train dqn" in refusal(cli("play uno --agent dqn"))
-    assert "now called dmc" in refusal(cli("play limit-holdem --agent DMC-strong"))
+    assert "Unknown agent 'dmc-strong'" in refusal(cli("play limit-holdem --agent DMC-strong"))
 
 
 def test_playing_a_shipped_bot_loads_no_torch():

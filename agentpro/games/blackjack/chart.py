@@ -63,17 +63,11 @@ class Chart:
             self._add(view, decision.action, decision.cost or 0.0)
 
     def rows(self) -> list[dict[str, object]]:
-        return [
-            {
-                "total": total,
-                "soft": soft,
-                "up_card": up,
-                "asked": c.asked,
-                "hit": c.hits / c.asked,
-                "cost": c.cost / c.asked,
-            }
-            for (total, soft, up), c in sorted(self.cells.items())
-        ]
+        rows: list[dict[str, object]] = []
+        for (total, soft, up_card), cell in sorted(self.cells.items()):
+            means = {"hit": cell.hits / cell.asked, "cost": cell.cost / cell.asked}
+            rows.append({"total": total, "soft": soft, "up_card": up_card, "asked": cell.asked, **means})
+        return rows
 
 
 def _typical_hands(rules: Rules) -> Iterator[BlackjackView]:

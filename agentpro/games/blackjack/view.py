@@ -55,11 +55,8 @@ class BlackjackView:
     @property
     def text(self) -> str:
         total, soft = count(self.hand)
-        others = (
-            f"Player {seat} has: {_ranks(hand)}.\n"
-            for seat, hand in enumerate(self.hands)
-            if seat != self.seat
-        )
+        others = [f"Player {seat} has: {_ranks(hand)}.\n" for seat, hand in enumerate(self.hands)]
+        del others[self.seat]
         return (
             f"Dealer's up card: {_ranks([self.up_card])}.\n{''.join(others)}"
             f"Your total: {'soft' if soft else 'hard'} {total}, from {_ranks(self.hand)}."

@@ -64,9 +64,6 @@ class CFRBot(Bot):
             node = self._children[node][BRANCHES[move.action]]
         row = self._first_row[node] + buckets(view.board)[HOLE_INDEX[view.hole]]
         fold, more = int(self._fold[row]), int(self._raise[row])
-        shares = {
-            "fold": fold,
-            "check" if "check" in view.legal else "call": CERTAIN - fold - more,
-            "raise": more,
-        }
+        stay = "check" if "check" in view.legal else "call"
+        shares = {"fold": fold, stay: CERTAIN - fold - more, "raise": more}
         return {action: share / CERTAIN for action, share in shares.items() if share}

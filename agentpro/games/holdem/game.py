@@ -112,15 +112,10 @@ class Holdem(Game):
         return {"fold": -int(features["paid"]) / BIG_BLIND}
 
     def bots(self) -> Mapping[str, Callable[[], Agent]]:
-        networks = {
-            kind: partial(NetworkBot, kind, shipped_weights(kind, self.seats), self) for kind in NETWORK_KINDS
-        }
-        return {
-            "rule": RuleBot,
-            **networks,
-            "cfr": self.cfr_bot,
-            **match_bots(RuleBot, attrgetter("strength")),
-        }
+        bots: dict[str, Callable[[], Agent]] = {"rule": RuleBot}
+        for kind in NETWORK_KINDS:
+            bots[kind] = partial(NetworkBot, kind, shipped_weights(kind, self.seats), self)
+        return {**bots, "cfr": self.cfr_bot, **match_bots(RuleBot, attrgetter("strength"))}
 
     def cfr_bot(self, file: Path | None = None) -> CFRBot:
         """The shipped `cfr` opponent, or one from a file that train_examples/train_cfr.py wrote."""

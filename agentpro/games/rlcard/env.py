@@ -201,7 +201,7 @@ class NetWins(Scorer):
 
 
 def is_centred_on_zero(game: Game) -> bool:
-    """Whether random play is paid about nothing on average, as at poker, and not as for points or places."""
+    """Whether random play has a mean payoff near zero, as at poker, and not as for points or places."""
     payoffs: list[float] = []
     random, turns = Random(0), 0
     for seed in range(_HANDS):

@@ -43,9 +43,8 @@ class Engine:
     @torch.inference_mode()
     def step(self, wanted: Mapping[Ticket, Request]) -> dict[Ticket, Reply]:
         """Work on the wanted requests, forget all others, and return the replies that are finished."""
-        self._generations = {
-            ticket: generation for ticket, generation in self._generations.items() if ticket in wanted
-        }
+        for ticket in self._generations.keys() - wanted.keys():
+            del self._generations[ticket]
         replies = self._admit(wanted)
         logits = self.runner.advance(list(self._generations.values())) if self._generations else {}
         for ticket, generation in list(self._generations.items()):

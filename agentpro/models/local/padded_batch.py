@@ -51,20 +51,14 @@ class PaddedBatch:
 
     def advance(self, generations: Sequence[Generation]) -> dict[Generation, torch.Tensor]:
         """One forward pass: the next-token logits of those in the batch that have no token unread."""
-        self._read = {
-            generation: self._read[generation] for generation in generations if generation in self._read
-        }
+        self._read = {one: self._read[one] for one in generations if one in self._read}
         try:
             logits = self._continue() if self._read else self._begin(generations)
         except BaseException:
             self._read = {}  # The cache may be half written.
             raise
         rows = zip(self._rows, logits, strict=True)
-        return {
-            generation: row
-            for generation, row in rows
-            if self._read.get(generation) == len(generation.tokens)
-        }
+        return {one: row for one, row in rows if self._read.get(one) == len(one.tokens)}
 
     def forget(self, generation: Generation) -> None:
         """Call when a generation has taken tokens back. It starts again in a later batch."""

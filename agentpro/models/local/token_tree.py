@@ -106,9 +106,8 @@ class TokenTree:
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         slot = (2, config.num_key_value_heads, width)
         slot_bytes = config.num_hidden_layers * int(np.prod(slot)) * network.dtype.itemsize
-        budget = (
-            torch.cuda.mem_get_info(network.device)[0] // 3 if network.device.type == "cuda" else _POOL_BYTES
-        )
+        on_gpu = network.device.type == "cuda"
+        budget = torch.cuda.mem_get_info(network.device)[0] // 3 if on_gpu else _POOL_BYTES
         self.capacity = capacity or int(np.clip(budget // slot_bytes, _POOL_TOKENS.start, _POOL_TOKENS.stop))
         self.computed_tokens = 0
         self._network = network
@@ -127,9 +126,8 @@ class TokenTree:
     def advance(self, generations: Sequence[Generation]) -> dict[Generation, torch.Tensor]:
         """One forward pass: the next-token logits of as many of the generations as fit in it."""
         self._paths = {generation: self._paths.get(generation, []) for generation in generations}
-        if sum(len(generation.tokens) - len(path) for generation, path in self._paths.items()) > len(
-            self._free
-        ):
+        new_tokens = sum(len(generation.tokens) - len(path) for generation, path in self._paths.items())
+        if new_tokens > len(self._free):
             self._sweep()
         try:
             return self._forward(self._extend(generations))
@@ -146,9 +144,8 @@ class TokenTree:
         """Free every slot that no running generation needs."""
         self._children: dict[tuple[int, int], int] = {}
         for generation, path in self._paths.items():
-            self._children.update(
-                zip(zip([_ROOT, *path], generation.tokens, strict=False), path, strict=False)
-            )
+            edges = zip([_ROOT, *path], generation.tokens, strict=False)
+            self._children.update(zip(edges, path, strict=False))
         kept = {slot for path in self._paths.values() for slot in path}
         self._free = [slot for slot in reversed(range(self.capacity)) if slot not in kept]
 
@@ -157,9 +154,7 @@ class TokenTree:
         fresh: dict[Generation, int] = {}
         total = 0
         # New prompts go first, so that all then write in one wide batch; sorted, so that alike ones meet.
-        for generation in sorted(
-            generations, key=lambda generation: (bool(self._paths[generation]), generation.tokens)
-        ):
+        for generation in sorted(generations, key=lambda one: (bool(self._paths[one]), one.tokens)):
             path, count = self._paths[generation], 0
             last = len(generation.tokens) - 1
             for depth in range(len(path), last + 1):

@@ -1,5 +1,6 @@
-"""Load a transformers model onto the hardware at hand."""
+"""Loads a transformers model onto the hardware at hand, and the embedder that ERL may select by."""
 
+import threading
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,10 @@ from agentpro.core.errors import InputError, causes
 from agentpro.core.files import typed_path
 from agentpro.models.local import int8, tuning
 from agentpro.models.local.checkpoints import fingerprint
+
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+
+_turn = threading.Lock()
 
 
 def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
@@ -80,3 +85,18 @@ def _fastest_dtype(device: torch.device) -> torch.dtype:
         return torch.float16
     # Emulated bfloat16 is slower than float32.
     return torch.bfloat16 if tuning.is_native(torch.bfloat16) else torch.float32
+
+
+@lru_cache(maxsize=8192)
+@torch.inference_mode()
+def _embed(text: str) -> torch.Tensor:
+    """The mean of the token vectors, at unit length: how this model was trained to be read."""
+    tokenizer, network = load(EMBEDDER, "cpu", "float32", "AutoModel")
+    tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
+    return torch.nn.functional.normalize(network(**tokens).last_hidden_state[0].mean(0), dim=0)
+
+
+def nearest(query: str, texts: tuple[str, ...], k: int) -> list[int]:
+    """The places of the `k` texts most like the query, nearest first."""
+    with _turn:
+        return (torch.stack([_embed(text) for text in texts]) @ _embed(query)).topk(k).indices.tolist()
