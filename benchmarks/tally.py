@@ -24,7 +24,7 @@ TASKS = {
     "folds": ("leduc-holdem", "folds-too-much", 2000, 5, 100, TRIVIAL),
     "blackjack": ("blackjack", None, 4000, 5, 2000, ("rule",)),
     "heads-up": ("limit-holdem", "calls-too-much", 4000, 3, 2000, TRIVIAL),
-    "four-seat": ("limit-holdem", "dqn,dmc,rule", 4000, 3, 2000, ("always-fold",)),
+    "four-seat": ("limit-holdem", "dqn,dmc,rule", 4000, 8, 2000, ("always-fold",)),
 }
 
 

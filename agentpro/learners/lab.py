@@ -183,7 +183,7 @@ class Lab:
         if len(numbers) > self.hands_left:
             raise BudgetSpent(f"--learn-hands {self._terms.max_hands} is spent")
         self._hands_begun += len(numbers)
-        hands = []
+        hands: list[Hand] = []
         async with aclosing(self._host.hands(table, numbers)) as playing:
             async for hand in playing:
                 number = numbers[len(hands)]
