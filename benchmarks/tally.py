@@ -49,7 +49,7 @@ def learned(name: str) -> str:
 def noise_verdicts(runs: int, hands: int = 400) -> Iterator[tuple[int, bool]]:
     """For each situation in many tallies of coin flips: its run, and whether it is called clear."""
     for run in range(runs):
-        random = Random(run)
+        random = Random(f"noise {run}")
         played = [_coin_hand(random, number) for number in range(hands)]
         tally = Tally.of(own_samples(played, _none_certain), played, _none_certain, agentpro.Prompts.load())
         yield from ((run, situation.clear) for situation in tally.situations)

@@ -22,7 +22,7 @@ from agentpro.learners.tally.values import Sample
 MOST_SITUATIONS = 36
 
 _FEWEST_TRIES = 5
-_STRICTER_FOR_A_SPLIT = 6
+_STRICTER_FOR_A_SPLIT = 10
 _SOURCES = 3
 _MOST_HABITS = 8
 # A line of a poker hand's ending: the seat, and its made hand or else its card, less the suit.
@@ -130,7 +130,7 @@ def _is_beyond_noise(leads: Sequence[float], hands: Sequence[str], tries: int, d
     mean, deviations = stats.spread(leads, np.array(hands))
     if min(tries, len(deviations)) < _FEWEST_TRIES:
         return False
-    tail = 0.025 / _STRICTER_FOR_A_SPLIT ** min(depth, 2)
+    tail = 0.025 / _STRICTER_FOR_A_SPLIT ** min(depth, 4)
     return mean > float(stdtrit(tries - 1, 1 - tail)) * stats.standard_error(deviations) + 1e-9
 
 
