@@ -30,7 +30,6 @@ from agentpro.experiments.session import Session, record_summary, summarise
 from agentpro.games import load_game
 from agentpro.learners.online import learn_from_hand
 from agentpro.report.terminal import show_run
-from agentpro.report.unchanged import show_why_unchanged
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import RunIdentity
@@ -116,7 +115,6 @@ class AgentEnv:
 
         run = first_fitting(Path(options.get("out") or self._home / "learning"), learn_in)
         show_run(run)
-        show_why_unchanged(run)
         if run.policy and not run.summary["stopped"]:
             self._keep(seat, run.policy)
         self.reset_game()

@@ -21,7 +21,7 @@ from agentpro.experiments.job import Job
 from agentpro.games import load_game
 from agentpro.games.bots import trivial_bots_of
 from agentpro.models.providers import keys_optional
-from agentpro.report.page.naming import run_address
+from agentpro.report.page.naming import model_name, run_address
 from agentpro.report.tables import files
 from agentpro.report.tables.entries import Entry, Place
 from agentpro.report.tables.model import Grid
@@ -78,6 +78,7 @@ class _GameCells(NamedTuple):
 
 
 def plan_experiment(experiment: Experiment, monitor: Monitor) -> Plan:
+    """The dry run: what each cell would spend."""
     with keys_optional():
         games = _cells_by_game(experiment, monitor)
     folder = _folder(experiment)
@@ -96,7 +97,7 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
     by_game = {game.folder: _entries(game, made, stored, folder) for game in games}
     entries = [entry for own in by_game.values() for entry in own]
     tables = experiment_tables(entries, experiment.score)
-    written = files.write_tables(tables, entries, folder) + files.write_pdf(folder, monitor.tell)
+    written = files.write_tables(tables, entries, folder, monitor.tell)
     written += files.write_figures(entries, experiment.score, folder)
     if experiment.games:
         written.append(files.write_games_page(entries, experiment.score, folder))
@@ -107,7 +108,7 @@ def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = 
 def _entries(game: _GameCells, made: Mapping[Path, Run], stored: Sequence[Run], folder: Path) -> list[Entry]:
     """A game's rows: the stored runs, its cells, and its best baselines."""
     named = zip(stored, distinct_names(stored), strict=True)
-    placed = [(run, Place(name, _column_of(run))) for run, name in named]
+    placed = [(run, Place(name, model_name(run))) for run, name in named]
     placed += [(made[cell.job.folder], cell.place) for cell in game.cells + _best_baselines(game, made)]
     page = quote((game.folder / "report.html").relative_to(folder).as_posix())
     return [Entry(run, place, game.name, page + run_address(run)) for run, place in placed]
@@ -192,8 +193,3 @@ def _mean_payoff(run: Run) -> float:
     payoff = run.summary.get("adjusted_payoff") or run.summary["payoff"]
     assert payoff, "A run that was not stopped has hands."
     return payoff["mean"]
-
-
-def _column_of(run: Run) -> str:
-    model = run.summary["model"]
-    return model.partition(" ")[0].rpartition("/")[2] if model else ""

@@ -28,8 +28,8 @@ from agentpro.experiments.running import check_folder, pool_runs, run_job
 from agentpro.exploitability.measuring import Exploitability, measure_exploitability
 from agentpro.models.providers import keys_optional
 from agentpro.report import figures, words
+from agentpro.report.figures import curve_plot
 from agentpro.report.page import write_page
-from agentpro.report.plots import curve_plot
 from agentpro.runtime.budget import Account, open_ledger
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run

@@ -1,7 +1,5 @@
 """`table`: the paper's tables, and their like at any game, as an experiment built from flags."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from agentpro.api.experiment import Experiment, checked_protocol
@@ -15,25 +13,12 @@ from agentpro.games import load_game
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.runs import Run
 
-
-@dataclass(frozen=True)
-class Preset:
-    """A table's game, its usual rows, and the options that it sets unless the user does."""
-
-    name: str
-    game: Any
-    methods: tuple[str, ...] = ("vanilla", "belief", "agent-pro")
-    options: Mapping[str, Any] = field(default_factory=dict)
-
-
-PRESETS = {
-    "blackjack": Preset(
-        "blackjack",
-        "blackjack",
-        ("vanilla", "radical", "react", "self-check", "belief", "agent-pro"),
-        {"hands": 900},
-    ),
-    "holdem": Preset("holdem", "limit-holdem", options={"hands": 480, "opponents": "dqn,dmc,vanilla"}),
+_METHODS = ("vanilla", "belief", "agent-pro")
+_BLACKJACK_METHODS = ("vanilla", "radical", "react", "self-check", "belief", "agent-pro")
+# The paper's tables by name: the game, and the options that hold unless the user sets them.
+_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
+    "blackjack": ("blackjack", {"hands": 900}),
+    "holdem": ("limit-holdem", {"hands": 480, "opponents": "dqn,dmc,vanilla"}),
 }
 
 
@@ -64,23 +49,21 @@ def table(
         progress: Whether to show progress lines.
         options: Those of `learn`, for every row. `agent` and `method` each add a row.
     """
-    preset = _find_preset(game)
+    name, game, defaults = _find_preset(game)
+    protocol = checked_protocol(protocol)
     models = [*split_names(models), *split_names(options.pop("model", None))]
-    methods = [
-        *split_names(methods),
-        *split_names(options.pop("agent", None)),
-        *split_names(options.pop("method", None)),
-    ]
-    stored = _open_stored(runs, preset)
+    methods = [*split_names(methods)]
+    for adds_a_row in "agent", "method":
+        methods += split_names(options.pop(adds_a_row, None))
+    stored = _open_stored(runs, load_game(game).name)
     if not methods and (models or not stored):
-        methods = preset.methods
-    defaults = dict(preset.options)
-    if preset is PRESETS["holdem"] and "seat" not in options:
-        defaults["rotation"] = "paper" if checked_protocol(protocol) == "paper" else "seats"
+        methods = _BLACKJACK_METHODS if defaults and name == "blackjack" else _METHODS
+    if defaults and name == "holdem" and "seat" not in options:
+        defaults = defaults | {"rotation": "paper" if protocol == "paper" else "seats"}
     experiment = Experiment(
-        name=f"table-{preset.name}",
-        game=preset.game,
-        options={**defaults, "protocol": checked_protocol(protocol), **options},
+        name=f"table-{name}",
+        game=game,
+        options={**defaults, "protocol": protocol, **options},
         rows=[{"method": method} for method in methods],
         grid={"model": models} if models else {},
         baseline=baseline,
@@ -90,22 +73,22 @@ def table(
     return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor, stored)
 
 
-def _find_preset(game: Any) -> Preset:
+def _find_preset(game: Any) -> tuple[str, Any, dict[str, Any]]:
+    """The table's name, its game, and its default options. Only the paper's tables have any."""
     name = normalize_name(game).replace("'", "").removeprefix("limit-") if isinstance(game, str) else ""
-    if name in PRESETS:
-        return PRESETS[name]
+    if name in _PRESETS:
+        return name, *_PRESETS[name]
     try:
-        return Preset(load_game(game).name, game)
+        return load_game(game).name, game, {}
     except InputError:
         if name and not names_a_file(game):
-            raise unknown("table", game, PRESETS, ", or any game") from None
+            raise unknown("table", game, _PRESETS, ", or any game") from None
         raise
 
 
-def _open_stored(runs: Any, preset: Preset) -> list[Run]:
+def _open_stored(runs: Any, game: str) -> list[Run]:
     opened = [as_it_stands(run) for run in split_names(runs)]
-    name = load_game(preset.game).name
     for run in opened:
-        if not run.summary["game"].startswith(name):
-            raise InputError(f"{run.folder} is a run of {run.summary['game']}, not {name}.")
+        if not run.summary["game"].startswith(game):
+            raise InputError(f"{run.folder} is a run of {run.summary['game']}, not {game}.")
     return opened

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations, permutations
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import SAVE
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
-from agentpro.evaluation.standings import Margins, both_ways, cross_table, margins_of, rank
+from agentpro.evaluation.standings import cross_table, margins_between, rank
 from agentpro.experiments.job import Job
 from agentpro.games import load_game
 from agentpro.report.page import write_page
@@ -41,47 +41,28 @@ _NAMED = re.compile(r"(?s)([^=@:/\\+]+)=(.+)")
 _BARE = re.compile(r"[\w -]+")
 
 
-@dataclass(frozen=True)
-class Entrant:
-    """One player: what the results call it, and a spec or an object as `--opponents` takes it."""
-
-    name: str
-    spec: Any
-
-    @property
-    def sort_key(self) -> tuple[str, str]:
-        """Puts a pair in the same order wherever its files are kept, so that its run is found again."""
-        return as_text("agent", self.spec) if isinstance(self.spec, str) else method_name(
-            self.spec
-        ), self.name
-
-
-def read_entrants(agents: Any) -> list[Entrant]:
-    """The entrants in a list, a text with commas, or a dict by name. In a text, NAME=SPEC names one.
+def read_entrants(agents: Any) -> dict[str, Any]:
+    """Each entrant's spec or object, by name. `agents` is a dict, a list, or a text with commas.
 
     >>> read_entrants(" Always_Raise, taught = cot+policy.json")
-    [Entrant(name='always-raise', spec='always-raise'), Entrant(name='taught', spec='cot+policy.json')]
+    {'always-raise': 'always-raise', 'taught': 'cot+policy.json'}
     """
-    if isinstance(agents, Mapping):
-        entrants = [Entrant(str(name).strip(), _cleaned(spec)) for name, spec in agents.items()]
-    else:
-        entrants = list(map(_entrant, split_names(agents)))
-    if not 2 <= len(entrants) <= MOST_ENTRANTS:
+    given = list(agents.items() if isinstance(agents, Mapping) else map(_named, split_names(agents)))
+    if not 2 <= len(given) <= MOST_ENTRANTS:
         raise InputError(f"Give --agents from 2 to {MOST_ENTRANTS} entrants, with commas between them.")
-    names = [entrant.name for entrant in entrants]
+    names = [str(name).strip() for name, _ in given]
     if not all(names):
         raise InputError("An entrant's name is empty.")
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"Two entrants are called {twice}. To tell them apart, write NAME=SPEC.")
-    return entrants
+    return {name: _cleaned(spec) for name, (_, spec) in zip(names, given, strict=True)}
 
 
-def _entrant(given: Any) -> Entrant:
+def _named(given: Any) -> tuple[str, Any]:
     if not isinstance(given, str):
-        return Entrant(method_name(given), given)
-    if named := _NAMED.fullmatch(given):
-        return Entrant(named[1].strip(), _cleaned(named[2]))
-    return Entrant(_cleaned(given), _cleaned(given))
+        return method_name(given), given
+    named = _NAMED.fullmatch(given)
+    return (named[1], named[2]) if named else (_cleaned(given), given)
 
 
 def _cleaned(spec: Any) -> Any:
@@ -106,7 +87,7 @@ def tournament(
         progress: Whether to show progress lines.
         options: Those of `evaluate` that treat both sides alike. `hands` is for each pair.
     """
-    rows = [{"name": entrant.name, "agent": entrant.spec} for entrant in read_entrants(agents)]
+    rows = [{"name": name, "agent": spec} for name, spec in read_entrants(agents).items()]
     experiment, monitor = Experiment("tournament", game, options, rows), Monitor(progress)
     if dry_run:
         _, pairs = _resolve_pairs(experiment, monitor)
@@ -123,7 +104,7 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     runs = {pair: made[job.folder] for pair, (_, job) in pairs.items()}
 
     names = [row["name"] for row in experiment.rows]
-    margins = {pair: _margins(runs, *pair) for pair in combinations(names, 2)}
+    margins = {pair: margins_between(runs.get(pair), runs.get(pair[::-1])) for pair in combinations(names, 2)}
     stake = max(run.summary["stake"] for run in runs.values())
     standings = rank(names, margins, stake)
     pair_names = [f"{agent} (the agent) against {opponent}" for agent, opponent in runs]
@@ -153,27 +134,31 @@ def _resolve_pairs(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict
         raise InputError(f"{game.name} has one seat, so there are no pairs. Rank agents with agentpro table.")
     folder = shared.output.out or SAVE / slug(f"tournament-{game.name}")
 
-    entrants = [Entrant(row["name"], row["agent"]) for row in experiment.rows]
-    entrants.sort(key=lambda entrant: entrant.sort_key)
+    specs = {row["name"]: row["agent"] for row in experiment.rows}
+    entrants = sorted(specs, key=lambda name: (_sort_key(specs[name]), name))
     # With more than two seats, one among many is not the mirror of many against one, so both are played.
     meetings = combinations(entrants, 2) if game.seats == 2 else permutations(entrants, 2)
     notices: list[str] = []
     seated = shared.changed(seats=game.seats, out=folder)
     pairs = {
-        (first.name, second.name): _resolve_pair(seated, first, second, notices.append)
+        (first, second): _resolve_pair(seated, specs[first], specs[second], notices.append)
         for first, second in meetings
     }
     refuse_shared_flags(model for _, job in pairs.values() for model in job.models)
-    for notice in dict.fromkeys(notices):
-        monitor.tell(notice)
+    monitor.tell(*notices)
     return folder, pairs
 
 
-def _resolve_pair(shared: RunSpec, first: Entrant, second: Entrant, notify: Notify) -> tuple[RunSpec, Job]:
+def _sort_key(spec: Any) -> str:
+    """Puts a pair in the same order wherever its files are kept, so that its run is found again."""
+    return as_text("agent", spec) if isinstance(spec, str) else method_name(spec)
+
+
+def _resolve_pair(shared: RunSpec, first: Any, second: Any, notify: Notify) -> tuple[RunSpec, Job]:
     """The run of `first` at a table of `second`, in a folder that is named after those two alone."""
-    taught = split_policy(first.spec) if isinstance(first.spec, str) else None
-    agent, policy = taught or (first.spec, None)
-    spec = shared.changed(agent=agent, policy=policy, opponents=[second.spec])
+    taught = split_policy(first) if isinstance(first, str) else None
+    agent, policy = taught or (first, None)
+    spec = shared.changed(agent=agent, policy=policy, opponents=[second])
     job = resolve(spec, notify)
     names = (job.settings["agent"], job.settings["opponents"][0])
     pair = "-vs-".join(slug(name.partition("@")[0]) for name in names)
@@ -182,26 +167,13 @@ def _resolve_pair(shared: RunSpec, first: Entrant, second: Entrant, notify: Noti
 
 def _shared_spec(experiment: Experiment) -> RunSpec:
     """What every pair's run has in common. Any option that would favour one side is refused."""
-    refuse_unknown(
-        experiment.options, [name for name in option_names(PLAY_GROUPS) if name not in FOR_ONE_SIDE]
-    )
+    even_handed = [name for name in option_names(PLAY_GROUPS) if name not in FOR_ONE_SIDE]
+    refuse_unknown(experiment.options, even_handed)
     spec = RunSpec.of(experiment.game, {"rotation": "seats", "control": False, **experiment.options})
     if spec.play.rotation == "none":
         raise InputError("A tournament plays each deal from every seat. Use --rotation seats or paper.")
     # The wording cannot follow the entrants' own models, or adding one would change the others.
     usual = wording_for(spec.models) if spec.models.model else "full"
     if (wording := normalize_name(spec.agent.prompts or usual)) not in WORDINGS:
-        raise InputError(
-            "In a tournament, --prompts is full or brief. Other prompts need an agent of your own."
-        )
+        raise InputError("In a tournament, --prompts is full or brief. Others need an agent of your own.")
     return spec.changed(prompts=wording)
-
-
-def _margins(runs: Mapping[Pair, Run], first: str, second: str) -> Margins:
-    """What `first` won from `second`, by whichever of the two runs were played."""
-    forward, backward = runs.get((first, second)), runs.get((second, first))
-    if forward and backward:
-        return both_ways(margins_of(forward.hands()), margins_of(backward.hands()))
-    if backward:
-        return {deal: -margin for deal, margin in margins_of(backward.hands()).items()}
-    return margins_of(runs[first, second].hands())

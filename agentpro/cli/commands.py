@@ -305,13 +305,14 @@ def list_runs(
 ) -> None:
     """Show the stored runs: game, agent, model, hands, score, cost, and whether each has finished."""
     from agentpro.experiments.unfinished import runs_under
-    from agentpro.report import listing, terminal
+    from agentpro.report import terminal
+    from agentpro.report.tables.runs import list_entry, list_table
 
     runs, problems = runs_under(typed_path(folder))
     if json:
-        print_json({"runs": list(map(listing.entry, runs)), "warnings": problems})
+        print_json({"runs": list(map(list_entry, runs)), "warnings": problems})
     elif runs or problems:
-        terminal.show_grid(listing.grid(runs, problems))
+        terminal.show_grid(list_table(runs, problems))
     else:
         terminal.say(f"There are no runs under {folder}.")
 

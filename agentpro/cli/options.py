@@ -183,14 +183,12 @@ def show(result: Any, as_json: bool) -> None:
     from agentpro.api.dry_run import Plan
     from agentpro.report import terminal
     from agentpro.report.tournament import Tournament
-    from agentpro.report.unchanged import show_why_unchanged
 
     match result:
         case agentpro.Run() if as_json:
             print_json(result.summary)
         case agentpro.Run():
             terminal.show_run(result)
-            show_why_unchanged(result)
         case Plan() if as_json:
             print_json(asdict(result))
         case Plan():

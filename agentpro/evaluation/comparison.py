@@ -21,7 +21,7 @@ _HANDS_CHECKED = 200
 def compare(
     *runs: str | Path | Run, unpaired: bool = False, score: str | None = None, sequential: bool = False
 ) -> list[Comparison]:
-    """Compare every pair of runs. The intervals hold together at 95% (Bonferroni).
+    """Compare every pair of runs. The intervals are simultaneous at 95% (Bonferroni).
 
     Args:
         runs: Runs, their folders, or their names under save/.
@@ -37,10 +37,8 @@ def compare(
         if problem := mismatch(opened[first], opened[second], deals=not unpaired):
             raise InputError(f"{names[first]} and {names[second]} are not comparable: {problem}")
     pairs = list(combinations([Scores.of_run(run, name) for run, name in zip(opened, names, strict=True)], 2))
-    level = joint_level(len(pairs))
-    return [
-        verdict(*pair, score=score, level=level, paired=not unpaired, sequential=sequential) for pair in pairs
-    ]
+    level, paired = joint_level(len(pairs)), not unpaired
+    return [verdict(*pair, score=score, level=level, paired=paired, sequential=sequential) for pair in pairs]
 
 
 def mismatch(first: Run, second: Run, *, deals: bool) -> str | None:
@@ -60,9 +58,7 @@ def _opponents_differ(first: Run, second: Run) -> str | None:
 
     A model's moves, and moves that follow from the memory of a match, may differ at one table.
     """
-    if first is second or any(
-        run.summary.get("unseeded") or "match" in run.summary for run in (first, second)
-    ):
+    if any(run.summary.get("unseeded") or "match" in run.summary for run in (first, second)):
         return None
     for ours, theirs in islice(zip(first.hands(), second.hands(), strict=False), _HANDS_CHECKED):
         if (ours.seed, ours.rotation) != (theirs.seed, theirs.rotation):
@@ -104,10 +100,12 @@ def _differ_in(setting: str, values: Sequence[object]) -> str:
 
 
 def distinct_names(runs: Sequence[Run]) -> list[str]:
-    """The runs' names, with their parent folders if two are alike."""
-    names = [run.name for run in runs]
-    return (
-        names
-        if len(set(names)) == len(names)
-        else [f"{run.folder.resolve().parent.name}/{run.name}" for run in runs]
-    )
+    """As much of the end of each folder's path as tells the runs apart. A folder given twice is numbered."""
+    paths = [run.folder.resolve().parts for run in runs]
+    depth = 1
+    while len({path[-depth:] for path in paths}) < len(set(paths)):
+        depth += 1
+    return [
+        "/".join(path[-depth:]) + (f", #{number}" if paths.count(path) > 1 else "")
+        for number, path in enumerate(paths, 1)
+    ]

@@ -127,14 +127,6 @@ def graded_by_test(steps: StepCounts, after: Scores, before: Scores) -> StepCoun
     return graded
 
 
-def add_steps(several: Sequence[StepCounts]) -> StepCounts:
-    """The totals, as over learning seeds."""
-    total = several[0].copy()
-    for name in "hands", "mistaken", "proposed", "better", "better_kept", "worse_kept":
-        total[name] = sum(steps[name] for steps in several)
-    return total
-
-
 def stalled_at(learning: Learning) -> str | None:
     """The first step that failed: following, evidence, writing, selection or refining. None if none has."""
     share, steps = learning.get("share_learned"), learning.get("steps")

@@ -100,7 +100,7 @@ def sign(gap: Interval | None) -> int:
 
 
 def joint_level(intervals: int) -> float:
-    """The level of each of that many intervals, if all are to hold together at 95% (Bonferroni)."""
+    """The Bonferroni level of each of that many intervals, for them to be simultaneous at 95%."""
     return 1 - 0.05 / intervals
 
 
@@ -204,7 +204,7 @@ def _mostly_fallbacks(scores: Scores) -> bool:
 
 
 def _more_hands(gap: Interval, level: float, hands: float) -> int | None:
-    """About how many more hands would give a verdict, four times in five, if the gap is as it seems."""
+    """A power calculation: the further hands for an 80% chance of a verdict, if the gap is as it seems."""
     if gap["high"] is None or abs(gap["mean"]) <= _NO_GAP:
         return None
     critical = ndtri((1 + level) / 2)

@@ -10,6 +10,7 @@ from agentpro.core.results import (
     CurvePoint,
     Learning,
     SeedState,
+    StepCounts,
     Summary,
     Transfer,
     budget_of,
@@ -17,10 +18,10 @@ from agentpro.core.results import (
     tests_of,
     transfers_of,
 )
-from agentpro.evaluation.diagnosis import add_steps, graded_by_test
+from agentpro.evaluation.diagnosis import graded_by_test
 from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.learning import add_verdicts, seat_results
-from agentpro.evaluation.scores import Sample, Scores
+from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
 from agentpro.storage.runs import Run
 from agentpro.storage.store import reading
@@ -57,7 +58,7 @@ def pool(seeds: Sequence[Run], rival: Scores | None = None) -> Summary:
     add_verdicts(pooled, tests)
     if "share_learned" in pooled["learning"]:
         by_seed = [(run.summary["learning"]["steps"], Scores.of_run(run, "after")) for run in kept]
-        pooled["learning"]["steps"] = add_steps([graded_by_test(*one, tests["before"]) for one in by_seed])
+        pooled["learning"]["steps"] = _add_steps([graded_by_test(*one, tests["before"]) for one in by_seed])
     return pooled
 
 
@@ -86,19 +87,16 @@ def _warnings(pooled: Summary, kept: Sequence[Run]) -> list[str]:
 def _pooled_test(phases: Sequence[tuple[Run, str]]) -> Scores:
     """The scores of one test, given each seed's run and the phase that holds the test there."""
     tested = [(run, phase, tests_of(run.summary)[phase]) for run, phase in phases]
-    first = tested[0][2]
-    totals = Totals(first.get("stake", 0) * _match_length(phases[0][0]), first.get("lower_is_better", ()))
+    summary, first = phases[0][0].summary, tested[0][2]
+    match_length = summary["match"]["length"] if "match" in summary else 1
+    totals = Totals(first.get("stake", 0) * match_length, first.get("lower_is_better", ()))
     for number, (run, phase, results) in enumerate(tested):
         if number:
             totals.next_seed()
         with reading(run.folder) as store:
             totals.extend(islice(store.hands(phase), results["hands"]))
         totals.exact_regrets[-1] = results.get("exact_regret")
-    return Scores(phases[0][1], totals.summary(), [Sample.stored(*one) for one in tested])
-
-
-def _match_length(run: Run) -> int:
-    return run.summary["match"]["length"] if "match" in run.summary else 1
+    return Scores(phases[0][1], totals.summary(), [Scores.stored(*one).samples[0] for one in tested])
 
 
 def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) -> Learning:
@@ -107,7 +105,7 @@ def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) 
     total = _add_up_learning(parts)
     for phase, results in tests_of(first.summary).items():
         if phase.endswith("before"):  # The first seed tests the untaught agent for them all.
-            tests[phase] = Scores(phase, results, [Sample.stored(first, phase, results)])
+            tests[phase] = Scores.stored(first, phase, results)
     if "before" in tests:
         total["before"] = tests["before"].results
     if "ceiling" in first.summary["learning"]:
@@ -116,10 +114,8 @@ def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) 
         total["playbook"] = _pooled_test([(run, "playbook") for run in kept]).results
     for name, control in parts[0].get("controls", {}).items():
         if all(name in part.get("controls", {}) for part in parts):
-            phase = control["phase"]
-            tests[phase] = _pooled_test(
-                [(run, run.summary["learning"]["controls"][name]["phase"]) for run in kept]
-            )
+            phase, own_phases = control["phase"], [part["controls"][name]["phase"] for part in parts]
+            tests[phase] = _pooled_test(list(zip(kept, own_phases, strict=True)))
             total.setdefault("controls", {})[name] = Control(phase=phase, results=tests[phase].results)
     for prefix, transfer in transfers_of(parts[0]).items():
         after = tests[f"{prefix}after"] = _pooled_test([(run, f"{prefix}after") for run in kept])
@@ -200,7 +196,14 @@ def _add_up_learning(parts: Sequence[Learning]) -> Learning:
     if use := next(filter(None, (part.get("simulator") for part in parts)), None):
         total["simulator"] = use
     if all("steps" in part for part in parts):
-        total["steps"] = add_steps([part["steps"] for part in parts])
+        total["steps"] = _add_steps([part["steps"] for part in parts])
+    return total
+
+
+def _add_steps(several: Sequence[StepCounts]) -> StepCounts:
+    total = several[0].copy()
+    for name in "hands", "mistaken", "proposed", "better", "better_kept", "worse_kept":
+        total[name] = sum(steps[name] for steps in several)
     return total
 
 

@@ -43,7 +43,7 @@ def _is_deterministic(agent: Agent) -> bool:
 
 
 def count_situations(tree: GameTree) -> int:
-    """The situations, in both seats, that offer a choice."""
+    """The number of information sets, in both seats, that offer a choice."""
     return sum(len(situation.observation.legal) > 1 for seat in tree.seats for situation in seat.situations)
 
 
@@ -84,6 +84,7 @@ class Questioner:
         self._histories: dict[int, list[list[Decision]]] = {0: [[]]}
 
     async def answers(self) -> Answers:
+        """Ask in every information set that the agent's own play reaches."""
         by_depth = sorted(self.seat.situations, key=lambda situation: situation.depth)
         for _, situations in groupby(by_depth, key=lambda situation: situation.depth):
             await _run_all([partial(self._ask, situation) for situation in situations], self.width)

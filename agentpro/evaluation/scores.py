@@ -27,16 +27,6 @@ class Sample(NamedTuple):
     read: Callable[[str, int | None], ArrayLike]
     exact_regret: float | None = None
 
-    @classmethod
-    def stored(cls, run: Run, phase: str, results: Results) -> Self:
-        """The hands of a stored run's phase that `results` describe."""
-
-        def read(score: str, seat: int | None) -> ArrayLike:
-            with reading(run.folder) as store:
-                return store.score(phase, score, results["hands"], seat)
-
-        return cls(read, results.get("exact_regret"))
-
 
 class ByDeal(NamedTuple):
     """One score of each sample: rows of (deal, score), and the sample's true mean where that is known."""
@@ -88,10 +78,20 @@ class Scores:
         return cls(phase, results, [Sample(read, results.get("exact_regret"))])
 
     @classmethod
+    def stored(cls, run: Run, phase: str, results: Results) -> Self:
+        """The scores of one phase of a stored run."""
+
+        def read(score: str, seat: int | None) -> ArrayLike:
+            with reading(run.folder) as store:
+                return store.score(phase, score, results["hands"], seat)
+
+        return cls(phase, results, [Sample(read, results.get("exact_regret"))])
+
+    @classmethod
     def of_run(cls, run: Run, name: str) -> Self:
-        """The scores of a run's result."""
-        samples = [Sample.stored(one, one.summary["phase"], one.summary) for one in run.repeats or [run]]
-        return cls(name, run.summary, samples, folder=run.folder)
+        """The scores of a run's result, over all of its seeds."""
+        seeds = [cls.stored(one, one.summary["phase"], one.summary) for one in run.repeats or [run]]
+        return cls(name, run.summary, [seed.samples[0] for seed in seeds], folder=run.folder)
 
     def in_seat(self, seat: int) -> Self:
         return replace(self, seat=seat)
@@ -106,6 +106,7 @@ class Scores:
         return self.results.get("stake", 1.0) if score in PRECISE_FIRST else 0.0
 
     def by_deal(self, score: str) -> ByDeal:
+        """That score's values in each sample."""
         may_be_exact = score == "regret" and self.seat is None
         exact = [sample.exact_regret if may_be_exact else None for sample in self.samples]
         return ByDeal([self._rows(sample, score) for sample in self.samples], exact)

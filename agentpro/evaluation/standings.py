@@ -1,16 +1,16 @@
 """A round robin's cross-table and ranking, from what each entrant won against each other on each deal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
-from agentpro.core.records import Hand
 from agentpro.core.results import Interval
 from agentpro.evaluation.estimates import estimate_values, joint_level, sign
+from agentpro.storage.runs import Run
 
 Margins = Mapping[int, float]
 """By deal, or by match: what one entrant won per hand from another."""
@@ -41,21 +41,23 @@ class Standing:
     worst_rank: int
 
 
-def margins_of(hands: Iterable[Hand]) -> dict[int, float]:
-    """By deal, the agent's payoff above the table's mean. In a zero-sum game that is simply its payoff."""
-    by_deal = defaultdict(list)
-    for hand in hands:
-        by_deal[hand.sample].append(hand.low_variance_payoff - fmean(hand.payoffs))
-    return {deal: fmean(margins) for deal, margins in by_deal.items()}
+def margins_between(forward: Run | None, backward: Run | None) -> Margins:
+    """The margins of A over B, from A at a table of Bs, from B at a table of As, or from both.
 
-
-def both_ways(forward: Margins, backward: Margins) -> dict[int, float]:
-    """The margins of A over B, from A at a table of Bs and from B at a table of As."""
-    return {deal: (margin - backward[deal]) / 2 for deal, margin in forward.items() if deal in backward}
+    A margin is a payoff above the table's mean. In a zero-sum game that is simply the payoff.
+    """
+    sides = []
+    for run, direction in (forward, 1), (backward, -1):
+        if run:
+            sides.append(by_deal := defaultdict[int, list[float]](list))
+            for hand in run.hands():
+                by_deal[hand.sample].append(direction * (hand.low_variance_payoff - fmean(hand.payoffs)))
+    shared = [deal for deal in sides[0] if deal in sides[-1]]
+    return {deal: fmean(fmean(side[deal]) for side in sides) for deal in shared}
 
 
 def cross_table(margins: Mapping[tuple[str, str], Margins], stake: float) -> list[Pairing]:
-    """The result of each pair. The intervals hold together at 95%."""
+    """The result of each pair. The intervals are simultaneous at 95% (Bonferroni)."""
     pairings, level = [], joint_level(len(margins))
     for (first, second), by_deal in margins.items():
         margin = estimate_values(list(by_deal.values()), None, stake, level) if by_deal else None

@@ -2,7 +2,8 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -32,6 +33,31 @@ class _Columns:
         return np.array(self.by_name.get(score, ()))
 
 
+@dataclass
+class _Replies:
+    """One side's moves, and those whose reply could not be read, wholly or in some field."""
+
+    whose: str
+    moves: int = 0
+    fallbacks: int = 0
+    unread: Counter[str] = field(default_factory=Counter)
+
+    def add(self, decision: Decision) -> None:
+        self.moves += 1
+        self.fallbacks += decision.fallback
+        if UNREAD in decision.notes:
+            self.unread[decision.notes[UNREAD]] += 1
+
+    def warnings(self) -> Iterator[str]:
+        if self.fallbacks > MANY_FALLBACKS * self.moves:
+            share = f"{self.fallbacks / self.moves:.0%} of {self.whose} moves"
+            yield f"FALLBACKS: {share} were fallbacks, not choices."
+        if self.unread.total() > MANY_FALLBACKS * self.moves:
+            share = f"{self.unread.total() / self.moves:.0%} of {self.whose} moves"
+            [(labels, _)] = self.unread.most_common(1)
+            yield f"MISSING FIELDS: {share} came without a field that was asked for, most often {labels}."
+
+
 class Totals:
     """The running totals of a series of hands, or of one series for each learning seed.
 
@@ -55,8 +81,7 @@ class Totals:
         self._counts: Counter[str] = Counter()
         self._mistakes: dict[tuple[str, str], Mistake] = {}
         self._left_out = ""
-        self._own_unread: Counter[str] = Counter()
-        self._opponents_unread: Counter[str] = Counter()
+        self._own, self._opponents = _Replies("the agent's"), _Replies("the opponents'")
         self._forecasts = ForecastTotals()
         self._winnings = WinningsTotals()
         self.next_seed()
@@ -70,11 +95,13 @@ class Totals:
         self.exact_regrets.append(None)
 
     def extend(self, hands: Iterable[Hand]) -> Self:
+        """Add each of the hands."""
         for hand in hands:
             self.add(hand)
         return self
 
     def add(self, hand: Hand) -> None:
+        """Count a finished hand towards the current seed."""
         self._counts["hands"] += 1
         self._match_length = max(self._match_length, hand.place)
         self._largest_payoff = max(self._largest_payoff, abs(hand.payoff))
@@ -88,18 +115,14 @@ class Totals:
         for decision in hand.decisions:
             if decision.forced:
                 continue
-            if UNREAD in decision.notes:
-                unread = self._own_unread if decision.seat == hand.seat else self._opponents_unread
-                unread[decision.notes[UNREAD]] += 1
             if decision.seat == hand.seat:
                 self._add_own(decision, hand)
             else:
-                self._counts["opponents' moves"] += 1
-                self._counts["opponent_fallbacks"] += decision.fallback
+                self._opponents.add(decision)
 
     def _add_own(self, decision: Decision, hand: Hand) -> None:
         self._actions[decision.action] += 1
-        self._counts["fallbacks"] += decision.fallback
+        self._own.add(decision)
         if decision.advised:
             self._counts["lessons_shown"] += 1
             self._counts["lessons_followed"] += decision.advised == decision.action and not decision.fallback
@@ -109,14 +132,9 @@ class Totals:
             self._counts["left out"] += 1
             self._left_out = self._left_out or decision.notes[LEFT_OUT]
         if decision.cost and len(self._mistakes) < _MISTAKES_KEPT:
-            first = Mistake(
-                situation=decision.situation,
-                action=decision.action,
-                cost=decision.cost,
-                hand=hand.id,
-                times=0,
-            )
-            self._mistakes.setdefault((decision.situation, decision.action), first)["times"] += 1
+            situation, action = decision.situation, decision.action
+            first = Mistake(situation=situation, action=action, cost=decision.cost, hand=hand.id, times=0)
+            self._mistakes.setdefault((situation, action), first)["times"] += 1
 
     def summary(self) -> Results:
         """The estimates and counts of the hands so far."""
@@ -129,9 +147,9 @@ class Totals:
             stake=stake / self._match_length,
             opponent_payoffs=[],
             actions=dict(self._actions.most_common()),
-            fallbacks=self._counts["fallbacks"],
-            opponent_fallbacks=self._counts["opponent_fallbacks"],
-            missing_fields=self._own_unread.total(),
+            fallbacks=self._own.fallbacks,
+            opponent_fallbacks=self._opponents.fallbacks,
+            missing_fields=self._own.unread.total(),
             lessons_shown=self._counts["lessons_shown"],
             lessons_followed=self._counts["lessons_followed"],
             selections=dict(self._selections),
@@ -147,7 +165,7 @@ class Totals:
             results["forecasts"] = self._forecasts.summary()
         if self._winnings and len(self._seeds) == 1:
             results["winnings"] = self._winnings.summary(stake)
-        results["warnings"] = self._warnings(results["deals"]) + self._forecasts.warnings()
+        results["warnings"] = [*self._warnings(results["deals"]), *self._forecasts.warnings()]
         return results
 
     def _add_estimates(self, results: Results) -> None:
@@ -165,39 +183,14 @@ class Totals:
         if len(self._seeds) == 1 and (exact := self.exact_regrets[0]) is not None:
             results["exact_regret"] = exact
 
-    def _warnings(self, deals: int) -> list[str]:
-        warnings = []
-        for whose, fallbacks, unread, moves in (
-            ("the agent's", self._counts["fallbacks"], self._own_unread, self._actions.total()),
-            (
-                "the opponents'",
-                self._counts["opponent_fallbacks"],
-                self._opponents_unread,
-                self._counts["opponents' moves"],
-            ),
-        ):
-            if fallbacks > MANY_FALLBACKS * moves:
-                warnings.append(
-                    f"FALLBACKS: {fallbacks / moves:.0%} of {whose} moves were fallbacks, not choices."
-                )
-            if unread.total() > MANY_FALLBACKS * moves:
-                [(labels, _)] = unread.most_common(1)
-                warnings.append(
-                    f"MISSING FIELDS: {unread.total() / moves:.0%} of {whose} moves came without a field "
-                    f"that was asked for, most often {labels}."
-                )
+    def _warnings(self, deals: int) -> Iterator[str]:
+        yield from self._own.warnings()
+        yield from self._opponents.warnings()
         if failed := self._selections[RANKER_FAILED]:
-            warnings.append(
-                f"The ranker could not be read in {failed} hands, which used the first k heuristics."
-            )
+            yield f"The ranker could not be read in {failed} hands, which used the first k heuristics."
         if cut := self._counts["left out"]:
-            warnings.append(
-                f"In {cut:,} decisions not everything fitted in the context ({self._left_out}). "
-                "Raise --context-tokens."
-            )
+            problem = f"In {cut:,} decisions not everything fitted in the context ({self._left_out})"
+            yield f"{problem}. Raise --context-tokens."
         if deals < stats.FEWEST_DEALS:
             units = "matches" if self._winnings else "deals"
-            warnings.append(
-                f"Too few {units} for an interval: {deals}, where {stats.FEWEST_DEALS} are needed."
-            )
-        return warnings
+            yield f"Too few {units} for an interval: {deals}, where {stats.FEWEST_DEALS} are needed."

@@ -1,4 +1,4 @@
-"""Draw an agent's Blackjack chart beside the optimal one, in the terminal and as an image."""
+"""An agent's Blackjack strategy chart beside the optimal one, in the terminal and as an image."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,51 +13,32 @@ from agentpro.report.figures import save_figure
 
 _DARKEST = 0.5  # The cost that gets the deepest red.
 _KEY = "H hits and S stands. A mistake is in lower case, and redder the more bets it costs."
+_UP_NAMES = ["A" if up == 11 else str(up) for up in UP_CARDS]
 
-Marks = list[list[tuple[str, float]]]
-
-
-def _grid(cells: Sequence[dict[str, Any]]) -> Marks:
-    """The letter and cost at each row and up card."""
-    places = {(cell["total"], cell["soft"], cell["up_card"]): cell for cell in cells}
-
-    def mark(cell: dict[str, Any]) -> tuple[str, float]:
-        letter = "H" if cell["hit"] >= 0.5 else "S"
-        return letter.lower() if cell["cost"] else letter, cell["cost"]
-
-    return [[mark(places[total, soft, up]) for up in UP_CARDS] for total, soft in _rows(cells)]
+Mark = tuple[str, tuple[int, int, int]]
 
 
-def _rows(cells: Sequence[dict[str, Any]]) -> list[tuple[int, bool]]:
-    """The totals that the game has, hard before soft."""
-    return [(total, soft) for soft, total in sorted({(cell["soft"], cell["total"]) for cell in cells})]
-
-
-def _row_names(cells: Sequence[dict[str, Any]]) -> list[str]:
-    return [f"{'soft' if soft else 'hard'} {total}" for total, soft in _rows(cells)]
-
-
-def _up_names() -> list[str]:
-    return ["A" if up == 11 else str(up) for up in UP_CARDS]
-
-
-def _shade(letter: str, cost: float) -> tuple[int, int, int]:
-    if not cost:
-        return (255, 255, 255) if letter == "H" else (214, 226, 238)
-    pale = round(215 - 150 * min(1, cost / _DARKEST))
-    return 255, pale, pale
+def _rows(cells: Sequence[dict[str, Any]]) -> dict[str, list[Mark]]:
+    """For each total, hard before soft, the letter and the colour at each up card."""
+    rows: dict[str, list[Mark]] = {}
+    for cell in sorted(cells, key=lambda cell: (cell["soft"], cell["total"], cell["up_card"])):
+        letter, colour = ("H", (255, 255, 255)) if cell["hit"] >= 0.5 else ("S", (214, 226, 238))
+        if cell["cost"]:
+            pale = round(215 - 150 * min(1, cell["cost"] / _DARKEST))
+            letter, colour = letter.lower(), (255, pale, pale)
+        rows.setdefault(f"{'soft' if cell['soft'] else 'hard'} {cell['total']}", []).append((letter, colour))
+    return rows
 
 
 def show_chart(chart: dict[str, Any]) -> None:
-    ups = "".join(f"{name:^3}" for name in _up_names())
+    """Print what chart.json holds."""
+    ups, optimal = "".join(f"{name:^3}" for name in _UP_NAMES), _rows(chart["optimal"])
     text = Text(f"{plain(chart['agent'])}\n{'':9}{'Agent':<33}Optimal\n{'':9}{ups}   {ups}\n")
-    for name, *sides in zip(
-        _row_names(chart["cells"]), _grid(chart["cells"]), _grid(chart["optimal"]), strict=True
-    ):
+    for name, played in _rows(chart["cells"]).items():
         text.append(f"{name:<9}")
-        for side in sides:
-            for letter, cost in side:
-                text.append(f" {letter} ", "black on rgb({},{},{})".format(*_shade(letter, cost)))
+        for side in played, optimal[name]:
+            for letter, colour in side:
+                text.append(f" {letter} ", "black on rgb({},{},{})".format(*colour))
             text.append("   ")
         text.append("\n")
     wrong = sum(bool(cell["cost"]) for cell in chart["cells"])
@@ -68,19 +49,18 @@ def show_chart(chart: dict[str, Any]) -> None:
 
 
 def draw_chart(chart: dict[str, Any], path: Path) -> None:
+    """Draw what chart.json holds."""
     from matplotlib.figure import Figure
 
     figure = Figure((8, 8.5), layout="constrained")
-    for axes, title, cells in zip(
-        figure.subplots(1, 2), ("Agent", "Optimal"), ("cells", "optimal"), strict=True
-    ):
-        grid = _grid(chart[cells])
-        axes.imshow([[_shade(*mark) for mark in row] for row in grid], aspect="auto")
-        for y, row in enumerate(grid):
+    sides = {"Agent": _rows(chart["cells"]), "Optimal": _rows(chart["optimal"])}
+    for axes, (title, rows) in zip(figure.subplots(1, 2), sides.items(), strict=True):
+        axes.imshow([[colour for _, colour in row] for row in rows.values()], aspect="auto")
+        for y, row in enumerate(rows.values()):
             for x, (letter, _) in enumerate(row):
                 axes.text(x, y, letter, ha="center", va="center", fontsize=9)
-        axes.set_xticks(range(len(UP_CARDS)), _up_names())
-        axes.set_yticks(range(len(grid)), _row_names(chart["cells"]))
+        axes.set_xticks(range(len(_UP_NAMES)), _UP_NAMES)
+        axes.set_yticks(range(len(rows)), list(rows))
         axes.set(title=title, xlabel="Dealer's up card")
     fallbacks = f" ({chart['fallbacks']} FALLBACKS)" if chart["fallbacks"] else ""
     figure.suptitle(chart["agent"] + fallbacks, parse_math=False)

@@ -109,9 +109,7 @@ def _histories(run: Run, wanted: Selection, tell: Callable[[str], None], *, sing
     game = stored_game(run.settings["game"], run.settings["seats"])
     histories = game.hand_histories(_hands(run, wanted), [run.settings["agent"], *run.settings["opponents"]])
     if histories is None:
-        raise InputError(
-            "PHH needs real poker rules, so only limit-holdem-standard runs can be written in it."
-        )
+        raise InputError("PHH needs real poker rules, so it holds only limit-holdem-standard runs.")
     if not single:
         return histories
     if wanted.hand is None and run.summary["hands"] > 1:

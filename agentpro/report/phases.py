@@ -1,10 +1,10 @@
-"""A run's hands in groups, as a reader meets them: each test, and each stage of learning."""
+"""A run's phases in groups, as a reader meets them: each test, and each stage of learning."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import get_args
 
-from agentpro.core.results import Learning, Results, Summary, budget_of, transfers_of
+from agentpro.core.results import Results, Summary, budget_of, transfers_of
 from agentpro.core.text import counted
 from agentpro.experiments.roles import TestRole, roles_of
 from agentpro.report import words
@@ -35,6 +35,7 @@ class Group:
         player: Who sat in the agent's seat.
         note: What a reader of one of its hands must know.
         by_agent: Whether that player was the agent itself, and not a stand-in for it.
+        is_checkpoint: Whether it is only a point of the learning curve.
     """
 
     key: str
@@ -45,23 +46,18 @@ class Group:
     opponents: list[str]
     note: str = ""
     by_agent: bool = True
-
-
-@dataclass
-class Test:
-    """A group of hands on the test deals, and what they came to. A checkpoint is a point of the curve."""
-
-    group: Group
-    results: Results
     is_checkpoint: bool = False
+
+
+Test = tuple[Group, Results]
 
 
 def listed_tests(summary: Summary) -> list[Test]:
     """The run's tests, played or not, in the order in which they are shown."""
     if "learning" in summary:
         by_phase: dict[str, Test] = {}
-        for test in _tests_of_learning(summary, summary["learning"]):
-            by_phase.setdefault(test.group.key, test)  # A point of the curve may be another test's hands.
+        for group, results in _tests_of_learning(summary):
+            by_phase.setdefault(group.key, (group, results))  # A checkpoint may be another test's hands.
         return list(by_phase.values())
     if "match" in summary and "control" in summary["match"]:
         without = _test(summary, "no-memory", "Without memory", summary["match"]["control"])
@@ -71,23 +67,26 @@ def listed_tests(summary: Summary) -> list[Test]:
 
 def side_by_side(summary: Summary) -> dict[str, Results]:
     """By title, the tests at the run's own table: its result, and all that the result is set against."""
-    tests = (test for test in listed_tests(summary) if not test.is_checkpoint)
-    return {test.group.title: test.results for test in tests if not test.group.key.startswith("transfer-")}
+    return {
+        group.title: results
+        for group, results in listed_tests(summary)
+        if not (group.is_checkpoint or group.key.startswith("transfer-"))
+    }
 
 
 def _test(
     summary: Summary, phase: str, title: str, results: Results, player: str = "", note: str = ""
 ) -> Test:
     player = player or summary["agent"]
-    return Test(
-        Group(phase, title, results["hands"], [phase], player, summary["opponents"], note, not note), results
-    )
+    group = Group(phase, title, results["hands"], [phase], player, summary["opponents"], note, not note)
+    return group, results
 
 
-def _tests_of_learning(summary: Summary, learning: Learning) -> Iterator[Test]:
+def _tests_of_learning(summary: Summary) -> Iterator[Test]:
+    learning, taught = summary["learning"], words.player(summary)
     if "before" in learning:
         yield _test(summary, "before", "Before learning", learning["before"])
-    yield _test(summary, "after", "After learning", summary, words.player(summary))
+    yield _test(summary, "after", "After learning", summary, taught)
     if "playbook" in learning:
         yield _test(summary, _PLAYBOOK, "Lessons, no model", learning["playbook"], _PLAYBOOK, _BY_RULES)
     for name, one in learning.get("controls", {}).items():
@@ -99,15 +98,15 @@ def _tests_of_learning(summary: Summary, learning: Learning) -> Iterator[Test]:
         against = f"against {', '.join(transfer['opponents'])}"
         if "before" in transfer:
             yield _test(elsewhere, f"{prefix}before", f"Before, {against}", transfer["before"])
-        yield _test(
-            elsewhere, f"{prefix}after", f"After, {against}", transfer["after"], words.player(summary)
-        )
+        yield _test(elsewhere, f"{prefix}after", f"After, {against}", transfer["after"], taught)
     for point in learning.get("curve", ()):
         title = f"Within {counted(budget_of(point), words.curve_unit(summary).removesuffix('s'))}"
-        yield replace(_test(summary, point["phase"], title, point["results"]), is_checkpoint=True)
+        group, results = _test(summary, point["phase"], title, point["results"])
+        group.is_checkpoint = True
+        yield group, results
 
 
-def stages_of(summary: Summary, store: Store) -> list[Group]:
+def stages_of(summary: Summary, store: Store) -> Iterator[Group]:
     """The hands that were played to learn from, by stage."""
     phases: dict[str, list[str]] = {stage: [] for stage in _STAGES}
     for phase, role in roles_of(store).items() if "learning" in summary else ():
@@ -115,11 +114,8 @@ def stages_of(summary: Summary, store: Store) -> list[Group]:
             # A role says what hands were for. Only the name says that no model played them.
             stage = "tallied" if phase.startswith("tally-") else "drafts" if "-playbook-" in phase else role
             phases[stage].append(phase)
-    groups, hands = [], store.phases()
+    hands = store.phases()
     for key, (title, stand_in, note) in _STAGES.items():
         if count := sum(hands[phase] for phase in phases[key]):
             player = stand_in or summary["agent"]
-            groups.append(
-                Group(key, title, count, phases[key], player, summary["opponents"], note, not stand_in)
-            )
-    return groups
+            yield Group(key, title, count, phases[key], player, summary["opponents"], note, not stand_in)

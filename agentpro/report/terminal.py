@@ -14,15 +14,18 @@ from agentpro.report import words
 from agentpro.report.forecasts import forecast_grid
 from agentpro.report.phases import side_by_side
 from agentpro.report.tables.model import Grid
-from agentpro.report.tables.runs import curve_table, seat_results
+from agentpro.report.tables.runs import curve_table, seat_table
+from agentpro.report.unchanged import why_unchanged
 from agentpro.storage.runs import Run
 
 
 def say(text: str, style: str = "") -> None:
+    """Print a line, in a `rich` style."""
     Console(highlight=False).print(Text(plain(text), style), soft_wrap=True)
 
 
 def show_grid(grid: Grid) -> None:
+    """Print a table, with its caption and notes."""
     columns = (Column(Text(plain(title)), overflow="fold") for title in grid.header)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_header=any(grid.header))
     for row in grid.printed():
@@ -38,6 +41,7 @@ def show_grid(grid: Grid) -> None:
 
 
 def show_run(run: Run) -> None:
+    """Print a run's result: what it learned, its estimates, its counts, its verdict and its files."""
     summary = run.summary
     say(f"\n{words.title(summary)}", "bold")
     if "learning" in summary and run.policy and run.policy.lessons:
@@ -46,7 +50,7 @@ def show_run(run: Run) -> None:
         say(f"The model wrote: {run.policy.guideline.strategy}")
     show_grid(_estimates(summary))
     if "seats" in summary:
-        show_grid(seat_results(summary))
+        show_grid(seat_table(summary))
     if "forecasts" in summary:
         show_grid(forecast_grid(summary["forecasts"]))
     if mistakes := summary.get("mistakes"):
@@ -62,6 +66,8 @@ def show_run(run: Run) -> None:
     for warning in summary["warnings"]:
         say(warning, "bold red" if warning.startswith("FALLBACKS") else "yellow")
     say(words.headline(summary), "bold")
+    if "learning" in summary and summary["learning"].get("unchanged"):
+        say(f"Why nothing was learned: {' '.join(why_unchanged(run))}", "yellow")
     for name, file in ("Policy", "policy.json"), ("Curve", "curve.png"), ("Report", "report.html"):
         if (run.folder / file).exists():
             say(f"{name}: {run.folder / file}")
@@ -70,13 +76,10 @@ def show_run(run: Run) -> None:
 
 def _estimates(summary: Summary) -> Grid:
     columns = side_by_side(summary)
-    rows = [
-        [
-            words.score_title(metric),
-            *(words.figure(all_scores(part).get(metric), metric) for part in columns.values()),
-        ]
-        for metric in all_scores(summary)
-    ]
+    rows = []
+    for score in all_scores(summary):
+        figures = (words.figure(all_scores(part).get(score), score) for part in columns.values())
+        rows.append([words.score_title(score), *figures])
     rows.append(["Actions", *(words.counts(part["actions"]) for part in columns.values())])
     for count in "fallbacks", "hands":
         rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])

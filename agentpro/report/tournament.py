@@ -11,9 +11,9 @@ from agentpro.core.results import Interval
 from agentpro.evaluation.estimates import joint_level
 from agentpro.evaluation.standings import Pairing, Standing
 from agentpro.report import figures, words
-from agentpro.report.plots import DotPlot
+from agentpro.report.figures import DotPlot
 from agentpro.report.tables.latex import as_latex
-from agentpro.report.tables.model import Cell, Grid
+from agentpro.report.tables.model import Cell, Grid, Row
 from agentpro.report.tables.writers import as_markdown, csv_lines
 from agentpro.storage.runs import Run
 
@@ -90,9 +90,7 @@ def write_tournament_files(tournament: Tournament, folder: Path) -> list[Path]:
     rows = [{**asdict(pair), **(pair.margin or {})} for pair in tournament.pairs]
     texts = {
         "tournament.md": str(tournament),
-        "tournament.csv": "".join(
-            csv_lines(["first", "second", "deals", "mean", "low", "high", "winner"], rows)
-        ),
+        "tournament.csv": csv_lines(["first", "second", "deals", "mean", "low", "high", "winner"], rows),
         "tournament.tex": as_latex(*tournament.grids()),
     }
     for name, text in texts.items():
@@ -108,11 +106,9 @@ def write_tournament_files(tournament: Tournament, folder: Path) -> list[Path]:
 def _cross_table(tournament: Tournament, links: dict[str, str]) -> Grid:
     cells = {}
     for pair in tournament.pairs:
-        link = links.get(pair.run, "")
-        cells[pair.first, pair.second] = Cell(pair.margin, bold=pair.winner == pair.first, link=link)
-        cells[pair.second, pair.first] = Cell(
-            _negated(pair.margin), bold=pair.winner == pair.second, link=link
-        )
+        first, second, link = pair.first, pair.second, links.get(pair.run, "")
+        cells[first, second] = Cell(pair.margin, bold=pair.winner == first, link=link)
+        cells[second, first] = Cell(_negated(pair.margin), bold=pair.winner == second, link=link)
     summary = tournament.runs[0].summary
     luck = ", with the luck taken out" if "adjusted_payoff" in summary else ""
     deals = words.span(pair.deals for pair in tournament.pairs)
@@ -122,14 +118,12 @@ def _cross_table(tournament: Tournament, links: dict[str, str]) -> Grid:
         f"{deals} played from every seat. The intervals hold together at 95%, and bold is a clear win."
     )
     order = tournament.ranking or tournament.entrants
-    rows: list[list[str | Cell]] = [
-        [name, *(cells.get((name, other), "") for other in order)] for name in order
-    ]
+    rows: list[Row] = [[name, *(cells.get((name, other), "") for other in order)] for name in order]
     return Grid(["Entrant", *order], rows, caption=caption)
 
 
 def _ranking(tournament: Tournament) -> Grid:
-    rows: list[list[str | Cell]] = [
+    rows: list[Row] = [
         [str(place), one.name, Cell(one.score), words.span([one.best_rank, one.worst_rank])]
         for place, one in enumerate(tournament.standings, 1)
     ]
@@ -141,6 +135,5 @@ def _ranking(tournament: Tournament) -> Grid:
 def _negated(margin: Interval | None) -> Interval | None:
     if not margin:
         return None
-    if margin["low"] is None or margin["high"] is None:
-        return Interval(mean=-margin["mean"], low=None, high=None)
-    return Interval(mean=-margin["mean"], low=-margin["high"], high=-margin["low"])
+    low, high = margin["low"], margin["high"]
+    return Interval(mean=-margin["mean"], low=high and -high, high=low and -low)

@@ -20,7 +20,9 @@ from agentpro.core.results import (
 from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
 from agentpro.evaluation.diagnosis import stalled_at
+from agentpro.evaluation.estimates import sign
 from agentpro.learners import METHODS, TallyAlone
+from agentpro.storage.runs import Run
 
 _TITLES = {
     "payoff": "Payoff",
@@ -48,7 +50,12 @@ _STALLS = {
     "refining": "it kept a better policy, but found none that removes most of the regret",
 }
 
-_EVIDENCE = {"redeals": "re-deals"}
+_OUTCOMES = {
+    MARGIN: "{figure} {unit} per hand more than the other seats",
+    NET_WINS: "its share of wins less that of losses is {figure}",
+    "adjusted_payoff": "{figure} {unit} per hand, with the luck taken out",
+    "payoff": "{figure} {unit} per hand",
+}
 
 CONTROLS = {
     "tally": ("Tally alone", "What the model added to the tally"),
@@ -69,9 +76,8 @@ def method_title(method: str) -> str:
     ('Agent-Pro + tally', 'ERL + re-deals', 'mine')
     """
     name, *added = method.split("+")
-    return " + ".join(
-        [METHODS[name].title if name in METHODS else name, *(_EVIDENCE.get(one, one) for one in added)]
-    )
+    title = METHODS[name].title if name in METHODS else name
+    return " + ".join([title, *(one.replace("redeals", "re-deals") for one in added)])
 
 
 def is_imported(summary: Summary) -> bool:
@@ -87,6 +93,7 @@ def number(value: float, metric: str = "payoff", decimals: int | None = None) ->
 
 
 def interval(estimate: Interval | None, metric: str = "payoff", decimals: int | None = None) -> str:
+    """A confidence interval as text, or why there is none."""
     if not estimate or estimate["low"] is None or estimate["high"] is None:
         return "too few deals"
     if estimate["low"] == estimate["high"]:
@@ -105,8 +112,17 @@ def figure(estimate: Interval | None, metric: str = "payoff") -> str:
 
 def player(summary: Summary) -> str:
     """Who played the result. The tally alone begins as the random bot, and ends as a playbook."""
-    is_tally = "learning" in summary and summary["learning"]["method"].partition("+")[0] == TallyAlone.name
-    return "playbook" if is_tally else summary["agent"]
+    return "playbook" if learner_name(summary) == TallyAlone.name else summary["agent"]
+
+
+def learner_name(summary: Summary) -> str:
+    """The run's learner, less any evidence that was added to it. Empty if it did not learn."""
+    return summary["learning"]["method"].partition("+")[0] if "learning" in summary else ""
+
+
+def units(runs: Iterable[Run]) -> str:
+    """What the runs' payoffs count."""
+    return " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
 
 
 def title(summary: Summary) -> str:
@@ -154,45 +170,43 @@ def hands_by_seed(summary: Summary) -> list[int]:
 
 def headline(summary: Summary) -> str:
     """The run in one sentence."""
-    unit, repeats = summary["unit"], len(summary.get("repeats", ())) or 1
-    count = span(hands_by_seed(summary))
-    hands = ("hand" if count == "1" else "hands") + (f" for each of {repeats} seeds" if repeats > 1 else "")
+    unit, seeds, count = summary["unit"], len(summary.get("repeats", ())), span(hands_by_seed(summary))
+    hands = ("hand" if count == "1" else "hands") + (f" for each of {seeds} seeds" if seeds > 1 else "")
     learning = summary.get("learning")
     if state_of(summary) == "not started":
         return f"Not started: {summary['stopped']}."
     if learning and not summary["deals"]:
-        return _untested(summary, learning)
+        done = f"Learning took {counted(learning['calls'], 'model call')}"
+        if tested := "before" in learning and learning["before"]["hands"]:
+            done += f", and the untaught agent played {counted(tested, 'test hand')}"
+        reason = summary["stopped"] or "no hand was finished"
+        return f"Stopped before the learned policy was tested: {reason}. {done}."
     if learning and learning.get("unchanged"):
         if learning["stopped"]:
             return f"Learning was stopped before it had changed the policy: {learning['stopped']}."
         return "Learning changed nothing: the policy is the one that it started from."
     if learning and (comparison := learning.get("comparison")):
-        one_seed = " This is from one learning seed, whose luck --seeds would allow for." * (repeats == 1)
+        one_seed = " This is from one learning seed, whose luck --seeds would allow for." * (seeds <= 1)
         outcome = f"{verdict(comparison)}. The gain is {gain(comparison, unit)}."
         return f"After learning, on {count} unseen {hands}: {outcome}{one_seed}"
     if "match" in summary and (comparison := summary["match"].get("comparison")):
-        return (
-            f"With memory, over {comparison['deals']:,} matches of {summary['match']['length']:,} hands: "
-            f"{verdict(comparison)}. The gain is {gain(comparison, unit)}."
-        )
-    metric = best_metric(summary)
-    estimate = all_scores(summary)[metric]
-    if not estimate:
+        matches = f"{comparison['deals']:,} matches of {summary['match']['length']:,} hands"
+        return f"With memory, over {matches}: {verdict(comparison)}. The gain is {gain(comparison, unit)}."
+    if not summary["payoff"]:
         return (
             f"No hand was finished: {summary['stopped']}." if summary["stopped"] else "No hand was finished."
         )
-    if metric == "regret":
-        regret = figure(estimate, metric)
-        return f"Over {count} {hands} the agent gave up {regret} {unit} per hand against optimal play."
-    if margin := all_scores(summary).get(MARGIN):
-        result = f"{_outcome(margin)}: {figure(margin)} {unit} per hand more than the other seats"
-        return f"Over {count} {hands} the agent {result}."
-    if net_wins := all_scores(summary).get(NET_WINS):
-        result = f"{_outcome(net_wins)}: its share of wins less that of losses is {figure(net_wins)}"
-        return f"Over {count} {hands} the agent {result}."
-    adjusted = ", with the luck taken out" if metric == "adjusted_payoff" else ""
-    result = f"{_outcome(estimate)}: {figure(estimate)} {unit} per hand{adjusted}"
-    return f"Over {count} {hands} the agent {result}."
+    return f"Over {count} {hands} the agent {_outcome(summary)}."
+
+
+def _outcome(summary: Summary) -> str:
+    """How the agent did, by the score that says most about winning."""
+    scores, unit = all_scores(summary), summary["unit"]
+    if regret := scores.get("regret"):
+        return f"gave up {figure(regret, 'regret')} {unit} per hand against optimal play"
+    score = next(name for name in _OUTCOMES if scores.get(name))
+    outcome = {1: "wins", -1: "loses", 0: "is not yet shown to win or lose"}[sign(scores[score])]
+    return f"{outcome}: {_OUTCOMES[score].format(figure=figure(scores[score]), unit=unit)}"
 
 
 def status(summary: Summary) -> str:
@@ -205,23 +219,6 @@ def status(summary: Summary) -> str:
     if learning and learning.get("unchanged"):
         return "untaught: out of budget" if learning["stopped"] else "untaught"
     return "partial" if state_of(summary) == "partial" else ""
-
-
-def _untested(summary: Summary, learning: Learning) -> str:
-    """What a learning run did before it stopped, and why it stopped."""
-    done = f"Learning took {counted(learning['calls'], 'model call')}"
-    if hands := "before" in learning and learning["before"]["hands"]:
-        done += f", and the untaught agent played {counted(hands, 'test hand')}"
-    if seeds_hands := summary["hands"]:
-        done += f". Some seeds were tested, on {counted(seeds_hands, 'hand')} in all"
-    reason = summary["stopped"] or "no hand was finished"
-    return f"Stopped before the learned policy was tested: {reason}. {done}."
-
-
-def _outcome(estimate: Interval) -> str:
-    if (estimate["low"] or 0) > 0:
-        return "wins"
-    return "loses" if (estimate["high"] or 0) < 0 else "is not yet shown to win or lose"
 
 
 def used(learning: Learning) -> str:
@@ -253,6 +250,7 @@ def curve_unit(summary: Summary) -> CurveUnit:
 
 
 def curve_axis(summary: Summary) -> str:
+    """The title of a learning curve's budget."""
     return f"{curve_unit(summary).capitalize()} for learning" + ", per seed" * bool(summary.get("repeats"))
 
 
@@ -269,13 +267,12 @@ def facts(summary: Summary) -> dict[str, str]:
     if is_imported(summary):
         return {"Skipped records": str(summary["skipped"])}
     tokens = summary["tokens"]
-    unknown = (
-        f"; {counted(tokens['uncounted_calls'], 'call')} gave no count" if tokens["uncounted_calls"] else ""
-    )
     lines = {
         "Model calls": f"{summary['model_calls']:,} sent now, {summary['total_calls']:,} in the run",
-        "Tokens": f"{tokens['prompt']:,} in prompts, {tokens['completion']:,} in replies{unknown}",
+        "Tokens": f"{tokens['prompt']:,} in prompts, {tokens['completion']:,} in replies",
     }
+    if tokens["uncounted_calls"]:
+        lines["Tokens"] += f"; {counted(tokens['uncounted_calls'], 'call')} gave no count"
     if answerers := _answered_by(summary):
         lines["Answered by"] = answerers
     if summary["cost"] is not None:
@@ -301,10 +298,10 @@ def diagnosis(summary: Summary) -> dict[str, str]:
     learning = summary.get("learning")
     if not learning or "share_learned" not in learning:
         return {}
-    learned, steps = learning.get("share_learned"), learning["steps"]
-    share = (
-        "none, as the policy is unchanged" if learning.get("unchanged") else figure(learned, "share_learned")
-    )
+    learned, steps = learning["share_learned"], learning["steps"]
+    share = figure(learned, "share_learned")
+    if learning.get("unchanged"):
+        share = "none, as the policy is unchanged"
     lines = {
         "Share learned": share if learned else "there was nothing to learn",
         "Hands reflected on": f"{steps['hands']:,}, of which {steps['mistaken']:,} held a real mistake",

@@ -15,10 +15,10 @@ from agentpro.core.files import MEGABYTE, write_text
 from agentpro.evaluation.pooling import seeds_of
 from agentpro.report.page import replays
 from agentpro.report.page.naming import run_id, run_names
-from agentpro.report.page.packing import packed, page_size
+from agentpro.report.page.packing import Json, packed, page_size
 from agentpro.report.page.records import Records, untaught_run
-from agentpro.report.page.results import ResultsView, results_of
-from agentpro.report.page.run_data import Listing, describe
+from agentpro.report.page.results import results_of
+from agentpro.report.page.run_data import describe
 from agentpro.storage.runs import Run
 
 _TEMPLATES = Environment(loader=FileSystemLoader(Path(__file__).parent.parent / "assets"), autoescape=True)
@@ -34,7 +34,7 @@ _WHICH_HANDS = (
 
 @process.tuned()
 def write_page(
-    runs: Sequence[Run], path: Path, names: Sequence[str] = (), results: ResultsView | None = None
+    runs: Sequence[Run], path: Path, names: Sequence[str] = (), results: Json | None = None
 ) -> Path:
     """Write the page. A pooled run is followed by each of its seeds.
 
@@ -55,19 +55,20 @@ def write_page(
         "results": packed(results),
         "which_hands": _WHICH_HANDS,
     }
-    title = results.title if results else names[0]
+    title = results["title"] if results else names[0]
     write_text(path, _TEMPLATES.get_template("page.html").render(title=title, data=data))
     return path
 
 
-def _listed(run: Run, name: str, runs: Sequence[Run], page: Path) -> Iterator[tuple[Records, Listing]]:
-    """The run, and then each of its seeds."""
+def _listed(run: Run, name: str, runs: Sequence[Run], page: Path) -> Iterator[tuple[Records, Json]]:
+    """The run and each of its seeds, with its id for links, and the address of its own, roomier page."""
     untaught, own_page = untaught_run(run, runs), _address(run.folder / "report.html", page)
-    yield Records(run, untaught), Listing(run_id(run), name, _folder(run, page), own_page)
+    listing = {"id": run_id(run), "name": name, "folder": _folder(run, page), "own_page": own_page}
+    yield Records(run, untaught), listing
     for seed in seeds_of(run):
-        title = f"{name}, {seed.name.replace('-', ' ')}"
-        listing = Listing(f"{run_id(run)}-{seed.name}", title, _folder(seed, page), own_page, run_id(run))
-        yield Records(seed, untaught), listing
+        own = {"id": f"{run_id(run)}-{seed.name}", "name": f"{name}, {seed.name.replace('-', ' ')}"}
+        own |= {"folder": _folder(seed, page), "pooled_in": run_id(run)}
+        yield Records(seed, untaught), listing | own
 
 
 def _folder(run: Run, page: Path) -> str:

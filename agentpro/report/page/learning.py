@@ -1,108 +1,60 @@
-"""The Learning view: what learning did, what it left in the policy, and the steps on the way."""
+"""What a run learned: the Learning view (learning.js), and the story that opens its Overview (story.js)."""
 
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from agentpro.core.results import Learning, best_metric, state_of
+from agentpro.core.results import Summary, all_scores, best_metric, state_of
 from agentpro.core.text import counted
 from agentpro.evaluation.estimates import estimate_values
 from agentpro.experiments.unfinished import INTERRUPTED
 from agentpro.learners import METHODS
 from agentpro.report import words
-from agentpro.report.page.policy import PolicyEntry, policy_entries, starting_policy
+from agentpro.report.figures import CurvePlot, DotPlot, axis_title, curve_plot
+from agentpro.report.page.packing import Json
+from agentpro.report.page.policy import COUNTED_AUTHORS, policy_entries, starting_policy
 from agentpro.report.page.records import Records
-from agentpro.report.page.search import Event, Search, search_tree
-from agentpro.report.page.sources import Sources
-from agentpro.report.page.story import Story, story
-from agentpro.report.page.usage import Use
-from agentpro.report.plots import CurvePlot, curve_plot
-from agentpro.report.tables.model import Grid
+from agentpro.report.page.replays import FIRST
+from agentpro.report.page.search import kept_candidate, partings, search_tree
+from agentpro.report.phases import side_by_side
+from agentpro.report.tables.model import Cell
 from agentpro.report.tables.runs import curve_table
 from agentpro.report.unchanged import why_unchanged
 from agentpro.storage.runs import Run
 
 _STEPS = ("trial", "playbooks", "round", "tally")
 _SHOWN_ELSEWHERE = ("policy", "training", "tally")
-_ALL_HANDS = 2**62
+_MAIN_STEPS = ("Share learned", "Stalled at")
+_MAIN_TEXTS = ("strategy", "trigger", "text")
+_VERDICTS = {"better": "Learning helped", "worse": "Learning hurt", "cannot tell yet": "No clear change"}
 
 
-@dataclass
-class History:
-    """The steps of learning: the search tree, other methods' events by kind, and a user's learner's log."""
-
-    search: Search | None
-    steps: dict[str, list[Event]]
-    log: list[dict[str, str]]
-
-
-@dataclass
-class Learned:
-    """What the Learning view shows. `score` is what the results in a policy entry's `use` measure."""
-
-    account: list[str]
-    score: str
-    policy: dict[str, list[PolicyEntry]]
-    story: Story | None = None
-    history: History | None = None
-    curve: CurvePlot | None = None
-    curve_table: Grid | None = None
-
-
-def learned(records: Records, uses: Mapping[str, Use]) -> Learned | None:
-    """None for a run that neither learned nor played by a policy."""
-    run, sources = records.run, Sources(records)
-    summary, learning = run.summary, run.summary.get("learning")
-    policy = run.policy or (None if learning else starting_policy(run))
-    entries = policy_entries(run, policy, sources, uses) if policy else {}
-    score = words.score_title(best_metric(summary))
-    if learning:
-        history = _history(records, sources)
-        account, told = list(_account(run, learning, history)), story(records, sources, entries)
-        return Learned(account, score, entries, told, history, _curve(records), curve_table(summary))
+def learning_view(records: Records) -> Json | None:
+    """The view, or None for a run that neither learned nor played by a policy."""
+    run, summary = records.run, records.run.summary
+    policy = run.policy or (None if "learning" in summary else starting_policy(run))
+    entries = policy_entries(records, policy) if policy else {}
+    view = {"policy": entries, "score": words.score_title(best_metric(summary))}
+    if "learning" in summary:
+        search = search_tree(records)
+        return view | {
+            "account": list(_account(run, search)),
+            "story": _story(
+                records, [one for part in entries.values() for one in part if not one["inherited"]]
+            ),
+            "history": {"search": search, **_events(records)},
+            "curve": _curve(records),
+            "curve_table": curve_table(summary),
+        }
     if "reflections" in summary:
-        return Learned(["The agent learned as it played, and ended with this policy."], score, entries)
+        return view | {"account": ["The agent learned as it played, and ended with this policy."]}
     given = "This run learned nothing. It played by a policy that it was given."
-    return Learned([given], score, entries) if entries else None
+    return view | {"account": [given]} if entries else None
 
 
-def _history(records: Records, sources: Sources) -> History:
-    events = records.run.events
-    if records.run.summary["learning"]["method"].partition("+")[0] in METHODS:
-        steps = {kind: [_lighter(event) for event in events if event["kind"] == kind] for kind in _STEPS}
-        return History(search_tree(records, sources), steps, [])
-    log = [
-        {name: part if isinstance(part, str) else json.dumps(part) for name, part in event.items()}
-        for event in events
-        if event["kind"] not in _SHOWN_ELSEWHERE
-    ]
-    return History(search_tree(records, sources), {}, log)
-
-
-def _lighter(record: Event) -> Event:
-    """An event without the data that repeats its text, and without the hands behind each lesson."""
-    unwanted = ("situations", "tally", "sources" if "trigger" in record else "")
-    return {
-        name: list(map(_lighter, part)) if name in ("drafts", "lessons") else part
-        for name, part in record.items()
-        if name not in unwanted
-    }
-
-
-def _curve(records: Records) -> CurvePlot:
-    """The score on the test deals and, where the agent played batches of them, on training deals."""
-    summary = records.run.summary
-    score, unit = best_metric(summary), words.curve_unit(summary)
-    plot = curve_plot("Learning curve", {"Unseen test deals": records.run}, score)
-    for batch in (event for event in records.run.events if event["kind"] == "training" and unit in event):
-        if values := [value for _, value in records.score(batch["phase"], score, _ALL_HANDS)]:
-            estimate = estimate_values(values, stake=summary.get("stake", 1.0), score=score)
-            plot.lines.setdefault("Training deals", {})[batch[unit]] = estimate
-    return plot
-
-
-def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
+def _account(run: Run, search: Json | None) -> Iterator[str]:
     """What learning did and why it ended, in a few sentences."""
+    learning = run.summary["learning"]
     if state_of(run.summary) == "not started":
         yield "Learning has not started. Rerun with a larger budget to go on."
         return
@@ -113,8 +65,8 @@ def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
         return
     if learning["stopped"]:
         yield f"It stopped early: {learning['stopped']}."
-    elif history.search:
-        yield history.search.ending
+    elif search:
+        yield search["ending"]
     if unusable := learning["unusable_reflections"]:
         yield f"{unusable:,} of its {counted(learning['reflections'], 'reflection')} could not be used."
     if learning.get("unchanged") or run.policy == starting_policy(run):
@@ -123,3 +75,99 @@ def _account(run: Run, learning: Learning, history: History) -> Iterator[str]:
         yield from why_unchanged(run)
     if "simulator" in learning:
         yield f"It used the simulator: {learning['simulator']}."
+
+
+def _events(records: Records) -> Json:
+    """The `steps` of one of our learners, by kind, or the `log` of a user's."""
+    if words.learner_name(records.run.summary) in METHODS:
+        return {"steps": {kind: list(map(_lighter, records.events(kind))) for kind in _STEPS}, "log": []}
+    log = [
+        {name: part if isinstance(part, str) else json.dumps(part) for name, part in event.items()}
+        for event in records.run.events
+        if event["kind"] not in _SHOWN_ELSEWHERE
+    ]
+    return {"steps": {}, "log": log}
+
+
+def _lighter(event: Json) -> Json:
+    """An event without the data that repeats its text, and without the hands behind each lesson."""
+    unwanted = ("situations", "tally", "sources" if "trigger" in event else "")
+    return {
+        name: list(map(_lighter, part)) if name in ("drafts", "lessons") else part
+        for name, part in event.items()
+        if name not in unwanted
+    }
+
+
+def _curve(records: Records) -> CurvePlot:
+    """The score on the test deals and, where the agent played batches of them, on training deals."""
+    summary = records.run.summary
+    score, unit = best_metric(summary), words.curve_unit(summary)
+    plot = curve_plot("Learning curve", {"Unseen test deals": records.run}, score)
+    for batch in records.events("training"):
+        if unit in batch and (values := records.score(batch["phase"], score)):
+            estimate = estimate_values(values, stake=summary.get("stake", 1.0), score=score)
+            plot.lines.setdefault("Training deals", {})[batch[unit]] = estimate
+    return plot
+
+
+def _story(records: Records, new_entries: Sequence[Json]) -> Json:
+    """The verdict, the controls, the evidence beside what it led to, and a few moves that changed."""
+    summary = records.run.summary
+    by_count = [entry["record"].get("author") in COUNTED_AUTHORS for entry in new_entries]
+    call = _writing_call(records, new_entries[0]) if new_entries and not any(by_count) else None
+    title = "What the model wrote" if call else "What was learned"
+    pairs = islice(zip(records.hands("after"), records.hands("before"), strict=False), FIRST)
+    steps = {name: text for name, text in words.diagnosis(summary).items() if name in _MAIN_STEPS}
+    return {
+        "verdict": _verdict(summary),
+        "findings": words.gains_over_controls(summary) | steps,
+        "tests": _plot_of_tests(summary),
+        "evidence": _evidence(records, call),
+        "policy_title": "The tally's own rules, which no model wrote"
+        if by_count and all(by_count)
+        else title,
+        "changes": partings(pairs)["partings"],
+    }
+
+
+def _verdict(summary: Summary) -> str | None:
+    learning = summary["learning"]
+    if learning.get("unchanged") or not (comparison := learning.get("comparison")):
+        return None
+    score, outcome = comparison["metric"], _VERDICTS[comparison["verdict"]]
+    before, after = (all_scores(test)[score] for test in (learning["before"], summary))
+    if "problem" in comparison or not (before and after):
+        return None
+    change = f"from {words.number(before['mean'], score, 3)} to {words.number(after['mean'], score, 3)}"
+    return f"{outcome}: {words.score_title(score).lower()} went {change} {summary['unit']} per hand."
+
+
+def _plot_of_tests(summary: Summary) -> Json | None:
+    """None if there are not two tests to set side by side."""
+    score = best_metric(summary)
+    estimates = {title: all_scores(test).get(score) for title, test in side_by_side(summary).items()}
+    rows = [(title, Cell(estimate, score)) for title, estimate in estimates.items() if estimate]
+    marks = ["Before learning", words.CONTROLS["tally"][0]]
+    return DotPlot("", axis_title(summary, score), rows, marks).as_data() if len(rows) > 1 else None
+
+
+def _writing_call(records: Records, entry: Json) -> str | None:
+    """The call that wrote a policy's entry: the one on record, or else one whose reply held it."""
+    if candidate := kept_candidate(records):
+        return str(candidate["attempts"][-1]["call"])
+    if rounds := [event for event in records.events("playbooks") if event.get("drafts")]:
+        return rounds[-1]["drafts"][0].get("call") or None
+    return records.call_that_wrote(next(filter(None, map(entry["record"].get, _MAIN_TEXTS)), ""))
+
+
+def _evidence(records: Records, call: str | None) -> Json | None:
+    """Word for word, the tally in the call's prompt, or else that prompt. With no call, the last tally."""
+    material = records.material(call) if call else ""
+    for tally in reversed(records.events("tally")):
+        if tally.get("text") and (not call or tally["text"] in material):
+            title = f"{'What the model saw: a' if call else 'The'} tally of {counted(tally['hands'], 'hand')}"
+            return {"title": title, "text": tally["text"], "call": call}
+    return (
+        {"title": "What the model saw, for the first entry", "text": material, "call": call} if call else None
+    )

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from agentpro.core.files import write_json
 from agentpro.core.identity import digest
 from agentpro.core.policy import normalize_name
+from agentpro.evaluation.comparison import distinct_names
 from agentpro.report import words
 from agentpro.storage.identity import is_unset
 from agentpro.storage.runs import Run
@@ -29,7 +30,7 @@ def run_names(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
         name or (len(runs) > 1 and _row_name(run)) or ", ".join([_player(run), *_differences(run, runs)])
         for run, name in zip_longest(runs, given)
     ]
-    folders = _distinct_folders(runs)
+    folders = distinct_names(runs)
     return [
         name if names.count(name) == 1 else f"{name} ({folder})"
         for name, folder in zip(names, folders, strict=True)
@@ -116,7 +117,8 @@ def _setting(run: Run, name: str) -> Any:
 
 
 def _in_words(name: str, value: Any) -> str:
-    """
+    """A setting as it stands in a name. A long value becomes a digest.
+
     >>> _in_words("hints", True), _in_words("top_p", 0.9), _in_words("opponents", ["dqn", "rule"])
     ('hints', 'top-p 0.9', 'against dqn + rule')
     """
@@ -131,15 +133,3 @@ def _in_words(name: str, value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value)
     is_readable = len(text) <= _LONGEST_VALUE or name in (*_MODELS, "agent")
     return f"{normalize_name(name)} {text if is_readable else '#' + digest(text)[:4]}"
-
-
-def _distinct_folders(runs: Sequence[Run]) -> list[str]:
-    """As much of the end of each folder's path as tells them apart. A folder given twice is numbered."""
-    paths = [run.folder.resolve().parts for run in runs]
-    depth = 1
-    while len({path[-depth:] for path in paths}) < len(set(paths)):
-        depth += 1
-    return [
-        "/".join(path[-depth:]) + (f", #{number}" if paths.count(path) > 1 else "")
-        for number, path in enumerate(paths, 1)
-    ]

@@ -1,4 +1,4 @@
-"""Fit things into the page: their size there, and one copy of each value that repeats."""
+"""Serialize data for the page: as JSON, within a size, and with one copy of each value that repeats."""
 
 import json
 from collections.abc import Hashable, Iterator, Sequence
@@ -8,6 +8,9 @@ from typing import Any
 
 from agentpro.core.text import clip
 from agentpro.learners.events import as_json
+
+Json = dict[str, Any]
+"""Data for the page's scripts. `packed` converts any dataclass or array in it."""
 
 LONGEST_TEXT = 20_000
 
@@ -28,6 +31,7 @@ class Pool:
         self._numbers: dict[Hashable, int] = {}
 
     def number(self, value: Hashable, stored_as: Any = None) -> int:
+        """The value's number. If it is new, it is kept, or else `stored_as` in its place."""
         if value not in self._numbers:
             self._numbers[value] = len(self.values)
             self.values.append(value if stored_as is None else stored_as)

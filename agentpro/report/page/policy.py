@@ -1,15 +1,16 @@
-"""A policy's entries: what each says, what it came from, and where it was used."""
+"""A policy's entries on the page: what each says, what it came from, and where it was used."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
 
 from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Point, Policy
-from agentpro.core.results import as_interval
+from agentpro.core.results import as_interval, best_metric, lower_is_better
+from agentpro.evaluation.estimates import estimate_values
 from agentpro.report import words
-from agentpro.report.page.packing import HandLink
-from agentpro.report.page.sources import Sources
-from agentpro.report.page.usage import Use
+from agentpro.report.page.packing import HandLink, Json
+from agentpro.report.page.records import Records
 from agentpro.storage.runs import Run
 
 Written = Guideline | Lesson | Memory | Point | Heuristic
@@ -17,24 +18,8 @@ Written = Guideline | Lesson | Memory | Point | Heuristic
 COUNTED_AUTHORS = ("tally", "mined")
 """The authors of lessons that were found by counting, and that no model wrote."""
 
-
-@dataclass
-class PolicyEntry:
-    """A lesson, a heuristic, a memory, a point or a guideline.
-
-    Attributes:
-        record: Its fields, as a policy file has them.
-        inherited: Whether it came with the policy that the run began with. Its hands are then another run's.
-        sources: The hands of this run that it came from, after the words of `origin`.
-        headline: What a decision calls it, if decisions record its use.
-    """
-
-    record: dict[str, Any]
-    inherited: bool
-    sources: list[HandLink]
-    origin: str | None = None
-    headline: str | None = None
-    use: Use | None = None
+_LISTS = ("lessons", "memory", "summaries", "points", "heuristics")
+_EXAMPLES = 3
 
 
 def starting_policy(run: Run) -> Policy:
@@ -42,28 +27,30 @@ def starting_policy(run: Run) -> Policy:
     return Policy.model_validate(run.settings.get("policy") or {"game": run.settings["game"]})
 
 
-def policy_entries(
-    run: Run, policy: Policy, sources: Sources, uses: Mapping[str, Use]
-) -> dict[str, list[PolicyEntry]]:
-    """The policy's entries, under the names of the parts that it has."""
-    given = {_identity(old) for part in _parts(starting_policy(run)).values() for old in part}
-    read_a_tally = any(event.get("reflected_on") == "tally" for event in run.events)
+def policy_entries(records: Records, policy: Policy) -> dict[str, list[Json]]:
+    """The policy's entries, under the names of the parts that it has. policy.js draws them.
 
-    def entry_of(written: Written) -> PolicyEntry:
-        inherited = _identity(written) in given
-        hands = () if inherited else written.sources
-        entry = PolicyEntry(written.model_dump(exclude={"sources"}), inherited, list(map(HandLink, hands)))
+    An entry that is `inherited` came with the starting policy, so its source hands are another run's.
+    """
+    given = {_identity(old) for part in _parts(starting_policy(records.run)).values() for old in part}
+    read_a_tally = any(event.get("reflected_on") == "tally" for event in records.events("candidate"))
+    uses = _uses(records) if policy.lessons or policy.heuristics else {}
+
+    def entry_of(written: Written) -> Json:
+        record, inherited = written.model_dump(exclude={"sources"}), _identity(written) in given
+        sources = [] if inherited else list(map(HandLink, written.sources))
+        entry = {"record": record, "inherited": inherited, "sources": sources}
         if isinstance(written, Guideline):  # The hands before the last were in its ancestors' prompts.
-            entry.sources = [] if read_a_tally else entry.sources[-1:]
-            entry.origin = "a tally of training hands" if read_a_tally else None
-        elif isinstance(written, Point) and hands:
-            entry.origin = "a lesson that it drew from"
+            entry["sources"] = [] if read_a_tally else sources[-1:]
+            entry["origin"] = "a tally of training hands" if read_a_tally else None
+        elif isinstance(written, Point) and sources:
+            entry["origin"] = "a lesson that it drew from"
         elif isinstance(written, Lesson):
-            entry.sources = [sources.link(hand, written) for hand in hands]
-            entry.origin = "a count of many hands, such as" if written.author in COUNTED_AUTHORS else None
-            entry.record["gain"] = written.gain and words.figure(as_interval(written.gain))
+            entry["sources"] = [_where_it_applies(written, source.hand, records) for source in sources]
+            entry["origin"] = "a count of many hands, such as" if written.author in COUNTED_AUTHORS else None
+            record["gain"] = written.gain and words.figure(as_interval(written.gain))
         if isinstance(written, Lesson | Heuristic):
-            entry.headline, entry.use = written.headline, uses.get(written.headline)
+            entry |= {"headline": written.headline, "use": uses.get(written.headline)}
         return entry
 
     return {name: list(map(entry_of, part)) for name, part in _parts(policy).items() if part}
@@ -73,9 +60,7 @@ def _parts(policy: Policy) -> dict[str, tuple[Written, ...]]:
     return {
         "instructions": (Memory(text=policy.instructions),) if policy.instructions else (),
         "guideline": (policy.guideline,) if policy.guideline else (),
-        **{
-            name: getattr(policy, name) for name in ("lessons", "memory", "summaries", "points", "heuristics")
-        },
+        **{name: getattr(policy, name) for name in _LISTS},
     }
 
 
@@ -84,3 +69,56 @@ def _identity(written: Written) -> object:
     if isinstance(written, Lesson) and written.author == "model" and written.sources:
         return written.action, written.reason, written.sources
     return written.text if isinstance(written, Point) else written
+
+
+def _where_it_applies(lesson: Lesson, hand_id: str, records: Records) -> HandLink:
+    hand = records.hand(hand_id)
+    for turn, decision in records.choices(hand).items() if hand else ():
+        with suppress(KeyError, TypeError):  # A model's trigger may fit no feature.
+            if lesson.applies(decision.features, decision.legal):
+                return HandLink(hand_id, turn)
+    return HandLink(hand_id)
+
+
+class _Showing(NamedTuple):
+    """A test decision whose prompt held an entry. Only a lesson names an action that can be `followed`."""
+
+    hand: int
+    step: int
+    followed: bool | None
+
+
+def _uses(records: Records) -> dict[str, Json]:
+    """By headline, where each lesson or heuristic was shown in the test, and how those hands went."""
+    summary = records.run.summary
+    phase, score, stake = summary["phase"], best_metric(summary), summary.get("stake", 1.0)
+    deals, shown = [], defaultdict(list)
+    for number, hand in enumerate(islice(records.hands(phase), summary["hands"])):
+        deals.append(hand.sample)
+        for step, made in enumerate(hand.decisions):
+            for headline in dict.fromkeys(made.lessons if made.seat == hand.seat else ()):
+                is_lesson = made.advised and headline == made.lessons[-1]  # It follows any heuristics.
+                followed = made.action == made.advised and not made.fallback
+                shown[headline].append(_Showing(number, step, followed if is_lesson else None))
+    after, before = records.score(phase, score), records.score("before", score)
+    direction = -1 if lower_is_better(summary, score) else 1
+
+    def mean(by_hand: dict[int, float], score: str = "") -> str | None:
+        if not by_hand:
+            return None
+        own_deals = [deals[number] for number in by_hand]
+        return words.figure(estimate_values(list(by_hand.values()), own_deals, stake, score=score), score)
+
+    def use(showings: list[_Showing]) -> Json:
+        first_steps = {one.hand: one.step for one in reversed(showings)}
+        hands, followed = sorted(first_steps), [one.followed for one in showings if one.followed is not None]
+        return {
+            "decisions": len(showings),
+            "hands": len(hands),
+            "followed": sum(followed) if followed else None,
+            "examples": [HandLink(f"{phase}/{number}", first_steps[number]) for number in hands[:_EXAMPLES]],
+            "result": mean({n: after[n] for n in hands}, score),
+            "change": mean({n: direction * (after[n] - before[n]) for n in hands if n < len(before)}),
+        }
+
+    return {headline: use(showings) for headline, showings in shown.items()}

@@ -12,7 +12,7 @@ from agentpro.core.text import clip
 from agentpro.games.scenes import scene_maker
 from agentpro.report import words
 from agentpro.report.forecasts import beliefs_of
-from agentpro.report.page.packing import LONGEST_TEXT, Pool, interleaved, packed, page_size
+from agentpro.report.page.packing import LONGEST_TEXT, Json, Pool, interleaved, packed, page_size
 from agentpro.report.page.records import Records
 
 FIRST, WORST, FIRST_OF_LEARNING = 200, 50, 30
@@ -28,6 +28,10 @@ def _winners(hand: Hand) -> list[int]:
         return list(hand.cards["winners"])
     par = fmean(hand.payoffs) if MARGIN in hand.scores else 0
     return [seat for seat, payoff in enumerate(hand.payoffs) if payoff > par]
+
+
+def _filled(parts: Json) -> Json:
+    return {name: part for name, part in parts.items() if part}
 
 
 class Shortlist:
@@ -49,6 +53,7 @@ class Shortlist:
                 push(worst, (fault, hand.id))
 
     def ids(self) -> list[str]:
+        """The hands, with those that are most wanted first."""
         worst = ([name for _, name in sorted(kind, reverse=True)] for kind in self._worst)
         return interleaved([self._first, *worst])
 
@@ -57,21 +62,19 @@ class Replays:
     """A run's hands and model calls as JSON, in the order of their ids, as far as they are given room."""
 
     def __init__(self, records: Records, hands: Iterable[str], calls: Iterable[str]) -> None:
-        settings = records.run.settings
-        self._records = records
-        self._draw = scene_maker(
-            settings["game"], settings["seats"], own_code=bool(settings.get("game_code"))
-        )
+        settings, self._records = records.run.settings, records
+        is_users_game = bool(settings.get("game_code"))
+        self._draw = scene_maker(settings["game"], settings["seats"], own_code=is_users_game)
         self._pool = Pool()
         self._waiting = {"hands": deque(hands), "calls": deque(calls)}
-        self._kept: dict[str, dict[str, Any]] = {"hands": {}, "calls": {}}
+        self._kept: dict[str, Json] = {"hands": {}, "calls": {}}
         self._sizes = {"hands": 0, "calls": 0}
 
     @property
     def is_complete(self) -> bool:
         return not any(self._waiting.values())
 
-    def as_data(self) -> dict[str, Any]:
+    def as_data(self) -> Json:
         hands = list(self._kept["hands"].values())
         return {"hands": hands, "calls": self._kept["calls"], "pool": self._pool.values}
 
@@ -95,9 +98,8 @@ class Replays:
     def _add(self, kind: str, key: str, room: int) -> int:
         """Keep a hand or a call if it fits. Returns its size, with all that it adds to the pool."""
         pooled = len(self._pool.values)
-        if key in self._kept[kind] or not (
-            record := self._replay(key) if kind == "hands" else self._call(key)
-        ):
+        read = self._replay if kind == "hands" else self._call
+        if key in self._kept[kind] or not (record := read(key)):
             return 0
         if (size := page_size([key, record, self._pool.values[pooled:]])) > room:
             self._pool.keep_first(pooled)
@@ -122,31 +124,25 @@ class Replays:
         }
         return packed(replay)
 
-    def _move(self, decision: Decision, told_as: str | None) -> dict[str, Any]:
+    def _move(self, decision: Decision, told_as: str | None) -> Json:
         """A `Decision` in the page, less what is empty. `told_as` is what the others were told instead."""
-        parts = {name: getattr(decision, name) for name in _OF_A_MOVE}
+        parts = {name: getattr(decision, name) for name in _OF_A_MOVE} | {"told_as": told_as}
         parts |= {"lessons": list(map(self._text, decision.lessons)), "beliefs": beliefs_of(decision)}
         situation = self._text(decision.situation) if decision.situation else None
-        always = {"seat": decision.seat, "situation": situation, "cost": decision.cost, "told_as": told_as}
-        return {name: part for name, part in parts.items() if part} | {
-            name: part for name, part in always.items() if part is not None
-        }
+        numbers = {"seat": decision.seat, "situation": situation, "cost": decision.cost}
+        return _filled(parts) | {name: number for name, number in numbers.items() if number is not None}
 
-    def _scene(self, scene: Scene) -> dict[str, Any]:
+    def _scene(self, scene: Scene) -> Json:
         """A `Scene` in the page. Its spots are numbers in the pool."""
         seats, middle = (
-            [
-                self._pool.number(spot, {name: part for name, part in spot._asdict().items() if part})
-                for spot in row
-            ]
+            [self._pool.number(spot, _filled(spot._asdict())) for spot in row]
             for row in (scene.seats, scene.middle)
         )
-        picture = {"seats": seats, "middle": middle, "stage": scene.stage, "last_move": scene.last_move}
-        return {name: part for name, part in picture.items() if part != ""}
+        return _filled(scene._asdict()) | {"seats": seats, "middle": middle}
 
-    def _call(self, key: str) -> dict[str, Any] | None:
+    def _call(self, key: str) -> Json | None:
         """A call is shown exactly, however long it is. Each message is a role and a number in the pool."""
-        if not (call := self._records.store.calls.get(key) or self._records.lenders_store.calls.get(key)):
+        if not (call := self._records.call(key)):
             return None
         messages = [(said["role"], self._pool.number(said["content"])) for said in call["messages"]]
         return {"messages": messages} | {name: call[name] for name in _OF_A_CALL}

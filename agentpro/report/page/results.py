@@ -2,53 +2,45 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 from agentpro.core.errors import InputError
 from agentpro.evaluation.comparison import mismatch
 from agentpro.evaluation.estimates import joint_level, verdict
 from agentpro.evaluation.scores import Scores
+from agentpro.report import words
 from agentpro.report.page.naming import model_name, run_address
-from agentpro.report.plots import CurvePlot
+from agentpro.report.page.packing import Json
 from agentpro.report.tables.entries import Entry, Place
-from agentpro.report.tables.model import Grid
 from agentpro.report.tables.plotted import curve_plots, dot_plots
 from agentpro.report.tables.questions import experiment_tables
-from agentpro.report.tables.runs import every_score, verdicts
-from agentpro.report.tables.writers import as_data
+from agentpro.report.tables.runs import every_score, verdict_table
 from agentpro.report.tournament import Tournament
 from agentpro.storage.runs import Run
 
 
-@dataclass
-class ResultsView:
-    """What the view shows. The rows of `diagnostics` and `verdicts` name runs of the page."""
-
-    title: str
-    dots: list[dict[str, Any]]
-    tables: list[dict[str, Any]]
-    curves: list[CurvePlot] = field(default_factory=list)
-    verdicts: Grid | None = None
-    diagnostics: Grid | None = None
+def experiment_results(title: str, entries: Sequence[Entry], score: str | None = None) -> Json:
+    """The view of an experiment's entries, by that score or else by the most precise."""
+    return {
+        "title": title,
+        "dots": [plot.as_data() for plot in dot_plots(entries, score)],
+        "curves": curve_plots(entries, score),
+        "tables": [grid.as_data() for grid in experiment_tables(entries, score)],
+    }
 
 
-def experiment_results(title: str, entries: Sequence[Entry], score: str | None = None) -> ResultsView:
-    dots = [plot.as_data() for plot in dot_plots(entries, score)]
-    tables = list(map(as_data, experiment_tables(entries, score)))
-    return ResultsView(title, dots, tables, curve_plots(entries, score))
+def tournament_results(tournament: Tournament, link: Callable[[Run], str]) -> Json:
+    """The view of a tournament. `link` gives the address of a pair's run."""
+    return {
+        "title": f"A tournament at {tournament.runs[0].summary['game']}",
+        "dots": [tournament.plot().as_data()] if tournament.standings else [],
+        "curves": [],
+        "tables": [grid.as_data() for grid in tournament.grids(link) if grid.rows],
+    }
 
 
-def tournament_results(tournament: Tournament, link: Callable[[Run], str]) -> ResultsView:
-    """`link` gives the address of a pair's run."""
-    title = f"A tournament at {tournament.runs[0].summary['game']}"
-    dots = [tournament.plot().as_data()] if tournament.standings else []
-    return ResultsView(title, dots, [as_data(grid) for grid in tournament.grids(link) if grid.rows])
-
-
-def results_of(runs: Sequence[Run], names: Sequence[str], page: Path) -> ResultsView | None:
+def results_of(runs: Sequence[Run], names: Sequence[str], page: Path) -> Json | None:
     """The view of a tournament's runs, or of any others. None for a run alone."""
     if len(runs) == 1 and page.parent != runs[0].folder.parent:
         return None
@@ -62,11 +54,11 @@ def results_of(runs: Sequence[Run], names: Sequence[str], page: Path) -> Results
         place = Place(name.replace(f" · {model_name(run)}", "", 1), model_name(run))
         entries.append(Entry(run, place, run.summary["game"] * (len(games) > 1), run_address(run)))
     title = f"{len(runs)} runs at {', '.join(sorted(games))}"
-    return with_comparisons(experiment_results(title, entries), runs, names)
+    return experiment_results(title, entries) | pairwise_results(runs, names)
 
 
-def with_comparisons(view: ResultsView, runs: Sequence[Run], names: Sequence[str]) -> ResultsView:
-    """Add every score of each run, and a verdict on every pair that can have one."""
+def pairwise_results(runs: Sequence[Run], names: Sequence[str]) -> Json:
+    """Every score of each run, and a verdict on every pair that can have one."""
     played = [(run, name) for run, name in zip(runs, names, strict=True) if run.summary["deals"]]
     tested = [name for _, name in played]
     left_out = [f"{name} is left out, as it has no test hands." for name in names if name not in tested]
@@ -84,7 +76,6 @@ def with_comparisons(view: ResultsView, runs: Sequence[Run], names: Sequence[str
         with suppress(InputError):  # Two logs may share no deal.
             paired = verdict(*scores, level=level) if met_the_same_deals else None
         found.append(paired or verdict(*scores, level=level, paired=False))
-    view.verdicts = verdicts(found, " or ".join(dict.fromkeys(run.summary["unit"] for run in runs)))
-    view.verdicts.notes.extend(left_out)
-    view.diagnostics = every_score(runs, names)
-    return view
+    grid = verdict_table(found, words.units(runs))
+    grid.notes.extend(left_out)
+    return {"verdicts": grid, "diagnostics": every_score(runs, names)}

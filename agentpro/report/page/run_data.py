@@ -1,75 +1,73 @@
 """All that the page shows of one run. Its statistics cover every hand; its replays, a shortlist."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import chain, islice
-from typing import Any
 
-from agentpro.core.records import Hand
 from agentpro.games.blackjack.rules import Rules
 from agentpro.report import words
-from agentpro.report.page.learning import learned
+from agentpro.report.page.learning import learning_view
 from agentpro.report.page.overview import notices, overview
-from agentpro.report.page.packing import cited, interleaved, packed, page_size
+from agentpro.report.page.packing import Json, cited, interleaved, packed, page_size
 from agentpro.report.page.records import Records
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
-from agentpro.report.page.situations import (
-    MOST_HANDS,
-    Choice,
-    habits,
-    situation_charts,
-)
-from agentpro.report.page.strategy import StrategyCounts
-from agentpro.report.page.usage import UsageCounts
-from agentpro.report.phases import Group, Test, listed_tests, stages_of
+from agentpro.report.page.strategy import MOST_HANDS, Play, habits, situation_charts
+from agentpro.report.phases import Group, listed_tests, stages_of
 
 
-@dataclass
-class Listing:
-    """How a run appears among those of a page.
-
-    Attributes:
-        id: What links call it, in this page and in any other.
-        own_page: The address of the run's own page, which has more room for it.
-        pooled_in: The id of the pooled run of which it is one seed.
-    """
-
-    id: str
-    name: str
-    folder: str
-    own_page: str | None
-    pooled_in: str | None = None
-
-
-def describe(records: Records, listing: Listing, room: int) -> tuple[dict[str, Any], Replays]:
+def describe(records: Records, listing: Json, room: int) -> tuple[Json, Replays]:
     """The run as the page's scripts read it, in about `room` bytes at most, and its replays, as yet empty."""
     run, summary = records.run, records.run.summary
     with records.opened():
-        tests, stages = listed_tests(summary), stages_of(summary, records.store)
-        reader = _HandReader(records, tests, stages)
-        result = next(test.group for test in tests if test.results is summary)
-        choices = reader.choices.get(result.title, [])
+        tests, stages = [group for group, _ in listed_tests(summary)], list(stages_of(summary, records.store))
+        plays, shortlists = _read_hands(records, tests, stages)
+        choices = next((play.choices for play in plays if play.group.key == summary["phase"]), [])
         about = {
             "listing": listing,
             "title": words.title(summary),
             "rules": run.settings.get("rules"),
             "house_rules": _house_rules(summary["game"]),
             "unit": summary["unit"],
-            "notices": notices(run),
+            "notices": list(notices(run)),
             "imported": words.is_imported(summary),
             "result_group": summary["phase"],
-            "groups": [*(test.group for test in tests), *stages],
-            "overview": overview(
-                records, tests, {action for one in choices for action in one.decision.legal}
-            ),
-            "strategies": [counter.strategy() for counter in reader.strategies],
-            "charts": list(situation_charts(run, reader.choices)),
-            "habits": list(habits(run, choices, min(result.hands, MOST_HANDS))),
+            "groups": tests + stages,
+            "overview": overview(records, {action for one in choices for action in one.decision.legal}),
+            "strategies": [play.strategy() for play in plays],
+            "charts": list(situation_charts(records, plays)),
+            "habits": list(habits(run, choices, min(summary["hands"], MOST_HANDS))),
         }
-        learning = learned(records, reader.usage.uses(records))
-    data = packed(about) | {"learning": _within(packed(learning), room // 2)}
-    hands = interleaved([list(cited(data, "hand", "source", "sources", "replay")), *reader.shortlists])
-    return data, Replays(records, hands, list(cited(data, "call")))
+        data = packed(about) | {"learning": _within(packed(learning_view(records)), room // 2)}
+    hands = interleaved([list(cited(data, "hand", "source", "sources", "replay")), *shortlists])
+    return data, Replays(records, hands, cited(data, "call"))
+
+
+def _read_hands(
+    records: Records, tests: Sequence[Group], stages: Sequence[Group]
+) -> tuple[list[Play], list[list[str]]]:
+    """The agent's play in each test, and the ids of the hands to replay from each group."""
+    plays, shortlists = [], []
+
+    def read(group: Group) -> None:
+        """One pass serves both, since a test may have millions of hands."""
+        readers: list[Shortlist | Play] = [shortlist := Shortlist()]
+        if group.by_agent and not group.is_checkpoint:
+            plays.append(Play(records, group))
+            readers.append(plays[-1])
+        for hand in islice(chain.from_iterable(map(records.hands, group.phases)), group.hands):
+            for reader in readers:
+                reader.add_hand(hand)
+        shortlists.append(shortlist.ids())
+
+    for test in tests:
+        if test.hands and not records.run.repeats:
+            read(test)
+    for stage in stages:
+        by_phase = [islice(records.hands(phase), FIRST_OF_LEARNING) for phase in stage.phases]
+        ids = interleaved([[hand.id for hand in hands] for hands in by_phase[:FIRST_OF_LEARNING]])
+        shortlists.append(ids[:FIRST_OF_LEARNING])
+    if not plays and stages and stages[0].key == "training":  # There is nothing else to chart.
+        read(stages[0])
+    return plays, shortlists
 
 
 def _house_rules(game: str) -> str | None:
@@ -81,52 +79,10 @@ def _house_rules(game: str) -> str | None:
     return f"House rules: {limits}.{secret}"
 
 
-def _within(learning: dict[str, Any] | None, room: int) -> dict[str, Any] | None:
+def _within(learning: Json | None, room: int) -> Json | None:
     """The Learning view, less its history and then its policy if those are too long."""
     for part in "history", "policy":
         if learning and part in learning and page_size(learning) > room:
             del learning[part]
             learning.setdefault("left_out", []).append(part)
     return learning
-
-
-class _HandReader:
-    """Reads each of a run's test hands once, for all that is summed up from them.
-
-    Attributes:
-        choices: By the title of each test at its usual table, the agent's decisions in the first hands.
-    """
-
-    def __init__(self, records: Records, tests: Sequence[Test], stages: Sequence[Group]) -> None:
-        self.shortlists: list[list[str]] = []
-        self.strategies: list[StrategyCounts] = []
-        self.choices: dict[str, list[Choice]] = {}
-        self.usage = UsageCounts()
-        self._records = records
-        for test in () if records.run.repeats else tests:
-            if test.group.hands:
-                self._read(test.group, is_charted=test.group.by_agent and not test.is_checkpoint)
-        for stage in stages:
-            by_phase = [islice(records.hands(phase), FIRST_OF_LEARNING) for phase in stage.phases]
-            ids = interleaved([[hand.id for hand in hands] for hands in by_phase[:FIRST_OF_LEARNING]])
-            self.shortlists.append(ids[:FIRST_OF_LEARNING])
-        if not self.strategies and stages and stages[0].key == "training":  # There is nothing else to chart.
-            self._read(stages[0], is_charted=True)
-
-    def _read(self, group: Group, *, is_charted: bool) -> None:
-        run, shortlist = self._records.run, Shortlist()
-        if is_charted:
-            self.strategies.append(StrategyCounts(run, group))
-        for number, hand in enumerate(self._hands(group)):
-            shortlist.add_hand(hand)
-            if group.key == run.summary["phase"]:
-                self.usage.add_hand(hand)
-            if is_charted:
-                self.strategies[-1].add_hand(hand)
-            if is_charted and number < MOST_HANDS and group.opponents == run.summary["opponents"]:
-                made = [Choice(hand, *choice) for choice in self._records.choices(hand).items()]
-                self.choices.setdefault(group.title, []).extend(made)
-        self.shortlists.append(shortlist.ids())
-
-    def _hands(self, group: Group) -> Iterator[Hand]:
-        return islice(chain.from_iterable(map(self._records.hands, group.phases)), group.hands)

@@ -1,22 +1,20 @@
-"""Agent-Pro's search tree: what each candidate changed, how it was judged, and why one was kept."""
+"""Agent-Pro's search tree, for search.js: what each candidate changed, and how it was judged."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any, Literal
+from itertools import starmap
+from typing import Literal
 
 from agentpro.core.policy import Guideline
 from agentpro.core.records import Hand
 from agentpro.core.text import counted
 from agentpro.report import words
-from agentpro.report.page.packing import HandLink
+from agentpro.report.page.packing import HandLink, Json
 from agentpro.report.page.policy import starting_policy
 from agentpro.report.page.records import Records
-from agentpro.report.page.sources import Sources
 from agentpro.storage.runs import Run
 
-Event = Mapping[str, Any]
 Piece = tuple[Literal["same", "removed", "added"], str]
 
 _ROOT = "root"
@@ -34,84 +32,64 @@ _REASONS = {
 }
 
 
-@dataclass
-class Parting:
-    """The first decision of a hand at which a policy played otherwise than its parent, on the same cards."""
-
-    situation: str
-    parent_action: str
-    action: str
-    parent_hand: HandLink
-    own_hand: HandLink
+def _candidates(records: Records) -> list[Json]:
+    return [event for event in records.events("candidate") if "attempts" in event]
 
 
-@dataclass
-class Search:
-    """The whole tree, with the name of the node that was kept, the reason, and why the search ended.
+def kept_candidate(records: Records) -> Json | None:
+    """The event of the candidate whose guideline the run ended with."""
+    kept = [event.get("node") for event in records.events("best")[-1:]]
+    return next((event for event in _candidates(records) if event["node"] in kept), None)
+
+
+def search_tree(records: Records) -> Json | None:
+    """The tree, the node that was kept and why, and why the search ended. None if there was no search.
 
     A candidate is its stored event, with the `reason` for its verdict, its `changes` and its `partings`.
     """
-
-    kept: str
-    reason: str
-    ending: str
-    candidates: list[Event]
-
-
-def _candidates(run: Run) -> list[Event]:
-    return [event for event in run.events if event["kind"] == "candidate" and "attempts" in event]
-
-
-def kept_candidate(run: Run) -> Event | None:
-    """The event of the candidate whose guideline the run ended with."""
-    kept = next((event.get("node") for event in reversed(run.events) if event["kind"] == "best"), None)
-    return next((event for event in _candidates(run) if event["node"] == kept), None)
-
-
-def search_tree(records: Records, sources: Sources) -> Search | None:
     run = records.run
-    if not (events := _candidates(run)):
+    if not (events := _candidates(records)):
         return None
     first = starting_policy(run).guideline or Guideline()
     guidelines = {_ROOT: {name.capitalize(): getattr(first, name) for name in _GUIDELINE_PARTS}}
     guidelines |= {event["node"]: _last_guideline(event) for event in events}
-    candidates: list[Event] = []
-    for event in events:
+
+    def candidate(event: Json) -> Json:
         old, new = guidelines[event["parent"]], guidelines[event["node"]]
-        pairs = _dev_hands(records, event)
-        parted, examples = partings(pairs)
-        worked_out = {
+        return {
+            **event,
+            **partings(_dev_hands(records, event)),
             "reason": _reason(run, event),
             "changes": {label: differences(old.get(label, ""), text) for label, text in new.items()},
-            "attempts": [
-                {**tried, "steps": _steps(tried["reflection"], sources)} for tried in event["attempts"]
-            ],
-            "dev_hands": len(pairs),
-            "parted": parted,
-            "partings": examples,
+            "attempts": [one | {"steps": _steps(one["reflection"], records)} for one in event["attempts"]],
         }
-        candidates.append({**event, **worked_out})
-    kept = (kept_candidate(run) or {"node": _ROOT})["node"]
-    return Search(kept, _why_kept(kept, events, run.summary["unit"]), _why_ended(run, events), candidates)
+
+    kept = (kept_candidate(records) or {"node": _ROOT})["node"]
+    return {
+        "candidates": list(map(candidate, events)),
+        "kept": kept,
+        "reason": _why_kept(kept, events, run.summary["unit"]),
+        "ending": _why_ended(run, events),
+    }
 
 
-def _steps(written: Mapping[str, str], sources: Sources) -> list[dict[str, str]]:
+def _steps(written: Mapping[str, str], records: Records) -> list[Json]:
     """The calls that came before a guideline's own: the checks of the lost hand, and the world model."""
     reasons = written.get("Reasons", "")
     calls = {
-        "the checks": sources.call_that_wrote(reasons),
-        "the world model": sources.call_that_wrote(written.get("Opponents", ""), given=reasons),
+        "the checks": records.call_that_wrote(reasons),
+        "the world model": records.call_that_wrote(written.get("Opponents", ""), given=reasons),
     }
     return [{"title": title, "call": call} for title, call in calls.items() if call]
 
 
-def _last_guideline(event: Event) -> dict[str, str]:
+def _last_guideline(event: Json) -> dict[str, str]:
     usable = [tried["reflection"] for tried in event["attempts"] if "Strategy" in tried["reflection"]]
     last = usable[-1] if usable else {}
     return {label.capitalize(): text for label, text in last.items() if label.lower() in _GUIDELINE_PARTS}
 
 
-def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:
+def _why_kept(kept: str, events: Sequence[Json], unit: str) -> str:
     if kept == _ROOT:
         return f"The starting policy was kept: no candidate was accepted, of {len(events):,} tried."
     if any(event["verdict"] == "ungated" for event in events):
@@ -121,25 +99,19 @@ def _why_kept(kept: str, events: Sequence[Event], unit: str) -> str:
         if event["verdict"] == "accepted":
             totals[event["node"]] = totals[event["parent"]] + event["gain"]["mean"]
     gain = f"{words.number(totals[kept])} {unit} per hand over the starting policy"
+    reason = f"it alone was accepted, with {gain}"
     if rivals := totals.keys() - {_ROOT, kept}:
         second = max(sorted(rivals), key=totals.__getitem__)
         reason = f"of the {len(rivals) + 1} that were accepted, "
         if words.number(totals[second]) == words.number(totals[kept]):
-            reason += f"it tied for the highest gain with candidate {second}, at {gain}."
+            reason += f"it tied for the highest gain with candidate {second}, at {gain}"
         else:
-            reason += (
-                f"the gains along its branch add up to the most, {gain}. "
-                f"Next came candidate {second}, with {words.number(totals[second])}."
-            )
-    else:
-        reason = f"it alone was accepted, with {gain}."
-    return (
-        f"Candidate {kept} was kept: {reason} "
-        "A gain that was picked for being high tends to flatter, so go by the test in the Overview."
-    )
+            reason += f"the gains along its branch add up to the most, {gain}"
+    caution = "A gain that was picked for being high tends to flatter, so go by the test in the Overview."
+    return f"Candidate {kept} was kept: {reason}. {caution}"
 
 
-def _why_ended(run: Run, events: Sequence[Event]) -> str:
+def _why_ended(run: Run, events: Sequence[Json]) -> str:
     if stopped := run.summary["learning"]["stopped"]:
         return f"The search ended early: {stopped}."
     passed = [event["node"] for event in events if event["verdict"] in ("accepted", "ungated")]
@@ -151,23 +123,18 @@ def _why_ended(run: Run, events: Sequence[Event]) -> str:
     return "The search ended when it had no candidate left to try."
 
 
-def _reason(run: Run, event: Event) -> str:
-    return _REASONS.get(event["verdict"], "").format(
-        gain=f"{words.figure(event.get('gain'))} {run.summary['unit']}",
-        deals=counted(event.get("deals", 0), "dev deal"),
-        rule=_rule(run, event),
-    )
-
-
-def _rule(run: Run, event: Event) -> str:
-    """The gate's test. It is at 2.5% where decisions are re-dealt, and at 5% where payoffs are compared."""
-    if event.get("any_gain", run.settings.get("accept") == "any"):
-        return "and any gain counts"
+def _reason(run: Run, event: Json) -> str:
+    """The gate's verdict. Its test is at 2.5% where decisions are re-dealt, and otherwise at 5%."""
     is_redealt = "judged by" in run.summary["learning"].get("simulator", "")
-    return f"which is more than noise by a one-sided test at {'2.5%' if is_redealt else '5%'}"
+    rule = f"which is more than noise by a one-sided test at {'2.5%' if is_redealt else '5%'}"
+    if event.get("any_gain", run.settings.get("accept") == "any"):
+        rule = "and any gain counts"
+    gain = f"{words.figure(event.get('gain'))} {run.summary['unit']}"
+    deals = counted(event.get("deals", 0), "dev deal")
+    return _REASONS.get(event["verdict"], "").format(gain=gain, deals=deals, rule=rule)
 
 
-def _dev_hands(records: Records, event: Event) -> list[tuple[Hand, Hand]]:
+def _dev_hands(records: Records, event: Json) -> list[tuple[Hand, Hand]]:
     """The hands that judged a candidate, each with its parent's hand on the same cards."""
     own = list(records.hands(f"dev-{event['node']}-candidate"))
     judged = set(sorted({hand.deal for hand in own})[: event.get("deals", 0)])
@@ -179,23 +146,24 @@ def _dev_hands(records: Records, event: Event) -> list[tuple[Hand, Hand]]:
     ]
 
 
-def partings(pairs: Iterable[tuple[Hand, Hand]]) -> tuple[int, list[Parting]]:
+def partings(pairs: Iterable[tuple[Hand, Hand]]) -> Json:
     """In how many pairs of hands on the same cards a policy left its parent's play, and a few such moves."""
-    found = [parting for pair in pairs if (parting := _parting(*pair))]
-    distinct = {(parting.situation, parting.action): parting for parting in found}
-    return len(found), list(distinct.values())[:_EXAMPLES]
+    found = list(starmap(_first_parting, pairs))
+    parted = list(filter(None, found))
+    distinct = {(parting["situation"], parting["action"]): parting for parting in parted}
+    return {"dev_hands": len(found), "parted": len(parted), "partings": list(distinct.values())[:_EXAMPLES]}
 
 
-def _parting(own: Hand, parent: Hand) -> Parting | None:
+def _first_parting(own: Hand, parent: Hand) -> Json | None:
     for step, (ours, theirs) in enumerate(zip(own.decisions, parent.decisions, strict=False)):
         if ours.action != theirs.action:
-            links = HandLink(parent.id, step), HandLink(own.id, step)
-            return Parting(ours.situation, theirs.action, ours.action, *links)
+            moves = {"situation": ours.situation, "action": ours.action, "parent_action": theirs.action}
+            return moves | {"own_hand": HandLink(own.id, step), "parent_hand": HandLink(parent.id, step)}
     return None
 
 
 def differences(old: str, new: str) -> list[Piece]:
-    """The new text against the old one, word by word.
+    """A word diff of the new text against the old one.
 
     >>> differences("Hit below 15 always.", "Hit below 17 always.")
     [('same', 'Hit below '), ('removed', '15 '), ('added', '17 '), ('same', 'always.')]

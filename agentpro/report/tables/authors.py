@@ -6,7 +6,7 @@ These are recounts, by `agentpro import`, of the finished games in the logs at g
 from collections.abc import Sequence
 
 from agentpro.core.results import Interval
-from agentpro.report.tables.model import Cell, Grid
+from agentpro.report.tables.model import Cell, Grid, Row
 from agentpro.storage.runs import Run
 
 _SCORES = ("payoff", "win_rate", "regret")
@@ -31,7 +31,7 @@ def authors_results(runs: Sequence[Run]) -> Grid | None:
     played = (run.summary for run in runs if run.settings.get("source") == "agentpro")
     if not any(one["game"] == "blackjack" and one["model"] and not one["opponents"] for one in played):
         return None
-    rows: list[list[str | Cell]] = []
+    rows: list[Row] = []
     for name, (hands, *figures) in _ROWS.items():
         estimates = (Interval(mean=mean, low=low, high=high) for mean, low, high in figures)
         rows.append([name, str(hands), *map(Cell, estimates, _SCORES)])

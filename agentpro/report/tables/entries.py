@@ -7,9 +7,9 @@ from typing import Any
 
 from agentpro.core.errors import unknown
 from agentpro.core.policy import normalize_name
-from agentpro.core.results import PRECISE_FIRST, Learning, Results, all_scores
+from agentpro.core.results import PRECISE_FIRST, Control, Interval, Learning, Results, all_scores
 from agentpro.evaluation.pooling import first_seed
-from agentpro.evaluation.scores import Sample, Scores
+from agentpro.evaluation.scores import Scores
 from agentpro.storage.runs import Run
 
 
@@ -70,11 +70,18 @@ class Entry:
     def learning(self) -> Learning | None:
         return None if self.untaught else self.run.summary.get("learning")
 
+    def estimate(self, score: str) -> Interval | None:
+        return all_scores(self.results).get(score)
+
+    def control(self, name: str) -> Control | None:
+        """The test of one of its learner's controls, if it has that one."""
+        return self.learning.get("controls", {}).get(name) if self.learning else None
+
     @property
     def scores(self) -> Scores:
         if not self.untaught:
             return Scores.of_run(self.run, self.name)
-        return Scores(self.name, self.results, [Sample.stored(first_seed(self.run), "before", self.results)])
+        return Scores.stored(first_seed(self.run), "before", self.results)
 
 
 def with_untaught(entries: Sequence[Entry]) -> list[Entry]:

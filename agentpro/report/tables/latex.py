@@ -19,14 +19,8 @@ _LETTERS_OF_A_TITLE = 14
 _FIGURES_ON_ONE_LINE = 2  # With more in a row, each interval goes under its mean.
 _MARK = re.compile(r"^\{\[\}(\w+)\{\]\} ")
 _SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_SIGNS |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
+_SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+_SIGNS |= {sign: f"{{{sign}}}" for sign in "[]*"}  # After a line's end, these would be read as its options.
 _SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 _DOCUMENT = r"""\documentclass{article}
 \usepackage{booktabs,graphicx}

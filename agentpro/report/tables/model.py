@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentpro.core.results import Interval
 from agentpro.report import words
@@ -36,6 +36,9 @@ class Cell:
         return (*self.notes, _TOO_FEW) if lacks_interval else self.notes
 
 
+Row = Sequence[str | Cell]
+
+
 class Printed(NamedTuple):
     """A cell as text. `marks` are the letters of its footnotes."""
 
@@ -46,9 +49,8 @@ class Printed(NamedTuple):
     link: str = ""
 
     def __str__(self) -> str:
-        return (
-            self.value + f" ({self.interval})" * bool(self.interval) + f" [{self.marks}]" * bool(self.marks)
-        )
+        interval, marks = self.interval and f" ({self.interval})", self.marks and f" [{self.marks}]"
+        return self.value + interval + marks
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Grid:
     """
 
     header: list[str]
-    rows: Sequence[Sequence[str | Cell]]
+    rows: Sequence[Row]
     notes: list[str] = field(default_factory=list)
     caption: str = ""
     baselines: int = 0
@@ -84,6 +86,11 @@ class Grid:
     def footnotes(self) -> list[str]:
         """Each marked note with its mark, and then the notes on the whole table."""
         return [f"[{mark}] {note}" for note, mark in self._marks().items()] + self.notes
+
+    def as_data(self) -> dict[str, Any]:
+        """The table as the page reads it. Each cell has the fields of `Printed`."""
+        rows = [[cell._asdict() for cell in row] for row in self.printed()]
+        return {"header": self.header, "rows": rows, "caption": self.caption, "notes": self.footnotes()}
 
     def _cells(self) -> Iterator[Cell]:
         return (cell for row in self.rows for cell in row if isinstance(cell, Cell))

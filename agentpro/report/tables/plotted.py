@@ -6,7 +6,7 @@ from agentpro.core.results import PRECISE_FIRST, all_scores, lower_is_better
 from agentpro.games.bots import TRIVIAL_BOTS
 from agentpro.learners import TallyAlone
 from agentpro.report import words
-from agentpro.report.plots import CurvePlot, DotPlot, axis_title, curve_plot
+from agentpro.report.figures import CurvePlot, DotPlot, axis_title, curve_plot
 from agentpro.report.tables.entries import Entry, RowKind, by_column, scores_by_game, with_untaught
 from agentpro.report.tables.model import Cell
 from agentpro.report.tables.questions import noted_cell, row_name
@@ -23,13 +23,10 @@ def dot_plots(entries: Sequence[Entry], wanted: str | None = None) -> list[DotPl
 
 def _dot_plot(entries: Sequence[Entry], score: str) -> DotPlot:
     entries, summary = sorted(entries, key=lambda entry: entry.kind), entries[0].run.summary
-    rows = [
-        (row_name(entry, entries), noted_cell(entry, all_scores(entry.results).get(score), score))
-        for entry in entries
-    ]
+    rows = [(row_name(one, entries), noted_cell(one, one.estimate(score), score)) for one in entries]
     scored = [(entry, name, cell) for entry, (name, cell) in zip(entries, rows, strict=True) if cell.estimate]
     untaught = [name for entry, name, _ in scored if entry.kind is RowKind.UNTAUGHT]
-    tallies = [name for entry, name, _ in scored if _method(entry) == TallyAlone.name]
+    tallies = [name for entry, name, _ in scored if words.learner_name(entry.run.summary) == TallyAlone.name]
     if not tallies and (control := next(_tally_controls(entries, score), None)):
         rows.append(control)
         tallies = [control[0]]
@@ -44,15 +41,10 @@ def _dot_plot(entries: Sequence[Entry], score: str) -> DotPlot:
     return DotPlot(entries[0].game, axis, rows, [*untaught, *tallies[:1], *best_bot])
 
 
-def _method(entry: Entry) -> str:
-    return entry.learning["method"].partition("+")[0] if entry.learning else ""
-
-
 def _tally_controls(entries: Sequence[Entry], score: str) -> Iterator[tuple[str, Cell]]:
     """The tally's own rules, as each learner that was shown a tally tested them."""
     for entry in entries:
-        control = entry.learning.get("controls", {}).get("tally") if entry.learning else None
-        if control and (estimate := all_scores(control["results"]).get(score)):
+        if (control := entry.control("tally")) and (estimate := all_scores(control["results"]).get(score)):
             note = f"The rules of the tally that was made for {row_name(entry, entries)}, with no model."
             yield words.CONTROLS["tally"][0], Cell(estimate, score, notes=(note,), link=entry.link)
 

@@ -20,7 +20,8 @@ from agentpro.report.tables.entries import (
     scores_by_game,
     with_untaught,
 )
-from agentpro.report.tables.model import Cell, Grid
+from agentpro.report.tables.model import Cell, Grid, Row
+from agentpro.report.tables.runs import NOT_COMPARABLE
 
 Columns = Mapping[str, Sequence[Entry]]
 
@@ -54,12 +55,9 @@ def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], c
                 kinds[entry.place.row] = entry.kind
     titles = list(dict.fromkeys(title for _, title in cells))
     names = sorted(kinds, key=kinds.__getitem__)
-    rows: list[list[str | Cell]] = [
-        [name, *(cells.get((name, title), Cell()) for title in titles)] for name in names
-    ]
-    return Grid(
-        ["Method", *titles], rows, caption=caption, baselines=list(kinds.values()).count(RowKind.BASELINE)
-    )
+    rows: list[Row] = [[name, *(cells.get((name, title), Cell()) for title in titles)] for name in names]
+    baselines = list(kinds.values()).count(RowKind.BASELINE)
+    return Grid(["Method", *titles], rows, caption=caption, baselines=baselines)
 
 
 def noted_cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
@@ -96,19 +94,13 @@ def _score_table(columns: Columns, score: str) -> Grid:
     entries = [entry for column in columns.values() for entry in column]
 
     def cell_of(title: str, entry: Entry) -> Cell:
-        return replace(
-            noted_cell(entry, all_scores(entry.results).get(score), score), bold=entry is best[title]
-        )
+        return replace(noted_cell(entry, entry.estimate(score), score), bold=entry is best[title])
 
     direction = "Lower" if any(lower_is_better(entry.results, score) for entry in entries) else "Higher"
     bold = "; bold beats every other row of its column by a paired test" * any(best.values())
     grid = _by_method(columns, cell_of, f"{_measure(entries, score)} {direction} is better{bold}.")
-    if any(
-        mismatch(column[0].run, entry.run, deals=False) for column in columns.values() for entry in column
-    ):
-        grid.notes.append(
-            "(!) Some rows differ in game, seats, opponents or rotation, and are not comparable."
-        )
+    if any(mismatch(column[0].run, one.run, deals=False) for column in columns.values() for one in column):
+        grid.notes.append(f"(!) {NOT_COMPARABLE}")
     return replace(grid, header=[title or words.score_title(score) for title in grid.header])
 
 
@@ -117,8 +109,7 @@ def _measure(entries: Sequence[Entry], score: str) -> str:
     summaries = [entry.run.summary for entry in entries]
     games = {summary["game"] for summary in summaries}
     where = f" at {summaries[0]['game']}" if len(games) == 1 else ""
-    units = " or ".join(dict.fromkeys(summary["unit"] for summary in summaries))
-    unit = f", in {units} per hand" if score in PRECISE_FIRST else ""
+    unit = f", in {words.units(entry.run for entry in entries)} per hand" if score in PRECISE_FIRST else ""
     tested = [one for one in summaries if one["deals"] and state_of(one) != "not started"]
     hands = words.span([count for one in tested for count in words.hands_by_seed(one)] or [0])
     pooled = [len(one["repeats"]) for one in tested if len(one.get("repeats", ())) > 1]
@@ -128,7 +119,7 @@ def _measure(entries: Sequence[Entry], score: str) -> str:
 
 def _clear_best(column: Sequence[Entry], score: str) -> Entry | None:
     """The entry with the best mean, if a paired test at 95% has it beat each of the others."""
-    means = [estimate["mean"] for entry in column if (estimate := all_scores(entry.results).get(score))]
+    means = [estimate["mean"] for entry in column if (estimate := entry.estimate(score))]
     if len(column) < 2 or len(means) < len(column):
         return None
     best = column[means.index(min(means) if lower_is_better(column[0].results, score) else max(means))]
@@ -145,14 +136,13 @@ def _shares_learned(columns: Columns) -> Grid:
     def cell_of(_: str, entry: Entry) -> Cell | None:
         if not (entry.learning and "share_learned" in entry.learning):
             return None
+        if not entry.learning["share_learned"]:
+            return Cell(text="nothing to learn")
         cell = noted_cell(entry, entry.learning["share_learned"], "share_learned")
         if cell.estimate and entry.learning.get("unchanged"):
             return Cell(text="unchanged")
-        if not entry.run.summary["model"]:
-            cell = replace(
-                cell, notes=(*cell.notes, "With no model, it starts from a playbook with no rules.")
-            )
-        return cell if entry.learning["share_learned"] else Cell(text="nothing to learn")
+        blank_start = "With no model, it starts from a playbook with no rules."
+        return cell if entry.run.summary["model"] else replace(cell, notes=(*cell.notes, blank_start))
 
     caption = (
         "The share of the untaught agent's regret that learning removed, with 95% intervals. "
@@ -164,7 +154,7 @@ def _shares_learned(columns: Columns) -> Grid:
     return replace(grid, header=[*grid.header, "Mean"], rows=[[*row, _mean_share(row)] for row in grid.rows])
 
 
-def _mean_share(row: Sequence[str | Cell]) -> Cell:
+def _mean_share(row: Row) -> Cell:
     """The mean over the games with something to learn, if the row has a result at every game."""
     cells = [cell for cell in row if isinstance(cell, Cell) and cell.text != "nothing to learn"]
     if not cells or not all(cell.estimate or cell.text == "unchanged" for cell in cells):
@@ -177,8 +167,7 @@ def _mean_share(row: Sequence[str | Cell]) -> Cell:
 
 def _gain_over(control: str, columns: Columns) -> Grid:
     def cell_of(_: str, entry: Entry) -> Cell | None:
-        tested = entry.learning.get("controls", {}).get(control) if entry.learning else None
-        if not (tested and (comparison := tested.get("comparison"))):
+        if not ((tested := entry.control(control)) and (comparison := tested.get("comparison"))):
             return None
         return replace(noted_cell(entry, comparison["difference"]), bold=comparison["verdict"] == "better")
 
@@ -204,14 +193,12 @@ def _transfer_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
     for alike in _grouped(tested, lambda entry: entry.run.summary["game"]):
         by_entry = []
         for entry in alike:
-            summary = entry.run.summary
-            others = {
-                tuple(one["opponents"]): one["after"] for one in transfers_of(summary["learning"]).values()
-            }
+            summary, transfers = entry.run.summary, transfers_of(entry.run.summary["learning"])
+            others = {tuple(one["opponents"]): one["after"] for one in transfers.values()}
             by_entry.append(others | {tuple(summary["opponents"]): summary})
         score = most_precise([one for tests in by_entry for one in tests.values() if one["deals"]])
         tables = sorted({opponents for tests in by_entry for opponents in tests})
-        rows: list[list[str | Cell]] = []
+        rows: list[Row] = []
         for entry, tests in zip(alike, by_entry, strict=True):
             found = [all_scores(tests[table]).get(score) if table in tests else None for table in tables]
             cells = [noted_cell(entry, estimate, score) if estimate else Cell() for estimate in found]
@@ -226,18 +213,15 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         summary = alike[0].run.summary
         if len(summary["opponents"]) < 2 and "limit-holdem" not in summary["game"]:
             continue
-        rows: list[list[str | Cell]] = []
+        rows: list[Row] = []
         for entry in sorted(alike, key=lambda entry: entry.kind):
             own = noted_cell(entry, entry.results["payoff"])
             others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
             rows.append([row_name(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
         header = ["Method", "The method", *(_named([name]) for name in summary["opponents"])]
-        caption = (
-            f"{_measure(alike, 'payoff')} Each row gives what every player at its table won, luck included."
-        )
-        yield Grid(
-            header, rows, caption=caption, baselines=sum(entry.kind is RowKind.BASELINE for entry in alike)
-        )
+        caption = f"{_measure(alike, 'payoff')} A row has what each player at its table won, luck included."
+        baselines = sum(entry.kind is RowKind.BASELINE for entry in alike)
+        yield Grid(header, rows, caption=caption, baselines=baselines)
 
 
 def _grouped(entries: Sequence[Entry], key: Callable[[Entry], object]) -> list[list[Entry]]:

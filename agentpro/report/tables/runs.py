@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from agentpro.core.results import PRECISE_FIRST, Comparison, Summary, all_scores, best_metric, state_of
 from agentpro.evaluation.comparison import distinct_names, mismatch
@@ -10,6 +11,8 @@ from agentpro.experiments.protocol import protocol_of
 from agentpro.report import words
 from agentpro.report.tables.model import Grid
 from agentpro.storage.runs import Run
+
+NOT_COMPARABLE = "Some rows differ in game, seats, opponents or rotation, and are not comparable."
 
 _COST_TITLES = ("Cost of play, per hand", "Cost of learning, per seed", "All spending")
 
@@ -30,8 +33,7 @@ def every_score(runs: Sequence[Run], names: Sequence[str]) -> Grid:
         if words.is_imported(run.summary):
             counts[1:] = ["unknown"] * len(counts[1:])
         rows.append([name, *(figures.get(title, "–") for title in titles), *counts])
-    units = " or ".join(dict.fromkeys(run.summary["unit"] for run in runs))
-    note = f"Payoffs are {units} per hand, with 95% intervals."
+    note = f"Payoffs are {words.units(runs)} per hand, with 95% intervals."
     if priced:
         note += " All spending covers every seed, and the tests of the untaught agent and of a curve."
     header = ["Run", *titles, "Hands", "Calls", "Fallbacks", *_COST_TITLES * priced]
@@ -68,9 +70,7 @@ def warnings(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
     """What a reader of those runs, which go by those names, must know."""
     lines = by_remark(names, (run.summary["warnings"] for run in runs))
     if any(mismatch(runs[0], run, deals=False) for run in runs):
-        lines.append(
-            "These runs differ in game, seats, opponents or rotation, so their rows are not comparable."
-        )
+        lines.append(NOT_COMPARABLE)
     return [f"(!) {line}" for line in lines]
 
 
@@ -86,7 +86,7 @@ def by_remark(names: Sequence[str], remarks: Iterable[Iterable[str]], every: str
 
 
 def _remarks(run: Run) -> Iterator[str]:
-    """How a run was made: its protocol, its sampling, its seeds, and any help from a simulator."""
+    """How a run was made: its protocol and sampling. The tables' own footnotes say the rest."""
     summary, settings = run.summary, run.settings
     if state_of(summary) == "not started":
         yield f"Not started: {summary['stopped']}."
@@ -101,24 +101,16 @@ def _remarks(run: Run) -> Iterator[str]:
         yield f"Sampling: {model.partition(' ')[0]} at {', '.join(sent) or 'its default'}."
     for model, answerers in summary.get("served_models", {}).items():
         yield f"Answered by: {', '.join(answerers)} for {model.partition(' ')[0]}."
-    if settings.get("split") == "train":
-        yield "It learned as it played, on training deals, so it is not paired with other rows."
     if not (learning := summary.get("learning")):
         return
-    if len(run.repeats) > 1:
-        yield f"It pools {len(run.repeats)} learning seeds; its intervals include their spread."
-    else:
-        yield "It is from one learning seed; its interval leaves out the luck of learning."
     if "simulator" in learning:
         yield f"It used the simulator: {learning['simulator']}."
     if learning["stopped"]:
         change = "before it had changed the policy" if learning.get("unchanged") else "part-way"
         yield f"It stopped learning {change}: {learning['stopped']}."
-    elif learning.get("unchanged"):
-        yield "It changed nothing, so it played untaught."
 
 
-def stalls(runs: Sequence[Run], names: Sequence[str]) -> Grid:
+def stall_table(runs: Sequence[Run], names: Sequence[str]) -> Grid:
     """How each step of each learner went, in the games that are graded exactly."""
     found = {
         name: lines for run, name in zip(runs, names, strict=True) if (lines := words.diagnosis(run.summary))
@@ -128,13 +120,12 @@ def stalls(runs: Sequence[Run], names: Sequence[str]) -> Grid:
     return Grid(["Run", *titles], rows, ["Where learning stalled. The counts are over all of a row's seeds."])
 
 
-def seat_results(summary: Summary) -> Grid:
+def seat_table(summary: Summary) -> Grid:
     """A row for each seat that the agent played in."""
     metric, rows = best_metric(summary), []
     for seat in summary["seats"]:
-        rows.append(
-            [f"P{seat['seat']}", f"{seat['hands']:,}", words.figure(seat["scores"].get(metric), metric)]
-        )
+        figure = words.figure(seat["scores"].get(metric), metric)
+        rows.append([f"P{seat['seat']}", f"{seat['hands']:,}", figure])
         if comparison := seat.get("comparison"):
             rows[-1] += [words.figure(comparison["difference"]), words.verdict(comparison)]
     header = ["Seat", "Hands", words.score_title(metric), "Change by learning", "Verdict"]
@@ -154,11 +145,11 @@ def curve_table(summary: Summary) -> Grid:
 
 def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
     """The verdicts of `compare`. The first note explains the gap, and the others are warnings."""
-    grid = verdicts(found, runs[0].summary["unit"])
+    grid = verdict_table(found, runs[0].summary["unit"])
     return replace(grid, notes=grid.notes + warnings(runs, distinct_names(runs)))
 
 
-def verdicts(found: Sequence[Comparison], unit: str) -> Grid:
+def verdict_table(found: Sequence[Comparison], unit: str) -> Grid:
     """A row for each comparison, and a note that explains the gaps."""
     rows = [
         [
@@ -174,11 +165,44 @@ def verdicts(found: Sequence[Comparison], unit: str) -> Grid:
     note = "The gap is how much better the first scores per hand."
     if all(pair["metric"] in PRECISE_FIRST for pair in found):
         note = f"The gap is how many more {unit} per hand the first wins."
-    note += (
-        f" The {len(found)} intervals hold together at 95%." if len(found) > 1 else " The interval is 95%."
-    )
+    note += f" The {len(found)} intervals hold together at 95%." if found[1:] else " The interval is 95%."
     if any(pair.get("sequential") for pair in found):
         note += " That holds however often you look."
     if not all(pair["paired"] for pair in found):
         note += " Unpaired runs met different deals, so their gap is less precise."
     return Grid(["First", "Second", "Gap", "By", "Deals", "The first is"], rows, [note] if found else [])
+
+
+def list_entry(run: Run) -> dict[str, Any]:
+    """What `agentpro list --json` says of a run. One that its budget stopped has not finished."""
+    summary, metric = run.summary, best_metric(run.summary)
+    return {
+        "run": str(run.folder),
+        "game": summary["game"],
+        "agent": summary["agent"],
+        "method": run.settings.get("method"),
+        "model": summary["model"],
+        "hands": summary["hands"],
+        "metric": metric,
+        "score": None if state_of(summary) == "not started" else all_scores(summary)[metric],
+        "cost": summary["cost"],
+        "finished": state_of(summary) == "finished",
+    }
+
+
+def list_table(runs: Sequence[Run], problems: Sequence[str]) -> Grid:
+    """What `agentpro list` prints. `problems` are the runs that could not be read."""
+    rows = []
+    for one in map(list_entry, runs):
+        agent = f"{one['agent']}, taught by {one['method']}" if one["method"] else one["agent"]
+        score = f"{words.score_title(one['metric']).lower()} {words.figure(one['score'], one['metric'])}"
+        cost = "" if one["cost"] is None else f"{one['cost']:.4f}"
+        result = [
+            f"{one['hands']:,}",
+            score if one["score"] else "",
+            cost,
+            "yes" if one["finished"] else "no",
+        ]
+        rows.append([one["run"], one["game"], agent, one["model"] or "", *result])
+    header = ["Run", "Game", "Agent", "Model", "Hands", "Score", "Cost", "Finished"]
+    return Grid(header, rows, [f"(!) {problem}" for problem in problems])

@@ -1,4 +1,4 @@
-"""Write a table as Markdown or as data for a page, and records as CSV. Text is never read as markup."""
+"""Write a table as Markdown, and records as CSV. Text is never read as markup."""
 
 import csv
 import io
@@ -31,12 +31,6 @@ def _markdown(grid: Grid) -> str:
     return "\n\n".join([table, *map(escaped, filter(None, [grid.caption, *grid.footnotes()]))]) + "\n"
 
 
-def as_data(grid: Grid) -> dict[str, Any]:
-    """A table as plain data. Each cell has its `value`, `interval`, `marks`, `bold` and `link`."""
-    rows = [[cell._asdict() for cell in row] for row in grid.printed()]
-    return {"header": grid.header, "rows": rows, "caption": grid.caption, "notes": grid.footnotes()}
-
-
 def csv_cell(value: Any) -> Any:
     """A CSV cell that a spreadsheet will not run, and a terminal will not obey.
 
@@ -50,6 +44,7 @@ def csv_cell(value: Any) -> Any:
 
 
 def csv_lines(header: Sequence[str], records: Iterable[dict[str, Any]]) -> Iterable[str]:
+    """The header and then each record as a line, one at a time, so that a long run can be streamed."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(map(csv_cell, header))
