@@ -22,8 +22,8 @@ SceneMaker = Callable[[Hand], list[Scene] | None]
 _stock_game = cache(load_game)
 
 
-_HELD = re.compile(r"P0 held the (jack|queen|king)\. P1 held the (jack|queen|king)\.")
-_CHIPS = {"check": 0, "bet": 1, "call": 1, "fold": 0}
+_KUHN_CARDS = re.compile(r"P0 held the (jack|queen|king)\. P1 held the (jack|queen|king)\.")
+_KUHN_CHIPS = {"check": 0, "bet": 1, "call": 1, "fold": 0}
 
 Drawing = Callable[[Any, Sequence[Scene]], Scene]
 """Draws one of RLCard's own envs as it stands, given the scenes so far."""
@@ -72,14 +72,14 @@ def _replayed(name: str, seats: int, own_code: bool, hand: Hand) -> list[Scene] 
 
 def kuhn_scenes(hand: Hand) -> list[Scene] | None:
     """A hand of games/kuhn_poker.py, drawn from its record. None if it was played by other rules."""
-    held = _HELD.search(hand.revealed)
-    if not held or len(hand.payoffs) != 2 or any(made.action not in _CHIPS for made in hand.decisions):
+    held = _KUHN_CARDS.search(hand.revealed)
+    if not held or len(hand.payoffs) != 2 or any(made.action not in _KUHN_CHIPS for made in hand.decisions):
         return None
     holes = [[card[0].upper()] for card in held.groups()]
     chips, live, scenes = [1, 1], {0, 1}, []
     for decision in hand.decisions:
         scenes.append(poker_scene(holes=holes, chips=chips, live=live, over=False))
-        chips[decision.seat] += _CHIPS[decision.action]
+        chips[decision.seat] += _KUHN_CHIPS[decision.action]
         if decision.action == "fold":
             live.discard(decision.seat)
     if max(hand.payoffs) != min(chips):

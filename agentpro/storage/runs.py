@@ -14,17 +14,26 @@ from agentpro.core.results import Summary
 from agentpro.storage.store import reading
 
 EARLIER = "earlier-"
-_DOCUMENTS = ("summary", "policy", "events", "fingerprints")
 
 
 class Run:
-    """A run as it was when opened. Only hands and calls are read later, as they are asked for."""
+    """A run as it was when opened. Only hands and calls are read later, as they are asked for.
+
+    Attributes:
+        settings: The options and parts that make the run what it is.
+        fingerprints: Digests of the weights, prompts and code that the settings only name.
+        events: Every reflection, candidate, trial and verdict of a learning run, in order.
+        finished: Whether it wrote its summary. A run that was interrupted did not.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._if_replaced = folder, next_earlier_folder(folder)
         with reading(folder) as store:
-            self._documents = {name: store.get(name) for name in _DOCUMENTS}
-            self._documents["settings"] = store.settings()
+            self.settings: dict[str, Any] = store.settings()
+            self.fingerprints: dict[str, str] = store.get("fingerprints") or {}
+            self.events: list[dict[str, Any]] = store.get("events") or []
+            self._summary, self._policy = store.get("summary"), store.get("policy")
+        self.finished = self._summary is not None
 
     @property
     def folder(self) -> Path:
@@ -39,51 +48,29 @@ class Run:
         return self.folder.resolve().name
 
     @cached_property
-    def settings(self) -> dict[str, Any]:
-        """The options and parts that make the run what it is."""
-        return self._documents["settings"]
-
-    @cached_property
-    def fingerprints(self) -> dict[str, str]:
-        """Digests of the weights, prompts and code that the settings only name."""
-        return self._documents["fingerprints"] or {}
-
-    @property
-    def finished(self) -> bool:
-        """Whether it wrote its summary. A run that was interrupted did not."""
-        return self._documents["summary"] is not None
-
-    @cached_property
     def summary(self) -> Summary:
         """What summary.json holds."""
-        if (self.settings or {}).get("source") == "chart":
+        source = (self.settings or {}).get("source")
+        if source == "chart":
             raise StoreError(f"{self.folder} holds a chart, not hands. Make a run with agentpro play.")
-        if (self.settings or {}).get("source") == "exploit":
-            raise StoreError(
-                f"{self.folder} holds an exploitability, not a run. See its exploitability.json."
-            )
-        if (summary := self._documents["summary"]) is None:
+        if source == "exploit":
+            raise StoreError(f"{self.folder} holds an exploitability, not a run. See exploitability.json.")
+        if not self.finished:
             raise StoreError(
                 f"The run in {self.folder} has not finished. Go on with agentpro resume, "
                 "or see its hands so far with agentpro report."
             )
-        return summary
+        return self._summary
 
     @cached_property
     def policy(self) -> Policy | None:
         """The policy that the run ended with."""
-        stored = self._documents["policy"]
-        return stored and Policy.model_validate(stored)
-
-    @cached_property
-    def events(self) -> list[dict[str, Any]]:
-        """Every reflection, candidate, trial and verdict of a learning run, in order."""
-        return self._documents["events"] or []
+        return self._policy and Policy.model_validate(self._policy)
 
     @cached_property
     def repeats(self) -> list["Run"]:
         """The runs that this one pools, one for each learning seed. Empty for an ordinary run."""
-        return [Run(self.folder / name) for name in (self._documents["summary"] or {}).get("repeats", [])]
+        return [Run(self.folder / name) for name in (self._summary or {}).get("repeats", [])]
 
     def hands(self, phase: str | None = None) -> Iterator[Hand]:
         """The hands that the summary describes, or those of a phase such as "before" or "train-1"."""
@@ -91,7 +78,7 @@ class Run:
             for repeat in self._holding(phase):
                 yield from repeat.hands(phase)
             return
-        summary = self._documents["summary"] or vars(self).get("summary") or {"phase": "play", "hands": None}
+        summary = self._summary or vars(self).get("summary") or {"phase": "play", "hands": None}
         phase = normalize_name(phase or summary["phase"])
         with reading(self.folder) as store:
             if phase != summary["phase"] and phase not in (phases := store.phases()):

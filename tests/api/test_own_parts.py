@@ -17,6 +17,7 @@ from agentpro import (
     evaluate,
     learn,
 )
+from agentpro.storage.store import reading
 
 VOTER = "self_consistency.py:SelfConsistency"
 LEARNER = "rules_from_tally.py:RulesFromTally"
@@ -64,7 +65,7 @@ def test_the_example_learner_writes_instructions_from_its_tally(examples):
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
 
 
-def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli):
+def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli, no_figures):
     write("scores.py", SCORER)
     write("words.toml", '[play]\nlegal = "Pick from {legal}."')
     line = f"table blackjack --models openai:a --base-url {server.url} --hands 6 --train-deals 4 --out t"
@@ -77,12 +78,16 @@ def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli):
     names = [Path(row["run"]).name.removesuffix("-openai-a") for row in rows]
     assert names == ["agent-pro", "self-consistency", "rules-from-tally"]
     assert [(row["hands"], list(row["scores"])) for row in rows] == [(6, ["hits"])] * 3
-    assert len(server.bodies) == sum(row["total_calls"] for row in rows)
+    stored = set()
+    for row in rows:  # Rows that make the same call pay for it once.
+        with reading(Path(row["run"])) as store:
+            stored |= store.calls.keys()
+    assert len(server.bodies) == len(stored)
     assert not any("Legal actions:" in str(body) for body in server.bodies)
     assert [row["model_calls"] for row in json.loads(cli(line).out)["rows"]] == [0, 0, 0]
 
 
-def test_parts_work_as_objects_in_a_table():
+def test_parts_work_as_objects_in_a_table(no_figures):
     async def remember(lab, policy):
         [hand] = await lab.play(policy, [0])
         yield policy.changed(instructions=f"Last time you got {hand.payoff}.")

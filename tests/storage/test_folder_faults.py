@@ -25,7 +25,7 @@ def stored():
     return evaluate("blackjack", agent="rule", hands=100, out="run")
 
 
-def refused_untouched(line, run=command):
+def refused_untouched(line, run):
     def contents():
         return {file: file.read_bytes() for file in Path("run").iterdir() if file.name != "run.lock"}
 
@@ -38,14 +38,14 @@ def refused_untouched(line, run=command):
     return message
 
 
-def test_other_settings_are_refused_by_name(stored):
-    assert "its seed is 0, not 1" in refused_untouched(f"{PLAY} --seed 1")
+def test_other_settings_are_refused_by_name(stored, cli):
+    assert "its seed is 0, not 1" in refused_untouched(f"{PLAY} --seed 1", cli)
 
 
-def test_a_store_from_a_newer_version_is_refused(stored):
+def test_a_store_from_a_newer_version_is_refused(stored, cli):
     with closing(sqlite3.connect(DATABASE)) as database:
         database.execute("PRAGMA user_version = 99")
-    assert "newer agentpro" in refused_untouched(PLAY)
+    assert "newer agentpro" in refused_untouched(PLAY, cli)
 
 
 @pytest.mark.parametrize(
@@ -57,17 +57,17 @@ def test_a_store_from_a_newer_version_is_refused(stored):
     ],
     ids=["replaced", "cut short", "overwritten"],
 )
-def test_a_damaged_store_is_refused(damage, stored):
+def test_a_damaged_store_is_refused(damage, stored, cli):
     DATABASE.write_bytes(damage(DATABASE.read_bytes()))
     for line in PLAY, "export run":
-        assert "damaged" in refused_untouched(line)
+        assert "damaged" in refused_untouched(line, cli)
 
 
-def test_another_programs_database_is_left_alone():
+def test_another_programs_database_is_left_alone(cli):
     DATABASE.parent.mkdir()
     with closing(sqlite3.connect(DATABASE)) as database:
         database.execute("CREATE TABLE theirs (x)")
-    assert "other program" in refused_untouched(PLAY)
+    assert "other program" in refused_untouched(PLAY, cli)
 
 
 def test_a_second_process_is_refused(stored):
@@ -97,7 +97,7 @@ def test_a_read_only_folder_is_refused_but_can_be_read(stored):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
-def test_a_full_disk_stops_the_run_resumably(stored):
+def test_a_full_disk_stops_the_run_resumably(stored, cli):
     import resource
 
     def little_room():
@@ -106,7 +106,7 @@ def test_a_full_disk_stops_the_run_resumably(stored):
     line = "play blackjack --agent rule --hands 3000 --out"
     assert "has room" in refusal(command(line, "run", preexec_fn=little_room))
     assert len(records(open_run("run"))) == 100
-    assert command(line, "run").returncode == command(line, "whole").returncode == 0
+    assert cli(line, "run", "--no-report").status == cli(line, "whole", "--no-report").status == 0
     assert records(open_run("run")) == records(open_run("whole"))
 
 
@@ -119,10 +119,10 @@ def test_a_full_disk_stops_the_run_resumably(stored):
         ("return np.array(self.game.get_payoffs())", "return [1]", "finite payoff for each"),
     ],
 )
-def test_a_broken_game_is_stopped_with_its_seed_named(old, new, cause):
+def test_a_broken_game_is_stopped_with_its_seed_named(old, new, cause, cli):
     source = (ROOT / "games/kuhn_poker.py").read_text(encoding="utf-8")
     Path("broken.py").write_text(source.replace(old, new), encoding="utf-8")
-    message = refusal(command("play broken.py:KuhnPoker --agent random"))
+    message = refusal(cli("play broken.py:KuhnPoker --agent random"))
     assert cause in message
     assert f"seed {derive(0, 'test', 0)}" in message
 

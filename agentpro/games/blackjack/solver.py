@@ -25,7 +25,7 @@ _BUST = 22
 _NO_CARDS: Counts = (0,) * 10
 _MOST_DRAWS = 12
 
-_CHANCES = {points: POINTS.count(points) / len(POINTS) for points in sorted(set(POINTS))}
+_ENDLESS_DECK = {points: POINTS.count(points) / len(POINTS) for points in sorted(set(POINTS))}
 
 
 def value_index(card: int) -> int:
@@ -187,7 +187,7 @@ class OptimalBot(Bot):
 
 def _draws(total: int, high_aces: int, limit: int) -> Iterator[tuple[int, int, float]]:
     """Each hand that one more card can make, and its chance."""
-    for points, chance in _CHANCES.items():
+    for points, chance in _ENDLESS_DECK.items():
         yield *within(total + points, high_aces + (points == 11), limit), chance
 
 

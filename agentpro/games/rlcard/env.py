@@ -26,8 +26,8 @@ T = TypeVar("T")
 
 _SAMPLED_HANDS = 50
 
-_HANDS = 100
-_TURNS = 2000  # Fewer hands are played where they are long.
+_CENTRING_HANDS = 100
+_CENTRING_TURNS = 2000  # Fewer hands are played where they are long.
 _LARGEST_OFFSET = 0.5  # Of the mean payoff from zero, in standard deviations.
 
 
@@ -204,12 +204,12 @@ def is_centred_on_zero(game: Game) -> bool:
     """Whether random play has a mean payoff near zero, as at poker, and not as for points or places."""
     payoffs: list[float] = []
     random, turns = Random(0), 0
-    for seed in range(_HANDS):
+    for seed in range(_CENTRING_HANDS):
         state = game.deal(seed)
         turns += sum(1 for _ in play_at_random(state, random, game.most_turns))
         if state.actor is None:
             payoffs += state.payoffs()
-        if turns >= _TURNS:
+        if turns >= _CENTRING_TURNS:
             break
     if not any(payoffs):
         return True
