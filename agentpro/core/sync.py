@@ -1,7 +1,8 @@
-"""The process's event loop: runs coroutines from synchronous code, and stops them on Ctrl-C."""
+"""The process during a run: its event loop, which stops on Ctrl-C, and settings that make it quicker."""
 
 import asyncio
 import atexit
+import gc
 import signal
 import sys
 import threading
@@ -15,6 +16,8 @@ from types import FrameType
 from typing import Any, Protocol, TypeVar
 from weakref import WeakSet
 
+from threadpoolctl import ThreadpoolController
+
 from agentpro.core.errors import BudgetSpent
 
 T = TypeVar("T")
@@ -23,6 +26,8 @@ _turn = threading.Lock()
 _UNWINDINGS = 5
 _GRACE_SECONDS = 10
 _paid_for: WeakSet[asyncio.Task[Any]] = WeakSet()
+
+_ALLOCATIONS_A_COLLECTION = 100_000
 
 
 class Workers(Protocol):
@@ -165,3 +170,18 @@ async def cancel(tasks: Iterable[asyncio.Future[Any]]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@contextmanager
+def tuned() -> Iterator[None]:
+    """Within the block, collect garbage less often, and keep NumPy to one thread."""
+    usual = gc.get_threshold()
+    # At the usual threshold, hundreds of waiting hands are searched for garbage over and over.
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION, *usual[1:])
+    try:
+        # Our numpy products are small: more threads gain nothing, and spin on cores that others need.
+        # The prefix picks numpy's own BLAS, and leaves torch's alone.
+        with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+            yield
+    finally:
+        gc.set_threshold(*usual)

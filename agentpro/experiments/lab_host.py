@@ -13,7 +13,7 @@ from agentpro.core.scorer import add_scores
 from agentpro.core.sync import Workers
 from agentpro.core.table import Table, known_strategies
 from agentpro.evaluation.diagnosis import SLIGHT, Trial, count_steps
-from agentpro.experiments.roles import TestRole, keep_role, role_named
+from agentpro.experiments.phases import TestRole, keep_role, role_named
 from agentpro.experiments.session import Session
 
 

@@ -30,8 +30,7 @@ from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, LearningConfig, label
 from agentpro.experiments.lab_host import LabHost
-from agentpro.experiments.phases import play_phase
-from agentpro.experiments.roles import roles_of
+from agentpro.experiments.phases import play_phase, roles_of
 from agentpro.experiments.session import (
     Session,
     control_warnings,

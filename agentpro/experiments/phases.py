@@ -1,8 +1,10 @@
-"""Play, store and resume the hands of one phase of a run, such as its test."""
+"""The phases of a run, such as its test: each one's role, and playing, storing and resuming its hands."""
 
+import re
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from itertools import islice
+from typing import Literal
 
 from agentpro.core.identity import declares_fingerprint, fingerprint
 from agentpro.core.records import Hand
@@ -10,8 +12,37 @@ from agentpro.core.scorer import add_scores
 from agentpro.core.table import FittedScoring, Table, known_strategies
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
-from agentpro.experiments.roles import keep_role, role_named
 from agentpro.experiments.session import Session
+from agentpro.storage.store import Store
+
+TestRole = Literal["result", "untaught", "control", "ceiling", "checkpoint"]
+LearningRole = Literal["training", "dev", "verify", "simulated"]
+Role = TestRole | LearningRole
+
+_BY_NAME: dict[str, Role] = {
+    r"play|(transfer-(\d+-)?)?after": "result",
+    r"(transfer-(\d+-)?)?before": "untaught",
+    r"playbook|no-memory|control-.*": "control",
+    r"ceiling": "ceiling",
+    r"checkpoint-.*": "checkpoint",
+    r"dev(-.*)?": "dev",
+    r"verify(-.*)?": "verify",
+    r"simulated(-.*)?": "simulated",
+}
+
+
+def role_named(phase: str) -> Role:
+    """The role for which a phase's name is kept. Any other name is one of training."""
+    return next((role for pattern, role in _BY_NAME.items() if re.fullmatch(pattern, phase)), "training")
+
+
+def keep_role(store: Store, phase: str, role: Role) -> None:
+    store.put(f"role of {phase}", role)
+
+
+def roles_of(store: Store) -> dict[str, Role]:
+    """The role of each phase that holds hands. Early releases stored none, and their names give it."""
+    return {phase: store.get(f"role of {phase}") or role_named(phase) for phase in store.phases()}
 
 
 async def play_phase(session: Session, table: Table, phase: str) -> Totals:

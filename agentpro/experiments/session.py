@@ -12,7 +12,6 @@ from typing import Any, TypeVar, cast
 
 from agentpro import __version__
 from agentpro.agents.adapters import Human
-from agentpro.core import process
 from agentpro.core.errors import BudgetSpent, InputError
 from agentpro.core.files import write_json
 from agentpro.core.identity import keeping_fingerprint
@@ -21,7 +20,7 @@ from agentpro.core.model import Model, Reply, Request
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
 from agentpro.core.results import Match, Results, Summary
-from agentpro.core.sync import Workers, wait
+from agentpro.core.sync import Workers, tuned, wait
 from agentpro.core.text import counted
 from agentpro.evaluation.learning import seat_results
 from agentpro.evaluation.scores import Scores
@@ -140,7 +139,7 @@ class Session:
 @contextmanager
 def open_session(job: Job, monitor: Monitor) -> Iterator[Session]:
     """Claim the job's folder, and start its workers."""
-    with process.tuned(), connect(job.workers, job.scheduler) as workers, writing(job.folder) as store:
+    with tuned(), connect(job.workers, job.scheduler) as workers, writing(job.folder) as store:
         store.check(job.identity)
         session, phases = Session(job, store, workers, monitor), store.phases()
         try:

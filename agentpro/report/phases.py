@@ -6,7 +6,7 @@ from typing import get_args
 
 from agentpro.core.results import Results, Summary, budget_of, transfers_of
 from agentpro.core.text import counted
-from agentpro.experiments.roles import TestRole, roles_of
+from agentpro.experiments.phases import TestRole, roles_of
 from agentpro.report import words
 from agentpro.storage.store import Store
 

@@ -56,7 +56,7 @@ def test_the_voter_plays_the_commonest_readable_answer(examples):
 def test_the_example_learner_writes_instructions_from_its_tally(examples):
     def script(request):
         if request.purpose == "reflect":
-            return "Instructions: Stand from 16." if "stand earned the most" in request.prompt else ""
+            return "Instructions: Stand from 16." if re.search(r">= \d+: stand", request.prompt) else ""
         obeys = "Stand from 16." in request.prompt and total(request) >= 16
         return "Action: stand" if obeys else "Action: hit"
 

@@ -4,7 +4,7 @@ import pytest
 from helpers import fill, stay_in
 
 from agentpro import Lesson, ScriptedModel, evaluate, learn
-from agentpro.experiments.roles import roles_of
+from agentpro.experiments.phases import roles_of
 from agentpro.report import words
 from agentpro.report.terminal import show_run
 from agentpro.storage.store import reading

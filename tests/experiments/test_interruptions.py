@@ -24,7 +24,7 @@ IN_FLIGHT = 4
 JOBS = {
     "play": "play limit-holdem --agent belief --opponents dqn,vanilla --hands 60",
     "learn": "learn blackjack --method agent-pro --accept any --dev-deals 12 "
-    "--train-deals 16 --depth 1 --hands 60 --seed 6",
+    "--train-deals 16 --depth 1 --hands 60 --seed 3",
     "table": "table blackjack --methods vanilla,react,erl --train-deals 12 --hands 40",
 }
 
@@ -41,7 +41,7 @@ def start(line):
     """The command, forked from a process that has done its imports: they take longer than these runs."""
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload(
-        ["pytest", "agentpro.cli", "agentpro.api.tables", "agentpro.models.served", "rlcard"]
+        ["pytest", "agentpro.cli.commands", "agentpro.api.tables", "agentpro.models.served.connection"]
     )
     process = forks.Process(target=run_forked, args=[line], daemon=True)
     process.start()

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader
 
-from agentpro.core import process
 from agentpro.core.files import MEGABYTE, write_text
+from agentpro.core.sync import tuned
 from agentpro.evaluation.pooling import seeds_of
 from agentpro.report.page import replays
 from agentpro.report.page.naming import run_id, run_names
@@ -32,7 +32,7 @@ _WHICH_HANDS = (
 )
 
 
-@process.tuned()
+@tuned()
 def write_page(
     runs: Sequence[Run], path: Path, names: Sequence[str] = (), results: Json | None = None
 ) -> Path:
