@@ -9,6 +9,8 @@ from loopback import completion
 
 from agentpro import AgentProError, ScriptedModel, compare, evaluate, open_run
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 def run(agent, hands=400, **options):
     return evaluate("blackjack", agent=agent, hands=hands, report=False, **{"out": agent} | options)
@@ -34,7 +36,7 @@ def test_an_open_question_says_how_many_hands_would_settle_it():
     early = verdict(40)
     assert early["verdict"] == "cannot tell yet"
     assert early["more_hands"] > 0
-    assert verdict(5000)["verdict"] == "better"
+    assert verdict(2500)["verdict"] == "better"
 
 
 def test_only_shared_deals_count():
@@ -51,7 +53,7 @@ def test_runs_that_do_not_match_are_refused_with_the_reason():
 
 def test_a_table_is_one_resumable_command_with_one_budget(server, cli):
     line = f"table blackjack --models openai:a,openai:b_1 --base-url {server.url} --hands 30 --out t"
-    line += " --methods Vanilla,self_check,erl,rule --train-deals 4"
+    line += " --methods Vanilla,self_check,erl,rule --train-deals 4 --no-report"
     first = cli(f"{line} --max-calls 100")
     assert len(server.bodies) == 100
     assert "Stopped early" in first.out

@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,7 @@ def test_an_experiment_at_several_games_gives_shares_stalls_and_curves():
     assert "nothing to learn" in Path("b/table.tex").read_text(encoding="utf-8")
     assert "steps_better_kept" in Path("b/table.csv").read_text(encoding="utf-8")
     assert Path("b/curve.png").exists()
+    assert Path("b/table.pdf").exists() == bool(shutil.which("pdflatex"))
     assert diagnostics.count("Protocol: default") == 1
 
 

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import pandas
 import pytest
+import tomlkit
 from helpers import ROOT, fill, stay_in
 
 from agentpro import Lesson, ScriptedModel, run_experiment, table
-from agentpro.report.tables import latex
+from agentpro.report.tables import files, latex
 from agentpro.report.tables.model import Cell, Grid
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+
+ONE_GAME_OF_EACH_KIND = (0, 3, -1)  # Blackjack, Leduc and Hold'em.
 
 
 def assert_fits_its_pages(source):
@@ -28,11 +31,25 @@ def assert_fits_its_pages(source):
 
 
 @needs_latex
-@pytest.mark.parametrize("name", ["benchmark", "paper-blackjack", "paper-holdem"])
-def test_the_shipped_experiments_compile_with_captions_of_two_sentences(name):
+@pytest.mark.parametrize(
+    ("name", "games"),
+    [
+        ("paper-blackjack", None),
+        ("paper-holdem", None),
+        ("benchmark", ONE_GAME_OF_EACH_KIND),
+        pytest.param("benchmark", None, marks=pytest.mark.slow),
+    ],
+)
+def test_the_shipped_experiments_compile_with_captions_of_two_sentences(name, games, monkeypatch):
+    monkeypatch.setattr(files, "write_page", lambda *_, **__: None)
     file = ROOT / "train_examples" / f"{name}.toml"
+    experiment = tomllib.loads(file.read_text(encoding="utf-8"))
+    if games:
+        experiment["games"] = [experiment["games"][place] for place in games]
+        file = Path("smaller.toml")
+        file.write_text(tomlkit.dumps(experiment), encoding="utf-8")
     small = {"hands": 2, "learn_calls": 2, "learn_hands": 4, "adjust": False, "report": False}
-    if "seeds" in tomllib.loads(file.read_text(encoding="utf-8")):
+    if "seeds" in experiment:
         small["seeds"] = [1]
     made = run_experiment(file, model=ScriptedModel(fill), out="t", **small)
     assert_fits_its_pages(Path("t/table.tex").read_text(encoding="utf-8"))
