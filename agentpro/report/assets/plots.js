@@ -37,7 +37,7 @@ function plotAxes(x, y, width, xTitle, yTitle) {
   ];
 }
 
-function plotSeries({ points, joined = true, dots = false }, stroke, x, y) {
+function plotSeries({ points, joined = true, dots = false, dashed = false }, stroke, x, y) {
   const path = points.map((point) => `${x.at(point.x)},${y.at(point.y)}`).join(" ");
   const dot = (point) => {
     const [cx, cy] = [x.at(point.x), y.at(point.y)];
@@ -49,12 +49,12 @@ function plotSeries({ points, joined = true, dots = false }, stroke, x, y) {
     ];
   };
   return [
-    joined && svg("polyline", { points: path, fill: "none", stroke, "stroke-width": 2 }),
+    joined && svg("polyline", { points: path, fill: "none", stroke, "stroke-width": 2, "stroke-dasharray": dashed && "5 4" }),
     dots && points.map(dot),
   ];
 }
 
-// Each series has a name and points, and may have `dots`, not be `joined`, and have a `colour` of its own.
+// Each series has a name and points, and may have `dots`, be `dashed` or not `joined`, and have a `colour` of its own.
 // A point has x and y, and may have a label and an interval from low to high.
 function plot(series, xTitle, yTitle) {
   const width = Math.min(560, Math.max(320, innerWidth - 50));
@@ -64,7 +64,8 @@ function plot(series, xTitle, yTitle) {
   const yValues = points.flatMap((point) => [point.y, point.low ?? 0, point.high ?? 0]);
   const y = axis(yValues, PLOT.bottom, PLOT.top);
   const colour = (one, index) => one.colour ?? seriesColour(index);
-  const key = (one, index) => h("span", {}, h("i", { style: `background: ${colour(one, index)}` }), one.name);
+  const swatch = (one, index) => `height: 0; border-top: 4px ${one.dashed ? "dotted" : "solid"} ${colour(one, index)}`;
+  const key = (one, index) => h("span", {}, h("i", { style: swatch(one, index) }), one.name);
   const viewBox = `0 0 ${width} ${PLOT.height}`;
   return [
     h("div", { class: "key" }, series.map(key)),
@@ -77,8 +78,13 @@ function plot(series, xTitle, yTitle) {
 // Learning curves. A line takes its colour from its place in `names`, so that it keeps it from plot to plot.
 function curvePlot({ x_axis, y_axis, lines }, names = Object.keys(lines)) {
   const point = ([budget, estimate]) => ({ ...estimate, x: Number(budget), y: estimate.mean });
-  const line = ([name, points]) =>
-    ({ name, colour: seriesColour(names.indexOf(name)), points: Object.entries(points).map(point), dots: true });
+  const line = ([name, points]) => ({
+    name,
+    colour: seriesColour(names.indexOf(name)),
+    dashed: names.indexOf(name) >= SERIES_COLOURS.length, // The colours have come round again.
+    points: Object.entries(points).map(point),
+    dots: true,
+  });
   return [plot(Object.entries(lines).map(line), x_axis, y_axis), faint("Bars are 95% intervals.")];
 }
 

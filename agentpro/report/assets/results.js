@@ -4,6 +4,7 @@ addView({ name: "results", title: "Results", whole: true, suits: () => data.resu
 
 const FEW_NOTES = 3;
 const FEW_PAIRS = 6;
+const FEW_CURVES = 2;
 
 // A long list of notes is folded, but for its warnings.
 function tableNotes(id, notes) {
@@ -75,9 +76,13 @@ function resultsView() {
   const { dots, curves, tables, verdicts, diagnostics } = data.results;
   const names = [...new Set(curves.flatMap(({ lines }) => Object.keys(lines)))];
   const curve = (one) => panel(["Learning curves", one.title].filter(Boolean).join(": "), curvePlot(one, names));
+  const across = (panels) => h("div", { class: "across panels" }, panels);
+  const further = curves.slice(FEW_CURVES); // Unfolded, those of many games would bury the tables.
   return [
-    h("div", { class: "across panels" }, dots.map(dotsPanel)),
-    h("div", { class: "across panels" }, curves.map(curve)),
+    across(dots.map(dotsPanel)),
+    across(curves.slice(0, FEW_CURVES).map(curve)),
+    further.length > 0 && h("section", {},
+      disclosure("curves", counted(further.length, "more learning curve"), across(further.map(curve)))),
     tables.map(tablePanel),
     verdicts && verdictsPanel(verdicts),
     diagnostics && diagnosticsPanel(diagnostics),

@@ -222,3 +222,13 @@ def test_each_figure_of_methods_by_games_opens_its_run(visit, no_figures):
     page = visit("study/report.html", phone=True)
     page.locator(".dots").nth(1).get_by_role("link").nth(1).click()
     expect(page.locator(".subtitle")).to_contain_text("cot (scripted) at leduc-holdem")
+
+
+def test_the_curves_of_many_games_are_folded_so_that_the_tables_stay_near(visit, no_figures):
+    games = '["blackjack", "blackjack-27-20", "blackjack-16-12"]'
+    Path("study.toml").write_text(f'games = {games}\nmethods = ["placebo"]', encoding="utf-8")
+    run_experiment("study.toml", model=ScriptedModel(fill), hands=1, before=True, out="study")
+    page = visit("study/report.html")
+    expect(page.locator(".plot:visible")).to_have_count(2)
+    page.get_by_text("1 more learning curve").click()
+    expect(page.locator(".plot:visible")).to_have_count(3)
