@@ -41,6 +41,7 @@ class ByDeal(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
+        """Whether every sample's true mean is known."""
         return None not in self.exact
 
     def matrix(self, deals: np.ndarray) -> np.ndarray:
@@ -94,6 +95,7 @@ class Scores:
         return cls(name, run.summary, [seed.samples[0] for seed in seeds], folder=run.folder)
 
     def in_seat(self, seat: int) -> Self:
+        """The same scores, of the hands played in one seat."""
         return replace(self, seat=seat)
 
     @property

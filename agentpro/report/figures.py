@@ -37,6 +37,7 @@ class DotPlot:
 
     @property
     def grid(self) -> Grid:
+        """The rows as a table, which gives them their digits and footnotes."""
         return Grid(["", self.axis], self.rows)
 
     def as_data(self) -> dict[str, Any]:

@@ -193,9 +193,7 @@ def headline(summary: Summary) -> str:
         matches = f"{comparison['deals']:,} matches of {summary['match']['length']:,} hands"
         return f"With memory, over {matches}: {verdict(comparison)}. The gain is {gain(comparison, unit)}."
     if not summary["payoff"]:
-        return (
-            f"No hand was finished: {summary['stopped']}." if summary["stopped"] else "No hand was finished."
-        )
+        return ": ".join(filter(None, ["No hand was finished", summary["stopped"]])) + "."
     return f"Over {count} {hands} the agent {_outcome(summary)}."
 
 

@@ -37,11 +37,10 @@ def learning_view(records: Records) -> Json | None:
     view = {"policy": entries, "score": words.score_title(best_metric(summary))}
     if "learning" in summary:
         search = search_tree(records)
+        new = [entry for part in entries.values() for entry in part if not entry["inherited"]]
         return view | {
             "account": list(_account(run, search)),
-            "story": _story(
-                records, [one for part in entries.values() for one in part if not one["inherited"]]
-            ),
+            "story": _story(records, new),
             "history": {"search": search, **_events(records)},
             "curve": _curve(records),
             "curve_table": curve_table(summary),

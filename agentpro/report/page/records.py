@@ -91,12 +91,14 @@ class Records:
         return [event for event in self.run.events if event["kind"] == kind]
 
     def hands(self, phase: str) -> Iterator[Hand]:
+        """A phase's hands, in order."""
         store, stored_as = self._place_of(phase)
         for hand in store.hands(stored_as):
             hand.id = phase + hand.id.removeprefix(stored_as)
             yield hand
 
     def hand(self, hand_id: str) -> Hand | None:
+        """The hand with an id such as "after/3", if it is stored."""
         phase, _, number = hand_id.rpartition("/")
         store, stored_as = self._place_of(phase)
         hand = store.hand(f"{stored_as}/{number}")
@@ -119,6 +121,7 @@ class Records:
         }
 
     def call(self, key: str) -> dict[str, Any] | None:
+        """The model call with that journal key, if it is stored."""
         return self.store.calls.get(key) or self._lenders_store.calls.get(key)
 
     def material(self, key: str) -> str:

@@ -42,6 +42,7 @@ class Shortlist:
         self._worst: list[list[tuple[float, str]]] = [[], [], [], []]
 
     def add_hand(self, hand: Hand) -> None:
+        """Consider the test's next hand."""
         if len(self._first) < FIRST:
             self._first.append(hand.id)
         fallbacks = [decision.seat for decision in hand.decisions if decision.fallback]
@@ -72,9 +73,11 @@ class Replays:
 
     @property
     def is_complete(self) -> bool:
+        """Whether all that was asked for has been given room."""
         return not any(self._waiting.values())
 
     def as_data(self) -> Json:
+        """What has been kept, as the page reads it."""
         hands = list(self._kept["hands"].values())
         return {"hands": hands, "calls": self._kept["calls"], "pool": self._pool.values}
 

@@ -13,8 +13,7 @@ from agentpro.report import words
 from agentpro.report.page.naming import model_name, run_address
 from agentpro.report.page.packing import Json
 from agentpro.report.tables.entries import Entry, Place
-from agentpro.report.tables.plotted import curve_plots, dot_plots
-from agentpro.report.tables.questions import experiment_tables
+from agentpro.report.tables.questions import curve_plots, dot_plots, experiment_tables
 from agentpro.report.tables.runs import every_score, verdict_table
 from agentpro.report.tournament import Tournament
 from agentpro.storage.runs import Run

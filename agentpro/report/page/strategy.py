@@ -103,6 +103,7 @@ class Play:
                 self._hits_alone = game.play_style()
 
     def add_hand(self, hand: Hand) -> None:
+        """Count the group's next hand."""
         self._actions.update(decision.action for decision in hand.own_decisions)
         if self._hands_left:
             self._hands_left -= 1

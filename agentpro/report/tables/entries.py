@@ -54,23 +54,28 @@ class Entry:
 
     @property
     def name(self) -> str:
+        """Its game, method and model."""
         return ", ".join(filter(None, [self.game, self.place.row, self.place.column]))
 
     @property
     def kind(self) -> RowKind:
+        """Where in a table its row belongs."""
         if self.untaught:
             return RowKind.UNTAUGHT
         return RowKind.METHOD if self.place.column or self.learning else RowKind.BASELINE
 
     @property
     def results(self) -> Results:
+        """The test that it stands for."""
         return self.run.summary["learning"]["before"] if self.untaught else self.run.summary
 
     @property
     def learning(self) -> Learning | None:
+        """The account of its learning, if it learned."""
         return None if self.untaught else self.run.summary.get("learning")
 
     def estimate(self, score: str) -> Interval | None:
+        """Its estimate of that score, if it has one."""
         return all_scores(self.results).get(score)
 
     def control(self, name: str) -> Control | None:
@@ -79,6 +84,7 @@ class Entry:
 
     @property
     def scores(self) -> Scores:
+        """The hands behind its results, for a verdict."""
         if not self.untaught:
             return Scores.of_run(self.run, self.name)
         return Scores.stored(first_seed(self.run), "before", self.results)

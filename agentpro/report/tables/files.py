@@ -17,7 +17,7 @@ from agentpro.report.page.results import experiment_results, pairwise_results
 from agentpro.report.tables import latex
 from agentpro.report.tables.entries import Entry
 from agentpro.report.tables.model import Grid
-from agentpro.report.tables.plotted import curve_plots, dot_plots
+from agentpro.report.tables.questions import curve_plots, dot_plots
 from agentpro.report.tables.runs import every_score, stall_table
 from agentpro.report.tables.writers import as_csv, as_markdown
 from agentpro.storage.runs import Run

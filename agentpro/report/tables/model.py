@@ -32,6 +32,7 @@ class Cell:
 
     @property
     def footnotes(self) -> tuple[str, ...]:
+        """Its notes, and one more if its estimate has no interval."""
         lacks_interval = self.estimate and self.estimate["low"] is None
         return (*self.notes, _TOO_FEW) if lacks_interval else self.notes
 

@@ -1,4 +1,4 @@
-"""An experiment's tables, one for each question that it answers."""
+"""An experiment's results: a table for each question that it answers, and its dot plots and curves."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +10,10 @@ from agentpro.evaluation.comparison import mismatch
 from agentpro.evaluation.diagnosis import NEAR_OPTIMAL, mean_share
 from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.summary import MANY_FALLBACKS
+from agentpro.games.bots import TRIVIAL_BOTS
+from agentpro.learners import TallyAlone
 from agentpro.report import words
+from agentpro.report.figures import CurvePlot, DotPlot, axis_title, curve_plot
 from agentpro.report.tables.authors import authors_results
 from agentpro.report.tables.entries import (
     Entry,
@@ -60,7 +63,7 @@ def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], c
     return Grid(["Method", *titles], rows, caption=caption, baselines=baselines)
 
 
-def noted_cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
+def _noted_cell(entry: Entry, estimate: Interval | None, score: str = "payoff") -> Cell:
     """A figure of the entry's run, with the few notes that change its reading."""
     summary = entry.run.summary
     if state_of(summary) == "not started" or not (estimate or entry.results["deals"]):
@@ -94,7 +97,7 @@ def _score_table(columns: Columns, score: str) -> Grid:
     entries = [entry for column in columns.values() for entry in column]
 
     def cell_of(title: str, entry: Entry) -> Cell:
-        return replace(noted_cell(entry, entry.estimate(score), score), bold=entry is best[title])
+        return replace(_noted_cell(entry, entry.estimate(score), score), bold=entry is best[title])
 
     direction = "Lower" if any(lower_is_better(entry.results, score) for entry in entries) else "Higher"
     bold = "; bold beats every other row of its column by a paired test" * any(best.values())
@@ -138,7 +141,7 @@ def _shares_learned(columns: Columns) -> Grid:
             return None
         if not entry.learning["share_learned"]:
             return Cell(text="nothing to learn")
-        cell = noted_cell(entry, entry.learning["share_learned"], "share_learned")
+        cell = _noted_cell(entry, entry.learning["share_learned"], "share_learned")
         if cell.estimate and entry.learning.get("unchanged"):
             return Cell(text="unchanged")
         blank_start = "With no model, it starts from a playbook with no rules."
@@ -169,7 +172,7 @@ def _gain_over(control: str, columns: Columns) -> Grid:
     def cell_of(_: str, entry: Entry) -> Cell | None:
         if not ((tested := entry.control(control)) and (comparison := tested.get("comparison"))):
             return None
-        return replace(noted_cell(entry, comparison["difference"]), bold=comparison["verdict"] == "better")
+        return replace(_noted_cell(entry, comparison["difference"]), bold=comparison["verdict"] == "better")
 
     caption = (
         f"{words.CONTROLS[control][1]}: the taught agent's gain per hand over {_CONTROL_RULES[control]}, "
@@ -201,8 +204,8 @@ def _transfer_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         rows: list[Row] = []
         for entry, tests in zip(alike, by_entry, strict=True):
             found = [all_scores(tests[table]).get(score) if table in tests else None for table in tables]
-            cells = [noted_cell(entry, estimate, score) if estimate else Cell() for estimate in found]
-            rows.append([row_name(entry, alike), _named(entry.run.summary["opponents"]), *cells])
+            cells = [_noted_cell(entry, estimate, score) if estimate else Cell() for estimate in found]
+            rows.append([_row_name(entry, alike), _named(entry.run.summary["opponents"]), *cells])
         caption = f"{_measure(alike, score)} Each column is a test against those opponents."
         yield Grid(["Method", "Trained against", *map(_named, tables)], rows, caption=caption)
 
@@ -215,9 +218,9 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
             continue
         rows: list[Row] = []
         for entry in sorted(alike, key=lambda entry: entry.kind):
-            own = noted_cell(entry, entry.results["payoff"])
+            own = _noted_cell(entry, entry.results["payoff"])
             others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
-            rows.append([row_name(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
+            rows.append([_row_name(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
         header = ["Method", "The method", *(_named([name]) for name in summary["opponents"])]
         caption = f"{_measure(alike, 'payoff')} A row has what each player at its table won, luck included."
         baselines = sum(entry.kind is RowKind.BASELINE for entry in alike)
@@ -231,7 +234,7 @@ def _grouped(entries: Sequence[Entry], key: Callable[[Entry], object]) -> list[l
     return list(groups.values())
 
 
-def row_name(entry: Entry, among: Sequence[Entry]) -> str:
+def _row_name(entry: Entry, among: Sequence[Entry]) -> str:
     """The entry's method and, where the others have several, its model."""
     has_several_models = len({other.place.column for other in among} - {""}) > 1
     return ", ".join(filter(None, [entry.place.row, entry.place.column * has_several_models]))
@@ -239,3 +242,53 @@ def row_name(entry: Entry, among: Sequence[Entry]) -> str:
 
 def _named(opponents: Sequence[str]) -> str:
     return ", ".join(name.partition("@")[0] for name in opponents)
+
+
+def dot_plots(entries: Sequence[Entry], wanted: str | None = None) -> list[DotPlot]:
+    """A plot for each game. It marks the untaught agent, the tally alone and the best trivial bot."""
+    entries = with_untaught(entries)
+    return [
+        _dot_plot([entry for entry in entries if entry.game == game], score)
+        for game, score in scores_by_game(entries, wanted).items()
+    ]
+
+
+def _dot_plot(entries: Sequence[Entry], score: str) -> DotPlot:
+    entries, summary = sorted(entries, key=lambda entry: entry.kind), entries[0].run.summary
+    rows = [(_row_name(one, entries), _noted_cell(one, one.estimate(score), score)) for one in entries]
+    scored = [(entry, name, cell) for entry, (name, cell) in zip(entries, rows, strict=True) if cell.estimate]
+    untaught = [name for entry, name, _ in scored if entry.kind is RowKind.UNTAUGHT]
+    tallies = [name for entry, name, _ in scored if words.learner_name(entry.run.summary) == TallyAlone.name]
+    if not tallies and (control := next(_tally_controls(entries, score), None)):
+        rows.append(control)
+        tallies = [control[0]]
+    bots = {
+        name: cell.estimate["mean"]
+        for entry, name, cell in scored
+        if cell.estimate and entry.run.summary["agent"] in TRIVIAL_BOTS
+    }
+    best_bot = sorted(bots, key=bots.__getitem__, reverse=not lower_is_better(summary, score))[:1]
+    unit = f", in {summary['unit']} per hand" if score in PRECISE_FIRST else ""
+    axis = f"{axis_title(summary, score)}{unit}, with 95% intervals"
+    return DotPlot(entries[0].game, axis, rows, [*untaught, *tallies[:1], *best_bot])
+
+
+def _tally_controls(entries: Sequence[Entry], score: str) -> Iterator[tuple[str, Cell]]:
+    """The tally's own rules, as each learner that was shown a tally tested them."""
+    for entry in entries:
+        if (control := entry.control("tally")) and (estimate := all_scores(control["results"]).get(score)):
+            note = f"The rules of the tally that was made for {_row_name(entry, entries)}, with no model."
+            yield words.CONTROLS["tally"][0], Cell(estimate, score, notes=(note,), link=entry.link)
+
+
+def curve_plots(entries: Sequence[Entry], wanted: str | None = None) -> list[CurvePlot]:
+    """A plot for each game and model. Curves over calls and over hands get one each."""
+    plots, scores = [], scores_by_game(entries, wanted)
+    for title, column in by_column(entries).items():
+        learners = [entry for entry in column if entry.learning and (entry.game or "curve" in entry.learning)]
+        units = list(dict.fromkeys(words.curve_unit(entry.run.summary) for entry in learners))
+        for unit in units:
+            runs = {one.place.row: one.run for one in learners if words.curve_unit(one.run.summary) == unit}
+            name = title if len(units) == 1 else f"{title}, by {unit}"
+            plots.append(curve_plot(name, runs, scores[column[0].game]))
+    return plots
