@@ -142,5 +142,5 @@ async def reflect_on_failure(reflector: Reflector, hand: Hand, earlier: Memories
     prompts = reflector.prompts
     remembered = prompts.section("reflexion.earlier", "\n".join(memory.text for memory in earlier))
     task, form = prompts.text("reflexion.task"), prompts.form("reflection")
-    reflection = await reflector.reflect(task, [reflector.record(hand)], form, hand.id, whole=remembered)
+    reflection = await reflector.reflect(task, [remembered, reflector.record(hand)], form, hand.id)
     return Memory(text=reflection.fields["Reflection"], sources=(hand.id,)) if reflection.fields else None
