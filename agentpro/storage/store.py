@@ -119,10 +119,6 @@ class Store:
         row = self._db.execute(query, hand_id.rpartition("/")[::2]).fetchone()
         return row and _decoded(_HAND.validate_json, row[0])
 
-    def scores(self, phase: str) -> list[tuple[int, float, float | None, float | None]]:
-        query = "SELECT seed, payoff, adjusted_payoff, regret FROM hands WHERE phase = ? ORDER BY number"
-        return self._db.execute(query, [phase]).fetchall()
-
     def score(self, phase: str, name: str, hands: int, seat: int | None = None) -> list[tuple[int, float]]:
         """The seed and the named score of each of a phase's first hands that has it, in one seat or all."""
         if name in ("payoff", "adjusted_payoff", "regret"):

@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import pytest
 from acceptance import false_acceptances, true_acceptances
@@ -37,7 +38,7 @@ def mixed_advice():
 
 
 def test_the_search_keeps_the_good_rejects_the_harmful_and_backtracks():
-    run, _ = search(mixed_advice(), candidates=16)
+    run, _ = search(mixed_advice(), candidates=16, rewrites=1)
     candidates = [event for event in run.events if event["kind"] == "candidate" and "gain" in event]
     judged = {(event["attempts"][-1]["reflection"]["Strategy"], event["verdict"]) for event in candidates}
     assert judged == {
@@ -122,12 +123,13 @@ def test_a_spent_budget_keeps_the_best_so_far_and_a_larger_one_goes_on():
     def steady(request):
         return fill(request, Strategy=f"stand from {16 if 'current guideline' in request.prompt else 4}")
 
-    whole, _ = search(steady, depth=2, out="whole")
+    search_twice = partial(search, steady, depth=2, dev_deals=100, accept="any", hands=30)
+    whole, _ = search_twice(out="whole")
     first = next(event["calls"] for event in whole.events if event["kind"] == "policy")
-    part, _ = search(steady, depth=2, max_calls=first + 20)
+    part, _ = search_twice(max_calls=first + 20)
     assert (part.summary["total_calls"], part.policy.guideline.strategy) == (first + 20, "stand from 4")
     assert "--max-calls" in part.summary["learning"]["stopped"]
-    rest, _ = search(steady, depth=2)
+    rest, _ = search_twice()
     assert rest.policy == whole.policy != part.policy
     assert part.summary["model_calls"] + rest.summary["model_calls"] == whole.summary["model_calls"]
 

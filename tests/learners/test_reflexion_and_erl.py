@@ -189,6 +189,6 @@ def test_erl_is_asked_about_a_failure_only_after_a_loss():
 
 def test_erl_keeps_the_heuristics_that_its_budget_paid_for():
     model = ScriptedModel(lambda request: fill(request, Action="stand"))
-    run = learn("blackjack", method="erl", model=model, train_deals=11, learn_calls=18, hands=1, report=False)
-    assert run.summary["learning"]["calls"] == 18
+    run = learn("blackjack", method="erl", model=model, train_deals=11, max_calls=18, hands=1, report=False)
+    assert "--max-calls" in run.summary["learning"]["stopped"]
     assert len(run.policy.heuristics) == 18 - 11
