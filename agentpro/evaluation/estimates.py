@@ -112,8 +112,12 @@ def verdict(
     level: float = 0.95,
     paired: bool = True,
     sequential: bool = False,
+    same_seeds: bool = False,
 ) -> Comparison:
-    """How much better `first` does per hand than `second`; by default, in the most precise shared score."""
+    """How much better `first` does per hand than `second`; by default, in the most precise shared score.
+
+    `same_seeds` says that each learning seed made both sides, so that its luck cancels as a deal's does.
+    """
     paired = paired and not any(side.results.get("unseeded") for side in (first, second))
     score = _named_score(first, second, score) if score else _most_precise(first, second, paired=paired)
     ours, theirs, exact = matrices(first, second, score, paired=paired)
@@ -122,7 +126,8 @@ def verdict(
     deals, stake = min(ours.shape[1], theirs.shape[1]), max(first.stake(score), second.stake(score))
     level_now = stats.anytime_level(deals, level) if sequential else level
     if paired:
-        gap = interval([ours, -theirs], stake, level_now, exact=exact)
+        terms = [ours - theirs] if same_seeds and len(ours) == len(theirs) else [ours, -theirs]
+        gap = interval(terms, stake, level_now, exact=exact)
     else:
         gap = _with_rare_hands(_unpaired_gap(ours, theirs, level_now), stake, deals, level_now)
 

@@ -24,7 +24,7 @@ def add_verdicts(summary: Summary, tests: Mapping[str, Scores]) -> None:
         return
     for name, control in learning.get("controls", {}).items():
         if rules := played.get(control["phase"]):
-            control["comparison"] = verdict(after, replace(_as_playbook(rules), name=name))
+            control["comparison"] = verdict(after, replace(_as_playbook(rules), name=name), same_seeds=True)
     if not (before := played.get("before")):
         return
     comparison = learning["comparison"] = verdict(after, before)

@@ -187,3 +187,13 @@ def test_a_playbook_can_be_an_opponent():
 def test_a_game_with_no_simulator_is_told_what_to_add(cli):
     line = "learn uno --method grounded --reflect-on redeals"
     assert "features(self, state) and redeal(self, seat, random)" in refusal(cli(line))
+
+
+def test_what_a_model_added_is_paired_by_seed():
+    """It follows each seed's tally to the letter, so the tallies' own spread is no doubt about it."""
+    options = {"method": "grounded", "reflect_on": "tally", "rounds": 1, "learn_hands": 120, "seeds": [1, 2]}
+    table = {"opponents": "always-call", "hands": 300, "before": False, "report": False}
+    run = learn("leduc-holdem", model=ScriptedModel(fill, greedy=True), **options, **table)
+    added = run.summary["learning"]["controls"]["tally"]["comparison"]["difference"]
+    assert len({seed.summary["regret"]["mean"] for seed in run.repeats}) == 2
+    assert (added["low"], added["high"]) == pytest.approx((0, 0), abs=0.02)
