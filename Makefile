@@ -5,16 +5,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo results opponents test lint docs
 
 REPLAY = $(BIN)/agentpro run data_examples/$(1).toml --out save/results/$(1) --max-calls 0
+RECORDED = save/results/leduc/bluffer/grounded-SmolLM3-3B/seed-1
 
 demo: save/results
-	@echo "This part is a RECORDING: SmolLM3-3B and Granite learn house-rule Blackjack, replayed from their stored calls."
-	@$(call REPLAY,house-rules)
-	$(BIN)/agentpro demo
+	@$(BIN)/agentpro demo
+	@echo "3. A RECORDING: SmolLM3-3B learned Leduc poker against a bot that bluffs too much."
+	@$(BIN)/agentpro report $(RECORDED) --out save/demo/leduc.html > /dev/null
+	@echo "Open save/demo/leduc.html to see what it read, what it wrote, and how its play changed."
 
 results: save/results
-	$(call REPLAY,house-rules)
-	$(call REPLAY,three-tasks)
+	$(call REPLAY,leduc)
 	$(call REPLAY,holdem)
+	$(call REPLAY,few-hands)
 
 save/results: data_examples/recorded-calls.tar.xz | .venv/installed
 	$(BIN)/python -m tarfile --extract $< save

@@ -59,7 +59,8 @@ def test_a_pages_commands_run_and_give_a_verdict(page, cli, server, monkeypatch)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     load_model = models.load_model
     monkeypatch.setattr(models, "load_model", lambda _, *settings: load_model("openai:NAME", *settings))
-    shutil.copytree(ROOT / "train_examples", "train_examples")
+    for folder in "train_examples", "games":
+        shutil.copytree(ROOT / folder, folder)
     lines = re.findall(r"(?m)^agentpro ([^#\n]*)", (ROOT / page).read_text(encoding="utf-8"))
     shorter = ["--hands", 30]
     results = {line: cli(line, *shorter * line.startswith(("play", "learn", "run"))) for line in lines}

@@ -65,12 +65,13 @@ def test_the_model_follows_the_matching_lesson():
     assert set(summary["actions"]) == {"hit", "stand"}
 
 
-@pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl", "grounded"])
+@pytest.mark.parametrize("method", ["agent-pro", "reflexion", "erl", "grounded", "ace"])
 def test_every_learner_runs(method):
     small = {
         "agent-pro": {"candidates": 1, "rewrites": 1, "dev_deals": 1, "accept": "any", "depth": 1},
         "reflexion": {"trials": 1},
         "erl": {"k": 1},
+        "ace": {"reflect_on": "tally", "learn_hands": 6},
         "grounded": {"rounds": 1, "proposals": 1, "decisions": 100},
     }
     run = learn("blackjack", method=method, hands=2, train_deals=3, before=False, **small[method], **BRIEF)

@@ -15,10 +15,7 @@ _HEADING = "bold cyan"
 def tell_story(model: str | None, folder: Path) -> None:
     """Play house-rule Blackjack and then Hold'em, saying at each step what is being shown."""
     if not model:
-        say(
-            "This part is live. Its model is tiny, and cannot reason about cards.\n",
-            _HEADING,
-        )
+        say("This part is live. Its model is tiny, and cannot reason about cards.\n", _HEADING)
     model = model or DEFAULT_MODEL
     say(f"1. {model} plays Blackjack with a limit of 31, knowing only the rules.", _HEADING)
     show_run(
@@ -31,4 +28,4 @@ def tell_story(model: str | None, folder: Path) -> None:
     table: dict[str, Any] = {"opponents": "dqn", "rotation": "seats", "hands": _HOLDEM_HANDS}
     show_run(evaluate("limit-holdem", model=model, out=folder / "holdem-table", progress=True, **table))
 
-    say("\nTo have a capable model learn: agentpro learn blackjack-31-24 --model openai:NAME", _HEADING)
+    say("\nTo have a capable model learn: agentpro learn leduc-holdem --model openai:NAME\n", _HEADING)
