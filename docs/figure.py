@@ -16,11 +16,18 @@ ROWS = {"Untaught model": "C1", "Best trivial bot": "C7", "Tally alone, no model
 
 def rows_of(folder: Path, score: str) -> list[Interval]:
     """The score of each of `ROWS` at one table."""
-    [taught] = (open_run(run).summary for run in folder.glob(f"grounded*-{MODEL}") if "lessons" not in run.name)
+    [taught] = (
+        open_run(run).summary for run in folder.glob(f"grounded*-{MODEL}") if "lessons" not in run.name
+    )
     learning = taught["learning"]
     bots = [open_run(folder / bot).summary[score] for bot in TRIVIAL]
     best_bot = (min if score == "regret" else max)(bots, key=lambda estimate: estimate["mean"])
-    return [learning["before"][score], best_bot, learning["controls"]["tally"]["results"][score], taught[score]]
+    return [
+        learning["before"][score],
+        best_bot,
+        learning["controls"]["tally"]["results"][score],
+        taught[score],
+    ]
 
 
 def draw(axes, title: str, rows: list[Interval]) -> None:
@@ -39,7 +46,11 @@ if __name__ == "__main__":
     panels = figure.subplots(1, 4, sharey=True, width_ratios=[1, 1, 1, 1.4])
     for axes, (name, habit) in zip(panels, LEDUC.items(), strict=False):
         draw(axes, f"Leduc, against a bot that\n{habit}", rows_of(RESULTS / "leduc" / name, "regret"))
-    draw(panels[3], "Limit Hold'em, against\nDQN, DMC and a rule bot", rows_of(RESULTS / "holdem", "adjusted_payoff"))
+    draw(
+        panels[3],
+        "Limit Hold'em, against\nDQN, DMC and a rule bot",
+        rows_of(RESULTS / "holdem", "adjusted_payoff"),
+    )
     panels[1].set_xlabel("Regret, in big blinds a hand (lower is better)")
     panels[3].set_xlabel("Big blinds won a hand")
     panels[0].set_yticks(range(len(ROWS)), ROWS)
