@@ -11,12 +11,12 @@ from .agents.parser import read_chance as read_chance
 from .agents.parser import read_fields as read_fields
 from .agents.prompts import Prompts as Prompts
 from .api.experimenting import run_experiment as run_experiment
+from .api.experimenting import table as table
 from .api.resuming import resume as resume
 from .api.running import evaluate as evaluate
 from .api.running import exploit as exploit
 from .api.running import learn as learn
 from .api.running import load_model as load_model
-from .api.tables import table as table
 from .api.tournaments import tournament as tournament
 from .api.training import train as train
 from .core.agent import Agent as Agent

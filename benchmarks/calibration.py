@@ -3,13 +3,13 @@
 import numpy as np
 
 from agentpro.api.resolve import make_job
-from agentpro.api.spec import RunSpec
 from agentpro.core import stats
 from agentpro.core.sync import wait
 from agentpro.core.table import FittedScoring, Table
 from agentpro.evaluation.estimates import estimate_values, interval, sign, verdict
 from agentpro.evaluation.scores import Sample, Scores
 from agentpro.evaluation.stopping import Stopping
+from agentpro.experiments.spec import RunSpec
 from agentpro.games import load_game
 
 SEED, PAYOFF, ADJUSTED, REGRET = range(4)

@@ -10,9 +10,9 @@ from agentpro.agent_env.paper import helper_specs, model_spec
 from agentpro.agents.prompts import Prompts
 from agentpro.api.learners import find_learner, learner_name
 from agentpro.api.models import Models
-from agentpro.api.spec import RunSpec
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.policy import Policy
+from agentpro.experiments.spec import RunSpec
 from agentpro.learners.online import OnlineMethod
 from agentpro.runtime.monitor import Monitor
 

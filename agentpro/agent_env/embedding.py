@@ -5,15 +5,15 @@ from typing import Any
 
 from rlcard.envs import Env
 
-from agentpro.api.identity import OWN_LOOP
 from agentpro.api.resolve import make_job
-from agentpro.api.spec import RunSpec
+from agentpro.api.run_folders import OWN_LOOP
 from agentpro.core.agent import Agent, decide
 from agentpro.core.errors import InputError
 from agentpro.core.observation import Observation
 from agentpro.core.records import Decision
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
+from agentpro.experiments.spec import RunSpec
 from agentpro.runtime.monitor import Monitor
 
 

@@ -13,10 +13,9 @@ from agentpro.agent_env.agent import LimitTexasHoldemAgent, PolicyFile
 from agentpro.agent_env.embedding import Embedded, HandInPlay, calling_env
 from agentpro.agent_env.paper import first_fitting, helper_specs, save_folder
 from agentpro.agents.adapters import FromRLCard
-from agentpro.api.identity import OWN_LOOP
 from agentpro.api.resolve import Notify, make_job
+from agentpro.api.run_folders import OWN_LOOP
 from agentpro.api.running import run_spec
-from agentpro.api.spec import RunSpec
 from agentpro.core.errors import InputError
 from agentpro.core.game import Ending, checked_payoffs
 from agentpro.core.policy import Policy, normalize_name
@@ -27,6 +26,7 @@ from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, label
 from agentpro.experiments.session import Session, record_summary, summarise
+from agentpro.experiments.spec import RunSpec
 from agentpro.games import load_game
 from agentpro.learners.online import learn_from_hand
 from agentpro.report.terminal import show_run

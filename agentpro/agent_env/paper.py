@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from agentpro.agents.prompts import Prompts
 from agentpro.api.players import StyleOn
 from agentpro.api.running import run_spec
-from agentpro.api.spec import RunSpec
 from agentpro.core.errors import InputError, SettingsChanged, StoreError, unknown
 from agentpro.core.files import SAVE
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.seeds import derive
+from agentpro.experiments.spec import RunSpec
 from agentpro.models import DEFAULT_MODEL
 from agentpro.models.providers import OPENAI
 from agentpro.report.terminal import show_run

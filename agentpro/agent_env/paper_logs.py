@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.parser import read_action
-from agentpro.api.identity import slug
+from agentpro.api.run_folders import slug
 from agentpro.api.running import write_report
 from agentpro.core.errors import AgentProError, InputError
 from agentpro.core.files import MEGABYTE, SAVE, read_json, typed_path

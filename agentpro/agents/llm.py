@@ -12,8 +12,8 @@ from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import BELIEFS, reply_lines
 from agentpro.core.agent import fallback
 from agentpro.core.errors import InputError, unknown
+from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
-from agentpro.core.identity import digest
 from agentpro.core.metering import as_metered
 from agentpro.core.model import USUAL_CONTEXT, Field, Model, context_of
 from agentpro.core.observation import Observation

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 from agentpro.agents.adapters import Human
 from agentpro.agents.conversation import max_part_chars
 from agentpro.agents.llm import LLMAgent
-from agentpro.api.identity import check_stored
+from agentpro.api.run_folders import check_stored
 from agentpro.core.agent import Bot
 from agentpro.core.errors import StoreError
 from agentpro.core.metering import metering

@@ -9,13 +9,10 @@ from typing import Any, Self
 from agentpro.agents.llm import STYLES
 from agentpro.agents.prompts import WORDINGS
 from agentpro.api.players import PlayerSpec
-from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import read_toml, typed_path
-from agentpro.core.loading import names_a_file
+from agentpro.core.errors import InputError
+from agentpro.core.files import names_a_file, read_toml, typed_path
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
-
-PROTOCOLS = ("default", "paper")
 
 _PLURALS = {"models": "model", "methods": "method", "agents": "agent"}
 _SHARED = ("out", "config", "max_calls", "max_cost", "workers", "scheduler")
@@ -77,12 +74,6 @@ class Experiment:
             grid["model"] = split_names(common.pop("model"))
         rows, games = list(map(without, self.rows)), list(map(without, self.games))
         return replace(self, options={**self.options, **common}, rows=rows, grid=grid, games=games)
-
-
-def checked_protocol(name: Any) -> str:
-    if not isinstance(name, str) or normalize_name(name) not in PROTOCOLS:
-        raise unknown("protocol", str(name), PROTOCOLS)
-    return normalize_name(name)
 
 
 def read_experiment(path: str | Path) -> Experiment:

@@ -9,31 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.agents.llm import STYLES
-from agentpro.api.experiment import Experiment, checked_protocol, relocate
-from agentpro.api.identity import slug
+from agentpro.api.experiment import Experiment, relocate
 from agentpro.api.learners import find_learner, is_learner, learner_name, options_of
 from agentpro.api.models import clean_name
 from agentpro.api.players import PlayerSpec, StyleOn
 from agentpro.api.resolve import Notify, resolve
-from agentpro.api.spec import (
+from agentpro.api.run_folders import slug
+from agentpro.core.errors import InputError, unknown
+from agentpro.core.files import load_from_file
+from agentpro.core.fingerprints import digest
+from agentpro.core.game import Game
+from agentpro.core.options import split_names
+from agentpro.core.policy import Policy, normalize_name
+from agentpro.core.text import clip
+from agentpro.experiments.job import Job, LearningConfig
+from agentpro.experiments.spec import (
     LEARN_GROUPS,
     PLAY_GROUPS,
     RUN_GROUPS,
     AgentOptions,
     PlayOptions,
     RunSpec,
+    checked_protocol,
     option_names,
+    paper_protocol,
     refuse_unknown,
 )
-from agentpro.core.errors import InputError, unknown
-from agentpro.core.game import Game
-from agentpro.core.identity import digest
-from agentpro.core.loading import load_from_file
-from agentpro.core.options import split_names
-from agentpro.core.policy import Policy, normalize_name
-from agentpro.core.text import clip
-from agentpro.experiments.job import Job, LearningConfig
-from agentpro.experiments.protocol import paper_protocol
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import bot_names
 from agentpro.learners import METHODS

@@ -4,12 +4,12 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
-from agentpro.api.spec import RUN_GROUPS, LearningOptions, option_names, refuse_unknown
 from agentpro.core.errors import InputError, explained, unknown
+from agentpro.core.files import load_from_file, names_a_file
 from agentpro.core.game import Game
-from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.options import OptionGroup
 from agentpro.core.policy import Policy, normalize_name
+from agentpro.experiments.spec import RUN_GROUPS, LearningOptions, option_names, refuse_unknown
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence, Lab
 from agentpro.learners.learner import TRAIN_DEALS, Learner, Method, keeps_a_tally

@@ -2,57 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
-from typing import Annotated, Any, ClassVar
+from functools import cache
+from typing import Any
 
 from agentpro.core.errors import InputError, explained, unknown
-from agentpro.core.loading import load_from_file, names_a_file
-from agentpro.core.model import USUAL_CONTEXT, Model
-from agentpro.core.options import PathOption, Unchecked, option
+from agentpro.core.files import load_from_file, names_a_file
+from agentpro.core.model import Model
+from agentpro.experiments.spec import ModelOptions
 from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, load_model
-from agentpro.models.config import NamedModel, read_config
 from agentpro.models.secrets import body_secrets
 from agentpro.models.settings import SharedSettings
-
-ModelOption = Annotated[str | Model | Callable[[], Model] | None, Unchecked]
-
-
-class ModelOptions(SharedSettings):
-    """Which models play and reflect, and how they are reached and sampled."""
-
-    title: ClassVar[str] = "Model"
-
-    model: ModelOption = option(
-        None,
-        "hf:NAME_OR_FOLDER, PROVIDER:NAME (such as openai: or ollama:), a name from --config, "
-        "or FILE.py:NAME. The default is a small local model.",
-    )
-    reflector: ModelOption = option(None, "The model that reflects and sums up; the player's by default.")
-    ranker: ModelOption = option(None, "The model that picks ERL heuristics; the player's by default.")
-    config: PathOption = option(None, "A TOML file that names models and gives each its settings.", free=True)
-    context_tokens: int = option(
-        USUAL_CONTEXT,
-        "The context that prompts are cut to fit. Unset, the model's own where it is known.",
-        ge=1024,
-    )
-
-    @cached_property
-    def named(self) -> dict[str, NamedModel]:
-        """The models of the config file, by name."""
-        return read_config(self.config) if self.config else {}
-
-    def model_spec(self) -> str:
-        """The spec behind `model`, or the name of a model object."""
-        name = self.model.name if isinstance(self.model, Model) else str(self.model or DEFAULT_MODEL)
-        named = self.named.get(name.strip().lower())
-        return named.spec if named else name
-
-    def width_for(self, models: Iterable[Model]) -> int:
-        """How many hands to have in play: `concurrency` if it is given, or else enough for every model."""
-        if "concurrency" in self.model_fields_set:
-            return self.concurrency
-        served = [model for model in models if isinstance(model, ServedModel)]
-        return max([self.concurrency, *(model.settings.concurrency for model in served)])
 
 
 class Models:

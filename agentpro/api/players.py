@@ -14,19 +14,19 @@ from agentpro.agents.analogy import Example, load_bank, make_bank
 from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.agents.prompts import Prompts
 from agentpro.api.models import Models
-from agentpro.api.spec import AgentOptions
 from agentpro.core import triggers
 from agentpro.core.agent import Agent
 from agentpro.core.errors import InputError, explained, unknown
+from agentpro.core.files import load_from_file, names_a_file
+from agentpro.core.fingerprints import declares_fingerprint, models_held_by
 from agentpro.core.game import Game
-from agentpro.core.identity import declares_fingerprint, models_held_by
-from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.metering import as_metered, is_metered
 from agentpro.core.model import Model
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.experiments.job import Job
+from agentpro.experiments.spec import AgentOptions
 from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
 from agentpro.games.rlcard.seeding import globals_seeded
 from agentpro.games.sampling import sample_hands

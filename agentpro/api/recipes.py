@@ -15,10 +15,10 @@ import tomlkit
 
 from agentpro.agents.prompts import Prompts
 from agentpro.api.experiment import CODE, Experiment, with_paths
-from agentpro.api.spec import RunSpec
 from agentpro.core.errors import StoreError
 from agentpro.core.files import saved_path, write_json
 from agentpro.core.policy import Plain, Policy
+from agentpro.experiments.spec import RunSpec
 from agentpro.models.config import read_config
 from agentpro.models.secrets import body_secrets, url_secrets
 from agentpro.models.settings import json_object

@@ -7,7 +7,6 @@ from dataclasses import replace
 from agentpro.agents.adapters import Human
 from agentpro.agents.llm import LLMAgent
 from agentpro.agents.prompts import Prompts
-from agentpro.api.identity import identified, with_free_folder
 from agentpro.api.learners import (
     evidence_for,
     is_built_in,
@@ -15,14 +14,13 @@ from agentpro.api.learners import (
     method_with_evidence,
     usual_train_deals,
 )
-from agentpro.api.models import ModelOptions, Models, clean_name
+from agentpro.api.models import Models, clean_name
 from agentpro.api.players import Player, Players, fit_policy, metered_models_of
-from agentpro.api.spec import RunSpec
+from agentpro.api.run_folders import identified, with_free_folder
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.files import MEGABYTE, read_text
+from agentpro.core.files import MEGABYTE, load_from_file, names_a_file, read_text
 from agentpro.core.game import Game
-from agentpro.core.loading import load_from_file, names_a_file
 from agentpro.core.metering import as_metered
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
@@ -31,6 +29,7 @@ from agentpro.evaluation.comparison import table_mismatch
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.job import Job, LearningConfig
+from agentpro.experiments.spec import ModelOptions, RunSpec
 from agentpro.forecasts.grading import ForecastGrader, LossSplitter
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import PlaybookBot, RandomBot

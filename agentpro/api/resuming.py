@@ -11,12 +11,11 @@ from agentpro.api.experimenting import ExperimentResult, run_cells
 from agentpro.api.grid import learner_options
 from agentpro.api.recipes import Recipe
 from agentpro.api.running import run_spec
-from agentpro.api.spec import RunSpec
 from agentpro.api.tournaments import hold_tournament
 from agentpro.core.errors import InputError
-from agentpro.core.files import read_json, saved_path
-from agentpro.core.loading import names_a_file
+from agentpro.core.files import names_a_file, read_json, saved_path
 from agentpro.core.text import plain
+from agentpro.experiments.spec import RunSpec
 from agentpro.models.config import read_config
 from agentpro.models.providers import is_loopback
 from agentpro.report.tournament import Tournament

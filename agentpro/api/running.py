@@ -8,23 +8,24 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from agentpro.api.dry_run import Plan, plan
-from agentpro.api.identity import check_stored
-from agentpro.api.models import ModelOptions, Models
+from agentpro.api.models import Models
 from agentpro.api.recipes import keep_spec
 from agentpro.api.resolve import resolve
-from agentpro.api.spec import (
-    FOR_DEALT_HANDS,
-    PLAY_GROUPS,
-    ExploitOptions,
-    RunSpec,
-    option_names,
-    refuse_unknown,
-)
+from agentpro.api.run_folders import check_stored
 from agentpro.core.errors import AgentProError
 from agentpro.core.metering import as_metered
 from agentpro.core.model import Model
 from agentpro.experiments.job import Job
 from agentpro.experiments.running import check_folder, pool_runs, run_job
+from agentpro.experiments.spec import (
+    FOR_DEALT_HANDS,
+    PLAY_GROUPS,
+    ExploitOptions,
+    ModelOptions,
+    RunSpec,
+    option_names,
+    refuse_unknown,
+)
 from agentpro.exploitability.measuring import Exploitability, measure_exploitability
 from agentpro.models.providers import keys_optional
 from agentpro.report import figures, words

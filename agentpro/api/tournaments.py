@@ -12,19 +12,19 @@ from agentpro.agents.prompts import WORDINGS
 from agentpro.api.dry_run import plan
 from agentpro.api.experiment import Experiment
 from agentpro.api.grid import as_text, method_name
-from agentpro.api.identity import slug
 from agentpro.api.models import refuse_shared_flags
 from agentpro.api.players import split_policy
 from agentpro.api.recipes import keep_recipe
 from agentpro.api.resolve import Notify, resolve, wording_for
+from agentpro.api.run_folders import slug
 from agentpro.api.running import run_all
-from agentpro.api.spec import FOR_ONE_SIDE, PLAY_GROUPS, RunSpec, option_names, refuse_unknown
 from agentpro.core.errors import InputError
 from agentpro.core.files import SAVE
 from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 from agentpro.evaluation.standings import cross_table, margins_between, rank
 from agentpro.experiments.job import Job
+from agentpro.experiments.spec import FOR_ONE_SIDE, PLAY_GROUPS, RunSpec, option_names, refuse_unknown
 from agentpro.games import load_game
 from agentpro.report.page import write_page
 from agentpro.report.page.results import tournament_results

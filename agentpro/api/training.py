@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import BaseModel
 
 import agentpro
-from agentpro.api.identity import behaviour
-from agentpro.api.spec import TrainingOptions, refuse_unknown
+from agentpro.api.run_folders import behaviour
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.identity import digest
+from agentpro.core.fingerprints import digest
 from agentpro.core.policy import normalize_name
+from agentpro.experiments.spec import TrainingOptions, refuse_unknown
 from agentpro.games import load_game, source_code
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 from agentpro.games.weights import WeightsInfo

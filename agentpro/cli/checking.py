@@ -9,12 +9,13 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from agentpro.api.models import ModelOptions, Models
+from agentpro.api.models import Models
 from agentpro.cli.options import Command, GameName, Json, print_json, with_options
 from agentpro.core.errors import ServiceError
 from agentpro.core.sync import wait
 from agentpro.core.text import plain
 from agentpro.experiments.model_check import Finding, check_model, without_resume
+from agentpro.experiments.spec import ModelOptions
 
 app = typer.Typer(help="Try a part before a run depends on it.")
 

@@ -7,7 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import agentpro
-from agentpro.api.spec import (
+from agentpro.cli import checking
+from agentpro.cli.options import Command, GameName, Json, path_option, print_json, show, with_options
+from agentpro.core.errors import InputError
+from agentpro.core.files import SAVE, output_path, typed_path
+from agentpro.experiments.spec import (
     FOR_DEALT_HANDS,
     FOR_ONE_SIDE,
     LEARN_GROUPS,
@@ -16,10 +20,6 @@ from agentpro.api.spec import (
     RunSpec,
     TrainingOptions,
 )
-from agentpro.cli import checking
-from agentpro.cli.options import Command, GameName, Json, path_option, print_json, show, with_options
-from agentpro.core.errors import InputError
-from agentpro.core.files import SAVE, output_path, typed_path
 
 app = typer.Typer(
     help="Language models that play RLCard games, learn in words, and are measured honestly.",
@@ -257,7 +257,7 @@ def report(
 
     A folder of runs, such as a table's, stands for all the runs in it.
     """
-    from agentpro.experiments.unfinished import runs_at
+    from agentpro.experiments.summaries import runs_at
     from agentpro.report.page import write_page
     from agentpro.report.terminal import say
 
@@ -291,7 +291,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a run's hands or decisions as JSON Lines, CSV, chats for fine-tuning, or PHH hand histories."""
-    from agentpro.experiments.unfinished import as_it_stands
+    from agentpro.experiments.summaries import as_it_stands
     from agentpro.report import export as exporting
     from agentpro.report.terminal import say
     from agentpro.runtime.monitor import Monitor
@@ -304,7 +304,7 @@ def list_runs(
     folder: Annotated[Path, typer.Argument(help="Where to look.")] = SAVE, json: Json = False
 ) -> None:
     """Show the stored runs: game, agent, model, hands, score, cost, and whether each has finished."""
-    from agentpro.experiments.unfinished import runs_under
+    from agentpro.experiments.summaries import runs_under
     from agentpro.report import terminal
     from agentpro.report.tables.runs import list_entry, list_table
 

@@ -13,13 +13,13 @@ from agentpro.core.dice import Dice
 from agentpro.core.errors import GameError, InputError
 from agentpro.core.observation import Encoding, Observation, Strategy
 from agentpro.core.records import Decision, Features, Hand
-from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 
 T = TypeVar("T")
 
 MOST_TURNS = 10_000
+UNKNOWN_CARD = ""
 
 
 class State(Protocol):
@@ -65,6 +65,37 @@ class PlayStyle(Protocol):
 
     def describe(self) -> dict[str, Any]:
         """What the page draws, as JSON."""
+
+
+class Spot(NamedTuple):
+    """A place on the table: a player's seat, the board, or a pile.
+
+    Attributes:
+        cards: Each a code such as "Ah", a rank such as "K", other words such as "red 5", or `UNKNOWN_CARD`.
+        hidden: How many of the cards, counted from the first, only their owner may see.
+        caption: The words under the cards, such as a total or a number of chips.
+        badge: A seat's position or role, or the name of a pile.
+        empty: The places left for cards still to come.
+    """
+
+    cards: tuple[str, ...] = ()
+    hidden: int = 0
+    caption: str = ""
+    badge: str = ""
+    folded: bool = False
+    empty: int = 0
+
+
+class Scene(NamedTuple):
+    """The table as the page draws it at one move: a spot for each seat, and those in the `middle`.
+
+    `stage` is such as "Flop". `last_move` tells the move that led here, where its action's name does not.
+    """
+
+    seats: tuple[Spot, ...]
+    middle: tuple[Spot, ...] = ()
+    stage: str = ""
+    last_move: str = ""
 
 
 class Ending(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import combinations, islice
 from pathlib import Path
 
 from agentpro.core.errors import InputError
-from agentpro.core.identity import differ
+from agentpro.core.fingerprints import differ
 from agentpro.core.results import Comparison
 from agentpro.evaluation.estimates import joint_level, verdict
 from agentpro.evaluation.scores import Scores

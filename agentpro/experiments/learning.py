@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import PartError, explained
-from agentpro.core.identity import digest
+from agentpro.core.fingerprints import digest
 from agentpro.core.policy import Guideline, Policy
 from agentpro.core.results import (
     Control,

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from itertools import islice
 from typing import Literal
 
-from agentpro.core.identity import declares_fingerprint, fingerprint
+from agentpro.core.fingerprints import declares_fingerprint, fingerprint
 from agentpro.core.records import Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.table import FittedScoring, Table, known_strategies

@@ -14,7 +14,7 @@ from agentpro import __version__
 from agentpro.agents.adapters import Human
 from agentpro.core.errors import BudgetSpent, InputError
 from agentpro.core.files import write_json
-from agentpro.core.identity import keeping_fingerprint
+from agentpro.core.fingerprints import keeping_fingerprint
 from agentpro.core.metering import metering
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.policy import Policy

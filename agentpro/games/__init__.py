@@ -13,9 +13,9 @@ from rlcard.envs import Env
 from rlcard.envs.registration import registry
 
 from agentpro.core.errors import GameError, InputError, explained, unknown
+from agentpro.core.files import file_text, load_from_file, names_a_file
+from agentpro.core.fingerprints import fingerprint
 from agentpro.core.game import Game, check_seats
-from agentpro.core.identity import fingerprint
-from agentpro.core.loading import file_text, load_from_file, names_a_file
 from agentpro.core.policy import normalize_name
 from agentpro.games.blackjack.game import Blackjack
 from agentpro.games.holdem.game import Holdem

@@ -6,8 +6,8 @@ from functools import partial
 from agentpro.core.agent import Agent, Bot, fallback
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
+from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
-from agentpro.core.identity import digest
 from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision

@@ -11,8 +11,8 @@ import numpy as np
 from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
+from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
-from agentpro.core.identity import digest
 from agentpro.games.rlcard.reader import EnvView
 from agentpro.games.sampling import sample_views
 from agentpro.games.weights import read_weights

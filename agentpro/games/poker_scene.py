@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from agentpro.core.scene import Scene, Spot
+from agentpro.core.game import Scene, Spot
 from agentpro.core.text import counted
 
 

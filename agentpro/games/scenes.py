@@ -6,8 +6,8 @@ from functools import cache, partial
 from typing import Any, cast
 
 from agentpro.core.errors import AgentProError
+from agentpro.core.game import Scene, Spot
 from agentpro.core.records import Hand
-from agentpro.core.scene import Scene, Spot
 from agentpro.core.text import counted
 from agentpro.games import load_game, stored_game
 from agentpro.games.poker_scene import poker_scene

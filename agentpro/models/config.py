@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.files import read_toml, typed_path
-from agentpro.core.loading import names_a_file
+from agentpro.core.files import names_a_file, read_toml, typed_path
 from agentpro.models.providers import clean_spec
 from agentpro.models.settings import LOCAL_ONLY, SERVED_ONLY, SERVER_SETTINGS, ModelSettings
 

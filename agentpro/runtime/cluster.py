@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from agentpro.core.errors import AgentProError, InputError, ServiceError
-from agentpro.core.loading import MODULE_PREFIX
+from agentpro.core.files import MODULE_PREFIX
 from agentpro.core.sync import Workers, wait
 from agentpro.models import ModelSettings
 from agentpro.models.local.model import LocalModel, Waiting

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentpro.core.errors import SettingsChanged
-from agentpro.core.identity import differ, digest, model_fingerprint
+from agentpro.core.fingerprints import differ, digest, model_fingerprint
 from agentpro.core.model import Model, traits_of
 
 SETTINGS_FORMAT = 2

@@ -22,7 +22,7 @@ from agentpro import (
     run_experiment,
 )
 from agentpro.api.resolve import resolve
-from agentpro.api.spec import RunSpec
+from agentpro.experiments.spec import RunSpec
 from agentpro.report.terminal import show_run
 
 

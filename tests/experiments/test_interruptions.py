@@ -41,7 +41,7 @@ def start(line):
     """The command, forked from a process that has done its imports: they take longer than these runs."""
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload(
-        ["pytest", "agentpro.cli.commands", "agentpro.api.tables", "agentpro.models.served.connection"]
+        ["pytest", "agentpro.cli.commands", "agentpro.api.experimenting", "agentpro.models.served.connection"]
     )
     process = forks.Process(target=run_forked, args=[line], daemon=True)
     process.start()

@@ -6,8 +6,8 @@ from helpers import refusal, total
 
 from agentpro import Blackjack, ScriptedModel, evaluate
 from agentpro.api.resolve import resolve
-from agentpro.api.spec import RunSpec
 from agentpro.experiments.charting import ask_chart
+from agentpro.experiments.spec import RunSpec
 from agentpro.games.blackjack import solver
 from agentpro.runtime.monitor import Monitor
 

@@ -10,8 +10,8 @@ from helpers import GAMES, fill
 
 from agentpro import AgentProError, ScriptedModel
 from agentpro.api.resolve import make_job
-from agentpro.api.spec import RunSpec
 from agentpro.core.sync import wait
+from agentpro.experiments.spec import RunSpec
 from agentpro.games import load_game
 
 TABLES = [(game, None) for game in GAMES] + [("blackjack", 3), ("limit-holdem", 4), ("limit-holdem", 9)]

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 from agentpro.agents.parser.answers import read_action
 from agentpro.agents.parser.chances import read_chance
-from agentpro.core.fields import read_fields, sections, unwrap, visible
 from agentpro.core.model import Field
+from agentpro.models.fields import read_fields, sections, unwrap, visible
 
 __all__ = ["read_action", "read_chance", "read_fields", "read_items", "read_numbers", "visible"]
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 
 from agentpro.agents.parser.moves import LONGEST_ANSWER, Moves, moves_of
-from agentpro.core.fields import MOST_TURNS, NEXT_TURN, json_fields, tags_as_labels, unwrap, visible
+from agentpro.models.fields import MOST_TURNS, NEXT_TURN, json_fields, tags_as_labels, unwrap, visible
 
 _COLON = r"[\\\"'”’*_`\] ]{0,6}[:：=]"
 _OTHER_NAMES = "answer|decision|move|choice"

@@ -13,10 +13,9 @@ import numpy as np
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
-from agentpro.core.game import Ending, Game, check_seats
+from agentpro.core.game import Ending, Game, Scene, check_seats
 from agentpro.core.observation import Encoding, Observation
 from agentpro.core.records import Decision, Hand
-from agentpro.core.scene import Scene
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.blackjack.chart import UP_CARDS, Chart

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from agentpro.core.game import Scene, Spot
 from agentpro.core.records import Features, Hand
-from agentpro.core.scene import Scene, Spot
 from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count, count_aces
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, RANK_WORDS, rlcard_codes
 from agentpro.games.engines import env_state

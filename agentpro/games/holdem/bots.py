@@ -11,7 +11,7 @@ import numpy as np
 from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
-from agentpro.core.identity import digest
+from agentpro.core.fingerprints import digest
 from agentpro.games.holdem.strength import HOLE_INDEX, buckets
 
 FOLD, CALL, RAISE = range(3)

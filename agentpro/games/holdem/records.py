@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from agentpro.core import stats
+from agentpro.core.game import UNKNOWN_CARD, Scene
 from agentpro.core.records import Hand
-from agentpro.core.scene import UNKNOWN_CARD, Scene
 from agentpro.games.cards import FROM_CODE, RANKS, codes
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
 from agentpro.games.holdem.strength import starting_class

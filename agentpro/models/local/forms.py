@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from agentpro.core.fields import without_openings
 from agentpro.core.model import Field, Reply, Request
 from agentpro.models import ModelSettings
+from agentpro.models.fields import without_openings
 from agentpro.models.local import templates
 
 Writing = Generator[None, torch.Tensor, str]

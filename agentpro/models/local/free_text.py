@@ -4,9 +4,9 @@ from collections.abc import Generator
 
 import torch
 
-from agentpro.core.fields import find_labels, read_fields, visible
 from agentpro.core.model import CUT_OFF, Field, Reply, Request
 from agentpro.models import ModelSettings
+from agentpro.models.fields import find_labels, read_fields, visible
 from agentpro.models.local import templates
 from agentpro.models.local.forms import Generation, Writing
 

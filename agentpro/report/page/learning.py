@@ -7,7 +7,7 @@ from itertools import islice
 from agentpro.core.results import Summary, all_scores, best_metric, state_of
 from agentpro.core.text import counted
 from agentpro.evaluation.estimates import estimate_values
-from agentpro.experiments.unfinished import INTERRUPTED
+from agentpro.experiments.summaries import INTERRUPTED
 from agentpro.learners import METHODS
 from agentpro.report import words
 from agentpro.report.figures import CurvePlot, DotPlot, axis_title, curve_plot

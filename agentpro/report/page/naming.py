@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from agentpro.core.files import write_json
-from agentpro.core.identity import digest
+from agentpro.core.fingerprints import digest
 from agentpro.core.policy import normalize_name
 from agentpro.evaluation.comparison import distinct_names
 from agentpro.report import words

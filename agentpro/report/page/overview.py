@@ -6,7 +6,7 @@ import numpy as np
 
 from agentpro.core.results import Results, all_scores
 from agentpro.core.text import counted
-from agentpro.experiments.unfinished import INTERRUPTED
+from agentpro.experiments.summaries import INTERRUPTED
 from agentpro.report import words
 from agentpro.report.forecasts import forecasts_view
 from agentpro.report.page.packing import Json

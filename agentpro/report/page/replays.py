@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
+from agentpro.core.game import Scene
 from agentpro.core.records import MARGIN, Decision, Hand
-from agentpro.core.scene import Scene
 from agentpro.core.text import clip
 from agentpro.games.scenes import scene_maker
 from agentpro.report import words

@@ -9,7 +9,7 @@ from agentpro.core.errors import StoreError
 from agentpro.core.files import write_text
 from agentpro.core.results import Learning, Results, all_scores, state_of, transfers_of
 from agentpro.evaluation.pooling import first_seed, seeds_of, whole_curve
-from agentpro.experiments.protocol import protocol_of
+from agentpro.experiments.spec import protocol_of
 from agentpro.report import figures, words
 from agentpro.report.page import write_page
 from agentpro.report.page.naming import keep_row_names, run_address, run_names

@@ -7,7 +7,7 @@ from typing import Any
 
 from agentpro.core.results import PRECISE_FIRST, Comparison, Summary, all_scores, best_metric, state_of
 from agentpro.evaluation.comparison import distinct_names, mismatch
-from agentpro.experiments.protocol import protocol_of
+from agentpro.experiments.spec import protocol_of
 from agentpro.report import words
 from agentpro.report.tables.model import Grid
 from agentpro.storage.runs import Run

@@ -12,15 +12,14 @@ from pydantic import TypeAdapter
 from agentpro.agents.llm import LLMAgent
 from agentpro.api.learners import is_built_in
 from agentpro.api.players import Player
-from agentpro.api.spec import RunSpec
 from agentpro.core.errors import GameError
-from agentpro.core.files import SAVE
+from agentpro.core.files import SAVE, names_a_file
+from agentpro.core.fingerprints import declares_fingerprint, digest, fingerprint, own_source
 from agentpro.core.game import Game
-from agentpro.core.identity import declares_fingerprint, digest, fingerprint, own_source
-from agentpro.core.loading import names_a_file
 from agentpro.core.model import USUAL_CONTEXT
 from agentpro.core.options import OptionGroup
 from agentpro.experiments.job import Job, label
+from agentpro.experiments.spec import RunSpec
 from agentpro.games import source_code
 from agentpro.games.bots import RandomBot
 from agentpro.games.sampling import sample_hands

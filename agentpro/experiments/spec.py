@@ -1,19 +1,19 @@
 """`RunSpec`: all that a user asks of one run. Flags, experiment files and Python keywords each build one.
 
-Every option is declared once, on its group. Learners declare their own, and `models.py` those of models.
+Every option is declared once, on its group. Learners declare their own, and so do models' settings.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, NonNegativeInt, model_validator
 
 from agentpro.agents.prompts import Prompts
-from agentpro.api.models import ModelOptions
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.model import Model, Prices
+from agentpro.core.model import USUAL_CONTEXT, Model, Prices
 from agentpro.core.options import (
     MOST_HANDS,
     Normalized,
@@ -23,14 +23,20 @@ from agentpro.core.options import (
     option,
     split_names,
 )
-from agentpro.core.policy import Policy
+from agentpro.core.policy import Policy, normalize_name
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence
+from agentpro.models import DEFAULT_MODEL, ServedModel
+from agentpro.models.config import NamedModel, read_config
+from agentpro.models.settings import SharedSettings
 from agentpro.runtime.budget import Budget, PriceList
+
+PROTOCOLS = ("default", "paper")
 
 _Listed = BeforeValidator(lambda numbers: split_names(numbers) or None)
 Numbers = Annotated[tuple[int, ...] | None, _Listed]
 Budgets = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
+ModelOption = Annotated[str | Model | Callable[[], Model] | None, Unchecked]
 PolicyOption = Annotated[str | Path | Policy | None, Unchecked]
 PromptsOption = Annotated[str | Path | Mapping[str, Any] | Prompts | None, Unchecked]
 
@@ -96,6 +102,44 @@ class AgentOptions(OptionGroup):
     prompts: PromptsOption = option(
         None, "The wording: full, brief (for tiny models), or a TOML file that changes any prompt."
     )
+
+
+class ModelOptions(SharedSettings):
+    """Which models play and reflect, and how they are reached and sampled."""
+
+    title: ClassVar[str] = "Model"
+
+    model: ModelOption = option(
+        None,
+        "hf:NAME_OR_FOLDER, PROVIDER:NAME (such as openai: or ollama:), a name from --config, "
+        "or FILE.py:NAME. The default is a small local model.",
+    )
+    reflector: ModelOption = option(None, "The model that reflects and sums up; the player's by default.")
+    ranker: ModelOption = option(None, "The model that picks ERL heuristics; the player's by default.")
+    config: PathOption = option(None, "A TOML file that names models and gives each its settings.", free=True)
+    context_tokens: int = option(
+        USUAL_CONTEXT,
+        "The context that prompts are cut to fit. Unset, the model's own where it is known.",
+        ge=1024,
+    )
+
+    @cached_property
+    def named(self) -> dict[str, NamedModel]:
+        """The models of the config file, by name."""
+        return read_config(self.config) if self.config else {}
+
+    def model_spec(self) -> str:
+        """The spec behind `model`, or the name of a model object."""
+        name = self.model.name if isinstance(self.model, Model) else str(self.model or DEFAULT_MODEL)
+        named = self.named.get(name.strip().lower())
+        return named.spec if named else name
+
+    def width_for(self, models: Iterable[Model]) -> int:
+        """How many hands to have in play: `concurrency` if it is given, or else enough for every model."""
+        if "concurrency" in self.model_fields_set:
+            return self.concurrency
+        served = [model for model in models if isinstance(model, ServedModel)]
+        return max([self.concurrency, *(model.settings.concurrency for model in served)])
 
 
 class Limits(OptionGroup):
@@ -308,3 +352,23 @@ class RunSpec:
 
     def changed(self, **options: Any) -> Self:
         return self.of(self.game, self.options | options, learns=self.learning is not None)
+
+
+def paper_protocol(game: str) -> dict[str, Any]:
+    """The options that the Agent-Pro authors' code sets in a game. Only Blackjack narrows top-p."""
+    top_p = 0.95 if game.startswith("blackjack") else 1.0
+    return {"temperature": 1.0, "top_p": top_p, "reveal": True, "accept": "any", "reflect_on": "loss"}
+
+
+def protocol_of(settings: Mapping[str, Any]) -> str:
+    """Which protocol a run's model kept to: "paper" or "default". Empty for a run with no model."""
+    if not settings.get("model"):
+        return ""
+    kept = all(settings.get(name, value) == value for name, value in paper_protocol(settings["game"]).items())
+    return "paper" if kept else "default"
+
+
+def checked_protocol(name: Any) -> str:
+    if not isinstance(name, str) or normalize_name(name) not in PROTOCOLS:
+        raise unknown("protocol", str(name), PROTOCOLS)
+    return normalize_name(name)
