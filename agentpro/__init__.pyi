@@ -7,7 +7,6 @@ from .agent_env.paper import play as play
 from .agent_env.paper import reproduce as reproduce
 from .agents.llm import LLMAgent as LLMAgent
 from .agents.parser import read_action as read_action
-from .agents.parser import read_chance as read_chance
 from .agents.parser import read_fields as read_fields
 from .agents.prompts import Prompts as Prompts
 from .api.experimenting import run_experiment as run_experiment
@@ -45,6 +44,7 @@ from .core.scorer import Scorer as Scorer
 from .core.seeds import derive as derive
 from .core.sync import together as together
 from .evaluation.comparison import compare as compare
+from .forecasts.prompting import read_chance as read_chance
 from .forecasts.questions import Question as Question
 from .forecasts.questions import Quiz as Quiz
 from .games import load_game as load_game

@@ -24,9 +24,14 @@ LAYERS = [
 ]
 # A feature's folder cuts across the layers, so each of its modules is placed on its own.
 FEATURES = {
-    "forecasts": {"core": ["questions"], "agents": ["prompting"], "evaluation": ["grading", "calibration"]},
+    "forecasts": {
+        "core": ["questions"],
+        "agents": ["prompting"],
+        "evaluation": ["grading"],
+        "report": ["view"],
+    },
     "matches": {"core": ["table"], "agents": ["prompting"], "evaluation": ["winnings"]},
-    "exploitability": {"experiments": ["best_response", "measuring"], "report": ["view"]},
+    "exploitability": {"experiments": ["best_response"], "report": ["measuring"]},
 }
 FILES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file

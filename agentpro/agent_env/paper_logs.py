@@ -20,7 +20,7 @@ from agentpro.evaluation.summary import Totals
 from agentpro.experiments.session import record_summary, summarise
 from agentpro.games import load_game
 from agentpro.games.blackjack.rules import STANDARD, count
-from agentpro.games.blackjack.solver import RegretScorer
+from agentpro.games.blackjack.solver import BlackjackRegret
 from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import FROM_RLCARD, codes
 from agentpro.games.holdem.state import HoldemState
@@ -111,7 +111,7 @@ def _blackjack_hand(record: Any) -> Hand:
     hand = Hand(
         0, derive(*cards[:2], *dealer[:2]), 0, (payoff,), decisions, outcome=end, revealed=end, cards=table
     )
-    add_scores(hand, [RegretScorer()], [None])
+    add_scores(hand, [BlackjackRegret()], [None])
     return hand
 
 

@@ -27,9 +27,10 @@ from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.records import Decision
 from agentpro.experiments.job import Job
 from agentpro.experiments.spec import AgentOptions
-from agentpro.games.bots import PlaybookBot, RandomBot, bot_names, find_bot
+from agentpro.games.bots import RandomBot, bot_names, find_bot
 from agentpro.games.rlcard.seeding import globals_seeded
 from agentpro.games.sampling import sample_hands
+from agentpro.playbooks.bot import PlaybookBot
 
 _NEED_A_STYLE = ("self_model", "belief", "analogy", "analogy_bank", "hints")
 _FILE_WITH_MODEL = re.compile(r"(?is)(.*?\.py\s*:[^@]*)@(.*)")

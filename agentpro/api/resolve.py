@@ -32,7 +32,7 @@ from agentpro.experiments.job import Job, LearningConfig
 from agentpro.experiments.spec import ModelOptions, RunSpec
 from agentpro.forecasts.grading import ForecastGrader, LossSplitter
 from agentpro.games import load_game, seats_for
-from agentpro.games.bots import PlaybookBot, RandomBot
+from agentpro.games.bots import RandomBot
 from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
@@ -40,6 +40,7 @@ from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
 from agentpro.matches.table import MatchRules, can_remember
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
+from agentpro.playbooks.bot import PlaybookBot
 from agentpro.storage.identity import RunIdentity
 from agentpro.storage.runs import open_run
 

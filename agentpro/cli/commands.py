@@ -214,7 +214,7 @@ def train(
 @with_options([ExploitOptions, *PLAY_GROUPS], without=FOR_DEALT_HANDS)
 def exploit(game: GameName, json: Json = False, **options: Any) -> None:
     """Measure what a best response wins against an agent, and list its costliest leaks."""
-    from agentpro.exploitability.view import show_exploitability
+    from agentpro.exploitability.measuring import show_exploitability
 
     result = agentpro.exploit(game, progress=True, **options)
     if json:

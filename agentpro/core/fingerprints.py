@@ -91,7 +91,7 @@ def models_held_by(part: object) -> list[Model]:
 @cache
 def own_source() -> str:
     """A digest of those of agentpro's files that decide how a hand is played and scored."""
-    folders = "core", "games", "agents", "forecasts", "matches", "exploitability"
+    folders = "core", "games", "agents", "playbooks", "forecasts", "matches", "exploitability"
     files = sorted(file for folder in folders for file in (_PACKAGE / folder).rglob("*.py"))
     files += [_PACKAGE / "models" / "fields.py", *sorted((_PACKAGE / "data").iterdir())]
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]

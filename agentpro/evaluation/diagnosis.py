@@ -1,18 +1,19 @@
-"""The share of its regret that a learner removed, and the step at which it stalled. Both need a solver.
+"""Judge a learning run: its verdicts and, in a solved game, the share learned and the step that stalled.
 
 All of this is worked out after learning has ended, so no learner can see it.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Literal
 
 from scipy.optimize import brentq
 
+from agentpro.core import stats
 from agentpro.core.policy import Policy
-from agentpro.core.results import Interval, Learning, StepCounts
-from agentpro.evaluation.estimates import interval, matrices, sign
+from agentpro.core.results import Interval, Learning, StepCounts, Summary, transfers_of
+from agentpro.evaluation.estimates import interval, matrices, sign, verdict
 from agentpro.evaluation.scores import Scores
 
 NEAR_OPTIMAL = 0.05
@@ -143,3 +144,35 @@ def stalled_at(learning: Learning) -> str | None:
         had_evidence = steps["mistaken"] > _FEWEST_MISTAKES * steps["hands"]
         return "writing" if had_evidence or wrote_blind else "evidence"
     return "selection" if steps["worse_kept"] or not steps["better_kept"] else "refining"
+
+
+def add_verdicts(summary: Summary, tests: Mapping[str, Scores]) -> None:
+    """Write the verdicts into the summary of one seed or of several. `tests` has the scores by phase."""
+    learning = summary["learning"]
+    played = {phase: scores for phase, scores in tests.items() if scores.results["deals"]}
+    if not summary["model"]:
+        played = {phase: _as_playbook(scores) for phase, scores in played.items()}
+    for prefix, transfer in transfers_of(learning).items():
+        learning.setdefault("transfer", transfer)
+        if {f"{prefix}after", f"{prefix}before"} <= played.keys():
+            transfer["comparison"] = verdict(played[f"{prefix}after"], played[f"{prefix}before"])
+    if not (after := played.get("after")):
+        return
+    for name, control in learning.get("controls", {}).items():
+        if rules := played.get(control["phase"]):
+            control["comparison"] = verdict(after, replace(_as_playbook(rules), name=name), same_seeds=True)
+    if not (before := played.get("before")):
+        return
+    comparison = learning["comparison"] = verdict(after, before)
+    for seat in summary.get("seats", ()):
+        seat["comparison"] = verdict(after.in_seat(seat["seat"]), before.in_seat(seat["seat"]))
+    can_be_judged = comparison["deals"] >= stats.FEWEST_DEALS or summary["state"] == "finished"
+    if "steps" in learning and comparison["metric"] == "regret" and can_be_judged:
+        learning["share_learned"] = share_learned(after, before)
+
+
+def _as_playbook(scores: Scores) -> Scores:
+    """Where no rule applies, the fallback is a playbook's own move, and does not bar a verdict."""
+    results = scores.results.copy()
+    results["fallbacks"] = 0
+    return replace(scores, results=results)

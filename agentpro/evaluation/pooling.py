@@ -18,11 +18,10 @@ from agentpro.core.results import (
     tests_of,
     transfers_of,
 )
-from agentpro.evaluation.diagnosis import graded_by_test
+from agentpro.evaluation.diagnosis import add_verdicts, graded_by_test
 from agentpro.evaluation.estimates import verdict
-from agentpro.evaluation.learning import add_verdicts, seat_results
 from agentpro.evaluation.scores import Scores
-from agentpro.evaluation.summary import Totals
+from agentpro.evaluation.summary import Totals, seat_results
 from agentpro.storage.runs import Run
 from agentpro.storage.store import reading
 

@@ -12,10 +12,10 @@ from agentpro.agents.advice import RANKER_FAILED, SELECTION
 from agentpro.agents.conversation import LEFT_OUT, UNREAD
 from agentpro.core import stats
 from agentpro.core.records import Decision, Hand
-from agentpro.core.results import Mistake, Results, set_score
+from agentpro.core.results import Mistake, Results, SeatResults, set_score
 from agentpro.evaluation.estimates import estimate
 from agentpro.evaluation.scores import Sample, Scores
-from agentpro.forecasts.calibration import ForecastTotals
+from agentpro.forecasts.grading import ForecastTotals
 from agentpro.matches.winnings import WinningsTotals
 
 MANY_FALLBACKS = 0.05
@@ -194,3 +194,16 @@ class Totals:
         if deals < stats.FEWEST_DEALS:
             units = "matches" if self._winnings else "deals"
             yield f"Too few {units} for an interval: {deals}, where {stats.FEWEST_DEALS} are needed."
+
+
+def seat_results(scores: Scores, seats: int) -> list[SeatResults]:
+    """The estimates in each seat, for an agent that has played them all equally often."""
+    names = [name for name in scores.names if name != "win_rate"]
+    return [
+        SeatResults(
+            seat=seat,
+            hands=scores.results["hands"] // seats,
+            scores={name: found for name in names if (found := estimate(scores.in_seat(seat), name))},
+        )
+        for seat in range(seats)
+    ]

@@ -23,8 +23,7 @@ from agentpro.core.results import (
 )
 from agentpro.core.seeds import derive
 from agentpro.core.table import Table
-from agentpro.evaluation.diagnosis import graded_by_test
-from agentpro.evaluation.learning import add_verdicts
+from agentpro.evaluation.diagnosis import add_verdicts, graded_by_test
 from agentpro.evaluation.questioning import Questioner, method_for
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
@@ -39,11 +38,11 @@ from agentpro.experiments.session import (
     summarise_session,
     withdraw_summary,
 )
-from agentpro.games.bots import PlaybookBot
 from agentpro.games.solving.regret import RegretScorer
 from agentpro.games.solving.walk import game_tree
 from agentpro.learners.lab import Lab, Terms
 from agentpro.learners.learner import keeps_a_tally
+from agentpro.playbooks.bot import PlaybookBot
 
 
 class Checkpoint(NamedTuple):

@@ -22,9 +22,8 @@ from agentpro.core.records import Hand
 from agentpro.core.results import Match, Results, Summary
 from agentpro.core.sync import Workers, tuned, wait
 from agentpro.core.text import counted
-from agentpro.evaluation.learning import seat_results
 from agentpro.evaluation.scores import Scores
-from agentpro.evaluation.summary import MANY_FALLBACKS, Totals
+from agentpro.evaluation.summary import MANY_FALLBACKS, Totals, seat_results
 from agentpro.experiments.job import Job
 from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.models.local.model import LocalModel

@@ -1,16 +1,14 @@
 """Bots that play any game, and the finding of a bot by its name."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
-from agentpro.core.agent import Agent, Bot, fallback
+from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
-from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
 from agentpro.core.observation import Observation
-from agentpro.core.policy import Policy, normalize_name
-from agentpro.core.records import Decision
+from agentpro.core.policy import normalize_name
 from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, NetworkBot
 from agentpro.games.sampling import sample_views
 from agentpro.games.solving.equilibrium import EquilibriumBot
@@ -55,28 +53,6 @@ class RandomBot(Bot):
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         return dict.fromkeys(observation.legal, 1 / len(observation.legal))
-
-
-class PlaybookBot(Bot):
-    """Follows a policy's lessons to the letter. Where none applies, it plays the counted fallback."""
-
-    name = "playbook"
-
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
-
-    @property
-    def label(self) -> str:
-        return f"playbook@{digest(repr([lesson.headline for lesson in self.policy.lessons]))}"
-
-    def strategy(self, observation: Observation) -> Mapping[str, float]:
-        lesson = self.policy.lesson_for(observation.features, observation.legal)
-        return {lesson.action if lesson else fallback(observation.legal): 1.0}
-
-    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
-        if lesson := self.policy.lesson_for(observation.features, observation.legal):
-            return Decision(lesson.action, lessons=(lesson.headline,))
-        return Decision(fallback(observation.legal), fallback=True)
 
 
 def trivial_bots(actions: Iterable[str]) -> list[TrivialBot]:

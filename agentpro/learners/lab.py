@@ -20,6 +20,7 @@ from agentpro.learners.events import as_json
 from agentpro.learners.exploration import Explorer
 from agentpro.learners.knowledge import as_seen
 from agentpro.learners.reflector import Reflection, Reflector
+from agentpro.playbooks.bot import PlaybookBot
 
 if TYPE_CHECKING:  # These load NumPy, which --help has no need of.
     from agentpro.learners.simulator import Simulator
@@ -136,8 +137,6 @@ class Lab:
             explore: The share of the agent's moves that are drawn at random, to see what they lead to.
             model: If false, the policy's lessons are followed to the letter, which costs no call.
         """
-        from agentpro.games.bots import PlaybookBot
-
         if split not in ("train", "dev"):
             raise InputError(f'A learner plays the "train" or the "dev" deals, not {split!r}.')
         rotation = "paper" if rotate else "none"

@@ -1,1 +1,1 @@
-"""Playbooks: lists of rules with triggers, which can be played with no model."""
+"""Playbooks: lists of rules with triggers. `wording` has a model write them, and `bot` plays them."""

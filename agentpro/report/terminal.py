@@ -10,8 +10,8 @@ from rich.text import Text
 from agentpro.core.policy import Lesson
 from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
+from agentpro.forecasts.view import forecast_grid
 from agentpro.report import words
-from agentpro.report.forecasts import forecast_grid
 from agentpro.report.phases import side_by_side
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.runs import curve_table, seat_table

@@ -12,11 +12,12 @@ from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.games import load_game
 from agentpro.games.blackjack import solver
-from agentpro.games.bots import PlaybookBot, RandomBot, find_bot
+from agentpro.games.bots import RandomBot, find_bot
 from agentpro.games.cards import FROM_CODE
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.bots import RuleBot
 from agentpro.learners.simulator import Simulator, SimulatorHost, StandIn
+from agentpro.playbooks.bot import PlaybookBot
 
 QUICK = {"method": "grounded", "rounds": 2, "report": False}
 

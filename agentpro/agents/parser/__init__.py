@@ -8,11 +8,10 @@ import re
 from collections.abc import Iterable
 
 from agentpro.agents.parser.answers import read_action
-from agentpro.agents.parser.chances import read_chance
 from agentpro.core.model import Field
 from agentpro.models.fields import read_fields, sections, unwrap, visible
 
-__all__ = ["read_action", "read_chance", "read_fields", "read_items", "read_numbers", "visible"]
+__all__ = ["read_action", "read_fields", "read_items", "read_numbers", "visible"]
 
 _LONGEST_LINE = 20_000
 _NOUN = r"(?:(?:heuristic|point|hand|example|number|no\.)s? ?#?|#)"

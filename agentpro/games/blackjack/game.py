@@ -20,7 +20,7 @@ from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.blackjack.chart import UP_CARDS, Chart
 from agentpro.games.blackjack.rules import STANDARD, Rules
-from agentpro.games.blackjack.solver import OptimalBot, RegretScorer
+from agentpro.games.blackjack.solver import BlackjackRegret, OptimalBot
 from agentpro.games.blackjack.state import BlackjackState, shuffled_piles
 from agentpro.games.blackjack.view import ACTIONS, BlackjackView, blackjack_scenes, describe_end
 from agentpro.games.cards import codes, from_rlcard
@@ -112,7 +112,7 @@ class Blackjack(Game):
         return Encoding(inputs=3, actions=len(ACTIONS), encode=_encode)
 
     def scorers(self) -> Sequence[Scorer]:
-        return [RegretScorer(self._rules)] if self._solved else []
+        return [BlackjackRegret(self._rules)] if self._solved else []
 
     def quiz(self) -> Quiz | None:
         """The truth is worked out for one deck and a limit of 21, and a subclass may have changed those."""

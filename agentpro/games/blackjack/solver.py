@@ -157,7 +157,7 @@ def costs(cards: Sequence[int], up_card: int, rules: Rules = STANDARD) -> dict[s
     return {"hit": max(0.0, stand - hit), "stand": max(0.0, hit - stand)}
 
 
-class RegretScorer(Scorer):
+class BlackjackRegret(Scorer):
     """Gives each decision its cost against optimal play, and the hand their sum, its regret."""
 
     lower_is_better = ("regret",)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
-from agentpro.games.bots import PlaybookBot
 from agentpro.learners.exploration import RuleExplorer
 from agentpro.learners.tally.table import MOST_SITUATIONS, Tally
 from agentpro.learners.tally.values import Sample, own_samples
+from agentpro.playbooks.bot import PlaybookBot
 
 if TYPE_CHECKING:
     from agentpro.learners.lab import Lab

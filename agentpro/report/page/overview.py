@@ -7,8 +7,8 @@ import numpy as np
 from agentpro.core.results import Results, all_scores
 from agentpro.core.text import counted
 from agentpro.experiments.summaries import INTERRUPTED
+from agentpro.forecasts.view import forecasts_view
 from agentpro.report import words
-from agentpro.report.forecasts import forecasts_view
 from agentpro.report.page.packing import Json
 from agentpro.report.page.records import Records
 from agentpro.report.phases import Group, listed_tests

@@ -11,8 +11,7 @@ from typing import Any
 from agentpro.core.records import Decision, Hand
 from agentpro.core.results import state_of
 from agentpro.evaluation.comparison import mismatch
-from agentpro.evaluation.diagnosis import graded_by_test
-from agentpro.evaluation.learning import add_verdicts
+from agentpro.evaluation.diagnosis import add_verdicts, graded_by_test
 from agentpro.evaluation.pooling import first_seed
 from agentpro.evaluation.scores import Scores
 from agentpro.storage.decisions import DecisionRows

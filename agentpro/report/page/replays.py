@@ -9,9 +9,9 @@ from typing import Any
 from agentpro.core.game import Scene
 from agentpro.core.records import MARGIN, Decision, Hand
 from agentpro.core.text import clip
+from agentpro.forecasts.view import beliefs_of
 from agentpro.games.scenes import scene_maker
 from agentpro.report import words
-from agentpro.report.forecasts import beliefs_of
 from agentpro.report.page.packing import LONGEST_TEXT, Json, Pool, interleaved, packed, page_size
 from agentpro.report.page.records import Records
 
