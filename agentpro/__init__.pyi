@@ -1,7 +1,7 @@
 # The public API. __init__.py reads this file, and imports each name when it is first used.
 
 from .agent_env.agent import LimitTexasHoldemAgent as LimitTexasHoldemAgent
-from .agent_env.embedding import rlcard_agent as rlcard_agent
+from .agent_env.agent import rlcard_agent as rlcard_agent
 from .agent_env.env import AgentEnv as AgentEnv
 from .agent_env.paper import play as play
 from .agent_env.paper import reproduce as reproduce
@@ -17,7 +17,6 @@ from .api.running import exploit as exploit
 from .api.running import learn as learn
 from .api.running import load_model as load_model
 from .api.tournaments import tournament as tournament
-from .api.training import train as train
 from .core.agent import Agent as Agent
 from .core.agent import Bot as Bot
 from .core.errors import AgentProError as AgentProError
@@ -67,5 +66,6 @@ from .models.scripted import ScriptedModel as ScriptedModel
 from .models.served.model import ServedModel as ServedModel
 from .storage.runs import Run as Run
 from .storage.runs import open_run as open_run
+from .training.run import train as train
 
 __version__: str

@@ -20,7 +20,7 @@ def population(game: str, agent: str, opponents: str, hands: int, attempt: int =
     """Real hands, as rows of seed, payoff, adjusted payoff and regret."""
     job = make_job(RunSpec.of(game, {"agent": agent, "opponents": opponents}), print)
     scorers = tuple(job.game.scorers())
-    table = Table(job.game, job.agent, job.opponents, seed=7, scorers=scorers, attempt=attempt)
+    table = Table(job.game, job.agent, job.table.opponents, seed=7, scorers=scorers, attempt=attempt)
 
     scoring = FittedScoring(table)
 

@@ -19,7 +19,7 @@ RESULTS = (
     ),
     *("core.results.ForecastResults", "core.results.CalibrationBin", "api.dry_run.Plan"),
     *("report.tournament.Tournament", "evaluation.standings.Standing", "evaluation.standings.Pairing"),
-    *("exploitability.measuring.Exploitability", "exploitability.best_response.Leak", "api.training.Trained"),
+    *("exploitability.measuring.Exploitability", "exploitability.best_response.Leak", "training.run.Trained"),
 )
 
 

@@ -1,17 +1,26 @@
-"""`LimitTexasHoldemAgent`: a language model in one seat of the user's env, and the file of its policy."""
+"""Our agents as RLCard agents, in the user's env: `LimitTexasHoldemAgent` and `rlcard_agent`."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from agentpro.agent_env.embedding import Embedded, calling_env
+from rlcard.envs import Env
+
 from agentpro.agent_env.paper import helper_specs, model_spec
 from agentpro.agents.prompts import Prompts
-from agentpro.api.learners import find_learner, learner_name
+from agentpro.api.learners import find_learner, name_of_learner
 from agentpro.api.models import Models
+from agentpro.api.resolve import make_job
+from agentpro.api.run_folders import OWN_LOOP
+from agentpro.core.agent import Agent, decide
 from agentpro.core.errors import InputError, unknown
+from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy
+from agentpro.core.records import Decision
+from agentpro.core.seeds import derive
+from agentpro.core.sync import wait
 from agentpro.experiments.spec import RunSpec
 from agentpro.learners.online import OnlineMethod
 from agentpro.runtime.monitor import Monitor
@@ -78,15 +87,12 @@ class LimitTexasHoldemAgent:
     def init_self_model(self, text: str) -> None:
         """Say how the agent plays. The text is used when `is_self_model` is set."""
         if self._uses_self_model:
-            self._spec = self._spec.changed(
-                self_model=text.strip() or Prompts.load().text("play.default_self_model")
-            )
+            text = text.strip() or Prompts.load().text("play.default_self_model")
+            self._spec = self._spec.changed(self_model=text)
 
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         if (env := calling_env()) is None:
-            raise InputError(
-                "This agent plays inside env.run. To step an env yourself, use rlcard_agent(env)."
-            )
+            raise InputError("This agent plays inside env.run. To step an env yourself, use rlcard_agent.")
         as_it_is = env, self._spec, self.policy
         if not self._embedded or self._embedded[0] != as_it_is:
             self._embedded = as_it_is, Embedded(self._spec_at(env, self.policy), self._key)
@@ -97,7 +103,12 @@ class LimitTexasHoldemAgent:
 
     @property
     def _learns_as_it_plays(self) -> bool:
-        return self._method is not None or self._spec.agent.summarize or self._spec.agent.reflect
+        return self._method is not None or bool(self._spec.agent.review)
+
+    @property
+    def _method_label(self) -> str:
+        """What tells apart the runs of agents that differ only in how they learn."""
+        return "" if self._method is None else f" {self._method.name} {self._method.given}"
 
     def _spec_at(self, env: Any, policy: Policy | None) -> RunSpec:
         return replace(self._spec.changed(policy=policy), game=env)
@@ -107,7 +118,7 @@ def _online_method(method: object) -> OnlineMethod:
     learner = find_learner(method)
     if not isinstance(learner, OnlineMethod):
         raise InputError(
-            f"{learner_name(learner)} deals its own hands, so pass it to AgentEnv.learn. "
+            f"{name_of_learner(learner)} deals its own hands, so pass it to AgentEnv.learn. "
             "One game at a time, an agent learns by reflexion, erl or ace, or with reflect=True."
         )
     return learner
@@ -138,3 +149,68 @@ class PolicyFile:
     @property
     def _start(self) -> Path:
         return self.path.with_suffix(".given.json")
+
+
+def calling_env() -> Env | None:
+    """The env whose `run` is asking for a move. RLCard passes an agent neither the env nor the seat."""
+    frame = inspect.currentframe()
+    while frame and not isinstance(frame.f_locals.get("self"), Env):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
+
+
+class HandInPlay:
+    """The decisions of the hand that an RLCard env is playing; they start afresh when it is reset."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.hands, self.deal = seed, 0, 0
+        self.decisions: list[Decision] = []
+        self._record: list[Any] | None = None
+
+    def follow(self, env: Env) -> None:
+        if env.action_recorder is not self._record:  # `reset` makes a new list.
+            self._record, self.decisions = env.action_recorder, []
+            self.hands += 1
+            # Hands that a seeded env deals alike are one deal, unless the game never drew from its generator.
+            _, key, position, *_ = env.np_random.get_state()
+            has_drawn = position < len(key)
+            self.deal = derive(key.tobytes().hex(), position) if has_drawn else derive(self.seed, self.hands)
+
+    async def take(self, agent: Agent, view: Observation) -> Decision:
+        seed = derive(self.seed, self.hands, view.seat, len(self.decisions))
+        return await decide(agent, view, self.decisions, seed, describe=True)
+
+
+class Embedded:
+    """One of our agents, with the methods that RLCard calls."""
+
+    use_raw = False
+
+    def __init__(self, spec: RunSpec, key: str = "") -> None:
+        if spec.limits.max_calls is not None or spec.limits.max_cost is not None:
+            raise InputError("Limits on calls and cost need a stored run. Use evaluate or AgentEnv.")
+        notices: list[str] = []
+        self.job = make_job(spec, notices.append, key=key, source=OWN_LOOP)
+        self._turns = HandInPlay(spec.play.seed)
+        Monitor().tell(*notices)
+
+    def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+        env = calling_env() or self.job.spec.game
+        view: Any = self.job.game.observe_env(env, state)
+        self._turns.follow(env)
+        decision = wait(self._turns.take(self.job.agent, view))
+        return view.action_ids[decision.action], {"decision": decision}
+
+    def step(self, state: dict[str, Any]) -> int:
+        return self.eval_step(state)[0]
+
+
+def rlcard_agent(env: Env, **options: Any) -> Any:
+    """An agent for `env.set_agents`, made from the agent and model options of `evaluate`.
+
+    Nothing is stored. `eval_step` returns the action id and `{"decision": Decision}`.
+    """
+    for name in "summarize", "reflect", "out", "match", "notes", "forecast", "show_forecast_errors":
+        if options.get(name):
+            raise InputError(f"{name} needs a stored run. Use evaluate or AgentEnv.")
+    return Embedded(RunSpec.of(env, options))

@@ -9,13 +9,12 @@ from typing import Any
 
 from rlcard.envs import Env
 
-from agentpro.agent_env.agent import LimitTexasHoldemAgent, PolicyFile
-from agentpro.agent_env.embedding import Embedded, HandInPlay, calling_env
-from agentpro.agent_env.paper import first_fitting, helper_specs, save_folder
+from agentpro.agent_env.agent import Embedded, HandInPlay, LimitTexasHoldemAgent, PolicyFile, calling_env
+from agentpro.agent_env.paper import first_fitting, helper_specs, run_near, save_folder
 from agentpro.agents.adapters import FromRLCard
 from agentpro.api.resolve import Notify, make_job
 from agentpro.api.run_folders import OWN_LOOP
-from agentpro.api.running import run_spec
+from agentpro.core.agent import RLCardAgent
 from agentpro.core.errors import InputError
 from agentpro.core.game import Ending, checked_payoffs
 from agentpro.core.policy import Policy, normalize_name
@@ -25,11 +24,11 @@ from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, label
-from agentpro.experiments.session import Session, record_summary, summarise
+from agentpro.experiments.session import Session
 from agentpro.experiments.spec import RunSpec
+from agentpro.experiments.summaries import record_summary, summarise
 from agentpro.games import load_game
 from agentpro.learners.online import learn_from_hand
-from agentpro.report.terminal import show_run
 from agentpro.runtime.budget import Budget
 from agentpro.runtime.monitor import Monitor
 from agentpro.storage.identity import RunIdentity
@@ -64,7 +63,7 @@ class AgentEnv:
 
     def init(self, agents: Sequence[Any]) -> None:
         """Seat the agents in order: ours, and any with RLCard's `eval_step`."""
-        if strangers := [agent for agent in agents if not hasattr(agent, "eval_step")]:
+        if strangers := [agent for agent in agents if not isinstance(agent, RLCardAgent)]:
             raise InputError(f"{strangers[0]!r} is not an agent: it has no eval_step.")
         ours = {seat: agent for seat, agent in enumerate(agents) if isinstance(agent, LimitTexasHoldemAgent)}
         numbers = {seat: seat if one.index_player is None else one.index_player for seat, one in ours.items()}
@@ -91,30 +90,25 @@ class AgentEnv:
         """
         seat = self._seat if seat is None and self._files else seat
         if seat not in self._files:
-            raise InputError(
-                "Call init with a LimitTexasHoldemAgent, and give `seat` only as its place there."
-            )
+            raise InputError("Call init with a LimitTexasHoldemAgent, and give `seat` only as its place.")
         if fixed := [name for name in _SET_BY_THE_TABLE if name in options]:
             raise InputError(f"AgentEnv.learn trains one agent as init seated it, so it takes no {fixed[0]}.")
         self._check_table(env)
-        agent, others = self._agents[seat], self._seats_after(seat)
+        agent = self._agents[seat]
+        others = self._files.keys() - {seat}
+        ours = {other: self._make_job(other, env, self._agents[other].policy).agent for other in others}
         options = agent._spec_at(env, agent.policy).options | helper_specs(options)
         options |= {
             "agent": agent._spec.play.agent or "vanilla",  # It is tested as it will play.
-            "opponents": [self._opponent(other, env) for other in others],
+            "opponents": [ours.get(other, self._agents[other]) for other in self._seats_after(seat)],
             "seat": seat,
             "summarize": False,
             "reflect": False,
         }
         if (method := method or agent._method) is not None:
             options["method"] = method
-
-        def learn_in(folder: Path) -> Run:
-            spec = RunSpec.of(env, options | {"out": folder}, learns=True)
-            return run_spec(spec, Monitor(progress=True), agent._key)
-
-        run = first_fitting(Path(options.get("out") or self._home / "learning"), learn_in)
-        show_run(run)
+        home = Path(options.get("out") or self._home / "learning")
+        run = run_near(home, RunSpec.of(env, options, learns=True), agent._key)
         if run.policy and not run.summary["stopped"]:
             self._keep(seat, run.policy)
         self.reset_game()
@@ -166,7 +160,7 @@ class AgentEnv:
             seen = replace(game_result, seat=seat, outcome=self._ending.outcome(seat))
             with self._session(job) as session:
                 reflector = job.new_reflector(job.seed)
-                policy = session.run(job.review.after(seen, job.policy, reflector))
+                policy = session.run(job.spec.agent.review.after(seen, job.policy, reflector))
                 if agent._method is not None:
                     policy = session.run(learn_from_hand(agent._method, seen, policy, reflector))
             self._keep(seat, policy)
@@ -180,9 +174,8 @@ class AgentEnv:
                 self._totals = Totals(self._game.stake).extend(store.hands("play"))
             store.add_hand("play", len(self._totals), game_result)
             self._totals.add(game_result)
-            prices = (self._job(self._seat).budget if self._files else Budget()).with_stored_prices(store)
-            summary = summarise(store, self._totals, "play", self._game.unit, prices)
-            record_summary(store, self._folder, summary)
+            budget = (self._job(self._seat).budget if self._files else Budget()).with_stored_prices(store)
+            record_summary(store, summarise(store, self._totals, "play", self._game.unit, budget.prices))
         self._saved = game_result
         for scorer in self._scorers:
             if isinstance(scorer, FittedScorer):
@@ -229,11 +222,6 @@ class AgentEnv:
         """The other seats, in the order of play."""
         return [*range(seat + 1, len(self._agents)), *range(seat)]
 
-    def _opponent(self, seat: int, env: Any) -> Any:
-        """The seat's player as it is now, for a table at which another learns."""
-        player = self._agents[seat]
-        return self._make_job(seat, env, player.policy).agent if seat in self._files else player
-
     def _keep(self, seat: int, policy: Policy) -> None:
         agent = self._agents[seat]
         self._files[seat].save(policy, agent._given)
@@ -272,7 +260,7 @@ class AgentEnv:
             "opponents": [names[seat] for seat in self._seats_after(self._seat)],
             "split": None,
             "rotation": "none",
-            "players": [job.short_hash + _method_label(ours[seat]) for seat, job in jobs.items()],
+            "players": [job.short_hash + ours[seat]._method_label for seat, job in jobs.items()],
             # The env deals, so no other run can be known to have met these cards.
             "seed": f"that of the env of {folder.as_posix()}",
         }
@@ -309,8 +297,3 @@ class AgentEnv:
         # Opened for each step, since nothing tells an AgentEnv when its user is done with it.
         with writing(self._folder, check=False) as store:
             yield Session(job, store, None, Monitor())
-
-
-def _method_label(agent: LimitTexasHoldemAgent) -> str:
-    """What tells apart the runs of agents that differ only in how they learn."""
-    return "" if agent._method is None else f" {agent._method.name} {agent._method.given}"

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 from agentpro.agents.prompts import Prompts
-from agentpro.api.players import StyleOn
+from agentpro.api.players import PlayerSpec
 from agentpro.api.running import run_spec
 from agentpro.core.errors import InputError, SettingsChanged, StoreError, unknown
 from agentpro.core.files import SAVE
@@ -34,11 +33,10 @@ _MODES: dict[str, dict[str, Any]] = {
     "3": {},
     "4": {"belief": True, "summarize": True},
 }
-
-T = TypeVar("T")
-
 _AT_OPENAI = {"gpt-3.5": "gpt-3.5-turbo"}
 _ELSEWHERE = {"llama70b": "meta-llama/Llama-2-70b-chat-hf", "qwen": "Qwen/Qwen-72B-Chat"}
+
+T = TypeVar("T")
 
 
 def play(
@@ -79,7 +77,7 @@ def reproduce(
     if model is None:
         model = DEFAULT_MODEL
         Monitor().tell(f"There is no key and no endpoint, so the small local {DEFAULT_MODEL} plays.")
-    opponents = ["dqn", "dmc", StyleOn("vanilla", model_spec(opponent_model or model, base_url))]
+    opponents = ["dqn", "dmc", PlayerSpec("vanilla", model_spec(opponent_model or model, base_url))]
     options |= _MODES[number] | {"model": model_spec(model, base_url), "opponents": opponents, "hands": games}
     if number == "3":
         options["self_model"] = (self_model or "").strip() or Prompts.load().text("play.default_self_model")
@@ -88,7 +86,7 @@ def reproduce(
 
 
 def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers: bool) -> Run:
-    stored, monitor = home / "policy.json", Monitor(progress=True)
+    stored = home / "policy.json"
     changes = options.get("summarize") or options.get("reflect")
     options, given = helper_specs(options), "policy" in options
     if changes and stored.exists() and not given:
@@ -97,14 +95,9 @@ def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers:
             options.setdefault("seed", derive(policy.model_dump_json()) % 1_000_000)
     elif remembers and stored.exists() and not given:
         options["policy"] = stored
-
-    def play_in(folder: Path) -> Run:
-        return run_spec(RunSpec.of(game, options | {"out": folder}), monitor, key or "")
-
-    run = first_fitting(home, play_in)
+    run = run_near(home, RunSpec.of(game, options), key or "")
     if changes and run.policy and not run.summary["stopped"] and not (given and stored.exists()):
         run.policy.save(stored)
-    show_run(run)
     return run
 
 
@@ -140,17 +133,21 @@ def save_folder(name: object) -> Path:
     """save/NAME, for a name that stays inside save/ on every system."""
     path = PureWindowsPath(str(name).strip())  # Windows reads both kinds of slash.
     if not path.parts or path.anchor or any(not part.strip(". ") or "\0" in part for part in path.parts):
-        raise InputError(
-            f"{name!r} cannot name a folder under {SAVE}/. Use a plain name, such as 'first try'."
-        )
+        raise InputError(f"{name!r} cannot name a folder under {SAVE}/. Use a plain name, like 'first try'.")
     return SAVE.joinpath(*path.parts)
 
 
 def first_fitting(home: Path, use: Callable[[Path], T]) -> T:
     """`use(home)`; or, where that holds a run with other settings, `use(home / "run-2")`, and so on."""
-    for number in count(1):
-        try:
+    number = 1
+    while True:
+        with suppress(SettingsChanged):
             return use(home if number == 1 else home / f"run-{number}")
-        except SettingsChanged:
-            continue
-    raise AssertionError
+        number += 1
+
+
+def run_near(home: Path, spec: RunSpec, key: str) -> Run:
+    """Make or resume the spec's run in the first folder that fits it, and print the result."""
+    run = first_fitting(home, lambda folder: run_spec(spec.changed(out=folder), Monitor(progress=True), key))
+    show_run(run)
+    return run

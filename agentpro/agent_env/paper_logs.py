@@ -10,14 +10,13 @@ from typing import Any
 
 from agentpro.agents.parser import read_action
 from agentpro.api.run_folders import slug
-from agentpro.api.running import write_report
 from agentpro.core.errors import AgentProError, InputError
 from agentpro.core.files import MEGABYTE, SAVE, read_json, typed_path
 from agentpro.core.records import Decision, Hand
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.evaluation.summary import Totals
-from agentpro.experiments.session import record_summary, summarise
+from agentpro.experiments.summaries import record_summary, summarise
 from agentpro.games import load_game
 from agentpro.games.blackjack.rules import STANDARD, count
 from agentpro.games.blackjack.solver import BlackjackRegret
@@ -25,7 +24,8 @@ from agentpro.games.blackjack.view import BlackjackView, describe_end
 from agentpro.games.cards import FROM_RLCARD, codes
 from agentpro.games.holdem.state import HoldemState
 from agentpro.games.holdem.view import ACTIONS, describe_betting
-from agentpro.runtime.budget import Budget
+from agentpro.report.page import write_page
+from agentpro.runtime.budget import PriceList
 from agentpro.storage.identity import RunIdentity
 from agentpro.storage.runs import Run
 from agentpro.storage.store import writing
@@ -55,10 +55,12 @@ def import_log(file: Path, out: Path | None = None) -> Run:
         store.claim(RunIdentity(settings))
         for number, hand in enumerate(hands):
             store.add_hand("play", number, hand)
-        summary = summarise(store, Totals(game.stake).extend(hands), "play", game.unit, Budget())
+        summary = summarise(store, Totals(game.stake).extend(hands), "play", game.unit, PriceList())
         summary["skipped"] = skipped
-        record_summary(store, folder, summary)
-    return write_report(Run(folder))
+        record_summary(store, summary)
+    run = Run(folder)
+    write_page([run], folder / "report.html")
+    return run
 
 
 def _read_log(path: Path) -> tuple[str, list[Hand], int]:

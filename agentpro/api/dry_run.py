@@ -6,21 +6,22 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Self
 
 from agentpro.agents.adapters import Human
-from agentpro.agents.conversation import max_part_chars
 from agentpro.agents.llm import LLMAgent
 from agentpro.api.run_folders import check_stored
 from agentpro.core.agent import Bot
 from agentpro.core.errors import StoreError
 from agentpro.core.metering import metering
-from agentpro.core.model import USUAL_CONTEXT, Model, Reply, Request, context_of, traits_of
+from agentpro.core.model import USUAL_CONTEXT, Model, Reply, Request, traits_of
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games.bots import RandomBot
-from agentpro.learners.learner import Workload
+from agentpro.learners.learner import Method, Workload
+from agentpro.learners.online import Review
+from agentpro.matches.table import MatchTable
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.writers import as_markdown
 from agentpro.storage.store import reading
@@ -83,11 +84,12 @@ def plan(jobs: Mapping[str, Job]) -> Plan:
     for job in jobs.values():
         check_stored(job)
     limit = next(iter(jobs.values())).budget.calls
-    ranges = {name: _total(map(_estimate, job.repeats())).within(limit) for name, job in jobs.items()}
+    ranges = {name: _total(map(_estimate, job.repeats()), limit) for name, job in jobs.items()}
+    unbounded = {name: limit is None and _is_unbounded(job) for name, job in jobs.items()}
     folders = (repeat.folder for job in jobs.values() for repeat in job.repeats())
     return Plan(
-        rows=[{"run": name, **_ends(spending)} for name, spending in ranges.items()],
-        total=_ends(_total(ranges.values()).within(limit)),
+        rows=[{"run": name, **_ends(ranges[name], unbounded[name])} for name in jobs],
+        total=_ends(_total(ranges.values(), limit), any(unbounded.values())),
         stored_calls=sum(map(_stored_calls, folders)),
     )
 
@@ -126,34 +128,25 @@ class Load:
         return self if calls is None or self.calls <= calls else self * (calls / self.calls)
 
 
-class Range(NamedTuple):
-    """The likely spending, and low and high estimates. `unbounded` if a user's learner has no high one."""
-
-    likely: Load
-    low: Load
-    high: Load
-    unbounded: bool = False
-
-    def within(self, calls: int | None) -> "Range":
-        likely, low, high = (load.within(calls) for load in self[:3])
-        return Range(likely, low, high, self.unbounded and calls is None)
+def _total(ranges: Iterable[Sequence[Load]], limit: int | None) -> list[Load]:
+    """The sum of each of the estimates, within the limit on calls."""
+    return [sum(loads, Load()).within(limit) for loads in zip(*ranges, strict=True)]
 
 
-def _total(ranges: Iterable[Range]) -> Range:
-    likely, lows, highs, unbounded = zip(Range(Load(), Load(), Load()), *ranges, strict=True)
-    return Range(sum(likely, Load()), sum(lows, Load()), sum(highs, Load()), any(unbounded))
-
-
-def _estimate(job: Job) -> Range:
-    """What a job with one seed would spend, as if none of it were stored yet. No model is called."""
+def _estimate(job: Job) -> list[Load]:
+    """The likely, low and high estimates for a job with one seed, as if none of it were stored yet."""
     low, high = _low(job), _high(job)
     typical = _play_sample(job, _TYPICAL, _staying_in)
     reflection = _load(job, job.reflector, 1, _TYPICAL_REFLECTION_PROMPT, _TYPICAL_REFLECTION_TOKENS)
     likely = _extreme(max, [_whole_run(job, typical.scaled_to, reflection, search=0.5), low])
-    unbounded = bool(job.learning and job.learning.max_calls is None and not _learners_work(job))
-    if not unbounded:
+    if not _is_unbounded(job):
         likely = _extreme(min, [likely, high])
-    return Range(likely, low, high, unbounded).within(job.budget.calls)
+    return [load.within(job.budget.calls) for load in (likely, low, high)]
+
+
+def _is_unbounded(job: Job) -> bool:
+    """Whether it has a user's learner that neither says what it does nor has a budget."""
+    return bool(job.learning and job.learning.options.learn_calls is None and not _learners_work(job))
 
 
 def _low(job: Job) -> Load:
@@ -164,17 +157,17 @@ def _low(job: Job) -> Load:
     test = per_hand * (first_look * table.games_per_deal) + _extreme(min, (one.shared for one in samples))
     if job.learning and (work := _learners_work(job)):
         hands = min(job.learning.train_deals, work.hands)
-        test += (per_hand * (hands / _MARGIN)).within(job.learning.max_calls)
+        test += (per_hand * (hands / _MARGIN)).within(job.learning.options.learn_calls)
     return test * (1 / _MARGIN)
 
 
 def _high(job: Job) -> Load:
     """The dearest style of play, with the longest policy, and every reflection asked for twice."""
     per_hand = _extreme(max, (sample.everything * (1 / sample.hands) for sample in _samples(job, _WORDY)))
-    if job.learning or job.review:
+    if job.learning or job.spec.agent.review:
         model = job.agent.model if isinstance(job.agent, LLMAgent) else job.reflector
-        per_hand += _load(job, model, 0, _part_chars(job, model) / _WORDY.chars_per_token, 0) * per_hand.calls
-    chars = len(job.game.rules) + 2 * _part_chars(job, job.reflector)
+        per_hand += _load(job, model, 0, job.part_chars(model) / _WORDY.chars_per_token, 0) * per_hand.calls
+    chars = len(job.game.rules) + 2 * job.part_chars(job.reflector)
     reflection = _load(job, job.reflector, 1, chars / _WORDY.chars_per_token, _REFLECTION_TOKENS)
     return _whole_run(job, lambda hands: per_hand * (hands * _MARGIN), reflection * 2, search=1)
 
@@ -186,18 +179,19 @@ def _whole_run(job: Job, playing: Callable[[int], Load], reflection: Load, *, se
     """
     hands, work = len(job.table.games(job.hands)), _learners_work(job)
     test = playing(hands)
-    if match := job.match:
+    if isinstance(job.table, MatchTable):
+        match = job.table.rules
         notes = hands // match.notes_every if match.notes_every else 0
         test = test * (1 + match.control) + reflection * notes
-    if job.review and work:
+    if job.spec.agent.review and work:
         return playing(1) * hands + reflection * work.reflections
     if not (config := job.learning):
         return test
-    tables = 1 + math.ceil(len(config.test_opponents) / max(1, job.game.seats - 1))
-    taught_tests = tables + len(config.curve)
-    tests = test * (taught_tests + tables * config.test_before + bool(config.sound_advice))
+    options, tables = config.options, 1 + len(config.test_opponents)
+    taught_tests = tables + len(options.curve or ())
+    tests = test * (taught_tests + tables * options.before + options.ceiling)
     if not work:  # A user's learner may spend all that it is allowed.
-        return tests + reflection * (config.max_calls or 0)
+        return tests + reflection * (options.learn_calls or 0)
     learning = playing(config.train_deals) * (work.hands / config.train_deals) + reflection * work.reflections
     learning = _within_budget(learning, work, config) or learning * search
     return tests + reflection * (work.rankings * taught_tests) + learning
@@ -206,18 +200,13 @@ def _whole_run(job: Job, playing: Callable[[int], Load], reflection: Load, *, se
 def _within_budget(learning: Load, work: "_Work", config: LearningConfig) -> Load | None:
     """The load of a method that repeats its steps until its budget is spent. None if it has no budget."""
     repeats = []
-    if config.max_hands and work.hands:
-        repeats.append(config.max_hands / work.hands)
-    if config.max_calls is not None and learning.calls:
-        repeats.append(config.max_calls / learning.calls)
+    if config.options.learn_hands and work.hands:
+        repeats.append(config.options.learn_hands / work.hands)
+    if config.options.learn_calls is not None and learning.calls:
+        repeats.append(config.options.learn_calls / learning.calls)
     if config.evidence == "nothing" and not work.hands:  # A placebo writes once.
         repeats.append(1)
     return learning * min(repeats) if repeats else None
-
-
-@runtime_checkable
-class _Foreseeable(Protocol):
-    def expected_calls(self, work: Workload) -> float: ...
 
 
 class _Work(NamedTuple):
@@ -231,18 +220,14 @@ class _Work(NamedTuple):
 def _learners_work(job: Job) -> _Work | None:
     """The work of the job's learner, or of its reviews. None if a user's learner does not say."""
     config, hands = job.learning, len(job.table.games(job.hands))
-    learner, deals = (config.learner, config.train_deals) if config else (job.review, hands)
-    if not isinstance(learner, _Foreseeable):
+    learner, deals = (config.learner, config.train_deals) if config else (job.spec.agent.review, hands)
+    if not isinstance(learner, Method | Review):
         return None
-    work = Workload(0, deals, 0, job.game.seats, all(isinstance(one, Bot) for one in job.opponents))
+    work = Workload(0, deals, 0, job.game.seats, all(isinstance(one, Bot) for one in job.table.opponents))
     reflections = learner.expected_calls(work)
     played = learner.expected_calls(work._replace(calls_per_hand=1)) - reflections
     rankings = learner.expected_calls(work._replace(test_hands=hands)) - reflections
     return _Work(played, reflections, rankings)
-
-
-def _part_chars(job: Job, model: Model | None) -> int:
-    return max_part_chars(context_of(model, job.context_tokens) if model else job.context_tokens)
 
 
 def _load(job: Job, model: Model | None, calls: int, prompt_tokens: float, reply_tokens: float) -> Load:
@@ -330,9 +315,8 @@ def _staying_in(choices: Sequence[str], seed: int) -> str:
 
 
 def _play_sample(job: Job, writer: _Writer, pick: Pick) -> _StandIn:
-    agent, *opponents = (
-        RandomBot() if isinstance(one, Human) else one for one in (job.agent, *job.opponents)
-    )
+    players = job.agent, *job.table.opponents
+    agent, *opponents = (RandomBot() if isinstance(one, Human) else one for one in players)
     stand_in = _StandIn(job, pick, writer)
     wait(stand_in.play(job.table.changed(agent=agent, opponents=tuple(opponents), scorers=())))
     return stand_in
@@ -344,27 +328,27 @@ def _stored_calls(folder: Path) -> int:
     return 0
 
 
-def _ends(spending: Range) -> dict[str, Any]:
+def _ends(estimates: Sequence[Load], unbounded: bool) -> dict[str, Any]:
     def end(load: Load, name: str, rounded: Callable[[float], int]) -> float | None:
         value = getattr(load, name)
         if math.isnan(value):
             return None
         return value if name == "cost" else rounded(round(value, 6))
 
+    likely, low, high = estimates
     return {
         name: {
-            "likely": end(spending.likely, name, round),
-            "low": end(spending.low, name, math.floor),
-            "high": None if spending.unbounded else end(spending.high, name, math.ceil),
+            "likely": end(likely, name, round),
+            "low": end(low, name, math.floor),
+            "high": None if unbounded else end(high, name, math.ceil),
         }
         for name in _TITLES
     }
 
 
 def _span(ends: Mapping[str, float | None], name: str) -> str:
-    likely, low, high = (
-        None if end is None else format(end, ",.4f" if name == "cost" else ",") for end in ends.values()
-    )
+    style = ",.4f" if name == "cost" else ","
+    likely, low, high = (None if end is None else format(end, style) for end in ends.values())
     if low is None:
         return "unknown"
     if high is None:

@@ -32,15 +32,8 @@ _LIST_OPTIONS = ("opponents", "test_opponents", "scorer")
 class Experiment:
     """Every row is played with every combination of the grid's values.
 
-    Attributes:
-        name: What its default folder is called.
-        options: Those of `learn`, and `protocol`, for every row.
-        rows: The options of each row, which may also have a `name`. `method` may be any agent or learner.
-        grid: For some options, the values to try. The values of `model` are the table's columns.
-        baseline: In poker, whether the best trivial bot is added as a row.
-        score: The score in the table and the figure; by default, the most precise measure of payoff.
-        games: In place of `game`: for each game, its `game`, any `name`, and options such as `opponents`.
-            With `after`, the name of an earlier one, each learner goes on from what it learned there.
+    Its fields are the parts of an experiment file, which docs/experiments.md describes. `options` hold for
+    every row, and `name` is that of the default folder.
     """
 
     name: str
@@ -92,7 +85,12 @@ def with_paths(experiment: Experiment, move: Relocation) -> Experiment:
 
 
 def _from_document(document: dict[str, Any], file: Path) -> Experiment:
-    game, games = document.pop("game", None), _read_games(document.pop("games", []))
+    game, games = document.pop("game", None), document.pop("games", [])
+    if isinstance(games, list):
+        games = [{"game": one} if isinstance(one, str) else one for one in games]
+    games = _tables(games, "[[games]]") if games else []
+    if not all(isinstance(table.get("game"), str) for table in games):
+        raise InputError('Each of games needs a line such as game = "blackjack".')
     if game is not None and games:
         raise InputError("It has both game and games. Keep one of the two.")
     if not isinstance(game, str) and not games:
@@ -100,13 +98,10 @@ def _from_document(document: dict[str, Any], file: Path) -> Experiment:
     baseline, score = document.pop("baseline", True), document.pop("score", None)
     if not isinstance(baseline, bool) or not isinstance(score, str | None):
         raise InputError("baseline must be true or false, and score must be a name in quotes.")
-    rows = _read_rows(document.pop("rows", [{}]))
+    rows = _tables(document.pop("rows", [{}]), "[[rows]]")
     grid = _table(document.pop("grid", {}), "[grid]")
-    options = _table(document.pop("options", {}), "[options]")
     named_models = document.pop("models") if isinstance(document.get("models"), dict) else {}
-    if named_models:
-        options["config"] = file.name
-    options |= document
+    options = {"config": file.name, **document} if named_models else document
     for plural in _PLURALS.keys() & options.keys():
         grid[plural] = list(split_names(options.pop(plural)))
     if "seeds" in grid:  # Seeds are pooled into one row, where other values each get their own.
@@ -119,25 +114,15 @@ def _from_document(document: dict[str, Any], file: Path) -> Experiment:
     return Experiment(file.stem, game, options, rows, grid, baseline, score, games)
 
 
-def _read_games(games: Any) -> list[dict[str, Any]]:
-    if not isinstance(games, list):
-        raise InputError("Write games as a list of names, or each game as a [[games]] table.")
-    tables = [{"game": game} if isinstance(game, str) else _table(game, "[[games]]") for game in games]
+def _tables(value: Any, header: str) -> list[dict[str, Any]]:
+    """The tables under a header such as [[rows]], each of which may have a name and options."""
+    if not isinstance(value, list) or not value:
+        raise InputError(f"Write each of {header.strip('[]')} as a {header} table.")
+    tables = [_table(table, header) for table in value]
     for table in tables:
-        if not isinstance(table.get("game"), str) or not isinstance(table.get("name", ""), str):
-            raise InputError('Each of games needs a line such as game = "blackjack", and any name in quotes.')
+        if not isinstance(table.get("name", ""), str):
+            raise InputError(f"In {header}, a name must be text in quotes.")
         _refuse_shared(table)
-    return tables
-
-
-def _read_rows(rows: Any) -> list[dict[str, Any]]:
-    if not isinstance(rows, list) or not rows:
-        raise InputError("Write each row as a [[rows]] table.")
-    tables = [_table(row, "[[rows]]") for row in rows]
-    for row in tables:
-        if not isinstance(row.get("name", ""), str):
-            raise InputError("A row's name must be text in quotes.")
-        _refuse_shared(row)
     return tables
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from agentpro.api.dry_run import Plan, plan
 from agentpro.api.experiment import Experiment, read_experiment
-from agentpro.api.grid import Cell, going_on_from, make_cells, refuse_idle_options
+from agentpro.api.grid import GridPoint, going_on_from, make_cells, refuse_idle_options
 from agentpro.api.models import refuse_shared_flags
 from agentpro.api.recipes import keep_recipe
 from agentpro.api.run_folders import slug
@@ -72,7 +72,7 @@ def run_experiment(file: str | Path, *, dry_run: bool = False, progress: bool = 
     It returns what `table` does. `options` hold for every row, whatever the file says of them.
     """
     experiment, monitor = read_experiment(file).overridden(options), Monitor(progress)
-    return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor)
+    return (plan_cells if dry_run else run_cells)(experiment, monitor)
 
 
 def table(
@@ -123,7 +123,7 @@ def table(
         score=score,
     )
     monitor = Monitor(progress)
-    return plan_experiment(experiment, monitor) if dry_run else run_cells(experiment, monitor, stored)
+    return plan_cells(experiment, monitor) if dry_run else run_cells(experiment, monitor, stored)
 
 
 def _find_preset(game: Any) -> tuple[str, Any, dict[str, Any]]:
@@ -155,17 +155,20 @@ class _GameCells(NamedTuple):
 
     name: str
     folder: Path
-    cells: list[Cell]
-    trivial: list[Cell]
+    cells: list[GridPoint]
+    trivial: list[GridPoint]
     after: str = ""
 
+    @property
+    def jobs(self) -> list[Job]:
+        return [cell.job for cell in [*self.cells, *self.trivial]]
 
-def plan_experiment(experiment: Experiment, monitor: Monitor) -> Plan:
+
+def plan_cells(experiment: Experiment, monitor: Monitor) -> Plan:
     """The dry run: what each cell would spend."""
     with keys_optional():
-        games = _cells_by_game(experiment, monitor)
-    folder = _folder(experiment)
-    return plan({path.relative_to(folder).as_posix(): cell.job for path, cell in _by_folder(games).items()})
+        jobs = [job for game in _cells_by_game(experiment, monitor) for job in game.jobs]
+    return plan({job.folder.relative_to(_folder(experiment)).as_posix(): job for job in jobs})
 
 
 def run_cells(experiment: Experiment, monitor: Monitor, stored: Sequence[Run] = ()) -> ExperimentResult:
@@ -205,20 +208,13 @@ def _run_games(games: Sequence[_GameCells], folder: Path, monitor: Monitor) -> d
             [earlier] = [other.cells for other in games if other.name == game.after]
             taught = {(cell.place.row, cell.place.column): made[cell.job.folder] for cell in earlier}
             game.cells[:] = [going_on_from(cell, taught, monitor.tell) for cell in game.cells]
-        cells = _by_folder([game])
-        resolved = [(cell.spec, cell.job) for cell in cells.values()]
         # Several games make dozens of runs, and each game's page shows all of its own.
-        runs = run_all(resolved, folder, monitor, drawn=len(games) == 1)
-        made |= zip(cells, runs, strict=True)
+        made |= run_all(game.jobs, folder, monitor, drawn=len(games) == 1)
     return made
 
 
 def _folder(experiment: Experiment) -> Path:
     return OutputOptions.pick(experiment.options).out or SAVE / slug(experiment.name)
-
-
-def _by_folder(games: Sequence[_GameCells]) -> dict[Path, Cell]:
-    return {cell.job.folder: cell for game in games for cell in [*game.cells, *game.trivial]}
 
 
 def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]:
@@ -241,26 +237,22 @@ def _cells_by_game(experiment: Experiment, monitor: Monitor) -> list[_GameCells]
         if after and after.lower() not in earlier:
             raise unknown("earlier game", after, list(earlier.values()))
         cells = make_cells(at_game, folder, notices.append)
-        bots = [{"method": bot} for bot in _trivial_bots(cells[0].job)] if experiment.baseline else []
-        trivial = make_cells(replace(at_game, rows=bots), folder, notices.append) if bots else []
+        bots = [{"method": bot.name} for bot in trivial_bots_of(cells[0].job.game)]
+        # They are a baseline only where a player can fold. A human is not made to play them.
+        wanted = experiment.baseline and {"method": "always-fold"} in bots and not cells[0].job.has_human
+        trivial = make_cells(replace(at_game, rows=bots), folder, notices.append) if wanted else []
         games.append(_GameCells(name, folder, cells, trivial, earlier.get(after.lower(), "")))
     refuse_shared_flags(model for game in games for cell in game.cells for model in cell.job.models)
     monitor.tell(*notices)
     return games
 
 
-def _trivial_bots(job: Job) -> list[str]:
-    """The trivial bots of a game in which a player can fold. A human is not made to play them."""
-    names = [bot.name for bot in trivial_bots_of(job.game)]
-    return names if "always-fold" in names and not job.has_human else []
-
-
-def _best_baselines(game: _GameCells, made: Mapping[Path, Run]) -> list[Cell]:
+def _best_baselines(game: _GameCells, made: Mapping[Path, Run]) -> list[GridPoint]:
     """At each table, the trivial bot that won most, unless it is a row already or a budget cut one short.
 
     It is picked on the table's own deals, which can only flatter the baseline.
     """
-    by_table: dict[str, list[Cell]] = {}
+    by_table: dict[str, list[GridPoint]] = {}
     for cell in game.trivial:
         by_table.setdefault(repr(cell.place.varied), []).append(cell)
     best = [

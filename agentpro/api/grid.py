@@ -1,4 +1,4 @@
-"""From an experiment at one game to its cells: each a spec, with its job, its folder and its label."""
+"""From an experiment at one game to its cells: each a job, with its folder and its label."""
 
 import json
 import math
@@ -10,9 +10,9 @@ from typing import Any
 
 from agentpro.agents.llm import STYLES
 from agentpro.api.experiment import Experiment, relocate
-from agentpro.api.learners import find_learner, is_learner, learner_name, options_of
+from agentpro.api.learners import find_learner, is_learner, name_of_learner, options_of
 from agentpro.api.models import clean_name
-from agentpro.api.players import PlayerSpec, StyleOn
+from agentpro.api.players import PlayerSpec
 from agentpro.api.resolve import Notify, resolve
 from agentpro.api.run_folders import slug
 from agentpro.core.errors import InputError, unknown
@@ -25,13 +25,12 @@ from agentpro.core.text import clip
 from agentpro.experiments.job import Job, LearningConfig
 from agentpro.experiments.spec import (
     LEARN_GROUPS,
-    PLAY_GROUPS,
-    RUN_GROUPS,
+    PLAY_OPTIONS,
+    RUN_OPTIONS,
     AgentOptions,
     PlayOptions,
     RunSpec,
     checked_protocol,
-    option_names,
     paper_protocol,
     refuse_unknown,
 )
@@ -42,13 +41,13 @@ from agentpro.learners.learner import keeps_a_tally
 from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL
 from agentpro.models.secrets import without_secrets
-from agentpro.models.settings import json_object
+from agentpro.models.settings import canonical_body
 from agentpro.report.tables.entries import Place
 from agentpro.storage.runs import Run
 
 MOST_CELLS = 1000
 
-_SHARED_BY_ALL = (*option_names(RUN_GROUPS), "protocol")
+_SHARED_BY_ALL = (*RUN_OPTIONS, "protocol")
 _SAME_FOR_LEARNERS: dict[str, Any] = {"agent": "belief", "reflect_on": "hands"}
 _TOLD_TO_AGENTS = AgentOptions.model_fields.keys() - {"prompts"}  # Opponents use the wording too.
 
@@ -63,25 +62,27 @@ _TITLES = {
 }
 _EVIDENCE = {"tally": " + tally", "redeals": " + re-deals", "nothing": ", shown nothing"}
 _LONGEST_VALUE = 20
+_NUMBER = int | float | None  # These go in a CSV cell as they are.
 _ON_BY_DEFAULT = [
     name for group in LEARN_GROUPS for name, field in group.model_fields.items() if field.default is True
 ]
 
 
 @dataclass(frozen=True)
-class Cell:
-    spec: RunSpec
+class GridPoint:
+    """One run of an experiment: its job, and its place in the tables."""
+
     job: Job
     place: Place
 
 
-def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[Cell]:
+def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[GridPoint]:
     """A cell for each row and each point of the grid. Points that make no difference to a row are one."""
     sizes = [len(experiment.games) or 1, len(experiment.rows), *map(len, experiment.grid.values())]
     if math.prod(sizes) > MOST_CELLS:
         raise InputError(f"The experiment has {math.prod(sizes):,} cells; the limit is {MOST_CELLS:,}.")
     maker = _CellMaker(experiment, folder, notify)
-    cells: dict[Path, Cell] = {}
+    cells: dict[Path, GridPoint] = {}
     for varied in _points(experiment):
         cell = maker.make(varied)
         if cell.job.folder not in cells:
@@ -89,7 +90,7 @@ def make_cells(experiment: Experiment, folder: Path, notify: Notify) -> list[Cel
     return list(cells.values())
 
 
-def going_on_from(cell: Cell, taught: Mapping[tuple[str, str], Run], notify: Notify) -> Cell:
+def going_on_from(cell: GridPoint, taught: Mapping[tuple[str, str], Run], notify: Notify) -> GridPoint:
     """The cell, starting from what its row learned at another game. With seeds, the first one's policy.
 
     `taught` has that game's runs, by row and column.
@@ -100,17 +101,16 @@ def going_on_from(cell: Cell, taught: Mapping[tuple[str, str], Run], notify: Not
     file = (run.repeats or [run])[0].folder / "policy.json"
     # More budget may change that policy, and the run from the old one then keeps its folder.
     out = f"{cell.job.folder}-from-{digest(Policy.load(file).model_dump_json())[:6]}"
-    spec = cell.spec.changed(policy=file, transfer=True, out=out)
-    return replace(cell, spec=spec, job=resolve(spec, notify))
+    spec = cell.job.spec.changed(policy=file, transfer=True, out=out)
+    return replace(cell, job=resolve(spec, notify))
 
 
 def refuse_idle_options(experiment: Experiment) -> None:
     """Refuse an option that no row takes, and a row's own option that is not its method's."""
     common, taken = experiment.options, list(_SHARED_BY_ALL)
     for row in experiment.rows:
-        methods = (
-            [row["method"]] if "method" in row else experiment.grid.get("method", [common.get("method")])
-        )
+        of_every_row = experiment.grid.get("method", [common.get("method")])
+        methods = [row["method"]] if "method" in row else of_every_row
         own = [name for method in methods for name in learner_options(method)]
         refuse_unknown(row, [*_SHARED_BY_ALL, "name", *own])
         taken += own
@@ -124,7 +124,7 @@ def learner_options(method: Any) -> list[str]:
     return options_of(find_learner(method)) if _learns(normalize_name(method)) else []
 
 
-def _told_apart(cell: Cell, earlier: Sequence[Place]) -> Cell:
+def _told_apart(cell: GridPoint, earlier: Sequence[Place]) -> GridPoint:
     """The cell, with a number after its row's name if an earlier one of its column has that name."""
     taken = {place.row for place in earlier if place.column == cell.place.column}
     names = chain([cell.place.row], (f"{cell.place.row} ({number})" for number in count(2)))
@@ -149,7 +149,7 @@ class _CellMaker:
         seats = common.get("seats") or (seats_for(experiment.game, len(opponents) + 1) if opponents else None)
         self._game = load_game(experiment.game, seats)
 
-    def make(self, varied: dict[str, Any]) -> Cell:
+    def make(self, varied: dict[str, Any]) -> GridPoint:
         title, model = varied.pop("name", ""), varied.pop("model")
         common = dict(self._experiment.options)
         named = _pop_method(varied, common)
@@ -176,12 +176,10 @@ class _CellMaker:
         if not (job.settings["model"] or job.reflector):  # One run stands in every model's column.
             job, column = replace(job, folder=folder), ""
         # A row's name stands for its own options, so only the grid's are added to it.
-        in_title = {
-            name: value for name, value in varied.items() if not title or name in self._experiment.grid
-        }
-        values = {name: as_value(name, value) for name, value in varied.items()}
-        row = row_title(title or method_name(method), in_title, job.learning)
-        return Cell(spec, job, Place(row, column, values))
+        shown = {name: value for name, value in varied.items() if not title or name in self._experiment.grid}
+        row = row_title(title or method_name(method), shown, job.learning)
+        labels = {name: as_text(name, one) for name, one in varied.items() if not isinstance(one, _NUMBER)}
+        return GridPoint(job, Place(row, column, varied | labels))
 
     def _folder_name(self, method: Any, varied: Mapping[str, Any]) -> str:
         """Different rows that would have one name are numbered."""
@@ -196,13 +194,11 @@ class _CellMaker:
 
 def _pop_method(varied: dict[str, Any], common: dict[str, Any]) -> Any:
     """What the row tests: its learner if it has one, and otherwise its agent."""
-    method = varied.pop("method", None) or common.get("method")
-    common.pop("method", None)
-    if method is not None:
-        return method
-    agent = varied.pop("agent", None) or common.get("agent") or "vanilla"
-    common.pop("agent", None)
-    return agent
+    for name in "method", "agent":
+        shared = common.pop(name, None)
+        if (method := varied.pop(name, None) or shared) is not None:
+            return method
+    return "vanilla"
 
 
 def _load_method(method: Any, game: Game) -> Any:
@@ -230,7 +226,7 @@ def _options_taken(method: Any, given: Mapping[str, Any]) -> set[str]:
     """The options that can change a row. One learner's mean nothing to another."""
     if _learns(method):
         return {*_SHARED_BY_ALL, *learner_options(method)}
-    of_play = {*option_names(PLAY_GROUPS), "protocol"} - {"agent"}
+    of_play = {*PLAY_OPTIONS, "protocol"} - {"agent"}
     if _is_bot(method):
         return (of_play - _TOLD_TO_AGENTS) | ({"policy"} if method == "playbook" else set())
     return set(_SHARED_BY_ALL) - {"agent"} if given.get("summarize") or given.get("reflect") else of_play
@@ -241,10 +237,9 @@ def _on_model(opponent: Any, model: Any) -> Any:
     if not isinstance(opponent, str) or (player := PlayerSpec.read(opponent)).detail:
         return opponent
     if not isinstance(model, str | None):
-        return StyleOn(player.name, model) if player.name in STYLES and not player.policy else opponent
-    if player.name in STYLES or (
-        model and player.is_a_file and callable(load_from_file(player.name, "agent"))
-    ):
+        return player._replace(detail=model) if player.name in STYLES and not player.policy else opponent
+    may_take_one = model and player.is_a_file and callable(load_from_file(player.name, "agent"))
+    if player.name in STYLES or may_take_one:
         return str(player._replace(detail=model or DEFAULT_MODEL))
     return opponent
 
@@ -252,9 +247,8 @@ def _on_model(opponent: Any, model: Any) -> Any:
 def _spec(game: Any, named: Any, method: Any, given: Mapping[str, Any]) -> RunSpec:
     if _learns(method):
         return RunSpec.of(game, {"before": False, **given, "method": named}, learns=True)
-    if given.get("summarize") or given.get("reflect"):
+    if review := Review(bool(given.get("summarize")), bool(given.get("reflect"))):
         # It would otherwise learn as it is scored, and on other deals than the rest of the table.
-        review = Review(bool(given.get("summarize")), bool(given.get("reflect")))
         learning = {"agent": named, "method": review.name, "summarize": False, "reflect": False}
         return RunSpec.of(game, {"before": False, **given, **learning}, learns=True)
     return RunSpec.of(game, {**given, "agent": named})
@@ -266,7 +260,7 @@ def method_name(method: Any) -> str:
         name, detail, _ = PlayerSpec.read(method)
         return method if name in _TITLES or not detail else f"{name}@{Path(detail).name}"
     if is_learner(method):
-        return learner_name(find_learner(method))
+        return name_of_learner(find_learner(method))
     maker = getattr(method, "func", method)
     own = getattr(maker, "name", None)
     return own if isinstance(own, str) else normalize_name(getattr(maker, "__name__", type(maker).__name__))
@@ -301,11 +295,8 @@ def row_title(method: str, varied: Mapping[str, Any], learning: LearningConfig |
         if value is True or (name == "self_model" and value):
             flags.append(f" + {normalize_name(name)}")
         elif not _is_off(name, value):
-            settings.append(
-                f", no {normalize_name(name)}"
-                if value is False
-                else f", {normalize_name(name)} {clip(as_text(name, value), 40)}"
-            )
+            spelled, text = normalize_name(name), clip(as_text(name, value), 40)
+            settings.append(f", no {spelled}" if value is False else f", {spelled} {text}")
     return "".join([title, *flags, *settings])
 
 
@@ -330,25 +321,18 @@ def folder_part(option: tuple[str, Any]) -> str:
     return f"{normalize_name(name)}-{text if exact else digest(as_text(name, value))}"
 
 
-def as_value(name: str, value: Any) -> Any:
-    """An option's value for a CSV cell: a number or a flag as it is, and anything else as a label."""
-    return value if isinstance(value, int | float | None) else as_text(name, value)
-
-
 def as_text(name: str, value: Any) -> str:
     """An option's value as a label. It holds no key, and is the same wherever the files are kept."""
     if name == "extra_body":
-        return without_secrets(json_object(value)) or ""
+        return without_secrets(canonical_body(value)) or ""
     if name == "base_url":
         return digest(str(value))
     value = relocate({name: value}, lambda path, _: Path(path).name)[name]
     if isinstance(value, Mapping):
         return json.dumps(value, sort_keys=True)
-    return (
-        ",".join(str(getattr(item, "name", item)) for item in split_names(value))
-        if isinstance(value, list | tuple)
-        else str(value)
-    )
+    if isinstance(value, list | tuple):
+        return ",".join(str(getattr(item, "name", item)) for item in split_names(value))
+    return str(value)
 
 
 def _is_off(name: str, value: Any) -> bool:

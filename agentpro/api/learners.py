@@ -1,15 +1,17 @@
 """Turn what a user names as a method into a learner."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from typing import Any
 
+from agentpro.core.agent import Agent
 from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.files import load_from_file, names_a_file
 from agentpro.core.game import Game
 from agentpro.core.options import OptionGroup
 from agentpro.core.policy import Policy, normalize_name
-from agentpro.experiments.spec import RUN_GROUPS, LearningOptions, option_names, refuse_unknown
+from agentpro.experiments.job import LearningConfig
+from agentpro.experiments.spec import RUN_OPTIONS, LearningOptions, RunSpec, refuse_unknown
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence, Lab
 from agentpro.learners.learner import TRAIN_DEALS, Learner, Method, keeps_a_tally
@@ -59,7 +61,7 @@ def find_learner(method: Any) -> Learner:
 def options_of(learner: Learner) -> list[str]:
     """The names of a learner's own options. It has some if it is an `OptionGroup`."""
     names = list(type(learner).model_fields) if isinstance(learner, OptionGroup) else []
-    if taken := next((name for name in names if name in option_names(RUN_GROUPS)), None):
+    if taken := next((name for name in names if name in RUN_OPTIONS), None):
         raise InputError(f"The learner's option {taken} has the name of one of a run's own. Rename it.")
     return names
 
@@ -67,7 +69,7 @@ def options_of(learner: Learner) -> list[str]:
 def make_learner(method: Any, options: Mapping[str, Any]) -> Learner:
     """The learner, with those of its options set. Any other option is refused."""
     learner: Any = find_learner(method)
-    refuse_unknown(options, [*option_names(RUN_GROUPS), *options_of(learner)])
+    refuse_unknown(options, [*RUN_OPTIONS, *options_of(learner)])
     if isinstance(learner, OptionGroup):
         learner = learner.pick({**learner.given, **options})
     return learner
@@ -78,13 +80,30 @@ def is_built_in(learner: Learner) -> bool:
     return type(learner) in METHODS.values() or learner in REVIEWS.values()
 
 
-def learner_name(learner: Learner) -> str:
+def name_of_learner(learner: Learner) -> str:
     inherits_our_name = type(learner) not in METHODS.values() and getattr(learner, "name", "") in METHODS
     name = getattr(learner, "name", None)
     return normalize_name(name if isinstance(name, str) and not inherits_our_name else type(learner).__name__)
 
 
-def evidence_for(learner: Learner, options: LearningOptions, game: Game) -> Evidence:
+def learning_config(
+    learner: Learner, spec: RunSpec, game: Game, test_opponents: Iterable[tuple[Agent, ...]]
+) -> LearningConfig:
+    """How the learner is to be run. A tally is our addition, so a method that is shown one says so."""
+    options = spec.learning
+    assert options and options.train_deals
+    if options.ceiling and not game.sound_advice():
+        raise InputError(f"No advice is known to be right in {game.name}. Leave out --ceiling.")
+    evidence = _evidence(learner, options, game)
+    is_added = evidence in ("tally", "redeals") and not keeps_a_tally(learner)
+    method = name_of_learner(learner) + (f"+{evidence}" if is_added else "")
+    seed = spec.play.seed if options.learn_seed is None else options.learn_seed
+    return LearningConfig(
+        options, learner, method, evidence, seed, options.train_deals, tuple(test_opponents)
+    )
+
+
+def _evidence(learner: Learner, options: LearningOptions, game: Game) -> Evidence:
     """What the learner is shown: that which was asked for, or else its usual evidence, if the game has it."""
     shown = learner.shown if isinstance(learner, Method) else Method.shown
     asked = "hands" if options.reflect_on == "loss" else options.reflect_on
@@ -98,18 +117,10 @@ def evidence_for(learner: Learner, options: LearningOptions, game: Game) -> Evid
     elif asked == "hands" and keeps_a_tally(learner):
         asked = "tally"
     if asked not in shown:
-        raise InputError(
-            f"--reflect-on {asked} is for --method agent-pro. For advice from nothing, use placebo."
-        )
+        raise InputError(f"--reflect-on {asked} is for agent-pro. For advice from nothing, use placebo.")
     if asked in ("tally", "redeals"):
         require_features(game, redeals=asked == "redeals")
     return asked
-
-
-def method_with_evidence(learner: Learner, evidence: Evidence) -> str:
-    """The name of a run's method. A tally is our own addition, so a method that was shown one says so."""
-    is_added = evidence in ("tally", "redeals") and not keeps_a_tally(learner)
-    return learner_name(learner) + (f"+{evidence}" if is_added else "")
 
 
 def usual_train_deals(learner: Learner, game: Game, *, among_bots: bool) -> int:

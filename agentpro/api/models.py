@@ -20,8 +20,6 @@ class Models:
     def __init__(self, options: ModelOptions, notify: Callable[[str], None], key: str = "") -> None:
         self.options = options
         self._notify, self._key = notify, key
-        self._named = options.named
-        self._made: list[Model] = []
         self._flags = ModelSettings(**{name: getattr(options, name) for name in SharedSettings.model_fields})
 
     def get(self, spec: Any = None) -> Model:
@@ -36,15 +34,13 @@ class Models:
         model = self._load(clean_name(spec or DEFAULT_MODEL))
         if self.options.think and not isinstance(model, LocalModel):
             self._notify(f"--think is for local models. Set the reasoning of {model.name} in its extra body.")
-        self._made.append(model)
-        refuse_shared_flags(self._made)
         return model
 
     def _load(self, name: str) -> Model:
-        if named := self._named.get(name):
+        if named := self.options.named.get(name):
             return load_model(named.spec, named.over(self._flags))
-        if self._named and ":" not in name:
-            raise unknown("model", name, self._named, ", or a spec such as openai:NAME")
+        if self.options.named and ":" not in name:
+            raise unknown("model", name, self.options.named, ", or a spec such as openai:NAME")
         return load_model(name, self._flags.changed(key=self._key if name.startswith("openai:") else ""))
 
 

@@ -15,7 +15,7 @@ from agentpro.agents.llm import STYLES, LLMAgent
 from agentpro.agents.prompts import Prompts
 from agentpro.api.models import Models
 from agentpro.core import triggers
-from agentpro.core.agent import Agent
+from agentpro.core.agent import Agent, RLCardAgent
 from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.files import load_from_file, names_a_file
 from agentpro.core.fingerprints import declares_fingerprint, models_held_by
@@ -43,19 +43,23 @@ class PlayerSpec(NamedTuple):
 
     >>> PlayerSpec.read(" CoT @ mine.py:Model + mine/policy.json")
     PlayerSpec(name='cot', detail='mine.py:Model', policy='mine/policy.json')
+    >>> PlayerSpec.read("playbook@c++.json")
+    PlayerSpec(name='playbook', detail='c++.json', policy='')
     """
 
     name: str
-    detail: str = ""
+    detail: Any = ""
     policy: str = ""
 
     @classmethod
     def read(cls, text: str) -> Self:
-        player, policy = split_policy(text) or (text, "")
+        player, _, policy = (part.strip() for part in text.partition("+"))
+        if not policy.lower().endswith(".json") or normalize_name(player).startswith("playbook"):
+            player, policy = text, ""
         name, _, detail = player.partition("@")
-        if normalize_name(name) not in STYLES and (names_a_file(player) or _FILE_WITH_MODEL.match(player)):
-            found = _FILE_WITH_MODEL.match(player)
-            name, detail = found.groups() if found else (player, "")
+        with_model = _FILE_WITH_MODEL.match(player)
+        if normalize_name(name) not in STYLES and (with_model or names_a_file(player)):
+            name, detail = with_model.groups() if with_model else (player, "")
         return cls(name.strip() if names_a_file(name) else normalize_name(name), detail.strip(), policy)
 
     @property
@@ -66,28 +70,9 @@ class PlayerSpec(NamedTuple):
         return "+".join(filter(None, ["@".join(filter(None, [self.name, self.detail])), self.policy]))
 
 
-def split_policy(spec: str) -> tuple[str, str] | None:
-    """The two halves of PLAYER+POLICY.json.
-
-    >>> split_policy("cot@openai:a + mine/policy.json"), split_policy("playbook@c++.json")
-    (('cot@openai:a', 'mine/policy.json'), None)
-    """
-    player, plus, file = (part.strip() for part in spec.partition("+"))
-    if plus and file.lower().endswith(".json") and not normalize_name(player).startswith("playbook"):
-        return player, file
-    return None
-
-
 @runtime_checkable
 class _Teachable(Protocol):
     def with_policy(self, policy: Policy) -> Agent: ...
-
-
-class StyleOn(NamedTuple):
-    """STYLE@SPEC, for a model that may be an object."""
-
-    style: str
-    model: Any
 
 
 @dataclass(frozen=True)
@@ -158,11 +143,9 @@ class Players:
         return tuple(islice(cycle(players), self.game.seats - 1))
 
     def _make(self, spec: Any, *, own: bool) -> Player:
-        if isinstance(spec, StyleOn):
-            return self._language_model(spec.style, spec.model, own=own)
-        if not isinstance(spec, str):
+        if not isinstance(spec, str | PlayerSpec):
             return self._users_own(spec, None, own=own)
-        name, detail, policy = PlayerSpec.read(spec)
+        name, detail, policy = PlayerSpec.read(spec) if isinstance(spec, str) else spec
         if policy and own:
             raise InputError("Only an opponent's policy follows a +. Give the agent's as --policy.")
         if names_a_file(name):
@@ -171,12 +154,11 @@ class Players:
             player = self._language_model(name, detail, own=own)
         else:
             player = Player(self._bot(name, detail, own=own))
-        return self._taught(player, policy) if policy else player
-
-    def _taught(self, opponent: Player, file: str) -> Player:
-        if not opponent.agent_for:
-            raise InputError(f"{opponent.agent.name} cannot use a policy. Use a language-model style.")
-        return replace(opponent, agent=opponent.agent_for(fit_policy(file, self.game, self.notify)))
+        if not policy:
+            return player
+        if not player.agent_for:
+            raise InputError(f"{player.agent.name} cannot use a policy. Use a language-model style.")
+        return replace(player, agent=player.agent_for(fit_policy(policy, self.game, self.notify)))
 
     def _bot(self, name: str, file: str, *, own: bool) -> Agent:
         if name == "human":
@@ -184,15 +166,12 @@ class Players:
         if name == "playbook":
             policy = self.policy if own and not file else fit_policy(file, self.game, self.notify)
             if not policy.lessons:
-                raise InputError(
-                    "playbook needs a policy with lessons: give --policy FILE, or playbook@FILE."
-                )
+                raise InputError("playbook needs a policy with lessons: --policy FILE, or playbook@FILE.")
             return PlaybookBot(policy)
         if bot := find_bot(self.game, name, file):
             return bot
-        raise unknown(
-            "agent", name, [*STYLES, *bot_names(self.game), "playbook", "human"], ", or FILE.py:NAME"
-        )
+        known = [*STYLES, *bot_names(self.game), "playbook", "human"]
+        raise unknown("agent", name, known, ", or FILE.py:NAME")
 
     def _language_model(self, style: str, model_spec: Any, *, own: bool) -> Player:
         model, options = as_metered(self.models.get(model_spec)), self.options
@@ -253,9 +232,8 @@ class Players:
                 return _as_agent(maker(**{name: part for name, part in offered.items() if name in wanted}))
 
         agent = make(self.policy if own else Policy(game=self.game.family))
-        return Player(
-            agent, model, make if "policy" in wanted else None, preset=False, prompted="prompts" in wanted
-        )
+        agent_for = make if "policy" in wanted else None
+        return Player(agent, model, agent_for, preset=False, prompted="prompts" in wanted)
 
 
 class _Seeded(FromRLCard):
@@ -269,7 +247,7 @@ class _Seeded(FromRLCard):
 def _as_agent(source: Any) -> Agent:
     if isinstance(source, Agent):
         return source
-    if hasattr(source, "eval_step"):
+    if isinstance(source, RLCardAgent):
         return _Seeded(source)
     raise InputError(f"{source!r} is not an agent: it needs `name` and `act`, or RLCard's `eval_step`.")
 
@@ -309,9 +287,7 @@ def fit_policy(
             raise InputError(f"{place}: {error}.") from None
         action = spellings.get(lesson.action) or spellings.get(normalize_name(lesson.action))
         if not action and listed:
-            raise InputError(
-                f"{place}: {lesson.action!r} is not an action; the game has: {', '.join(listed)}."
-            )
+            raise InputError(f"{place}: {lesson.action!r} is not an action. Use one of: {', '.join(listed)}.")
         if not action:  # It may be legal and rare, so only the user can tell.
             notify(f"{place}: {lesson.action!r} never came up in random play. Check its spelling.")
         lessons.append(lesson.model_copy(update={"action": action or lesson.action}))

@@ -16,12 +16,13 @@ import tomlkit
 from agentpro.agents.prompts import Prompts
 from agentpro.api.experiment import CODE, Experiment, with_paths
 from agentpro.core.errors import StoreError
-from agentpro.core.files import saved_path, write_json
+from agentpro.core.files import import_root, saved_path, write_json
 from agentpro.core.policy import Plain, Policy
-from agentpro.experiments.spec import RunSpec
+from agentpro.experiments.job import Job
 from agentpro.models.config import read_config
 from agentpro.models.secrets import body_secrets, url_secrets
-from agentpro.models.settings import json_object
+from agentpro.models.settings import canonical_body
+from agentpro.storage.store import writing
 
 FILE = "recipe.json"
 INPUTS = "inputs"
@@ -48,12 +49,15 @@ class Recipe(Plain):
     objects: tuple[str, ...] = ()
 
 
-def keep_spec(spec: RunSpec, folder: Path) -> None:
-    if spec.learning:
-        options = {"method": spec.learning.method, **spec.options}
-        keep_recipe("learn", Experiment("learn", spec.game, options), folder)
-    else:
-        keep_recipe("play", Experiment("play", spec.game, spec.options), folder)
+def keep_spec(job: Job) -> None:
+    """Write the job's recipe, unless its folder holds another run or is being written."""
+    spec = job.spec
+    if (job.folder / "run.db").exists():
+        with writing(job.folder, check=False) as store:
+            store.check(job.identity)
+    command: Kind = "learn" if spec.learning else "play"
+    method = {"method": spec.learning.method} if spec.learning else {}
+    keep_recipe(command, Experiment(command, spec.game, method | spec.options), job.folder)
 
 
 def keep_recipe(command: Kind, experiment: Experiment, folder: Path) -> None:
@@ -81,7 +85,8 @@ class _Keeper:
         if kind == "config":
             return self._copy_config(source)
         if kind == CODE:
-            root, files = _code_tree(source)
+            root = import_root(source.parent)
+            files = {source, *_imported_from(root), *_imported_from(source.parent)}
             contents = {file.relative_to(root): file.read_bytes() for file in files}
             return self._store(contents, source.relative_to(root))
         file = source / "policy.json" if source.is_dir() else source  # A run's folder stands for its policy.
@@ -113,9 +118,7 @@ class _Keeper:
 
     def _copy_config(self, source: Path) -> str:
         """Only the models' settings are copied, as a comment might hold a key."""
-        models = {
-            name: {"model": model.spec, **model.settings} for name, model in read_config(source).items()
-        }
+        models = {name: {"model": one.spec, **one.settings} for name, one in read_config(source).items()}
         if any(_holds_a_key(*setting) for model in models.values() for setting in model.items()):
             self.withheld.add("config")
             return str(source)
@@ -137,22 +140,15 @@ class _Keeper:
 
 def _holds_a_key(name: str, value: Any) -> bool:
     if name == "extra_body":
-        return bool(body_secrets(json_object(value)))
+        return bool(body_secrets(canonical_body(value)))
     if name != "base_url":
         return False
     secrets = url_secrets(value, parse_qsl(urlsplit(value).query), "")
     return "@" in value or any(len(secret) >= _SHORTEST_KEY for secret in secrets)
 
 
-def _code_tree(file: Path) -> tuple[Path, set[Path]]:
-    """The folder that a file imports its neighbours from, and the file with those that have been imported."""
-    root = file.parent
-    while (root / "__init__.py").is_file():
-        root = root.parent
-    return root, {file, *_imported_from(root), *_imported_from(file.parent)}
-
-
 def _imported_from(folder: Path) -> Iterator[Path]:
+    """The files that have been imported from the folder, such as the neighbours of a user's part."""
     for name, module in list(sys.modules.items()):
         place = vars(module).get("__file__") if isinstance(module, ModuleType) else None
         if place and str(place).startswith(str(folder)) and name.partition(".")[0] != "agentpro":

@@ -3,18 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from agentpro.agents.adapters import Human
 from agentpro.agents.llm import LLMAgent
 from agentpro.agents.prompts import Prompts
-from agentpro.api.learners import (
-    evidence_for,
-    is_built_in,
-    make_learner,
-    method_with_evidence,
-    usual_train_deals,
-)
-from agentpro.api.models import Models, clean_name
+from agentpro.api.learners import is_built_in, learning_config, make_learner, usual_train_deals
+from agentpro.api.models import Models, clean_name, refuse_shared_flags
 from agentpro.api.players import Player, Players, fit_policy, metered_models_of
 from agentpro.api.run_folders import identified, with_free_folder
 from agentpro.core.agent import Agent, Bot
@@ -25,10 +20,11 @@ from agentpro.core.metering import as_metered
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.scorer import Scorer, as_scorer
+from agentpro.core.table import Table
 from agentpro.evaluation.comparison import table_mismatch
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.stopping import Stopping
-from agentpro.experiments.job import Job, LearningConfig
+from agentpro.experiments.job import Job
 from agentpro.experiments.spec import ModelOptions, RunSpec
 from agentpro.forecasts.grading import ForecastGrader, LossSplitter
 from agentpro.games import load_game, seats_for
@@ -38,7 +34,7 @@ from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
-from agentpro.matches.table import MatchRules, can_remember
+from agentpro.matches.table import MatchRules, MatchTable, can_remember
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
 from agentpro.playbooks.bot import PlaybookBot
 from agentpro.storage.identity import RunIdentity
@@ -61,7 +57,7 @@ def resolve(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "agen
         job = with_free_folder(job, notices.append)
     for notice in dict.fromkeys(notices):
         notify(notice)
-    return _with_goals(job, spec)
+    return _with_goals(job)
 
 
 def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "agentpro") -> Job:
@@ -71,7 +67,6 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
     if lacks_rules := not game.rules.strip():
         game = load_game(game, rules=prompts.text("play.no_rules", game=game.name))
     learner = make_learner(spec.learning.method, spec.learner_options) if spec.learning else None
-    review = Review(spec.agent.summarize, spec.agent.reflect)
 
     models = Models(spec.models, notify, key)
     policy = fit_policy(spec.agent.policy, game, notify, transfer=spec.agent.transfer)
@@ -82,7 +77,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         among_bots = all(isinstance(opponent.agent, Bot) for opponent in opponents)
         spec = spec.changed(train_deals=usual_train_deals(learner, game, among_bots=among_bots))
     test_opponents = _test_opponents(spec, players)
-    _check_learning(agent, review, learner)
+    _check_learning(agent, spec.agent.review, learner)
     if lacks_rules and agent.model:
         notify(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
     with suppress(GameError):  # The run reports it, with the seed of its deal.
@@ -92,42 +87,29 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         policy = agent.agent.policy or policy
 
     seated = {"agent": agent, **{f"opponent in seat {seat}": one for seat, one in enumerate(opponents)}}
-    seated |= {f"test opponent {seat}": one for seat, one in enumerate(test_opponents)}
+    seated |= {f"test opponent {seat}": one for seat, one in enumerate(chain(*test_opponents))}
     used = [model for player in seated.values() for model in player.models]
     reflector = None
-    if (learner and not isinstance(learner, TallyAlone)) or review or agent.model:
+    if (learner and not isinstance(learner, TallyAlone)) or spec.agent.review or agent.model:
         reflector = as_metered(models.get(spec.models.reflector or agent.model))
         used.append(reflector)
     if learner and not is_built_in(learner):
         used += metered_models_of(learner)
+    refuse_shared_flags(used)
 
     job = Job(
-        game=game,
-        agent=agent.agent,
-        opponents=_agents(opponents),
+        spec=spec,
+        table=_table(spec, game, agent, _agents(opponents), source, notify),
         policy=policy,
         agent_for=agent.agent_for,
         reflector=reflector,
         models=tuple({model.name: model for model in used}.values()),
         prompts=prompts,
-        context_tokens=spec.models.context_tokens,
-        finds_contexts="context_tokens" not in spec.models.given,
-        scorers=(*_scorers(game, spec, source), *_forecast_scorers(game, agent, spec)),
-        shows_forecast_errors=spec.agent.show_forecast_errors,
-        hands=spec.play.hands,
-        seed=spec.play.seed,
-        rotation=_rotation(spec, game, _agents([agent, *opponents])),
-        seat=spec.play.seat,
-        match=_match_rules(agent, _agents(opponents), spec, notify),
-        learning=_learning(game, learner, spec, test_opponents),
-        review=review,
+        learning=learning_config(learner, spec, game, map(_agents, test_opponents)) if learner else None,
         budget=spec.limits.budget_for(used),
-        concurrency=spec.models.width_for(used),
-        workers=spec.limits.workers,
-        scheduler=spec.limits.scheduler,
-        watch=spec.output.watch,
+        hands=spec.play.hands,
     )
-    return identified(job, spec, seated, source)
+    return identified(job, seated, source)
 
 
 def wording_for(options: ModelOptions) -> str:
@@ -183,6 +165,19 @@ def _agents(players: Sequence[Player]) -> tuple[Agent, ...]:
     return tuple(player.agent for player in players)
 
 
+def _table(
+    spec: RunSpec, game: Game, player: Player, opponents: tuple[Agent, ...], source: str, notify: Notify
+) -> Table:
+    """The table whose hands are the result. An agent that learns in passing keeps off the test deals."""
+    scorers = (*_scorers(game, spec, source), *_forecast_scorers(game, player, spec))
+    split = "train" if spec.agent.review else "test"
+    rotation = _rotation(spec, game, [player.agent, *opponents])
+    parts = game, player.agent, opponents, spec.play.seed, split, rotation, scorers
+    if rules := _match_rules(player, opponents, spec, notify):
+        return MatchTable(*parts, seat=spec.play.seat, rules=rules)
+    return Table(*parts, seat=spec.play.seat)
+
+
 def _rotation(spec: RunSpec, game: Game, agents: Sequence[Agent]) -> str:
     """The seats of a user's game may have different roles, so by default the agent plays each."""
     rotation, seat = spec.play.rotation, spec.play.seat
@@ -214,17 +209,11 @@ def _forecast_scorers(game: Game, player: Player, spec: RunSpec) -> list[Scorer]
     if not (spec.agent.forecast or spec.agent.show_forecast_errors):
         return []
     if player.preset and not isinstance(player.agent, LLMAgent):
-        raise InputError(
-            f"--forecast is for the language-model styles and your own agents, not {player.agent.name}."
-        )
+        raise InputError(f"--forecast is for language models and your own agents, not {player.agent.name}.")
     if not (quiz := game.quiz()):
-        raise InputError(
-            f"{game.name} has no questions to forecast. See docs/custom-games.md to give it some."
-        )
+        raise InputError(f"{game.name} has no questions to forecast. See docs/custom-games.md to add some.")
     if not game.vetted and seed_fault(game) == UNSEEDED:
-        raise InputError(
-            f"Forecasts are graded by replaying a hand, and a seed does not fix those of {game.name}."
-        )
+        raise InputError(f"Forecasts are graded by replay, and a seed does not fix the hands of {game.name}.")
     return [ForecastGrader(game, quiz), LossSplitter(game, quiz)]
 
 
@@ -238,10 +227,8 @@ def _match_rules(
         if needy := next((one for one in (agent, *opponents) if getattr(one, "needs_a_match", False)), None):
             raise InputError(f"{needy.name} plays only in matches. Add --match N.")
         return None
-    if spec.agent.summarize or spec.agent.reflect:
-        raise InputError(
-            "--summarize and --reflect would carry over from one match to the next. Use --notes."
-        )
+    if spec.agent.review:
+        raise InputError("--summarize and --reflect would carry over to the next match. Use --notes.")
     remembers = play.memory and can_remember(agent)
     if notes_every and not (remembers and hasattr(agent, "write_notes")):
         raise InputError("--notes needs memory, and a language-model style or an agent with `write_notes`.")
@@ -264,50 +251,22 @@ def _check_learning(agent: Player, review: Review, learner: Learner | None) -> N
         )
 
 
-def _test_opponents(spec: RunSpec, players: Players) -> tuple[Player, ...]:
+def _test_opponents(spec: RunSpec, players: Players) -> list[tuple[Player, ...]]:
+    """The opponents at each table that learning never meets."""
     if not (spec.learning and spec.learning.test_opponents):
-        return ()
-    if players.game.seats == 1:
-        raise InputError(
-            f"--test-opponents needs a table with opponents, and {players.game.name} has one seat."
-        )
+        return []
     named, size = split_names(spec.learning.test_opponents), players.game.seats - 1
-    tables = (players.opponents(named[first : first + size]) for first in range(0, len(named), size))
-    return tuple(player for table in tables for player in table)
+    if not size:
+        raise InputError(f"{players.game.name} has one seat, so there is none for --test-opponents.")
+    return [players.opponents(named[first : first + size]) for first in range(0, len(named), size)]
 
 
-def _learning(
-    game: Game, learner: Learner | None, spec: RunSpec, test_opponents: Sequence[Player]
-) -> LearningConfig | None:
-    options = spec.learning
-    if not (learner and options and options.train_deals):
-        return None
-    if options.ceiling and not game.sound_advice():
-        raise InputError(f"No advice is known to be right in {game.name}. Leave out --ceiling.")
-    evidence = evidence_for(learner, options, game)
-    return LearningConfig(
-        learner=learner,
-        method=method_with_evidence(learner, evidence),
-        evidence=evidence,
-        seed=spec.play.seed if options.learn_seed is None else options.learn_seed,
-        train_deals=options.train_deals,
-        max_calls=options.learn_calls,
-        max_hands=options.learn_hands,
-        reveal=options.reveal,
-        test_before=options.before,
-        sound_advice=game.sound_advice() if options.ceiling else "",
-        test_opponents=_agents(test_opponents),
-        curve=options.curve or (),
-        repeat_seeds=options.seeds or (),
-    )
-
-
-def _with_goals(job: Job, spec: RunSpec) -> Job:
+def _with_goals(job: Job) -> Job:
     """The job with --precision and --versus. Unless --hands is given, it goes on as long as they need."""
-    precision, versus = spec.limits.precision, spec.limits.versus
+    precision, versus = job.spec.limits.precision, job.spec.limits.versus
     if precision is None and versus is None:
         return job
-    if job.review:
+    if job.spec.agent.review:
         raise InputError("--summarize and --reflect change the agent as it plays, so it cannot stop early.")
     rival, hands = None, _MOST_HANDS_FOR_A_GOAL
     if versus:
@@ -317,9 +276,9 @@ def _with_goals(job: Job, spec: RunSpec) -> Job:
         if not run.summary["deals"]:
             raise InputError(f"--versus needs a run with finished hands, and {run.folder} has none.")
         theirs = RunIdentity(run.settings, run.fingerprints)
-        rotations = [job.rotation, run.settings.get("rotation") or "none"]
+        rotations = [job.table.rotation, run.settings.get("rotation") or "none"]
         if problem := table_mismatch(job.identity, theirs, rotations, deals=True, hint=False):
             raise InputError(f"This run and {run.name} are not comparable: {problem}")
         rival = Scores.of_run(run, run.name)
         hands = run.summary["deals"] * job.table.games_per_deal
-    return replace(job, stopping=Stopping(precision, rival), hands=spec.play.given.get("hands", hands))
+    return replace(job, stopping=Stopping(precision, rival), hands=job.spec.play.given.get("hands", hands))

@@ -63,8 +63,9 @@ def resume(
         return run_cells(experiment.overridden(overrides), monitor)
     if recipe.command == "tournament":
         return hold_tournament(replace(experiment, options={**experiment.options, **overrides}), monitor)
-    as_begun = _learner_as_begun(experiment.options["method"], folder) if recipe.command == "learn" else {}
-    options = {**as_begun, **experiment.options, **overrides}
+    if recipe.command == "learn":
+        experiment = replace(experiment, options=_learner_as_begun(experiment.options, folder))
+    options = {**experiment.options, **overrides}
     return run_spec(RunSpec.of(experiment.game, options, learns=recipe.command == "learn"), monitor)
 
 
@@ -76,28 +77,26 @@ def _forget_addresses(folder: Path) -> None:
             store.put("fingerprints", {name: value for name, value in known if not name.startswith(SERVER)})
 
 
-def _learner_as_begun(method: Any, folder: Path) -> dict[str, Any]:
-    """A built-in learner's options as the run stored them, since a default may have changed."""
+def _learner_as_begun(options: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
+    """The options, with a built-in learner's defaults as the run stored them, since they may have changed."""
     stored = stored_identity(folder)
-    if not stored or names_a_file(method):
-        return {}
-    names = ["train_deals", *learner_options(method)]
-    return {name: stored.settings[name] for name in names if name in stored.settings}
+    if not stored or names_a_file(options["method"]):
+        return options
+    settings, names = stored.settings, ["train_deals", *learner_options(options["method"])]
+    as_begun = {name: settings[name] for name in names if name in settings} | dict(options)
+    if settings["method"].endswith("+tally") and not settings.get("reflect_on"):
+        del as_begun["method"]  # Only where no method is named is a tally shown unasked.
+    return as_begun
 
 
 def _read_recipe(folder: Path, given: Mapping[str, Any]) -> Recipe:
     if not (folder / recipes.FILE).is_file():
-        cause = (
-            "keeps no recipe. Rerun the command that made it"
-            if (folder / "run.db").is_file()
-            else "is not a run"
-        )
-        raise InputError(f"{folder} {cause}.")
+        if (folder / "run.db").is_file():
+            raise InputError(f"{folder} keeps no recipe. Rerun the command that made it.")
+        raise InputError(f"{folder} is not a run.")
     recipe = read_json(folder / recipes.FILE, "recipe", Recipe)
     if recipe.format == 1:
-        raise InputError(
-            f"{folder} can be read, but not resumed: its options and prompts are of release 0.1."
-        )
+        raise InputError(f"{folder} can be read, but not resumed: its options and prompts are those of 0.1.")
     if missing := [name for name in recipe.objects if name not in given]:
         raise InputError(
             f"The {missing[0]} of {folder} was a Python object, which a folder cannot keep. "
@@ -121,9 +120,8 @@ def _risks(experiment: Experiment) -> Iterator[str]:
     yield from (f"run the code in {Path(path).parent}" for path, kind in files if kind == CODE)
 
     urls = [given.get("base_url") for given in (experiment.options, *experiment.rows, *experiment.games)]
-    servers: list[Mapping[str, Any]] = [
-        {"base_url": url} for url in [*urls, *experiment.grid.get("base_url", ())]
-    ]
+    urls += experiment.grid.get("base_url", ())
+    servers = [{"base_url": url} for url in urls]
     for config in (path for path, kind in files if kind == "config"):
         servers += [{"model": model.spec, **model.settings} for model in read_config(config).values()]
     for server in servers:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,17 +12,13 @@ from pydantic import TypeAdapter
 from agentpro.agents.llm import LLMAgent
 from agentpro.api.learners import is_built_in
 from agentpro.api.players import Player
-from agentpro.core.errors import GameError
 from agentpro.core.files import SAVE, names_a_file
 from agentpro.core.fingerprints import declares_fingerprint, digest, fingerprint, own_source
-from agentpro.core.game import Game
 from agentpro.core.model import USUAL_CONTEXT
 from agentpro.core.options import OptionGroup
+from agentpro.experiments.game_check import behaviour
 from agentpro.experiments.job import Job, label
-from agentpro.experiments.spec import RunSpec
 from agentpro.games import source_code
-from agentpro.games.bots import RandomBot
-from agentpro.games.sampling import sample_hands
 from agentpro.models import LocalModel, ServedModel
 from agentpro.models.secrets import without_secrets
 from agentpro.storage.store import stored_identity
@@ -30,13 +26,11 @@ from agentpro.storage.store import stored_identity
 OWN_LOOP = "the user's env"
 """The source of a run whose hands are dealt by an env that the user runs."""
 
-_FINGERPRINT_HANDS = 20
-_LONG_HAND = 2000  # Turns. One such hand is sample enough.
 _SETTINGS = TypeAdapter(dict[str, Any])
 _STORED_AS_PARTS = ("prompts", "learn_seed", "test_opponents", "transfer")
 
 
-def identified(job: Job, spec: RunSpec, players: Mapping[str, Player], source: str) -> Job:
+def identified(job: Job, players: Mapping[str, Player], source: str) -> Job:
     """The job with its settings, its fingerprints, the key of its hands, and its usual folder."""
     fingerprints = {
         name: fingerprint(player.agent)
@@ -48,30 +42,29 @@ def identified(job: Job, spec: RunSpec, players: Mapping[str, Player], source: s
     if declares_fingerprint(job.game):
         fingerprints["game"] = fingerprint(job.game)
 
-    groups = spec.groups
+    groups = job.spec.groups
     if job.learning and isinstance(job.learning.learner, OptionGroup):
         groups.append(job.learning.learner)
-    options = {name: value for group in groups for name, value in _fixed_options(group).items()}
-    is_prompted = bool(job.learning or job.review) or any(player.prompted for player in players.values())
-    of_parts = _settings_of_parts(job, spec, players["agent"], source, is_prompted=is_prompted)
+    fields = [(group, name, field) for group in groups for name, field in type(group).model_fields.items()]
+    fixed = [(group, name) for group, name, _ in fields if not group.is_free(name)]
+    options = {name: getattr(group, name) for group, name in fixed if name not in _STORED_AS_PARTS}
+    is_prompted = bool(job.learning or job.spec.agent.review) or any(
+        player.prompted for player in players.values()
+    )
+    of_parts = _settings_of_parts(job, players["agent"], source, is_prompted=is_prompted)
     settings = _SETTINGS.dump_python(options | of_parts, mode="json", fallback=fingerprint)
     job = replace(job, settings=settings, fingerprints=fingerprints)
 
     # An option at its default is left out of the name, so that a new option moves no run.
-    at_default = {
-        name
-        for group in groups
-        for name, field in type(group).model_fields.items()
-        if getattr(group, name) == field.default and name not in of_parts
-    }
-    if job.finds_contexts or job.context_tokens != USUAL_CONTEXT:
+    at_default = {name for group, name, field in fields if getattr(group, name) == field.default}
+    at_default -= of_parts.keys()
+    if job.spec.models.finds_contexts or job.spec.models.context_tokens != USUAL_CONTEXT:
         at_default.add("own_context")
     chosen = {name: value for name, value in settings.items() if name not in at_default}
     player = settings.get("method") or settings["agent"].partition("@")[0]
     short_hash = digest(json.dumps([chosen, fingerprints], sort_keys=True))[:6]
-    folder = spec.output.out or SAVE / f"{slug(f'{job.game.name}-{player}')}-{short_hash}"
-    hands_key = _hands_key(job, spec, players.values())
-    return replace(job, folder=folder, short_hash=short_hash, hands_key=hands_key)
+    folder = job.spec.output.out or SAVE / f"{slug(f'{job.game.name}-{player}')}-{short_hash}"
+    return replace(job, folder=folder, short_hash=short_hash, hands_key=_hands_key(job, players.values()))
 
 
 def with_free_folder(job: Job, notify: Callable[[str], None]) -> Job:
@@ -100,52 +93,27 @@ def check_stored(job: Job) -> None:
         one.identity.check(stored)
 
 
-def behaviour(game: Game) -> str | None:
-    """The moves and payoffs of some random hands, which show a change wherever in a game's code it is.
-
-    None for a game that fails, or whose hands a seed does not fix.
-    """
-
-    def sample() -> str:
-        hands = sample_hands(game, RandomBot(), 1)
-        if len(hands[0].decisions) <= _LONG_HAND:
-            hands = sample_hands(game, RandomBot(), _FINGERPRINT_HANDS)
-        return repr([([made.action for made in hand.decisions], hand.payoffs) for hand in hands])
-
-    try:
-        return first if (first := sample()) == sample() else None
-    except GameError:
-        return None
-
-
 def slug(text: str) -> str:
     return re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] or "run"
 
 
-def _fixed_options(group: OptionGroup) -> dict[str, Any]:
-    """The group's options that change a run's hands."""
-    names = (name for name in type(group).model_fields if not group.is_free(name))
-    return {name: getattr(group, name) for name in names if name not in _STORED_AS_PARTS}
-
-
-def _settings_of_parts(
-    job: Job, spec: RunSpec, agent: Player, source: str, *, is_prompted: bool
-) -> dict[str, Any]:
+def _settings_of_parts(job: Job, agent: Player, source: str, *, is_prompted: bool) -> dict[str, Any]:
     """The settings that name a file or an object, each replaced by what that holds."""
-    game, code = job.game, source_code(spec.game)
+    game, spec = job.game, job.spec
+    code = source_code(spec.game)
     sample = None if game.built_in or source == OWN_LOOP else behaviour(game)
     llm = agent.agent if isinstance(agent.agent, LLMAgent) else None
     settings: dict[str, Any] = {
         "source": source,
-        "split": "train" if job.review else "test",
+        "split": job.table.split,
         "game": game.name,
         "game_code": code and digest(code),
         "game_behaviour": sample and digest(sample),
         "rules": game.rules,
         "seats": game.seats,
-        "rotation": job.rotation,
+        "rotation": job.table.rotation,
         "agent": llm.name if llm else label(agent.agent),
-        "opponents": [label(opponent) for opponent in job.opponents],
+        "opponents": [label(opponent) for opponent in job.table.opponents],
         "model": agent.model and agent.model.name,
         "reflector": job.reflector and job.reflector.name,
         "ranker": llm.ranker.name if llm and llm.ranker else None,
@@ -156,7 +124,7 @@ def _settings_of_parts(
     if isinstance(agent.model, LocalModel | ServedModel):  # Its own settings win over the flags.
         settings |= {"temperature": agent.model.settings.temperature, "top_p": agent.model.settings.top_p}
     if is_prompted:
-        settings |= {"wording": job.prompts.base, "own_context": job.finds_contexts}
+        settings |= {"wording": job.prompts.base, "own_context": spec.models.finds_contexts}
     if is_prompted and job.prompts.changes:
         settings["prompts"] = job.prompts.changes
     if source in ("chart", "exploit"):
@@ -166,13 +134,13 @@ def _settings_of_parts(
         if learning.seed != job.seed:
             settings["learn_seed"] = learning.seed
         if learning.test_opponents:
-            settings["test_opponents"] = [label(opponent) for opponent in learning.test_opponents]
-        if learning.repeat_seeds:  # The seeds are left out, so that adding one plays only that one.
+            settings["test_opponents"] = [label(opponent) for opponent in chain(*learning.test_opponents)]
+        if job.is_pooled:  # The seeds are left out, so that adding one plays only that one.
             settings["pooled"] = True
     return settings
 
 
-def _hands_key(job: Job, spec: RunSpec, players: Iterable[Player]) -> str | None:
+def _hands_key(job: Job, players: Iterable[Player]) -> str | None:
     """A digest of all that decides the job's hands, or None if some of that is unknown."""
     game, settings = job.game, job.settings
     known = [settings, job.fingerprints]
@@ -180,7 +148,7 @@ def _hands_key(job: Job, spec: RunSpec, players: Iterable[Player]) -> str | None
     if job.has_human or is_unseeded:  # Such hands cannot be played again.
         return digest(repr(known))
     # An object may have been changed in any way, even if its class is one of ours.
-    is_bundled = game.vetted and isinstance(spec.game, str) and not names_a_file(spec.game)
+    is_bundled = game.vetted and isinstance(job.spec.game, str) and not names_a_file(job.spec.game)
     if not (is_bundled or declares_fingerprint(game)) or not all(one.is_described for one in players):
         return None
     return digest(repr([known, job.prompts.entries, own_source()]))

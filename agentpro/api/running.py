@@ -15,24 +15,21 @@ from agentpro.api.run_folders import check_stored
 from agentpro.core.errors import AgentProError
 from agentpro.core.metering import as_metered
 from agentpro.core.model import Model
+from agentpro.core.results import best_metric
+from agentpro.evaluation.pooling import pool
 from agentpro.experiments.job import Job
-from agentpro.experiments.running import check_folder, pool_runs, run_job
-from agentpro.experiments.spec import (
-    FOR_DEALT_HANDS,
-    PLAY_GROUPS,
-    ExploitOptions,
-    ModelOptions,
-    RunSpec,
-    option_names,
-    refuse_unknown,
-)
+from agentpro.experiments.learning import learn_and_test
+from agentpro.experiments.phases import play_and_review, play_by_policy
+from agentpro.experiments.session import open_session
+from agentpro.experiments.spec import EXPLOIT_OPTIONS, ExploitOptions, ModelOptions, RunSpec, refuse_unknown
+from agentpro.experiments.summaries import record_summary
 from agentpro.exploitability.measuring import Exploitability, measure_exploitability
 from agentpro.models.providers import keys_optional
 from agentpro.report import figures, words
-from agentpro.report.figures import curve_plot
 from agentpro.report.page import write_page
 from agentpro.runtime.budget import Account, open_ledger
 from agentpro.runtime.monitor import Monitor
+from agentpro.storage.identity import RunIdentity
 from agentpro.storage.runs import Run
 from agentpro.storage.store import locked, stored_identity, writing
 
@@ -66,10 +63,9 @@ def exploit(game: Any, *, progress: bool = False, **options: Any) -> Exploitabil
 
     Call again to resume.
     """
-    of_play = [name for name in option_names(PLAY_GROUPS) if name not in FOR_DEALT_HANDS]
-    refuse_unknown(options, [*of_play, *ExploitOptions.model_fields])
+    refuse_unknown(options, EXPLOIT_OPTIONS)
     own, monitor = ExploitOptions.pick(options), Monitor(progress)
-    playing = {name: value for name, value in options.items() if name in of_play} | {"hands": own.hands}
+    playing = {name: value for name, value in options.items() if name not in own.given} | {"hands": own.hands}
     job = resolve(RunSpec.of(game, playing), monitor.tell, source="exploit")
     return measure_exploitability(job, own.samples, own.leaks, monitor)
 
@@ -92,54 +88,66 @@ def plan_spec(spec: RunSpec, monitor: Monitor) -> Plan:
 def run_spec(spec: RunSpec, monitor: Monitor, key: str = "") -> Run:
     job = resolve(spec, monitor.tell, key=key)
     with _removed_if_it_fails_empty(job.folder):
-        [run] = run_all([(spec, job)], job.folder if job.is_pooled else None, monitor)
-    return run
+        return run_all([job], job.folder if job.is_pooled else None, monitor)[job.folder]
 
 
 def run_all(
-    resolved: Sequence[tuple[RunSpec, Job]], folder: Path | None, monitor: Monitor, *, drawn: bool = True
-) -> list[Run]:
-    """Make or resume the run of each spec in turn. The runs in `folder` share their limits and their calls.
+    jobs: Sequence[Job], folder: Path | None, monitor: Monitor, *, drawn: bool = True
+) -> dict[Path, Run]:
+    """Make or resume each job's run in turn, and give them by folder. Those in `folder` share one budget.
 
     `drawn` says whether each run gets a page and a figure of its own.
     """
-    folders = [repeat.folder for _, job in resolved for repeat in job.repeats()]
-    results = []
+    by_folder = {job.folder: job for job in jobs}
+    folders = [repeat.folder for job in by_folder.values() for repeat in job.repeats()]
+    made = {}
     with open_ledger(folder) as ledger:
-        for _, job in resolved:
+        for job in jobs:
             check_stored(job)
-        for spec, job in resolved:
+        for job in by_folder.values():
             with _removed_if_it_fails_empty(job.folder):
-                _move_to_its_seed(job, ledger)
-                check_folder(job)
-                keep_spec(spec, job.folder)
+                if job.is_pooled:
+                    _move_to_its_seed(job, ledger)
+                    keep_spec(job)
                 runs = []
                 for repeat in job.repeats():
+                    keep_spec(repeat)
                     if len(folders) > 1:
                         number = folders.index(repeat.folder) + 1
                         monitor.tell(f"Run {number} of {len(folders)}: {repeat.folder}")
-                    if job.is_pooled:
-                        check_folder(repeat)
-                        keep_spec(_spec_of_repeat(spec, repeat), repeat.folder)
-                    runs.append(_run_within(repeat, ledger, monitor))
-            run = pool_runs(runs, job.folder) if job.is_pooled else runs[0]
-            write_report(run, wanted=drawn and spec.output.report)
-            _write_curve(run, wanted=drawn)
-            results.append(run)
-    return results
+                    runs.append(_run_job(repeat, ledger, monitor))
+            made[job.folder] = _pool_runs(job, runs) if job.is_pooled else runs[0]
+            _draw(made[job.folder], page=drawn and job.spec.output.report, curve=drawn)
+    return made
 
 
-def _run_within(job: Job, ledger: dict[Path, Account], monitor: Monitor) -> Run:
+def _run_job(job: Job, ledger: dict[Path, Account], monitor: Monitor) -> Run:
+    """Make or resume the run of a job that has one seed, within what the other runs have left to spend."""
     others = tuple(account for folder, account in ledger.items() if folder != job.folder)
-    run = run_job(replace(job, budget=replace(job.budget, elsewhere=others)), monitor)
+    with open_session(replace(job, budget=replace(job.budget, elsewhere=others)), monitor) as session:
+        if job.has_human:  # A person is told what every model's prompt starts with.
+            monitor.tell(job.game.rules)
+        if job.learning:
+            work = learn_and_test(session, job.learning)
+        else:
+            work = play_and_review(session) if job.spec.agent.review else play_by_policy(session)
+        record_summary(session.store, session.run(work))
     ledger[job.folder] = Account.read(job.folder)
-    return run
+    return Run(job.folder)
+
+
+def _pool_runs(job: Job, repeats: Sequence[Run]) -> Run:
+    """Store, in the job's folder, the pooled result of its learning seeds."""
+    with writing(job.folder) as store:
+        store.claim(RunIdentity(dict(job.settings), repeats[0].fingerprints))
+        record_summary(store, pool(repeats, job.stopping.rival))
+    return Run(job.folder)
 
 
 def _move_to_its_seed(job: Job, ledger: dict[Path, Account]) -> None:
     """If a run with one seed is to become a pool of several, move it to the folder of that seed."""
     stored = stored_identity(job.folder)
-    if not (job.is_pooled and stored) or stored.settings.get("pooled"):
+    if not stored or stored.settings.get("pooled"):
         return
     home = job.folder / f"seed-{stored.settings.get('learn_seed', job.seed)}"
     with locked(job.folder, "run.lock"):
@@ -149,11 +157,6 @@ def _move_to_its_seed(job: Job, ledger: dict[Path, Account]) -> None:
             file.replace(home / file.name)
     ledger.pop(job.folder, None)
     ledger[home] = Account.read(home)
-
-
-def _spec_of_repeat(spec: RunSpec, repeat: Job) -> RunSpec:
-    assert repeat.learning
-    return spec.changed(seeds=None, learn_seed=repeat.learning.seed, before=repeat.learning.test_before)
 
 
 @contextmanager
@@ -176,20 +179,13 @@ def _holds_work(folder: Path) -> bool:
         return bool(store.identity() or store.calls.by_model())  # A request with no reply counts too.
 
 
-def write_report(run: Run, *, wanted: bool = True) -> Run:
-    """Write the run's report.html, or remove an earlier one, which would no longer agree with it."""
-    if wanted:
-        write_page([run], run.folder / "report.html")
-    else:
-        (run.folder / "report.html").unlink(missing_ok=True)
-    return run
-
-
-def _write_curve(run: Run, *, wanted: bool) -> None:
-    """Draw the run's learning curve, or remove an earlier one."""
-    for name in "curve.pdf", "curve.png":
+def _draw(run: Run, *, page: bool, curve: bool) -> None:
+    """Draw the run's page and its learning curve. Earlier ones would no longer agree with it, and go."""
+    for name in "report.html", "curve.pdf", "curve.png":
         (run.folder / name).unlink(missing_ok=True)
+    if page:
+        write_page([run], run.folder / "report.html")
     learning = run.summary.get("learning")
-    if wanted and learning and "curve" in learning:
-        plot = curve_plot("", {words.method_title(learning["method"]): run}, words.best_metric(run.summary))
+    if curve and learning and "curve" in learning:
+        plot = figures.curve_plot("", {words.method_title(learning["method"]): run}, best_metric(run.summary))
         figures.draw_curves([plot], run.folder / "curve")

@@ -13,7 +13,7 @@ from agentpro.api.dry_run import plan
 from agentpro.api.experiment import Experiment
 from agentpro.api.grid import as_text, method_name
 from agentpro.api.models import refuse_shared_flags
-from agentpro.api.players import split_policy
+from agentpro.api.players import PlayerSpec
 from agentpro.api.recipes import keep_recipe
 from agentpro.api.resolve import Notify, resolve, wording_for
 from agentpro.api.run_folders import slug
@@ -24,8 +24,9 @@ from agentpro.core.options import split_names
 from agentpro.core.policy import normalize_name
 from agentpro.evaluation.standings import cross_table, margins_between, rank
 from agentpro.experiments.job import Job
-from agentpro.experiments.spec import FOR_ONE_SIDE, PLAY_GROUPS, RunSpec, option_names, refuse_unknown
+from agentpro.experiments.spec import FOR_ONE_SIDE, PLAY_OPTIONS, RunSpec, refuse_unknown
 from agentpro.games import load_game
+from agentpro.models.providers import keys_optional
 from agentpro.report.page import write_page
 from agentpro.report.page.results import tournament_results
 from agentpro.report.tables.runs import by_remark
@@ -90,8 +91,9 @@ def tournament(
     rows = [{"name": name, "agent": spec} for name, spec in read_entrants(agents).items()]
     experiment, monitor = Experiment("tournament", game, options, rows), Monitor(progress)
     if dry_run:
-        _, pairs = _resolve_pairs(experiment, monitor)
-        return plan({" vs ".join(pair): job for pair, (_, job) in pairs.items()})
+        with keys_optional():
+            _, pairs = _resolve_pairs(experiment, monitor)
+        return plan({" vs ".join(pair): job for pair, job in pairs.items()})
     return hold_tournament(experiment, monitor)
 
 
@@ -99,9 +101,8 @@ def hold_tournament(experiment: Experiment, monitor: Monitor) -> Tournament:
     """Make or resume the run of each pair of the experiment's rows, and write the results."""
     folder, pairs = _resolve_pairs(experiment, monitor)
     keep_recipe("tournament", experiment, folder)
-    by_folder = {job.folder: (spec, job) for spec, job in pairs.values()}
-    made = dict(zip(by_folder, run_all(list(by_folder.values()), folder, monitor), strict=True))
-    runs = {pair: made[job.folder] for pair, (_, job) in pairs.items()}
+    made = run_all(list(pairs.values()), folder, monitor)
+    runs = {pair: made[job.folder] for pair, job in pairs.items()}
 
     names = [row["name"] for row in experiment.rows]
     margins = {pair: margins_between(runs.get(pair), runs.get(pair[::-1])) for pair in combinations(names, 2)}
@@ -126,7 +127,7 @@ def _own_page(run: Run) -> str:
     return f"{quote(run.name)}/report.html" if (run.folder / "report.html").is_file() else ""
 
 
-def _resolve_pairs(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict[Pair, tuple[RunSpec, Job]]]:
+def _resolve_pairs(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict[Pair, Job]]:
     """The tournament's folder, and each run by the names of its agent and opponent. Nothing is written."""
     shared = _shared_spec(experiment)
     game = load_game(experiment.game, shared.play.seats)
@@ -144,7 +145,7 @@ def _resolve_pairs(experiment: Experiment, monitor: Monitor) -> tuple[Path, dict
         (first, second): _resolve_pair(seated, specs[first], specs[second], notices.append)
         for first, second in meetings
     }
-    refuse_shared_flags(model for _, job in pairs.values() for model in job.models)
+    refuse_shared_flags(model for job in pairs.values() for model in job.models)
     monitor.tell(*notices)
     return folder, pairs
 
@@ -154,21 +155,20 @@ def _sort_key(spec: Any) -> str:
     return as_text("agent", spec) if isinstance(spec, str) else method_name(spec)
 
 
-def _resolve_pair(shared: RunSpec, first: Any, second: Any, notify: Notify) -> tuple[RunSpec, Job]:
+def _resolve_pair(shared: RunSpec, first: Any, second: Any, notify: Notify) -> Job:
     """The run of `first` at a table of `second`, in a folder that is named after those two alone."""
-    taught = split_policy(first) if isinstance(first, str) else None
-    agent, policy = taught or (first, None)
-    spec = shared.changed(agent=agent, policy=policy, opponents=[second])
-    job = resolve(spec, notify)
+    agent, policy = first, None
+    if isinstance(first, str) and (player := PlayerSpec.read(first)).policy:
+        agent, policy = str(player._replace(policy="")), player.policy
+    job = resolve(shared.changed(agent=agent, policy=policy, opponents=[second]), notify)
     names = (job.settings["agent"], job.settings["opponents"][0])
     pair = "-vs-".join(slug(name.partition("@")[0]) for name in names)
-    return spec, replace(job, folder=job.folder / f"{pair}-{job.short_hash}")
+    return replace(job, folder=job.folder / f"{pair}-{job.short_hash}")
 
 
 def _shared_spec(experiment: Experiment) -> RunSpec:
     """What every pair's run has in common. Any option that would favour one side is refused."""
-    even_handed = [name for name in option_names(PLAY_GROUPS) if name not in FOR_ONE_SIDE]
-    refuse_unknown(experiment.options, even_handed)
+    refuse_unknown(experiment.options, [name for name in PLAY_OPTIONS if name not in FOR_ONE_SIDE])
     spec = RunSpec.of(experiment.game, {"rotation": "seats", "control": False, **experiment.options})
     if spec.play.rotation == "none":
         raise InputError("A tournament plays each deal from every seat. Use --rotation seats or paper.")

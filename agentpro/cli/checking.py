@@ -26,36 +26,20 @@ _RETRIES = 1  # Someone is waiting for the answer.
 @with_options([ModelOptions], without=("model", "reflector", "ranker"), defaults={"retries": str(_RETRIES)})
 def model(
     name: Annotated[str, typer.Argument(help="A spec, or a name from --config.")],
-    as_json: Json = False,
+    json: Json = False,
     **options: Any,
 ) -> None:
     """Make up to eight calls to a model, and say what works, how fast it is, and what to change."""
-    console = Console(highlight=False, soft_wrap=True)
     settings = ModelOptions.pick({"retries": _RETRIES} | options)
     checked = Models(settings, lambda _: None).get(name.strip() or " ")
-    findings: list[Finding] = []
 
-    async def check() -> None:
-        async for finding in check_model(checked, options.get("context_tokens")):
-            findings.append(finding)
-            if not as_json:
-                console.print(finding_line(finding))
+    async def check() -> list[Finding]:
+        return [_shown(one, json) async for one in check_model(checked, options.get("context_tokens"))]
 
     try:
-        wait(check())
+        _conclude(wait(check()), json, model=checked.name)
     except ServiceError as error:
         raise ServiceError(without_resume(error)) from None
-    if as_json:
-        print_json({"model": checked.name, "findings": [asdict(finding) for finding in findings]})
-    if any(finding.advice for finding in findings):
-        raise typer.Exit(1)
-
-
-def finding_line(finding: Finding) -> Text:
-    line = Text.assemble((f"{finding.check:<13}", "bold"), plain(finding.result))
-    if finding.advice:
-        line.append(f"\n{'':<13}(!) {finding.advice}", "yellow")
-    return line
 
 
 @app.command(cls=Command)
@@ -63,28 +47,35 @@ def game(
     name: GameName,
     seats: Annotated[int | None, typer.Option(help="Number of players.", min=1, max=100)] = None,
     hands: Annotated[int, typer.Option(help="Random hands to play.", min=1, max=100_000)] = 100,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Play a game at random, and say what works and what to change. No model is called."""
     from agentpro.experiments.game_check import check_game, sample_prompts
     from agentpro.games import load_game
 
-    console = Console(file=sys.stdout, highlight=False, soft_wrap=True)
-    findings = []
     with redirect_stdout(sys.stderr):  # An env may print.
         checked = load_game(name, seats)
-        for finding in check_game(checked, hands):
-            findings.append(finding)
-            if not as_json:
-                console.print(finding_line(finding))
-        is_playable = not findings[0].advice
-        prompts = sample_prompts(checked) if is_playable else {}
-    if as_json:
-        first, found = next(iter(prompts.values()), ""), list(map(asdict, findings))
-        print_json({"game": checked.name, "findings": found, "prompt": first, "prompts": prompts})
-    else:
-        for seat, prompt in prompts.items():
-            console.rule(f"A prompt for P{seat}")
-            print(plain(prompt))
+        findings = list(check_game(checked, hands))
+        prompts = {} if findings[0].advice else sample_prompts(checked)
+    for finding in findings:
+        _shown(finding, json)
+    for seat, prompt in () if json else prompts.items():
+        Console().rule(f"A prompt for P{seat}")
+        print(plain(prompt))
+    _conclude(findings, json, game=checked.name, prompt=next(iter(prompts.values()), ""), prompts=prompts)
+
+
+def _shown(finding: Finding, json: bool) -> Finding:
+    line = Text.assemble((f"{finding.check:<13}", "bold"), plain(finding.result))
+    if finding.advice:
+        line.append(f"\n{'':<13}(!) {finding.advice}", "yellow")
+    Console(highlight=False, soft_wrap=True, quiet=json).print(line)
+    return finding
+
+
+def _conclude(findings: list[Finding], json: bool, **facts: Any) -> None:
+    """End a check, which fails if there is anything to change."""
+    if json:
+        print_json({**facts, "findings": list(map(asdict, findings))})
     if any(finding.advice for finding in findings):
         raise typer.Exit(1)

@@ -11,15 +11,7 @@ from agentpro.cli import checking
 from agentpro.cli.options import Command, GameName, Json, path_option, print_json, show, with_options
 from agentpro.core.errors import InputError
 from agentpro.core.files import SAVE, output_path, typed_path
-from agentpro.experiments.spec import (
-    FOR_DEALT_HANDS,
-    FOR_ONE_SIDE,
-    LEARN_GROUPS,
-    PLAY_GROUPS,
-    ExploitOptions,
-    RunSpec,
-    TrainingOptions,
-)
+from agentpro.experiments import spec
 
 app = typer.Typer(
     help="Language models that play RLCard games, learn in words, and are measured honestly.",
@@ -35,7 +27,7 @@ app = typer.Typer(
 
 _FIXED_ON_RESUMING = {
     "out",
-    *(name for group in LEARN_GROUPS for name in group.model_fields if not group.is_free(name)),
+    *(name for group in spec.LEARN_GROUPS for name in group.model_fields if not group.is_free(name)),
 } - {"extra_body"}
 _ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
 _TOURNAMENT_DEFAULTS = {"hands": "100 for each pair", "rotation": "seats"}
@@ -46,21 +38,16 @@ _TABLE_DEFAULTS = {
     "before": "off",
 }
 
+Network = Annotated[str, typer.Argument(help="dqn or dmc.")]
+ExperimentFile = Annotated[Path, typer.Argument(help="The experiment, as a TOML file.")]
 Runs = Annotated[list[Path], typer.Argument(help="Run folders, or their names under save/.")]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+@app.callback(invoke_without_command=True)
+def _common(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    if version:
         print(f"agentpro {agentpro.__version__}")
         raise typer.Exit
-
-
-@app.callback()
-def _common(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None: ...
 
 
 def demo(
@@ -75,19 +62,19 @@ def demo(
     tell_story(model, typed_path(out))
 
 
-@with_options(PLAY_GROUPS, dry_run=True)
+@with_options(spec.PLAY_GROUPS, dry_run=True)
 def play(game: GameName, json: Json = False, **options: Any) -> None:
     """Play hands and report the result. Rerun the command to resume or extend it."""
     show(agentpro.evaluate(game, progress=True, **options), json)
 
 
-@with_options(LEARN_GROUPS, without=("summarize", "reflect"), dry_run=True)
+@with_options(spec.LEARN_GROUPS, without=("summarize", "reflect"), dry_run=True)
 def learn(game: GameName, json: Json = False, **options: Any) -> None:
     """Learn a policy, then test it before and after on unseen deals."""
     show(agentpro.learn(game, progress=True, **options), json)
 
 
-@with_options(LEARN_GROUPS, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS, dry_run=True)
+@with_options(spec.LEARN_GROUPS, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS, dry_run=True)
 def table(
     game: Annotated[str, typer.Argument(help="blackjack (900 hands), holdem (480), or any other game.")],
     models: Annotated[
@@ -114,7 +101,7 @@ def table(
     show(agentpro.table(game, progress=True, **options), json)
 
 
-@with_options(PLAY_GROUPS, without=(*FOR_DEALT_HANDS, "hands"))
+@with_options(spec.PLAY_GROUPS, without=(*spec.FOR_DEALT_HANDS, "hands"))
 def chart(
     game: Annotated[str, typer.Argument(help="Blackjack, or a variant of it.")] = "blackjack",
     image: Annotated[
@@ -132,28 +119,24 @@ def chart(
     if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")
     monitor = Monitor(progress=True)
-    job = resolve(RunSpec.of(game, options), monitor.tell, source="chart")
+    job = resolve(spec.RunSpec.of(game, options), monitor.tell, source="chart")
     answers = ask_chart(job, monitor)
     image = image or job.folder / "chart.png"
     charts.draw_chart(answers, image)
     if json:
         print_json(answers)
-        return
-    charts.show_chart(answers)
-    terminal.say(f"Image: {image}")
+    else:
+        charts.show_chart(answers)
+        terminal.say(f"Image: {image}")
 
 
-@with_options(LEARN_GROUPS, dry_run=True)
-def run(
-    file: Annotated[Path, typer.Argument(help="The experiment, as a TOML file.")],
-    json: Json = False,
-    **options: Any,
-) -> None:
+@with_options(spec.LEARN_GROUPS, dry_run=True)
+def run(file: ExperimentFile, json: Json = False, **options: Any) -> None:
     """Run an experiment file, and write its tables and figures. A flag overrides the file."""
     show(agentpro.run_experiment(file, progress=True, **options), json)
 
 
-@with_options(LEARN_GROUPS, without=_FIXED_ON_RESUMING)
+@with_options(spec.LEARN_GROUPS, without=_FIXED_ON_RESUMING)
 def resume(
     folder: Annotated[Path, typer.Argument(help="The folder of a run or a table, or its name under save/.")],
     yes: Annotated[
@@ -174,7 +157,7 @@ def _ask(description: str) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-@with_options(PLAY_GROUPS, without=FOR_ONE_SIDE, defaults=_TOURNAMENT_DEFAULTS, dry_run=True)
+@with_options(spec.PLAY_GROUPS, without=spec.FOR_ONE_SIDE, defaults=_TOURNAMENT_DEFAULTS, dry_run=True)
 def tournament(
     game: GameName,
     agents: Annotated[
@@ -187,31 +170,23 @@ def tournament(
     show(agentpro.tournament(game, ",".join(agents), progress=True, **options), json)
 
 
-@with_options([TrainingOptions])
-def train(
-    kind: Annotated[str, typer.Argument(help="dqn or dmc.")],
-    game: GameName,
-    json: Json = False,
-    **options: Any,
-) -> None:
+@with_options([spec.TrainingOptions])
+def train(kind: Network, game: GameName, json: Json = False, **options: Any) -> None:
     """Train a DQN or DMC opponent for any game. Rerun the command to resume it."""
     from agentpro.report import terminal, words
     from agentpro.report.tables.model import Grid
 
-    trained = agentpro.train(kind, game, progress=True, **options)
+    trained = agentpro.train(kind, game, progress=True, **options).model_dump(mode="json")
     if json:
-        print_json(trained.model_dump(mode="json"))
+        print_json(trained)
         return
-    rows = [
-        [score.agent, score.opponent or "", words.figure(score.payoff.model_dump())]  # type: ignore[arg-type]
-        for score in trained.scores
-    ]
+    rows = [[one["agent"], one["opponent"] or "", words.figure(one["payoff"])] for one in trained["scores"]]
     if rows:
-        terminal.show_grid(Grid(["Agent", "Against", f"In {trained.unit} per hand (95%)"], rows, []))
-    terminal.say(f"Seat it with --opponents {trained.agent}", "bold")
+        terminal.show_grid(Grid(["Agent", "Against", f"In {trained['unit']} per hand (95%)"], rows, []))
+    terminal.say(f"Seat it with --opponents {trained['agent']}", "bold")
 
 
-@with_options([ExploitOptions, *PLAY_GROUPS], without=FOR_DEALT_HANDS)
+@with_options([spec.ExploitOptions, *spec.PLAY_GROUPS], without=spec.FOR_DEALT_HANDS)
 def exploit(game: GameName, json: Json = False, **options: Any) -> None:
     """Measure what a best response wins against an agent, and list its costliest leaks."""
     from agentpro.exploitability.measuring import show_exploitability

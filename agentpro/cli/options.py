@@ -4,8 +4,8 @@ import json
 import re
 import sys
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import redirect_stdout
 from contextvars import ContextVar
 from dataclasses import asdict
 from inspect import Parameter, Signature, signature
@@ -67,7 +67,10 @@ class Command(TyperCommand):
                 formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> Any:
-        with only_json() if ctx.params.get("json") or ctx.params.get("as_json") else nullcontext():
+        """With --json, only `print_json` reaches standard output. What an env prints goes to stderr."""
+        if not ctx.params.get("json"):
+            return super().invoke(ctx)
+        with holding(_json_stream, sys.stdout), redirect_stdout(sys.stderr):
             return super().invoke(ctx)
 
 
@@ -120,7 +123,6 @@ def with_options(
             for name in group.model_fields
             if name not in (*without, *_SET_BY_A_PROTOCOL) and owners[name] is group
         ]
-
         flags.sort(key=lambda flag: _COMMON.index(flag.name) if flag.name in _COMMON else len(_COMMON))
 
         def run(context: typer.Context, **given: Any) -> None:
@@ -128,9 +130,10 @@ def with_options(
             for name in _NEVER_EMPTY:
                 if given.get(name) == "":  # As from an unset shell variable.
                     raise InputError(f"--{name} is empty. Give it a value, or leave it out.")
-            given["base_url"] = _one_url(given.get("base_url") or ())
+            if len(set(given.get("base_url") or ())) > 1:  # The last would be sent the key of the first.
+                raise InputError("--base-url serves the whole run. Give each model its own in --config.")
             for name in _REPEATABLE:
-                given[name] = ",".join(given.get(name) or ()) or None
+                given[name] = ",".join(dict.fromkeys(given.get(name) or ())) or None
             command(**{name: value for name, value in given.items() if value is not None})
 
         run.__name__, run.__doc__ = command.__name__, command.__doc__
@@ -139,13 +142,6 @@ def with_options(
         return run
 
     return decorate
-
-
-def _one_url(urls: Sequence[str]) -> list[str]:
-    """The last of two would win, and be sent the key that was meant for the first."""
-    if len(set(urls)) > 1:
-        raise InputError("--base-url serves the whole run. Give each model its own in a --config file.")
-    return list(urls[:1])
 
 
 def _flag(group: Any, name: str, default: str | None) -> Parameter:
@@ -165,13 +161,6 @@ def _flag(group: Any, name: str, default: str | None) -> Parameter:
     )
     kind = list[str] if name in _REPEATABLE else kind
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
-
-
-@contextmanager
-def only_json() -> Iterator[None]:
-    """Within the block, only `print_json` reaches standard output. What an env prints goes to stderr."""
-    with holding(_json_stream, sys.stdout), redirect_stdout(sys.stderr):
-        yield
 
 
 def print_json(value: Any) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import isclose
 from numbers import Real
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from agentpro.core.errors import PartError, explained
 from agentpro.core.metering import noting_calls
@@ -24,6 +24,13 @@ class Agent(Protocol):
 
         `earlier` holds the agent's own decisions in this hand, and `seed` is the source of any randomness.
         """
+
+
+@runtime_checkable
+class RLCardAgent(Protocol):
+    """An agent as RLCard knows it."""
+
+    def eval_step(self, state: Any) -> Any: ...
 
 
 class Bot:

@@ -157,11 +157,14 @@ def _run_file(path: Path, code: str) -> ModuleType:
     return module
 
 
+def import_root(folder: Path) -> Path:
+    """The folder itself or, if it is in a package, the one that holds the outermost package."""
+    return import_root(folder.parent) if (folder / "__init__.py").is_file() else folder
+
+
 def _import_package(folder: Path) -> str:
     """Let a file in `folder` import its neighbours, and return the name of its package, if it is in one."""
-    root = folder
-    while (root / "__init__.py").is_file():
-        root = root.parent
+    root = import_root(folder)
     sys.path += [str(place) for place in {root, folder} if str(place) not in sys.path]
     package = ".".join(folder.relative_to(root).parts)
     if package:

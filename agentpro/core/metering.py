@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from agentpro.core.model import Model, Reply, Request
 from agentpro.core.sync import holding
@@ -12,6 +12,23 @@ from agentpro.core.sync import holding
 AnyModel = TypeVar("AnyModel", bound=Model)
 Meter = Callable[[Model, Request], Awaitable[Reply]]
 Generate = Callable[[AnyModel, Request], Coroutine[Any, Any, Reply]]
+
+
+class RequestCounter(Protocol):
+    """Counts the HTTP requests behind one call against a run's budget."""
+
+    def sending(self) -> None:
+        """Count a request that is about to leave. Raises BudgetSpent if it may not."""
+
+    def turned_away(self) -> None:
+        """Take back the last request, which is sure to have cost nothing."""
+
+    def discarded(self, reply: Reply) -> None:
+        """Pay for a reply that is not used, since the request will be sent again."""
+
+
+request_counter: ContextVar[RequestCounter | None] = ContextVar("request_counter", default=None)
+"""The counter of the call in progress, for a model that sets `counts_requests`."""
 
 _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
 _calls: ContextVar[list[str] | None] = ContextVar("calls", default=None)

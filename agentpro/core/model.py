@@ -191,22 +191,6 @@ class Traffic:
     last_refusal: str = ""
 
 
-class RequestCounter(Protocol):
-    """Counts the HTTP requests behind one call against a run's budget."""
-
-    def sending(self) -> None:
-        """Count a request that is about to leave. Raises BudgetSpent if it may not."""
-
-    def turned_away(self) -> None:
-        """Take back the last request, which is sure to have cost nothing."""
-
-    def discarded(self, reply: Reply) -> None:
-        """Pay for a reply that is not used, since the request will be sent again."""
-
-
-request_counter: ContextVar[RequestCounter | None] = ContextVar("request_counter", default=None)
-"""The counter of the call in progress, for a model that sets `counts_requests`."""
-
 found_contexts: ContextVar[Mapping[str, int]] = ContextVar("found_contexts")
 """The contexts that the models of the run in progress were found to have, by model name."""
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from agentpro.core.errors import InputError, explain
 from agentpro.core.files import typed_path
@@ -12,8 +12,6 @@ from agentpro.core.policy import Plain, normalize_name
 
 MOST_HANDS = 10_000_000
 
-Unchecked = PlainValidator(lambda given: given)
-"""For an option that may hold an object of the user's, which is checked when it is loaded."""
 Normalized = BeforeValidator(normalize_name)
 PathOption = Annotated[Path | None, BeforeValidator(lambda path: path if path is None else typed_path(path))]
 

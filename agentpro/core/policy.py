@@ -45,6 +45,10 @@ class Plain(BaseModel, metaclass=_RaisesInputError):
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
 
+    def changed(self, **parts: Any) -> Self:
+        """A copy with those parts replaced."""
+        return type(self)(**dict(self) | parts)
+
 
 class Estimate(Plain):
     """A mean and its 95% interval, which is None where there are too few deals to give one."""
@@ -175,10 +179,6 @@ class Policy(Plain):
         """Write the policy as JSON, without its empty parts."""
         empty = {name for name, part in self if not part}
         write_text(Path(path), self.model_dump_json(indent=2, exclude=empty) + "\n")
-
-    def changed(self, **parts: Any) -> Self:
-        """A copy with those parts replaced."""
-        return type(self)(**dict(self) | parts)
 
     def lesson_for(self, features: Features, legal: Sequence[str]) -> Lesson | None:
         """The first lesson that applies."""

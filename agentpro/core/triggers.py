@@ -119,9 +119,8 @@ def check(trigger: Trigger, sample: Features, words: Mapping[str, Sequence[str]]
     """Refuse a feature that the game lacks, a value of the wrong kind, or a word not among its `words`."""
     for condition in trigger:
         if condition.name not in sample:
-            raise InputError(
-                f"{condition.name!r} is not a feature; the game has: {', '.join(sample) or 'none'}"
-            )
+            features = ", ".join(sample) or "none"
+            raise InputError(f"{condition.name!r} is not a feature; the game has: {features}")
         if (kind := _kind(sample[condition.name])) != _kind(condition.value):
             raise InputError(f"in '{condition}', {condition.name} needs {kind}")
         if (known := (words or {}).get(condition.name)) and condition.value not in known:

@@ -1,4 +1,4 @@
-"""Play a game at random, to learn what works before a run depends on it."""
+"""Play a game at random, to learn what works before a run depends on it, and to tell if it has changed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,7 @@ from agentpro.agents.llm import LLMAgent
 from agentpro.agents.parser import read_action
 from agentpro.agents.prompts import Prompts
 from agentpro.core.errors import GameError
-from agentpro.core.game import Game
-from agentpro.core.model import Request
+from agentpro.core.game import Game, Simulation
 from agentpro.core.observation import Observation
 from agentpro.core.records import Hand
 from agentpro.core.sync import wait
@@ -23,6 +22,8 @@ from agentpro.models.scripted import ScriptedModel
 
 _MOST_TURNS = 20_000  # Fewer hands are played where they are long.
 _EXAMPLES = 3
+_FINGERPRINT_HANDS = 20
+_LONG_HAND = 2000  # Turns. One such hand is sample enough.
 _PROMPT_HANDS = 20
 _PROMPT_TURNS = 60  # Of each hand.
 
@@ -37,9 +38,8 @@ def check_game(game: Game, hands: int) -> Iterator[Finding]:
         yield Finding("Hands", f"{error}.", "Fix that, and check again.")
         return
     turns = sum(len(hand.decisions) for hand in played) / len(played)
-    yield Finding(
-        "Hands", f"{len(played)} random hands ended, with {game.seats} seats and {turns:.1f} turns each."
-    )
+    ended = f"{len(played)} random hands ended, with {game.seats} seats and {turns:.1f} turns each."
+    yield Finding("Hands", ended)
     with failures_explained(game):
         views = list(sample_views(game))
         yield _rules(game)
@@ -70,11 +70,8 @@ def _seeds(game: Game) -> Finding:
 def _payoffs(hands: Sequence[Hand]) -> Finding:
     payoffs = [payoff for hand in hands for payoff in hand.payoffs]
     if len(hands) > 1 and len({hand.payoffs for hand in hands}) == 1:
-        return Finding(
-            "Payoffs",
-            f"Every hand paid {hands[0].payoffs}.",
-            "Make sure that `get_payoffs` gives what each seat won in this hand, in seat order.",
-        )
+        fix = "Make sure that `get_payoffs` gives what each seat won in this hand, in seat order."
+        return Finding("Payoffs", f"Every hand paid {hands[0].payoffs}.", fix)
     zero_sum = all(abs(sum(hand.payoffs)) < 1e-9 for hand in hands)
     means = [sum(by_seat) / len(hands) for by_seat in zip(*(hand.payoffs for hand in hands), strict=True)]
     return Finding(
@@ -134,7 +131,7 @@ def _learners(game: Game, views: Sequence[Observation]) -> Finding:
         return Finding("Learners", "Those that read single hands. For a tally and grounded, add `features`.")
     if len({frozenset(view.features) for view in views}) > 1:
         return Finding("Learners", "The features change their names.", "Return the same names at every turn.")
-    if not getattr(game.deal(0), "can_redeal", False):
+    if not (isinstance(state := game.deal(0), Simulation) and state.can_redeal):
         return Finding("Learners", "Every method. For a tally of re-deals, add `redeal`.")
     return Finding("Learners", "Every method, with every kind of evidence.")
 
@@ -156,7 +153,7 @@ def sample_prompts(game: Game) -> dict[int, str]:
             views = _middle_choices(game, seed) | views
     prompts = {}
     for seat, view in sorted(views.items()):
-        model = ScriptedModel(_first_choice)
+        model = ScriptedModel(f"Action: {view.legal[0]}")
         wait(LLMAgent(game, model, prompts=Prompts.load("full")).act(view, [], 0))
         prompts[seat] = model.requests[0].prompt
     return prompts
@@ -171,5 +168,19 @@ def _middle_choices(game: Game, seed: int) -> dict[int, Observation]:
     return {seat: views[len(views) // 2] for seat, views in choices.items()}
 
 
-def _first_choice(request: Request) -> str:
-    return f"Action: {request.form[-1].choices[0]}"
+def behaviour(game: Game) -> str | None:
+    """The moves and payoffs of some random hands, which show a change wherever in a game's code it is.
+
+    None for a game that fails, or whose hands a seed does not fix.
+    """
+
+    def sample() -> str:
+        hands = sample_hands(game, RandomBot(), 1)
+        if len(hands[0].decisions) <= _LONG_HAND:
+            hands = sample_hands(game, RandomBot(), _FINGERPRINT_HANDS)
+        return repr([([made.action for made in hand.decisions], hand.payoffs) for hand in hands])
+
+    try:
+        return first if (first := sample()) == sample() else None
+    except GameError:
+        return None

@@ -1,43 +1,30 @@
 """Learn a policy, then test it on deals that learning never saw."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence, Set
 from contextlib import aclosing
-from itertools import count, takewhile
-from typing import NamedTuple, cast
+from copy import deepcopy
+from typing import NamedTuple, cast, get_args
 
-from agentpro.core.agent import Agent, Bot
-from agentpro.core.errors import PartError, explained
+from agentpro.agents.records import EXPLORED
+from agentpro.core import results
+from agentpro.core.agent import Bot
+from agentpro.core.errors import InputError, PartError, explained
 from agentpro.core.fingerprints import digest
 from agentpro.core.policy import Guideline, Policy
-from agentpro.core.results import (
-    Control,
-    CurvePoint,
-    CurveUnit,
-    Learning,
-    Results,
-    Summary,
-    Transfer,
-    tests_of,
-    transfer_prefix,
-)
+from agentpro.core.records import Hand
+from agentpro.core.results import CurvePoint, CurveUnit, Learning, Results, StepCounts, Summary
+from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
-from agentpro.core.table import Table
-from agentpro.evaluation.diagnosis import add_verdicts, graded_by_test
+from agentpro.core.table import Table, known_strategies
+from agentpro.evaluation.diagnosis import SLIGHT, Trial, add_verdicts, count_steps, graded_by_test
 from agentpro.evaluation.questioning import Questioner, method_for
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
 from agentpro.experiments.job import Job, LearningConfig, label
-from agentpro.experiments.lab_host import LabHost
-from agentpro.experiments.phases import play_phase, roles_of
-from agentpro.experiments.session import (
-    Session,
-    control_warnings,
-    keep_policy,
-    stored_policy,
-    summarise_session,
-    withdraw_summary,
-)
+from agentpro.experiments.phases import TestRole, keep_role, play_phase, role_named, roles_of
+from agentpro.experiments.session import Session
+from agentpro.experiments.summaries import control_warnings, summarise_session
 from agentpro.games.solving.regret import RegretScorer
 from agentpro.games.solving.walk import game_tree
 from agentpro.learners.lab import Lab, Terms
@@ -56,6 +43,53 @@ class Checkpoint(NamedTuple):
         return self.hands if unit == "hands" else self.calls
 
 
+class LabHost:
+    """Gives a lab the run's arena and store. It grades the hands of learning where no learner can see."""
+
+    def __init__(self, session: Session) -> None:
+        self.workers = session.arena.workers
+        self.hands = session.arena.hands
+        self.report_progress = session.monitor.describe
+        self._session = session
+        self._oracles = [scorer for scorer in session.job.table.scorers if scorer.oracle]
+        self._trials = {session.job.policy: Trial(session.job.policy)}
+        self._mistaken: dict[str, bool] = {}
+        self._phases: set[str] = set()
+
+    @property
+    def calls(self) -> int:
+        return self._session.journal.allowance.needed
+
+    def keep(self, table: Table, phase: str, number: int, hand: Hand, policy: Policy | None) -> None:
+        if phase not in self._phases:
+            self._open_phase(phase, table)
+        if self._oracles:  # On a copy, so that the learner never sees what a solver says.
+            hand = deepcopy(hand)
+            players = table.changed(opponents=self._session.job.table.opponents).players(number)
+            add_scores(hand, self._oracles, known_strategies(players, hand.seat))
+        self._session.store.add_hand(phase, number, hand)
+        if hand.regret is not None:
+            chosen = (decision for decision in hand.own_decisions if EXPLORED not in decision.notes)
+            self._mistaken[hand.id] = any((decision.cost or 0) > SLIGHT for decision in chosen)
+            if policy:
+                trial = self._trials.setdefault(policy, Trial(policy))
+                trial.regrets[hand.seed, hand.rotation] = hand.regret
+
+    def _open_phase(self, phase: str, table: Table) -> None:
+        role = role_named(phase)
+        if role in get_args(TestRole):
+            raise InputError(f"The phase {phase!r} is kept for the test. Give these hands another name.")
+        if role in ("training", "dev"):
+            role = "dev" if table.split == "dev" else "training"
+        keep_role(self._session.store, phase, role)
+        self._phases.add(phase)
+
+    def grade(self, hands_shown: Set[str], yielded: Sequence[Policy]) -> StepCounts:
+        """The learner's steps, by the hands that its reflector was shown and the policies that it played."""
+        mistaken = {name: verdict for name, verdict in self._mistaken.items() if name in hands_shown}
+        return count_steps(mistaken, list(self._trials.values()), yielded)
+
+
 async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     """Learn, and then play the test deals with the taught agent, the untaught one and each control."""
     earlier = session.store.get("summary")
@@ -63,15 +97,17 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     lab = _open_lab(session, config, host)
     checkpoints, learning = await _learn(session, config, lab)
     policy = checkpoints[-1].policy
-    withdraw_summary(session)
-    if policy != stored_policy(session.store):  # The stored test hands are of some other policy.
+    session.store.forget("summary")  # From here on, a failure leaves an unfinished run.
+    for name in "summary.json", "report.html":
+        (session.job.folder / name).unlink(missing_ok=True)
+    if policy != session.store.policy():  # The stored test hands are of some other policy.
         if earlier and not earlier["learning"]["stopped"] and not learning["stopped"]:
             session.keep_earlier_run()
         for phase, role in roles_of(session.store).items():
             if role in ("result", "control"):
                 session.store.drop_phase(phase)
-    keep_policy(session, policy)
-    if config.curve:
+    session.keep_policy(policy)
+    if config.options.curve:
         for point in checkpoints:
             name = f"after-{point.spent(config.curve_unit)}-{config.curve_unit}.json"
             point.policy.save(session.job.folder / "checkpoints" / name)
@@ -81,14 +117,16 @@ async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
     await _add_exact_regrets(session, tables, totals)
     summary = summarise_session(session, totals["after"], "after")
     summary["learning"] = learning
-    _add_tests(learning, tables, totals, lab.controls)
-    if config.curve:
+    _add_tests(learning, config, totals, lab.controls)
+    if config.options.curve:
         learning["curve"] = [
             cast(CurvePoint, {config.curve_unit: budget, "phase": phase, "results": totals[phase].summary()})
             for budget, phase, _ in curve_policies(checkpoints, config)
         ]
 
-    tests = {phase: Scores.of_phase(session.store, phase, one) for phase, one in tests_of(summary).items()}
+    tests = {
+        phase: Scores.of_phase(session.store, phase, one) for phase, one in results.tests_of(summary).items()
+    }
     if "regret" in summary:
         learning["steps"] = host.grade(lab.reflector.hands_shown, [point.policy for point in checkpoints])
     add_verdicts(summary, tests)
@@ -110,28 +148,22 @@ def _test_tables(
     """The table of each test by its phase, in the order of play. All meet the same deals."""
     policy, untaught = checkpoints[-1].policy, job.table
     taught = untaught.changed(agent=job.playing_by(policy))
-    tables = {"before": untaught} if config.test_before else {}
+    tables = {"before": untaught} if config.options.before else {}
     tables["after"] = taught
     if policy.lessons and not isinstance(taught.agent, PlaybookBot):
         tables["playbook"] = untaught.changed(agent=PlaybookBot(policy))
     for name, rules in controls.items():
         tables[_control_phase(name, rules)] = untaught.changed(agent=PlaybookBot(rules))
-    if config.sound_advice:
-        advised = job.policy.changed(guideline=Guideline(strategy=config.sound_advice))
+    if config.options.ceiling:
+        advised = job.policy.changed(guideline=Guideline(strategy=job.game.sound_advice()))
         tables["ceiling"] = untaught.changed(agent=job.playing_by(advised))
-    for number, opponents in enumerate(_test_opponents(job, config), 1):
-        tables[f"{transfer_prefix(number)}after"] = taught.changed(opponents=opponents)
-        if config.test_before:
-            tables[f"{transfer_prefix(number)}before"] = untaught.changed(opponents=opponents)
-    for _, phase, ready in curve_policies(checkpoints, config) if config.curve else ():
+    for number, opponents in enumerate(config.test_opponents, 1):
+        tables[f"{results.transfer_prefix(number)}after"] = taught.changed(opponents=opponents)
+        if config.options.before:
+            tables[f"{results.transfer_prefix(number)}before"] = untaught.changed(opponents=opponents)
+    for _, phase, ready in curve_policies(checkpoints, config):
         tables.setdefault(phase, untaught.changed(agent=job.playing_by(ready)))
     return tables
-
-
-def _test_opponents(job: Job, config: LearningConfig) -> list[tuple[Agent, ...]]:
-    """The opponents at each table that learning never met."""
-    opponents, size = config.test_opponents, max(1, job.game.seats - 1)
-    return [opponents[first : first + size] for first in range(0, len(opponents), size)]
 
 
 def _control_phase(name: str, rules: Policy) -> str:
@@ -152,10 +184,7 @@ async def _add_exact_regrets(
 
 
 def _add_tests(
-    learning: Learning,
-    tables: Mapping[str, Table],
-    totals: Mapping[str, Totals],
-    controls: Mapping[str, Policy],
+    learning: Learning, config: LearningConfig, totals: Mapping[str, Totals], controls: Mapping[str, Policy]
 ) -> None:
     """Write the results of the tests other than the taught agent's own into the account of learning."""
     for usual in "before", "playbook", "ceiling":
@@ -163,10 +192,14 @@ def _add_tests(
             learning[usual] = totals[usual].summary()
     for name, rules in controls.items():
         phase = _control_phase(name, rules)
-        learning.setdefault("controls", {})[name] = Control(phase=phase, results=totals[phase].summary())
-    for prefix in takewhile(lambda prefix: f"{prefix}after" in tables, map(transfer_prefix, count(1))):
-        opponents = list(map(label, tables[f"{prefix}after"].opponents))
-        transfer = Transfer(opponents=opponents, after=totals[f"{prefix}after"].summary())
+        learning.setdefault("controls", {})[name] = results.Control(
+            phase=phase, results=totals[phase].summary()
+        )
+    for number, opponents in enumerate(config.test_opponents, 1):
+        prefix = results.transfer_prefix(number)
+        transfer = results.Transfer(
+            opponents=list(map(label, opponents)), after=totals[f"{prefix}after"].summary()
+        )
         if f"{prefix}before" in totals:
             transfer["before"] = totals[f"{prefix}before"].summary()
         learning.setdefault("transfers", []).append(transfer)
@@ -177,13 +210,12 @@ async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[li
     journal, start = session.journal, session.job.policy
     policy = start
     checkpoints = [Checkpoint(start)]
-    with session.progress("learning", None), journal.allowance.learning(config.max_calls):
+    with session.progress("learning", None), journal.allowance.learning(config.options.learn_calls):
         async with session.within_budget(), aclosing(_policies(config, lab, start)) as policies:
             async for policy in policies:
-                checkpoints.append(Checkpoint(policy, journal.allowance.needed, lab.hands_played))
-                lab.log(
-                    "policy", calls=journal.allowance.needed, policy=policy.model_dump(exclude_defaults=True)
-                )
+                calls = journal.allowance.needed
+                checkpoints.append(Checkpoint(policy, calls, lab.hands_played))
+                lab.log("policy", calls=calls, policy=policy.model_dump(exclude_defaults=True))
     session.store.put("events", lab.events())
     learning = Learning(
         method=config.method,
@@ -227,12 +259,12 @@ def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
     seed = config.seed
     if policy != Policy(game=policy.game):  # Going on from a policy takes new deals, not those it came from.
         seed = derive(seed, policy.model_dump_json(exclude_defaults=True))
-    visible = tuple(scorer for scorer in job.scorers if not scorer.oracle)
+    visible = tuple(scorer for scorer in job.table.scorers if not scorer.oracle)
     # The seats of a user's game may have different roles, and it learns each that it is tested in.
-    in_turn = job.rotation != "none" and not job.game.vetted
+    in_turn = job.table.rotation != "none" and not job.game.vetted
     table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
-    reflector = job.new_reflector(config.seed, reveal=config.reveal)
-    terms = Terms(config.train_deals, config.evidence, config.max_calls, config.max_hands)
+    reflector = job.new_reflector(config.seed, reveal=config.options.reveal)
+    terms = Terms(config.train_deals, config.evidence, config.options.learn_calls, config.options.learn_hands)
     return Lab(table, job.playing_by, reflector, terms, host)
 
 
@@ -244,7 +276,7 @@ def curve_policies(
     Equal policies share a phase, and so are tested once.
     """
     untaught, final, unit = checkpoints[0].policy, checkpoints[-1].policy, config.curve_unit
-    for budget in sorted({0, *config.curve}):
+    for budget in sorted({0, *config.options.curve}) if config.options.curve else ():
         ready = [point.policy for point in checkpoints if point.spent(unit) <= budget]
         policy = ready[-1] if budget else untaught
         if policy == final:
@@ -263,7 +295,7 @@ async def exact_regret(session: Session, table: Table, test: Results) -> float |
     """
     method, job = method_for(table.agent), session.job
     is_solved = any(isinstance(scorer, RegretScorer) for scorer in table.scorers) and "regret" in test
-    if not is_solved or job.match or method not in ("strategy", "deterministic"):
+    if not is_solved or job.spec.play.match or method not in ("strategy", "deterministic"):
         return None
     tree, [opponent] = game_tree(table.game), table.opponents
     assert isinstance(opponent, Bot), "Only a hand against a bot has a regret."

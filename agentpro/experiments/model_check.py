@@ -67,9 +67,7 @@ async def _timed(model: Model, request: Request) -> tuple[Reply, float]:
 
 def _reads_a_move(reply: Reply) -> Finding:
     if reply.problem:
-        advice = (
-            "Raise max_tokens." if reply.problem == CUT_OFF else "Check its content filter and its parser."
-        )
+        advice = "Raise max_tokens." if reply.problem == CUT_OFF else "Check its content filter and parser."
         return Finding("Move", f"none, since {reply.problem}", advice)
     if action := read_action(reply.text, _ACTION.choices):
         return Finding("Move", f"read as {action}")
@@ -120,9 +118,8 @@ async def _speed(model: Model) -> Finding:
     result += f" ({_AT_ONCE * 60 / batch:,.0f} calls per minute)"
     if isinstance(model, ServedModel) and model.traffic.retries:
         result += f"; {model.traffic.retries} retries ({model.traffic.last_fault})"
-        return Finding(
-            "Speed", result, "Set rpm or concurrency to what the service allows, or raise timeout."
-        )
+        advice = "Set rpm or concurrency to what the service allows, or raise timeout."
+        return Finding("Speed", result, advice)
     return Finding("Speed", result)
 
 

@@ -9,23 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, NonNegativeInt, model_validator
+from pydantic import BeforeValidator, NonNegativeInt, PlainValidator, model_validator
 
 from agentpro.agents.prompts import Prompts
+from agentpro.core.agent import Agent, RLCardAgent
 from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import USUAL_CONTEXT, Model, Prices
-from agentpro.core.options import (
-    MOST_HANDS,
-    Normalized,
-    OptionGroup,
-    PathOption,
-    Unchecked,
-    option,
-    split_names,
-)
+from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, PathOption, option, split_names
 from agentpro.core.policy import Policy, normalize_name
+from agentpro.core.scorer import Scorer
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence
+from agentpro.learners.learner import Learner
+from agentpro.learners.online import Review
 from agentpro.models import DEFAULT_MODEL, ServedModel
 from agentpro.models.config import NamedModel, read_config
 from agentpro.models.settings import SharedSettings
@@ -33,10 +29,16 @@ from agentpro.runtime.budget import Budget, PriceList
 
 PROTOCOLS = ("default", "paper")
 
+Unchecked = PlainValidator(lambda given: given)
+"""For an option that may hold an object of the user's, which is checked when it is loaded."""
 _Listed = BeforeValidator(lambda numbers: split_names(numbers) or None)
 Numbers = Annotated[tuple[int, ...] | None, _Listed]
 Budgets = Annotated[tuple[NonNegativeInt, ...] | None, _Listed]
+MethodOption = Annotated[str | Learner | Callable[..., object], Unchecked]
 ModelOption = Annotated[str | Model | Callable[[], Model] | None, Unchecked]
+AgentSource = str | Agent | RLCardAgent | Callable[..., Agent]
+AgentsOption = Annotated[AgentSource | Sequence[AgentSource] | None, Unchecked]
+ScorerSource = str | Scorer | Callable[..., Mapping[str, float]]
 PolicyOption = Annotated[str | Path | Policy | None, Unchecked]
 PromptsOption = Annotated[str | Path | Mapping[str, Any] | Prompts | None, Unchecked]
 
@@ -46,12 +48,12 @@ class PlayOptions(OptionGroup):
 
     title: ClassVar[str] = "Play"
 
-    agent: Any = option(
+    agent: Annotated[AgentSource | None, Unchecked] = option(
         None,
         "A style (vanilla, radical, cot, react, self-check, belief), "
         "a bot such as random, rule, dqn, dmc, optimal or playbook, human, or FILE.py:NAME.",
     )
-    opponents: Any = option(
+    opponents: AgentsOption = option(
         None,
         "Agents with commas between them. NAME@SPEC gives one its own model or weights, "
         "and NAME+FILE.json a learned policy.",
@@ -77,7 +79,9 @@ class PlayOptions(OptionGroup):
     control: bool = option(True, "Also play the matches without the agent's memory.", free=True)
     rules: PathOption = option(None, "A text file to use as the game's rules.")
     adjust: bool = option(True, "Also give Hold'em payoffs with the luck taken out.")
-    scorer: Any = option(None, "Scorers of your own, as FILE.py:NAME, with commas between them.", free=True)
+    scorer: Annotated[ScorerSource | Sequence[ScorerSource] | None, Unchecked] = option(
+        None, "Scorers of your own, as FILE.py:NAME, with commas between them.", free=True
+    )
 
 
 class AgentOptions(OptionGroup):
@@ -102,6 +106,11 @@ class AgentOptions(OptionGroup):
     prompts: PromptsOption = option(
         None, "The wording: full, brief (for tiny models), or a TOML file that changes any prompt."
     )
+
+    @property
+    def review(self) -> Review:
+        """What the agent does after each hand, where it learns in passing."""
+        return Review(self.summarize, self.reflect)
 
 
 class ModelOptions(SharedSettings):
@@ -134,12 +143,15 @@ class ModelOptions(SharedSettings):
         named = self.named.get(name.strip().lower())
         return named.spec if named else name
 
-    def width_for(self, models: Iterable[Model]) -> int:
+    @property
+    def finds_contexts(self) -> bool:
+        """Whether each model's own context is looked up, in place of `context_tokens`."""
+        return "context_tokens" not in self.given
+
+    def concurrency_for(self, models: Iterable[Model]) -> int:
         """How many hands to have in play: `concurrency` if it is given, or else enough for every model."""
-        if "concurrency" in self.model_fields_set:
-            return self.concurrency
-        served = [model for model in models if isinstance(model, ServedModel)]
-        return max([self.concurrency, *(model.settings.concurrency for model in served)])
+        served = [model.settings.concurrency for model in models if isinstance(model, ServedModel)]
+        return self.given.get("concurrency") or max([self.concurrency, *served])
 
 
 class Limits(OptionGroup):
@@ -205,7 +217,7 @@ class OutputOptions(OptionGroup):
 class LearningOptions(OptionGroup):
     title: ClassVar[str] = "Learning"
 
-    method: Any = option("agent-pro", f"{', '.join(METHODS)}, or FILE.py:NAME.")
+    method: MethodOption = option("agent-pro", f"{', '.join(METHODS)}, or FILE.py:NAME.")
     reflect_on: Annotated[Evidence | Literal["loss"] | None, Normalized] = option(
         None,
         "The evidence: single hands (for Agent-Pro, a loss), a tally of own hands, a tally of a simulator's "
@@ -241,7 +253,7 @@ class LearningOptions(OptionGroup):
         max_length=100,
     )
     learn_seed: int | None = option(None, "The seed of learning alone; --seed by default.")
-    test_opponents: Any = option(
+    test_opponents: AgentsOption = option(
         None,
         "Also test against these opponents, which learning never meets. They fill one table after another.",
     )
@@ -276,8 +288,10 @@ class ExploitOptions(OptionGroup):
 
 
 PLAY_GROUPS: tuple[type[OptionGroup], ...] = (PlayOptions, AgentOptions, ModelOptions, Limits, OutputOptions)
-RUN_GROUPS: tuple[type[OptionGroup], ...] = (*PLAY_GROUPS, LearningOptions)
-LEARN_GROUPS: tuple[type[OptionGroup], ...] = (*RUN_GROUPS, *METHODS.values())
+LEARN_GROUPS: tuple[type[OptionGroup], ...] = (*PLAY_GROUPS, LearningOptions, *METHODS.values())
+
+PLAY_OPTIONS = [name for group in PLAY_GROUPS for name in group.model_fields]
+RUN_OPTIONS = [*PLAY_OPTIONS, *LearningOptions.model_fields]
 
 FOR_DEALT_HANDS = (
     *("opponents", "seats", "seat", "rotation", "adjust", "scorer", "precision", "versus"),
@@ -286,15 +300,13 @@ FOR_DEALT_HANDS = (
 )
 """The options that mean nothing where an agent is only asked about situations: `chart` and `exploit`."""
 
+EXPLOIT_OPTIONS = sorted({*PLAY_OPTIONS, *ExploitOptions.model_fields}.difference(FOR_DEALT_HANDS))
+
 FOR_ONE_SIDE = (
     *("agent", "opponents", "seat", "memory", "control", "reflector", "ranker", "versus"),
     *(name for name in AgentOptions.model_fields if name != "prompts"),
 )
 """The options that would favour one side of a tournament's pair."""
-
-
-def option_names(groups: Iterable[type[OptionGroup]]) -> list[str]:
-    return list(dict.fromkeys(name for group in groups for name in group.model_fields))
 
 
 def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
@@ -324,7 +336,7 @@ class RunSpec:
     @classmethod
     def of(cls, game: Any, options: Mapping[str, Any], *, learns: bool = False) -> Self:
         """The spec for the options of `play`, or with `learns`, those of `learn`."""
-        known = option_names(RUN_GROUPS if learns else PLAY_GROUPS)
+        known = RUN_OPTIONS if learns else PLAY_OPTIONS
         if not learns:
             refuse_unknown(options, known)
         return cls(

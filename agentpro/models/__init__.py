@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from agentpro.core.model import Model
-from agentpro.models.local.checkpoints import fingerprint
+from agentpro.models.local.checkpoints import checkpoint_digest
 from agentpro.models.local.model import LocalModel
 from agentpro.models.providers import DEFAULT_MODEL, clean_spec, find_endpoint
 from agentpro.models.served.model import ServedModel
@@ -16,7 +16,7 @@ def load_model(spec: str, settings: ModelSettings) -> Model:
     """The model that `spec` names. It connects, or loads its weights, at its first call."""
     spec = clean_spec(spec)
     if spec.startswith("hf:"):
-        return _load(spec, settings, fingerprint(spec.removeprefix("hf:")))
+        return _load(spec, settings, checkpoint_digest(spec.removeprefix("hf:")))
     return _load(spec, settings, find_endpoint(spec, settings))
 
 

@@ -16,7 +16,7 @@ SERVER_SETTINGS = ("base_url", "api_key_env", "headers_env", "extra_body")
 SERVED_ONLY = (*SERVER_SETTINGS, "stream", "concurrency", "rpm", "timeout", "retries")
 
 
-def json_object(body: Any) -> str | None:
+def canonical_body(body: Any) -> str | None:
     """An extra body, given as JSON or as a dict, in one standard spelling."""
     if body is None:
         return None
@@ -53,7 +53,7 @@ class SharedSettings(OptionGroup):
     max_tokens: int | None = option(
         None, "Longest reply; with the brief prompts, a local model's longest line.", ge=1
     )
-    extra_body: Annotated[str | None, BeforeValidator(json_object)] = option(
+    extra_body: Annotated[str | None, BeforeValidator(canonical_body)] = option(
         None, "A JSON object of more fields for each served request.", repr=False
     )
     think: bool = option(False, "Let a local reasoning model think before it answers.")
@@ -117,9 +117,6 @@ class ModelSettings(SharedSettings):
             return cls.model_validate(settings)
         except ValidationError as error:
             raise InputError(f"Bad setting {explain(error)}.") from None
-
-    def changed(self, **settings: Any) -> Self:
-        return self.model_validate(dict(self) | settings)
 
     def identify(self, spec: str) -> str:
         """`spec`, followed by each setting that changes what the model says. It holds no key."""

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import NoReturn, Self
+
+from pydantic import TypeAdapter
 
 from agentpro.core.errors import BudgetSpent, InputError, StoreError
 from agentpro.core.model import Model, Prices, Reply, Request, Usage, traits_of
@@ -19,47 +21,6 @@ from agentpro.storage.store import Store, locked, reading, writing
 
 _MARGIN = 2  # A call is expected to cost at most this many times the dearest of its kind so far.
 _CALLS_PER_HAND = 16  # Kept in reserve for each hand in play, so that a budget ends on finished hands.
-
-
-@dataclass(frozen=True)
-class Account:
-    """A run's entry in the ledger: what it `paid` for itself, the `keys` it holds, and three documents."""
-
-    folder: Path
-    paid: list[Usage]
-    keys: set[str]
-    prices: Mapping[str, Any]
-    fingerprints: Mapping[str, str]
-    contexts: Mapping[str, int]
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        with ExitStack() as stack:
-            try:
-                store = stack.enter_context(reading(folder))
-            except StoreError:  # A run that was killed may have a change to roll back, or no tables yet.
-                store = stack.enter_context(writing(folder, check=False))
-            documents = (store.get(name) or {} for name in ("prices", "fingerprints", "contexts"))
-            return cls(folder, store.calls.paid(), store.calls.keys(), *documents)
-
-    def reply(self, key: str) -> Reply | None:
-        if key not in self.keys:
-            return None
-        with reading(self.folder) as store:
-            return store.calls.reply(key)
-
-
-@contextmanager
-def open_ledger(folder: Path | None) -> Iterator[dict[Path, Account]]:
-    """The account of every run under a folder, even one that is no longer asked for.
-
-    No other process may open it meanwhile, since each would spend the whole budget.
-    """
-    if folder is None:
-        yield {}
-        return
-    with locked(folder, "ledger.lock"):
-        yield {run: Account.read(run) for run in nested_runs(folder)}
 
 
 @dataclass(frozen=True)
@@ -83,19 +44,59 @@ class PriceList:
         has_prices = self.usual or self.own or any(part.cost is not None for part in usage)
         return sum(filter(None, costs), 0.0) if has_prices and None not in costs else None
 
-    def or_stored(self, store: Store) -> Self:
-        """These prices, and where they are silent, those that the run last had."""
-        return self if self.usual else self.or_else(store.get("prices") or {})
+    @classmethod
+    def read(cls, store: Store) -> Self:
+        """The prices that the run last had."""
+        return TypeAdapter(cls).validate_python(store.get("prices") or {})
 
-    def or_else(self, stored: Mapping[str, Any]) -> Self:
-        """These prices, and where they are silent, those of a stored price list."""
-        own = {name: Prices(**prices) for name, prices in stored.get("own", {}).items()}
-        usual = Prices(**stored["usual"]) if stored.get("usual") else None
-        return replace(self, usual=self.usual or usual, own={**own, **self.own})
+    def or_else(self, other: Self) -> Self:
+        """These prices, and where they are silent, the other's."""
+        return replace(self, usual=self.usual or other.usual, own={**other.own, **self.own})
 
     def save(self, store: Store) -> None:
         if self.usual or self.own:
             store.put("prices", asdict(self))
+
+
+@dataclass(frozen=True)
+class Account:
+    """A run's entry in the ledger: what it `paid` for itself, the `keys` it holds, and three documents."""
+
+    folder: Path
+    paid: list[Usage]
+    keys: set[str]
+    prices: PriceList
+    fingerprints: Mapping[str, str]
+    contexts: Mapping[str, int]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        with ExitStack() as stack:
+            try:
+                store = stack.enter_context(reading(folder))
+            except StoreError:  # A run that was killed may have a change to roll back, or no tables yet.
+                store = stack.enter_context(writing(folder, check=False))
+            documents = (store.get(name) or {} for name in ("fingerprints", "contexts"))
+            return cls(folder, store.calls.paid(), store.calls.keys(), PriceList.read(store), *documents)
+
+    def reply(self, key: str) -> Reply | None:
+        if key not in self.keys:
+            return None
+        with reading(self.folder) as store:
+            return store.calls.reply(key)
+
+
+@contextmanager
+def open_ledger(folder: Path | None) -> Iterator[dict[Path, Account]]:
+    """The account of every run under a folder, even one that is no longer asked for.
+
+    No other process may open it meanwhile, since each would spend the whole budget.
+    """
+    if folder is None:
+        yield {}
+        return
+    with locked(folder, "ledger.lock"):
+        yield {run: Account.read(run) for run in nested_runs(folder)}
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Budget:
 
     def with_stored_prices(self, store: Store) -> Self:
         """The budget, with the run's earlier prices where it has none. The result is remembered."""
-        prices = self.prices.or_stored(store)
+        prices = self.prices if self.prices.usual else self.prices.or_else(PriceList.read(store))
         prices.save(store)
         return replace(self, prices=prices)
 

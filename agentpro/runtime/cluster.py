@@ -41,9 +41,7 @@ class _Cluster:
         try:
             result = cloudpickle.loads(await asyncio.wrap_future(self._executor.submit(_work, job)))
         except KilledWorker:
-            raise ServiceError(
-                "Dask workers keep dying, perhaps for lack of memory. Rerun to resume."
-            ) from None
+            raise ServiceError("Dask workers keep dying, perhaps out of memory. Rerun to resume.") from None
         if isinstance(result, AgentProError):
             raise result
         return result

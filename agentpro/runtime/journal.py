@@ -7,16 +7,8 @@ from dataclasses import replace
 from hashlib import blake2b
 
 from agentpro.core.errors import AgentProError, BudgetSpent, ServiceError
-from agentpro.core.model import (
-    REFUSED,
-    Model,
-    Reply,
-    Request,
-    Usage,
-    found_contexts,
-    request_counter,
-    traits_of,
-)
+from agentpro.core.metering import request_counter
+from agentpro.core.model import REFUSED, Model, Reply, Request, Usage, found_contexts, traits_of
 from agentpro.core.sync import let_finish
 from agentpro.core.text import well_formed
 from agentpro.runtime.budget import Account, Allowance, Budget, Spending
@@ -120,7 +112,7 @@ class Journal:
         if reply:
             self.allowance.check()
             self.allowance.left_to_pay -= 1
-            self._store.calls.add_shared(model.name, request, reply)
+            self._store.calls.add(model.name, request, reply, counted=False, shared=True)
         return reply
 
     def _learn_prices(self, model: Model) -> None:

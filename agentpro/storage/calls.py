@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from dataclasses import fields
 from typing import Any
 
@@ -37,16 +37,11 @@ class Calls:
     A request is counted in `unstored` before it leaves, and moves to `calls` with its reply. So the two
     together hold every request that may have been paid for, even if the process is killed. `shared` lists
     the calls that another run paid for. A reply that was cut off and asked for again has the key `KEY/N`.
-
-    Args:
-        connection: The database.
-        explained: Turns its failures into `StoreError`s, before a model or an agent can be blamed for them.
+    `explained` turns a failure to write into a `StoreError`, before a model or an agent can be blamed for it.
     """
 
-    def __init__(
-        self, connection: sqlite3.Connection, explained: Callable[[], AbstractContextManager[None]]
-    ) -> None:
-        self._db, self._explained = connection, explained
+    def __init__(self, db: sqlite3.Connection, explained: Callable[[], AbstractContextManager[None]]) -> None:
+        self._db, self._explained = db, explained
         self._details = self._columns("call_details")
 
     def keys(self) -> set[str]:
@@ -68,39 +63,27 @@ class Calls:
 
     def count_unstored(self, model: str, change: int) -> None:
         """Change the number of the model's requests that have left and have no stored reply."""
-        with self._transaction():
-            self._change_unstored(model, change)
-
-    def add(self, model: str, request: Request, reply: Reply, *, counted: bool = False) -> None:
-        """Store a call. `counted` says that its request is among the unstored ones."""
-        with self._transaction():
-            self._insert(model, request, reply, counted)
-
-    def add_shared(self, model: str, request: Request, reply: Reply) -> None:
-        with self._transaction():
-            self._db.execute("CREATE TABLE IF NOT EXISTS shared (key TEXT PRIMARY KEY)")
-            self._db.execute("REPLACE INTO shared VALUES (?)", [reply.key])
-            self._insert(model, request, reply, False)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
         with self._explained(), self._db:
-            yield
-
-    def _insert(self, model: str, request: Request, reply: Reply, counted: bool) -> None:
-        replaces_one = self._db.execute("SELECT 1 FROM calls WHERE key = ?", [reply.key]).fetchone()
-        if change := bool(replaces_one) - counted:
             self._change_unstored(model, change)
-        details = [getattr(reply, name, 0) for name in _DETAILS]
-        if any(details) or reply.cost is not None or (replaces_one and self._details):
-            self._add_detail_columns()
-            places = ", ".join("?" * len(_DETAILS))
-            statement = f"REPLACE INTO call_details (key, {', '.join(_DETAILS)}) VALUES (?, {places})"
-            self._db.execute(statement, [reply.key, *details])
-        counts = reply.prompt_tokens, reply.completion_tokens
-        messages = json.dumps(request.messages)
+
+    def add(self, model: str, request: Request, reply: Reply, *, counted: bool, shared: bool = False) -> None:
+        """Store a call. Its request may be `counted` among the unstored ones, or `shared` by another run."""
+        counts, messages = (reply.prompt_tokens, reply.completion_tokens), json.dumps(request.messages)
         row = reply.key, model, request.purpose, *counts, reply.problem, reply.text, messages
-        self._db.execute("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        details = [getattr(reply, name, 0) for name in _DETAILS]
+        with self._explained(), self._db:
+            replaces_one = self._db.execute("SELECT 1 FROM calls WHERE key = ?", [reply.key]).fetchone()
+            if change := bool(replaces_one) - counted:
+                self._change_unstored(model, change)
+            if any(details) or reply.cost is not None or (replaces_one and self._details):
+                self._add_detail_columns()
+                columns, places = ", ".join(_DETAILS), ", ".join("?" * len(_DETAILS))
+                statement = f"REPLACE INTO call_details (key, {columns}) VALUES (?, {places})"
+                self._db.execute(statement, [reply.key, *details])
+            if shared:
+                self._db.execute("CREATE TABLE IF NOT EXISTS shared (key TEXT PRIMARY KEY)")
+                self._db.execute("REPLACE INTO shared VALUES (?)", [reply.key])
+            self._db.execute("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def usage(self) -> dict[str, dict[str, int]]:
         """Calls and tokens by purpose. `uncounted` is the calls whose tokens the service did not give."""
@@ -161,10 +144,6 @@ class Calls:
             self._details = self._columns("call_details")
 
     def _change_unstored(self, model: str, change: int) -> None:
-        self._db.execute(
-            "CREATE TABLE IF NOT EXISTS unstored (model TEXT PRIMARY KEY, requests INTEGER NOT NULL)"
-        )
-        self._db.execute(
-            "INSERT INTO unstored VALUES (?1, ?2) ON CONFLICT (model) DO UPDATE SET requests = requests + ?2",
-            [model, change],
-        )
+        self._db.execute("CREATE TABLE IF NOT EXISTS unstored (model TEXT PRIMARY KEY, requests INTEGER)")
+        self._db.execute("INSERT OR IGNORE INTO unstored VALUES (?, 0)", [model])
+        self._db.execute("UPDATE unstored SET requests = requests + ? WHERE model = ?", [change, model])

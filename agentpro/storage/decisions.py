@@ -31,10 +31,9 @@ class DecisionRows:
         self._game = stored_game(settings["game"], settings["seats"])
         dealt_by_us = settings.get("source") == "agentpro" and not settings.get("game_code")
         self._replays = dealt_by_us and self._game.built_in
-        optimal = None
+        self._optimal = None
         with suppress(InputError):  # Blackjack is solved for one seat only.
-            optimal = find_bot(self._game, "optimal") if self._replays else None
-        self._optimal = optimal if isinstance(optimal, Bot) else None
+            self._optimal = find_bot(self._game, "optimal") if self._replays else None
 
     def of(self, hands: Iterable[Hand], *, everyone: bool) -> Iterator[Row]:
         """A row for each choice of the agent or, with `everyone`, for each move of every seat."""
@@ -68,7 +67,7 @@ class DecisionRows:
         return (state.observe() for state in islice(replay(self._game, hand), len(hand.decisions)))
 
     def _best_action(self, view: Observation | None) -> str | None:
-        if not (view and self._optimal):
+        if not (view and isinstance(self._optimal, Bot)):
             return None
         chances = self._optimal.strategy(view)
         return max(chances, key=chances.__getitem__)

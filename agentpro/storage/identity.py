@@ -8,6 +8,7 @@ from typing import Any
 from agentpro.core.errors import SettingsChanged
 from agentpro.core.fingerprints import differ, digest, model_fingerprint
 from agentpro.core.model import Model, traits_of
+from agentpro.core.text import clip
 
 SETTINGS_FORMAT = 2
 _MODEL, SERVER = "model ", "server of "
@@ -48,7 +49,8 @@ class RunIdentity:
         for name in (*_OPTIONAL, *shared):
             old, new = stored.settings.get(name), wanted.get(name)
             if old != new and not (is_unset(old) and is_unset(new)):
-                return f"its {name} is {_brief(old)}, not {_brief(new)}"
+                was, now = (clip(json.dumps(value, ensure_ascii=False), 80) for value in (old, new))
+                return f"its {name} is {was}, not {now}"
         for name, fingerprint in self.fingerprints.items():
             if not differ(fingerprint, stored.fingerprints.get(name)):
                 continue
@@ -90,8 +92,3 @@ def from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
 
 def is_unset(value: object) -> bool:
     return value is None or value is False
-
-
-def _brief(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 80 else text[:77] + "..."

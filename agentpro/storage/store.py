@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from agentpro.core.errors import StoreError
+from agentpro.core.policy import Policy
 from agentpro.core.records import Hand
 from agentpro.storage.calls import Calls
 from agentpro.storage.identity import SETTINGS_FORMAT, RunIdentity, from_format_1
@@ -49,7 +50,7 @@ class Store:
 
     def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
         self.calls = Calls(connection, partial(_explained, folder))
-        self._db = connection
+        self.folder, self._db = folder, connection
         self._committed = monotonic()
 
     def get(self, name: str) -> Any:
@@ -66,6 +67,10 @@ class Store:
         """The run's settings, in today's names."""
         settings = self.get("settings")
         return settings if self.get("settings_format") else settings and from_format_1(settings)
+
+    def policy(self) -> Policy | None:
+        stored = self.get("policy")
+        return stored and Policy.model_validate(stored)
 
     def identity(self) -> RunIdentity | None:
         """What the run is, or None if the store holds no work yet."""
@@ -109,9 +114,8 @@ class Store:
         return dict(self._db.execute("SELECT phase, COUNT(*) FROM hands GROUP BY phase"))
 
     def hands(self, phase: str) -> Iterator[Hand]:
-        for (record,) in self._db.execute(
-            "SELECT record FROM hands WHERE phase = ? ORDER BY number", [phase]
-        ):
+        query = "SELECT record FROM hands WHERE phase = ? ORDER BY number"
+        for (record,) in self._db.execute(query, [phase]):
             yield _decoded(_HAND.validate_json, record)
 
     def hand(self, hand_id: str) -> Hand | None:
@@ -159,9 +163,8 @@ def stored_identity(folder: Path) -> RunIdentity | None:
 def reading(folder: Path) -> Iterator[Store]:
     if not (folder / "run.db").is_file():
         raise StoreError(f"{folder} is not a run: it has no run.db.")
-    with _explained(folder), ExitStack() as stack:
-        connection = sqlite3.connect(f"{(folder / 'run.db').resolve().as_uri()}?mode=ro", uri=True)
-        stack.callback(connection.close)
+    address = f"{(folder / 'run.db').resolve().as_uri()}?mode=ro"
+    with _explained(folder), closing(sqlite3.connect(address, uri=True)) as connection:
         if _is_new(connection, folder):
             raise StoreError(f"{folder} holds no run yet. Rerun the command that made it.")
         yield Store(connection, folder)
@@ -170,11 +173,9 @@ def reading(folder: Path) -> Iterator[Store]:
 @contextmanager
 def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
     """The store of a new or existing run, which no other process may write meanwhile."""
-    with _explained(folder), ExitStack() as stack:
-        stack.enter_context(locked(folder, "run.lock"))
-        # A notebook's calls run on a helper thread, but never two at once.
-        connection = sqlite3.connect(folder / "run.db", check_same_thread=False)
-        stack.callback(connection.close)
+    # A notebook's calls run on a helper thread, but never two at once.
+    connect = partial(sqlite3.connect, folder / "run.db", check_same_thread=False)
+    with _explained(folder), locked(folder, "run.lock"), closing(connect()) as connection:
         if _is_new(connection, folder):
             connection.executescript(_SCHEMA)
         elif check and (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -193,14 +194,11 @@ def writing(folder: Path, *, check: bool = True) -> Iterator[Store]:
                 connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
 
 
-@contextmanager
-def locked(folder: Path, name: str) -> Iterator[None]:
-    """Make the folder, and hold its lock file of that name. Raises if another process does."""
-    with ExitStack() as stack:
-        with _explained(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / name, timeout=0))
-        yield
+def locked(folder: Path, name: str) -> AbstractContextManager[object]:
+    """Make the folder, and take its lock file of that name for a block. Raises if another process has it."""
+    with _explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / name, timeout=0).acquire()
 
 
 def _is_on_a_local_disk(folder: Path) -> bool:
@@ -217,9 +215,7 @@ def _is_new(connection: sqlite3.Connection, folder: Path) -> bool:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
         raise StoreError(f"{folder / 'run.db'} is some other program's database. Use another folder.")
     if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-        raise StoreError(
-            f"{folder} was made by a newer agentpro (format {version}; this one reads {FORMAT}). Upgrade."
-        )
+        raise StoreError(f"{folder} was made by a newer agentpro (format {version}, not {FORMAT}). Upgrade.")
     return False
 
 
@@ -228,9 +224,7 @@ def _explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except Timeout:
-        raise StoreError(
-            f"Another process is writing to {folder}. Wait for it, or use another --out."
-        ) from None
+        raise StoreError(f"Another process is writing to {folder}. Wait, or use another --out.") from None
     except BrokenPipeError:
         raise
     except (OSError, sqlite3.OperationalError) as error:

@@ -1,4 +1,4 @@
-"""A training run: rounds, checkpoints, the weights file, and its score on deals that training never saw."""
+"""`train`: a DQN or a DMC opponent for any game, with its checkpoints and its score on unseen deals."""
 
 import io
 import time
@@ -12,21 +12,21 @@ import safetensors.torch
 import torch
 from pydantic import BaseModel
 
+from agentpro import __version__
 from agentpro.core.agent import Agent, Bot
-from agentpro.core.errors import (
-    GameError,
-    InputError,
-    StoreError,
-    explained,
-)
+from agentpro.core.errors import GameError, InputError, StoreError, explained, unknown
 from agentpro.core.files import write_bytes
+from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
-from agentpro.core.policy import Estimate
+from agentpro.core.policy import Estimate, normalize_name
 from agentpro.core.stats import estimate
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
+from agentpro.experiments.game_check import behaviour
+from agentpro.experiments.spec import TrainingOptions, refuse_unknown
+from agentpro.games import load_game, source_code
 from agentpro.games.bots import RandomBot, find_bot, trivial_bots_of
-from agentpro.games.networks import NetworkBot
+from agentpro.games.networks import NETWORK_KINDS, NetworkBot
 from agentpro.games.solving.walk import game_tree
 from agentpro.games.weights import WeightsInfo, read_weights
 from agentpro.runtime.monitor import Monitor
@@ -34,6 +34,69 @@ from agentpro.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 30
 _TEMPERATURES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)  # In the unit of the payoffs.
+
+
+class Score(BaseModel, frozen=True):
+    """An agent's payoff per hand with `opponent` in all the other seats; None in a game of one seat."""
+
+    agent: str
+    opponent: str | None
+    payoff: Estimate
+
+
+class Trained(BaseModel, frozen=True):
+    """A trained network and its final score.
+
+    Attributes:
+        agent: What to give as `agent` or among `opponents` to seat it, such as "dqn@net.safetensors".
+        scores: Its payoff against each bot that it trained with, on new deals; then that of random play.
+    """
+
+    agent: str
+    file: Path
+    game: str
+    unit: str
+    hands: int
+    scores: Sequence[Score]
+
+
+def train(kind: str, game: Any, *, progress: bool = False, **options: Any) -> Trained:
+    """Train a "dqn" or a "dmc" at `game`: `agentpro train`, with its options as keywords.
+
+    Call again to resume.
+    """
+    refuse_unknown(options, TrainingOptions.model_fields)
+    kind, chosen = normalize_name(str(kind)), TrainingOptions.pick(options)
+    if kind not in NETWORK_KINDS:
+        raise unknown("network", kind, NETWORK_KINDS)
+    if chosen.out is None:
+        raise InputError(f"Name the weights file with --out, as in --out {kind}.safetensors.")
+    if "," in str(chosen.out):
+        raise InputError("--opponents is split at commas, so choose an --out without one.")
+    loaded, monitor = load_game(game, chosen.seats), Monitor(progress)
+    code = source_code(game)
+    flags = f"--seats {loaded.seats} --hands {chosen.hands} --seed {chosen.seed}"
+    info = WeightsInfo(
+        kind=kind,
+        game=loaded.name,
+        family=loaded.family,
+        seats=loaded.seats,
+        hands=chosen.hands,
+        seed=chosen.seed,
+        code=code and digest(f"{code} {behaviour(loaded)}"),
+        command=f"agentpro train {kind} {loaded.name} {flags}",
+        version=__version__,
+    )
+    train_network(loaded, info, chosen.out, monitor)
+    scores = score_network(loaded, NetworkBot(kind, chosen.out, loaded), chosen, monitor)
+    return Trained(
+        agent=f"{kind}@{chosen.out}",
+        file=chosen.out,
+        game=loaded.name,
+        unit=loaded.unit,
+        hands=chosen.hands,
+        scores=scores,
+    )
 
 
 def training_pool(game: Game) -> list[Bot]:
@@ -56,10 +119,12 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
             "or define the game's `encoding`."
         )
     if out.exists():
-        if not _is_trained(out, info):
-            raise StoreError(f"{out} exists, and is not from a run with these options. Change --out.")
-        monitor.remark(f"{out} is already trained.")
-        return
+        with suppress(InputError):
+            _, stored = read_weights(out)
+            if stored and stored.options == info.options:
+                monitor.remark(f"{out} is already trained.")
+                return
+        raise StoreError(f"{out} exists, and is not from a run with these options. Change --out.")
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     trainer = Trainer(info.kind, game, encoding, training_pool(game), info.hands, info.seed)
     if checkpoint.exists():
@@ -68,9 +133,8 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
         _save(trainer, checkpoint, info)  # A folder that cannot be written is found before any work is done.
 
     saved_at = time.monotonic()
-    progress = monitor.progress(
-        "rounds", trainer.rounds, trainer.rounds_done, lambda: f"{trainer.hands_done:,} hands"
-    )
+    rounds, done = trainer.rounds, trainer.rounds_done
+    progress = monitor.progress("rounds", rounds, done, lambda: f"{trainer.hands_done:,} hands")
     with progress, _one_thread(), explained(f"Training on {game.name} failed", GameError):
         while trainer.rounds_done < trainer.rounds:
             trainer.train_round()
@@ -82,13 +146,6 @@ def train_network(game: Game, info: WeightsInfo, out: Path, monitor: Monitor) ->
     info = info.model_copy(update={"temperature": _soundest_temperature(weights, info, game)})
     write_bytes(out, [safetensors.torch.save(weights, info.as_metadata())])
     checkpoint.unlink(missing_ok=True)
-
-
-def _is_trained(file: Path, info: WeightsInfo) -> bool:
-    with suppress(InputError):
-        _, stored = read_weights(file)
-        return stored is not None and stored.options == info.options
-    return False
 
 
 def _soundest_temperature(weights: dict[str, torch.Tensor], info: WeightsInfo, game: Game) -> float:
@@ -138,27 +195,15 @@ def _resume(trainer: Trainer, checkpoint: Path, info: WeightsInfo) -> None:
         raise StoreError(f"{checkpoint} is from a run with other options. Change --out, or delete it.")
 
 
-class Score(BaseModel, frozen=True):
-    """An agent's payoff per hand with `opponent` in all the other seats; None in a game of one seat."""
-
-    agent: str
-    opponent: str | None
-    payoff: Estimate
-
-
-def score_network(
-    game: Game, network: Agent, pool: Sequence[Agent], hands: int, seed: int, monitor: Monitor
-) -> list[Score]:
+def score_network(game: Game, network: Agent, chosen: TrainingOptions, monitor: Monitor) -> list[Score]:
     """The network against each bot of the pool, then random play as a baseline. All share their deals."""
-    if not hands:
+    if not (hands := chosen.test_hands):
         return []
-    opponents = list({bot.name: bot for bot in pool}.values()) if game.seats > 1 else [RandomBot()]
+    opponents = {bot.name: bot for bot in training_pool(game)}.values() if game.seats > 1 else [RandomBot()]
     pairs = [*((network, opponent) for opponent in opponents), (RandomBot(), RandomBot())]
-    tables = [
-        Table(game, agent, (other,) * (game.seats - 1), seed, rotation="seats") for agent, other in pairs
-    ]
-    total = sum(len(table.games(hands)) for table in tables)
-    with monitor.progress("test", total, 0, lambda: "hands"):
+    empty = Table(game, network, seed=chosen.seed, rotation="seats")
+    tables = [empty.changed(agent=agent, opponents=(other,) * (game.seats - 1)) for agent, other in pairs]
+    with monitor.progress("test", len(tables) * len(empty.games(hands)), 0, lambda: "hands"):
         return [wait(_score(table, hands, monitor)) for table in tables]
 
 

@@ -20,7 +20,7 @@ from agentpro.core.model import CUT_OFF, Field, Request
 from agentpro.models import ModelSettings, load_model
 from agentpro.models.local import checkpoints, templates, tuning
 from agentpro.models.local.engine import Engine
-from agentpro.models.local.free_text import FreeGeneration, writes_freely
+from agentpro.models.local.forms import FreeGeneration, writes_freely
 
 USER = ({"role": "user", "content": "Play."},)
 ACTION = Field("Action", choices=("hit", "stand"))
@@ -197,7 +197,7 @@ def test_a_fingerprint_follows_the_weights_and_the_template(checkpoint, monkeypa
         edit_weights(checkpoint, lambda tensors: tensors.update(large=torch.zeros(5_000_000)))
     model = load_model(f"hf:{checkpoint}", ModelSettings())
     first = model.fingerprint
-    assert first == checkpoints.fingerprint(str(shutil.copytree(checkpoint, "copy")))
+    assert first == checkpoints.checkpoint_digest(str(shutil.copytree(checkpoint, "copy")))
     edit_weights(checkpoint, lambda tensors: tensors["model.norm.weight"].add_(1))
     second = model.fingerprint
     tokenizer_with(TURNS).save_pretrained(checkpoint)

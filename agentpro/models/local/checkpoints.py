@@ -22,7 +22,7 @@ _SAMPLE_BYTES = 4096
 _EVEN_SAMPLES = 128
 
 
-def fingerprint(name: str) -> str | None:
+def checkpoint_digest(name: str) -> str | None:
     """A digest of a model's settings, chat template and weights, or None if they are not on this machine.
 
     `name` is a folder or a hub name. Large files are sampled: at even steps, and in each of their tensors.

@@ -9,8 +9,7 @@ from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.model import Reply, Request
 from agentpro.models import ModelSettings
 from agentpro.models.local import templates, weights
-from agentpro.models.local.forms import ChancesGeneration, Generation
-from agentpro.models.local.free_text import FreeGeneration, writes_freely
+from agentpro.models.local.forms import ChancesGeneration, FreeGeneration, Generation, writes_freely
 from agentpro.models.local.padded_batch import PaddedBatch
 from agentpro.models.local.token_tree import TokenTree
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from agentpro.core.errors import AgentProError, InputError, ServiceError
 from agentpro.core.metering import metered
 from agentpro.core.model import Reply, Request
-from agentpro.models.local.checkpoints import configured_context, fingerprint
+from agentpro.models.local.checkpoints import checkpoint_digest, configured_context
 from agentpro.models.providers import clean_spec
 from agentpro.models.settings import ModelSettings
 
@@ -53,7 +53,7 @@ class LocalModel:
     @property
     def fingerprint(self) -> str | None:
         """A digest of the weights and chat template behind the name. None until they are downloaded."""
-        return fingerprint(self.spec.removeprefix("hf:"))
+        return checkpoint_digest(self.spec.removeprefix("hf:"))
 
     @metered
     async def generate(self, request: Request) -> Reply:

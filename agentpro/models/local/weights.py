@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from agentpro.core.errors import InputError, causes
 from agentpro.core.files import typed_path
 from agentpro.models.local import int8, tuning
-from agentpro.models.local.checkpoints import fingerprint
+from agentpro.models.local.checkpoints import checkpoint_digest
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -20,7 +20,9 @@ _turn = threading.Lock()
 
 
 def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
-    version = fingerprint(name) if typed_path(name).is_dir() else None  # A folder may be trained further.
+    version = (
+        checkpoint_digest(name) if typed_path(name).is_dir() else None
+    )  # A folder may be trained further.
     return _load(name, device, dtype, kind, version)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, model_validator
+from pydantic import AliasPath, BaseModel, BeforeValidator, Field, model_validator
 
 from agentpro.core.model import CUT_OFF, REFUSAL, Reply
 from agentpro.core.text import well_formed
@@ -45,9 +45,7 @@ class _Message(BaseModel):
             return message
         parts = [part for part in message["content"] if isinstance(part, dict)]
         answer = [part for part in parts if part.get("type") == "text"]
-        thoughts = [
-            part.get("thinking") or part.get("text") for part in parts if part.get("type") == "thinking"
-        ]
+        thoughts = [one.get("thinking") or one.get("text") for one in parts if one.get("type") == "thinking"]
         return {"reasoning": "".join(map(_text, thoughts))} | message | {"content": answer}
 
 
@@ -58,24 +56,18 @@ class _Choice(BaseModel):
     error: Any = None
 
 
-class _PromptDetails(BaseModel):
-    cached_tokens: Count = None
-    cache_write_tokens: Count = None
-
-
-class _CostDetails(BaseModel):
-    upstream_inference_cost: Cost = None
-
-
 class _Usage(BaseModel):
     prompt_tokens: Count = None
     completion_tokens: Count = None
     total_tokens: Count = None
-    prompt_tokens_details: _PromptDetails | None = None
+    hits: Count = Field(default=None, validation_alias=AliasPath("prompt_tokens_details", "cached_tokens"))
+    stored: Count = Field(None, validation_alias=AliasPath("prompt_tokens_details", "cache_write_tokens"))
     prompt_cache_hit_tokens: Count = None
     cache_creation_input_tokens: Count = None
     cost: Cost = None
-    cost_details: _CostDetails | None = None
+    upstream: Cost = Field(
+        default=None, validation_alias=AliasPath("cost_details", "upstream_inference_cost")
+    )
     is_byok: Any = False
 
     @property
@@ -92,13 +84,11 @@ class _Usage(BaseModel):
 
     @property
     def cached(self) -> int:
-        details = self.prompt_tokens_details or _PromptDetails()
-        return min(details.cached_tokens or self.prompt_cache_hit_tokens or 0, self.read or 0)
+        return min(self.hits or self.prompt_cache_hit_tokens or 0, self.read or 0)
 
     @property
     def cache_written(self) -> int:
-        details = self.prompt_tokens_details or _PromptDetails()
-        written = details.cache_write_tokens or self.cache_creation_input_tokens or 0
+        written = self.stored or self.cache_creation_input_tokens or 0
         return min(written, (self.read or 0) - self.cached)
 
     @property
@@ -106,8 +96,7 @@ class _Usage(BaseModel):
         """What the service says that it charged. With the user's own upstream key, OpenRouter's is a fee."""
         if not self.is_byok or self.cost is None:
             return self.cost
-        upstream = (self.cost_details or _CostDetails()).upstream_inference_cost
-        return None if upstream is None else self.cost + upstream
+        return None if self.upstream is None else self.cost + self.upstream
 
 
 class _Chunk(BaseModel):

@@ -10,8 +10,8 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from agentpro.core.errors import InputError, ServiceError
-from agentpro.core.metering import metered
-from agentpro.core.model import CUT_OFF, Reply, Request, Traffic, request_counter
+from agentpro.core.metering import metered, request_counter
+from agentpro.core.model import CUT_OFF, Reply, Request, Traffic
 from agentpro.core.text import well_formed
 from agentpro.models.providers import clean_spec, find_endpoint
 from agentpro.models.secrets import Redactor, body_secrets, url_secrets
