@@ -18,7 +18,7 @@ BET, HOLDEM_STAKE = 1.0, load_game("limit-holdem").stake
 
 def population(game: str, agent: str, opponents: str, hands: int, attempt: int = 0) -> np.ndarray:
     """Real hands, as rows of seed, payoff, adjusted payoff and regret."""
-    job = make_job(RunSpec.of(game, {"agent": agent, "opponents": opponents}), print)
+    job = make_job(RunSpec(game, {"agent": agent, "opponents": opponents}), print)
     scorers = tuple(job.game.scorers())
     table = Table(job.game, job.agent, job.table.opponents, seed=7, scorers=scorers, attempt=attempt)
 

@@ -25,7 +25,7 @@ EXAMPLES = {
 @pytest.fixture
 def scripted(monkeypatch):
     """Every model that is named becomes a scripted one, and simulations are short."""
-    monkeypatch.setattr(models, "load_model", lambda *_: ScriptedModel(fill))
+    monkeypatch.setattr(models, "shared_model", lambda *_: ScriptedModel(fill))
     plain = Grounded.pick.__func__
     brief = {"rounds": 1, "decisions": 400, "redeals": 4}
     monkeypatch.setattr(Grounded, "pick", classmethod(lambda cls, given: plain(cls, brief | given)))
@@ -57,8 +57,8 @@ def test_a_pages_links_and_flags_exist(page):
 def test_a_pages_commands_run_and_give_a_verdict(page, cli, server, monkeypatch):
     """A mock stands in for every model, and the runs are cut short."""
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    load_model = models.load_model
-    monkeypatch.setattr(models, "load_model", lambda _, *settings: load_model("openai:NAME", *settings))
+    load_model = models.shared_model
+    monkeypatch.setattr(models, "shared_model", lambda _, *settings: load_model("openai:NAME", *settings))
     for folder in "train_examples", "games":
         shutil.copytree(ROOT / folder, folder)
     lines = re.findall(r"(?m)^agentpro ([^#\n]*)", (ROOT / page).read_text(encoding="utf-8"))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ class LimitTexasHoldemAgent:
             "analogy": flags["is_analogy"],
             "summarize": flags["is_summarize"],
         }
-        self._spec = RunSpec.of(None, chosen | helper_specs(options))
+        self._spec = RunSpec(None, chosen | helper_specs(options))
         self._method = None if method is None else _online_method(method)
         given = self._spec.agent.policy or None
         self._given = given if given is None or isinstance(given, Policy) else Policy.load(given)
@@ -93,7 +93,7 @@ class LimitTexasHoldemAgent:
     def eval_step(self, state: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         if (env := calling_env()) is None:
             raise InputError("This agent plays inside env.run. To step an env yourself, use rlcard_agent.")
-        as_it_is = env, self._spec, self.policy
+        as_it_is = env, self._spec.options, self.policy
         if not self._embedded or self._embedded[0] != as_it_is:
             self._embedded = as_it_is, Embedded(self._spec_at(env, self.policy), self._key)
         return self._embedded[1].eval_step(state)
@@ -111,7 +111,7 @@ class LimitTexasHoldemAgent:
         return "" if self._method is None else f" {self._method.name} {self._method.given}"
 
     def _spec_at(self, env: Any, policy: Policy | None) -> RunSpec:
-        return replace(self._spec.changed(policy=policy), game=env)
+        return RunSpec(env, self._spec.options | {"policy": policy})
 
 
 def _online_method(method: object) -> OnlineMethod:
@@ -213,4 +213,4 @@ def rlcard_agent(env: Env, **options: Any) -> Any:
     for name in "summarize", "reflect", "out", "match", "notes", "forecast", "show_forecast_errors":
         if options.get(name):
             raise InputError(f"{name} needs a stored run. Use evaluate or AgentEnv.")
-    return Embedded(RunSpec.of(env, options))
+    return Embedded(RunSpec(env, options))

@@ -108,7 +108,7 @@ class AgentEnv:
         if (method := method or agent._method) is not None:
             options["method"] = method
         home = Path(options.get("out") or self._home / "learning")
-        run = run_near(home, RunSpec.of(env, options, learns=True), agent._key)
+        run = run_near(home, RunSpec(env, options, learns=True), agent._key)
         if run.policy and not run.summary["stopped"]:
             self._keep(seat, run.policy)
         self.reset_game()
@@ -287,7 +287,7 @@ class AgentEnv:
     def _job(self, seat: int) -> Job:
         """The seat's agent as it is now."""
         agent = self._agents[seat]
-        as_it_is = agent._spec, agent.policy
+        as_it_is = agent._spec.options, agent.policy
         if seat not in self._jobs or self._jobs[seat][0] != as_it_is:
             self._jobs[seat] = as_it_is, self._make_job(seat, self._env, agent.policy)
         return self._jobs[seat][1]

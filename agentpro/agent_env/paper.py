@@ -95,7 +95,7 @@ def _run(game: str, home: Path, key: str, options: dict[str, Any], *, remembers:
             options.setdefault("seed", derive(policy.model_dump_json()) % 1_000_000)
     elif remembers and stored.exists() and not given:
         options["policy"] = stored
-    run = run_near(home, RunSpec.of(game, options), key or "")
+    run = run_near(home, RunSpec(game, options), key or "")
     if changes and run.policy and not run.summary["stopped"] and not (given and stored.exists()):
         run.policy.save(stored)
     return run

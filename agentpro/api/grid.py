@@ -246,12 +246,12 @@ def _on_model(opponent: Any, model: Any) -> Any:
 
 def _spec(game: Any, named: Any, method: Any, given: Mapping[str, Any]) -> RunSpec:
     if _learns(method):
-        return RunSpec.of(game, {"before": False, **given, "method": named}, learns=True)
+        return RunSpec(game, {"before": False, **given, "method": named}, learns=True)
     if review := Review(bool(given.get("summarize")), bool(given.get("reflect"))):
         # It would otherwise learn as it is scored, and on other deals than the rest of the table.
         learning = {"agent": named, "method": review.name, "summarize": False, "reflect": False}
-        return RunSpec.of(game, {"before": False, **given, **learning}, learns=True)
-    return RunSpec.of(game, {**given, "agent": named})
+        return RunSpec(game, {"before": False, **given, **learning}, learns=True)
+    return RunSpec(game, {**given, "agent": named})
 
 
 def method_name(method: Any) -> str:

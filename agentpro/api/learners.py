@@ -1,16 +1,15 @@
 """Turn what a user names as a method into a learner."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
-from agentpro.core.agent import Agent
 from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.files import load_from_file, names_a_file
 from agentpro.core.game import Game
 from agentpro.core.options import OptionGroup
 from agentpro.core.policy import Policy, normalize_name
-from agentpro.experiments.job import LearningConfig
+from agentpro.experiments.job import LearningConfig, Lineups
 from agentpro.experiments.spec import RUN_OPTIONS, LearningOptions, RunSpec, refuse_unknown
 from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence, Lab
@@ -86,9 +85,7 @@ def name_of_learner(learner: Learner) -> str:
     return normalize_name(name if isinstance(name, str) and not inherits_our_name else type(learner).__name__)
 
 
-def learning_config(
-    learner: Learner, spec: RunSpec, game: Game, test_opponents: Iterable[tuple[Agent, ...]]
-) -> LearningConfig:
+def learning_config(learner: Learner, spec: RunSpec, game: Game, test_opponents: Lineups) -> LearningConfig:
     """How the learner is to be run. A tally is our addition, so a method that is shown one says so."""
     options = spec.learning
     assert options and options.train_deals
@@ -98,9 +95,7 @@ def learning_config(
     is_added = evidence in ("tally", "redeals") and not keeps_a_tally(learner)
     method = name_of_learner(learner) + (f"+{evidence}" if is_added else "")
     seed = spec.play.seed if options.learn_seed is None else options.learn_seed
-    return LearningConfig(
-        options, learner, method, evidence, seed, options.train_deals, tuple(test_opponents)
-    )
+    return LearningConfig(options, learner, method, evidence, seed, options.train_deals, test_opponents)
 
 
 def _evidence(learner: Learner, options: LearningOptions, game: Game) -> Evidence:

@@ -9,7 +9,7 @@ from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.files import load_from_file, names_a_file
 from agentpro.core.model import Model
 from agentpro.experiments.spec import ModelOptions
-from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, load_model
+from agentpro.models import DEFAULT_MODEL, LocalModel, ModelSettings, ServedModel, clean_spec, shared_model
 from agentpro.models.secrets import body_secrets
 from agentpro.models.settings import SharedSettings
 
@@ -38,10 +38,10 @@ class Models:
 
     def _load(self, name: str) -> Model:
         if named := self.options.named.get(name):
-            return load_model(named.spec, named.over(self._flags))
+            return shared_model(named.spec, named.over(self._flags))
         if self.options.named and ":" not in name:
             raise unknown("model", name, self.options.named, ", or a spec such as openai:NAME")
-        return load_model(name, self._flags.changed(key=self._key if name.startswith("openai:") else ""))
+        return shared_model(name, self._flags.changed(key=self._key if name.startswith("openai:") else ""))
 
 
 def _users_model(source: Any) -> Model:

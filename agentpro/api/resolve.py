@@ -105,7 +105,7 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         reflector=reflector,
         models=tuple({model.name: model for model in used}.values()),
         prompts=prompts,
-        learning=learning_config(learner, spec, game, map(_agents, test_opponents)) if learner else None,
+        learning=learning_config(learner, spec, game, [*map(_agents, test_opponents)]) if learner else None,
         budget=spec.limits.budget_for(used),
         hands=spec.play.hands,
     )

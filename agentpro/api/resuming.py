@@ -66,7 +66,7 @@ def resume(
     if recipe.command == "learn":
         experiment = replace(experiment, options=_learner_as_begun(experiment.options, folder))
     options = {**experiment.options, **overrides}
-    return run_spec(RunSpec.of(experiment.game, options, learns=recipe.command == "learn"), monitor)
+    return run_spec(RunSpec(experiment.game, options, learns=recipe.command == "learn"), monitor)
 
 
 def _forget_addresses(folder: Path) -> None:

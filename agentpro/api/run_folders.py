@@ -48,10 +48,7 @@ def identified(job: Job, players: Mapping[str, Player], source: str) -> Job:
     fields = [(group, name, field) for group in groups for name, field in type(group).model_fields.items()]
     fixed = [(group, name) for group, name, _ in fields if not group.is_free(name)]
     options = {name: getattr(group, name) for group, name in fixed if name not in _STORED_AS_PARTS}
-    is_prompted = bool(job.learning or job.spec.agent.review) or any(
-        player.prompted for player in players.values()
-    )
-    of_parts = _settings_of_parts(job, players["agent"], source, is_prompted=is_prompted)
+    of_parts = _settings_of_parts(job, players, source)
     settings = _SETTINGS.dump_python(options | of_parts, mode="json", fallback=fingerprint)
     job = replace(job, settings=settings, fingerprints=fingerprints)
 
@@ -97,9 +94,9 @@ def slug(text: str) -> str:
     return re.sub(r"[^\w.]+", "-", text).strip("-.")[:60] or "run"
 
 
-def _settings_of_parts(job: Job, agent: Player, source: str, *, is_prompted: bool) -> dict[str, Any]:
+def _settings_of_parts(job: Job, players: Mapping[str, Player], source: str) -> dict[str, Any]:
     """The settings that name a file or an object, each replaced by what that holds."""
-    game, spec = job.game, job.spec
+    game, spec, agent = job.game, job.spec, players["agent"]
     code = source_code(spec.game)
     sample = None if game.built_in or source == OWN_LOOP else behaviour(game)
     llm = agent.agent if isinstance(agent.agent, LLMAgent) else None
@@ -123,10 +120,10 @@ def _settings_of_parts(job: Job, agent: Player, source: str, *, is_prompted: boo
     }
     if isinstance(agent.model, LocalModel | ServedModel):  # Its own settings win over the flags.
         settings |= {"temperature": agent.model.settings.temperature, "top_p": agent.model.settings.top_p}
-    if is_prompted:
+    if job.learning or spec.agent.review or any(player.prompted for player in players.values()):
         settings |= {"wording": job.prompts.base, "own_context": spec.models.finds_contexts}
-    if is_prompted and job.prompts.changes:
-        settings["prompts"] = job.prompts.changes
+        if job.prompts.changes:
+            settings["prompts"] = job.prompts.changes
     if source in ("chart", "exploit"):
         settings["method"] = source
     if learning := job.learning:

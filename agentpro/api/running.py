@@ -18,7 +18,7 @@ from agentpro.core.model import Model
 from agentpro.core.results import best_metric
 from agentpro.evaluation.pooling import pool
 from agentpro.experiments.job import Job
-from agentpro.experiments.learning import learn_and_test
+from agentpro.experiments.learning import LearningRun
 from agentpro.experiments.phases import play_and_review, play_by_policy
 from agentpro.experiments.session import open_session
 from agentpro.experiments.spec import EXPLOIT_OPTIONS, ExploitOptions, ModelOptions, RunSpec, refuse_unknown
@@ -45,7 +45,7 @@ def evaluate(game: Any, *, dry_run: bool = False, progress: bool = False, **opti
 
     With `dry_run`, return only a `Plan` of what that would spend.
     """
-    return (plan_spec if dry_run else run_spec)(RunSpec.of(game, options), Monitor(progress))
+    return (plan_spec if dry_run else run_spec)(RunSpec(game, options), Monitor(progress))
 
 
 @overload
@@ -54,7 +54,7 @@ def learn(game: Any, *, dry_run: Literal[False] = False, progress: bool = False,
 def learn(game: Any, *, dry_run: Literal[True], progress: bool = False, **options: Any) -> Plan: ...
 def learn(game: Any, *, dry_run: bool = False, progress: bool = False, **options: Any) -> Run | Plan:
     """Learn at `game` and test the result: `agentpro learn`, with its options as keywords."""
-    spec = RunSpec.of(game, options, learns=True)
+    spec = RunSpec(game, options, learns=True)
     return (plan_spec if dry_run else run_spec)(spec, Monitor(progress))
 
 
@@ -66,7 +66,7 @@ def exploit(game: Any, *, progress: bool = False, **options: Any) -> Exploitabil
     refuse_unknown(options, EXPLOIT_OPTIONS)
     own, monitor = ExploitOptions.pick(options), Monitor(progress)
     playing = {name: value for name, value in options.items() if name not in own.given} | {"hands": own.hands}
-    job = resolve(RunSpec.of(game, playing), monitor.tell, source="exploit")
+    job = resolve(RunSpec(game, playing), monitor.tell, source="exploit")
     return measure_exploitability(job, own.samples, own.leaks, monitor)
 
 
@@ -128,7 +128,7 @@ def _run_job(job: Job, ledger: dict[Path, Account], monitor: Monitor) -> Run:
         if job.has_human:  # A person is told what every model's prompt starts with.
             monitor.tell(job.game.rules)
         if job.learning:
-            work = learn_and_test(session, job.learning)
+            work = LearningRun(session, job.learning).learn_and_test()
         else:
             work = play_and_review(session) if job.spec.agent.review else play_by_policy(session)
         record_summary(session.store, session.run(work))

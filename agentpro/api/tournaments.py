@@ -169,7 +169,7 @@ def _resolve_pair(shared: RunSpec, first: Any, second: Any, notify: Notify) -> J
 def _shared_spec(experiment: Experiment) -> RunSpec:
     """What every pair's run has in common. Any option that would favour one side is refused."""
     refuse_unknown(experiment.options, [name for name in PLAY_OPTIONS if name not in FOR_ONE_SIDE])
-    spec = RunSpec.of(experiment.game, {"rotation": "seats", "control": False, **experiment.options})
+    spec = RunSpec(experiment.game, {"rotation": "seats", "control": False, **experiment.options})
     if spec.play.rotation == "none":
         raise InputError("A tournament plays each deal from every seat. Use --rotation seats or paper.")
     # The wording cannot follow the entrants' own models, or adding one would change the others.

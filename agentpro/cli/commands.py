@@ -1,17 +1,24 @@
 """The commands. Each imports its work when it is run, so that --help stays quick."""
 
 import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from rich.text import Text
 
 import agentpro
-from agentpro.cli import checking
+from agentpro.api.models import Models
 from agentpro.cli.options import Command, GameName, Json, path_option, print_json, show, with_options
-from agentpro.core.errors import InputError
+from agentpro.core.errors import InputError, ServiceError
 from agentpro.core.files import SAVE, output_path, typed_path
+from agentpro.core.sync import wait
+from agentpro.core.text import plain
 from agentpro.experiments import spec
+from agentpro.experiments.model_check import Finding, check_model, without_resume
 
 app = typer.Typer(
     help="Language models that play RLCard games, learn in words, and are measured honestly.",
@@ -29,6 +36,7 @@ _FIXED_ON_RESUMING = {
     "out",
     *(name for group in spec.LEARN_GROUPS for name in group.model_fields if not group.is_free(name)),
 } - {"extra_body"}
+_WHICH_MODEL = ("model", "reflector", "ranker")
 _ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
 _TOURNAMENT_DEFAULTS = {"hands": "100 for each pair", "rotation": "seats"}
 _TABLE_DEFAULTS = {
@@ -42,6 +50,8 @@ Network = Annotated[str, typer.Argument(help="dqn or dmc.")]
 ExperimentFile = Annotated[Path, typer.Argument(help="The experiment, as a TOML file.")]
 Runs = Annotated[list[Path], typer.Argument(help="Run folders, or their names under save/.")]
 
+_CHECK_RETRIES = 1  # Someone is waiting for the answer.
+
 
 @app.callback(invoke_without_command=True)
 def _common(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
@@ -51,9 +61,7 @@ def _common(version: bool = typer.Option(False, "--version", help="Print the ver
 
 
 def demo(
-    model: Annotated[
-        str | None, typer.Option(help="The model that plays; a small local one by default.")
-    ] = None,
+    model: Annotated[str, typer.Option(help="The model that plays; a small local one by default.")] = "",
     out: Annotated[Path, path_option("The folder for its runs; save/demo by default.")] = SAVE / "demo",
 ) -> None:
     """Watch a tiny local model play house-rule Blackjack, and then Hold'em."""
@@ -119,7 +127,7 @@ def chart(
     if image and image.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"Cannot draw {image}. End its name in .png, .svg or .pdf.")
     monitor = Monitor(progress=True)
-    job = resolve(spec.RunSpec.of(game, options), monitor.tell, source="chart")
+    job = resolve(spec.RunSpec(game, options), monitor.tell, source="chart")
     answers = ask_chart(job, monitor)
     image = image or job.folder / "chart.png"
     charts.draw_chart(answers, image)
@@ -312,9 +320,68 @@ def prompts(
     print(agentpro.Prompts.load(wording).as_toml(), end="")
 
 
+@with_options([spec.ModelOptions], without=_WHICH_MODEL, defaults={"retries": str(_CHECK_RETRIES)})
+def try_model(
+    name: Annotated[str, typer.Argument(help="A spec, or a name from --config.")],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Make up to eight calls to a model, and say what works, how fast it is, and what to change."""
+    settings = spec.ModelOptions.pick({"retries": _CHECK_RETRIES} | options)
+    checked = Models(settings, lambda _: None).get(name.strip() or " ")
+
+    async def check() -> list[Finding]:
+        return [_shown(one, json) async for one in check_model(checked, options.get("context_tokens"))]
+
+    try:
+        _conclude(wait(check()), json, model=checked.name)
+    except ServiceError as error:
+        raise ServiceError(without_resume(error)) from None
+
+
+def try_game(
+    name: GameName,
+    seats: Annotated[int | None, typer.Option(help="Number of players.", min=1, max=100)] = None,
+    hands: Annotated[int, typer.Option(help="Random hands to play.", min=1, max=100_000)] = 100,
+    json: Json = False,
+) -> None:
+    """Play a game at random, and say what works and what to change. No model is called."""
+    from agentpro.experiments.game_check import check_game, sample_prompts
+
+    with redirect_stdout(sys.stderr):  # An env may print.
+        checked = agentpro.load_game(name, seats)
+        findings = list(check_game(checked, hands))
+        prompts = {} if findings[0].advice else sample_prompts(checked)
+    for finding in findings:
+        _shown(finding, json)
+    for seat, prompt in () if json else prompts.items():
+        Console().rule(f"A prompt for P{seat}")
+        print(plain(prompt))
+    _conclude(findings, json, game=checked.name, prompt=next(iter(prompts.values()), ""), prompts=prompts)
+
+
+def _shown(finding: Finding, json: bool) -> Finding:
+    line = Text.assemble((f"{finding.check:<13}", "bold"), plain(finding.result))
+    if finding.advice:
+        line.append(f"\n{'':<13}(!) {finding.advice}", "yellow")
+    Console(highlight=False, soft_wrap=True, quiet=json).print(line)
+    return finding
+
+
+def _conclude(findings: list[Finding], json: bool, **facts: Any) -> None:
+    """End a check, which fails if there is anything to change."""
+    if json:
+        print_json({**facts, "findings": list(map(asdict, findings))})
+    if any(finding.advice for finding in findings):
+        raise typer.Exit(1)
+
+
 _PLAYING = demo, play, learn, table, run, resume, tournament, chart, exploit, train
 for command in *_PLAYING, compare, report, export, prompts:
     app.command(cls=Command)(command)
 app.command("list", cls=Command)(list_runs)
 app.command("import", cls=Command)(import_log)
-app.add_typer(checking.app, name="check")
+check = typer.Typer(help="Try a part before a run depends on it.")
+check.command("model", cls=Command)(try_model)
+check.command("game", cls=Command)(try_game)
+app.add_typer(check, name="check")

@@ -46,9 +46,7 @@ class OptionGroup(Plain):
     @property
     def given(self) -> dict[str, Any]:
         """The options that were given, and not left to their defaults."""
-        return {
-            name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set
-        }
+        return {name: value for name, value in self if name in self.model_fields_set}
 
 
 def split_names(names: Any) -> tuple[Any, ...]:

@@ -62,9 +62,8 @@ def rate(successes: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
     z = float(ndtri(0.975))
     centre = (mean + z * z / (2 * games)) / (1 + z * z / games)
     margin = z * float(np.sqrt(mean * (1 - mean) / games + z * z / (4 * games**2))) / (1 + z * z / games)
-    return Estimate(
-        mean=mean, low=max(0.0, min(mean, centre - margin)), high=min(1.0, max(mean, centre + margin))
-    )
+    low, high = min(mean, centre - margin), max(mean, centre + margin)
+    return Estimate(mean=mean, low=max(0.0, low), high=min(1.0, high))
 
 
 def cost(values: ArrayLike, deals: ArrayLike | None = None) -> Estimate:

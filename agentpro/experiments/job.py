@@ -1,6 +1,6 @@
 """One run to be made: its parts, what it does with them, and where it is kept."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,9 @@ from agentpro.learners.reflector import Reflector
 from agentpro.runtime.budget import Budget
 from agentpro.storage.identity import RunIdentity, model_fingerprints
 
+Lineups = Sequence[tuple[Agent, ...]]
+"""The opponents at each of several tables."""
+
 
 @dataclass(frozen=True)
 class LearningConfig:
@@ -32,7 +35,6 @@ class LearningConfig:
 
     Attributes:
         seed: The source of the training and dev deals, and of the reflector's draws.
-        test_opponents: Those at each table that learning never meets.
         is_later_seed: Whether the run leaves the untaught agent's points of the curve to an earlier seed.
     """
 
@@ -42,7 +44,7 @@ class LearningConfig:
     evidence: Evidence
     seed: int
     train_deals: int
-    test_opponents: tuple[tuple[Agent, ...], ...]
+    test_opponents: Lineups
     is_later_seed: bool = False
 
     @property

@@ -4,16 +4,15 @@ from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence, Set
 from contextlib import aclosing
 from copy import deepcopy
-from typing import NamedTuple, cast, get_args
+from typing import Any, NamedTuple, get_args
 
 from agentpro.agents.records import EXPLORED
-from agentpro.core import results
 from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError, PartError, explained
 from agentpro.core.fingerprints import digest
 from agentpro.core.policy import Guideline, Policy
 from agentpro.core.records import Hand
-from agentpro.core.results import CurvePoint, CurveUnit, Learning, Results, StepCounts, Summary
+from agentpro.core.results import CurveUnit, Learning, Results, StepCounts, Summary, tests_of, transfer_prefix
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.table import Table, known_strategies
@@ -21,7 +20,7 @@ from agentpro.evaluation.diagnosis import SLIGHT, Trial, add_verdicts, count_ste
 from agentpro.evaluation.questioning import Questioner, method_for
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
-from agentpro.experiments.job import Job, LearningConfig, label
+from agentpro.experiments.job import LearningConfig, label
 from agentpro.experiments.phases import TestRole, keep_role, play_phase, role_named, roles_of
 from agentpro.experiments.session import Session
 from agentpro.experiments.summaries import control_warnings, summarise_session
@@ -90,153 +89,160 @@ class LabHost:
         return count_steps(mistaken, list(self._trials.values()), yielded)
 
 
-async def learn_and_test(session: Session, config: LearningConfig) -> Summary:
-    """Learn, and then play the test deals with the taught agent, the untaught one and each control."""
-    earlier = session.store.get("summary")
-    host = LabHost(session)
-    lab = _open_lab(session, config, host)
-    checkpoints, learning = await _learn(session, config, lab)
-    policy = checkpoints[-1].policy
-    session.store.forget("summary")  # From here on, a failure leaves an unfinished run.
-    for name in "summary.json", "report.html":
-        (session.job.folder / name).unlink(missing_ok=True)
-    if policy != session.store.policy():  # The stored test hands are of some other policy.
-        if earlier and not earlier["learning"]["stopped"] and not learning["stopped"]:
-            session.keep_earlier_run()
-        for phase, role in roles_of(session.store).items():
-            if role in ("result", "control"):
-                session.store.drop_phase(phase)
-    session.keep_policy(policy)
-    if config.options.curve:
-        for point in checkpoints:
-            name = f"after-{point.spent(config.curve_unit)}-{config.curve_unit}.json"
-            point.policy.save(session.job.folder / "checkpoints" / name)
+class LearningRun:
+    """A run that learns a policy and then tests it."""
 
-    tables = _test_tables(session.job, config, checkpoints, lab.controls)
-    totals = {phase: await play_phase(session, table, phase) for phase, table in tables.items()}
-    await _add_exact_regrets(session, tables, totals)
-    summary = summarise_session(session, totals["after"], "after")
-    summary["learning"] = learning
-    _add_tests(learning, config, totals, lab.controls)
-    if config.options.curve:
-        learning["curve"] = [
-            cast(CurvePoint, {config.curve_unit: budget, "phase": phase, "results": totals[phase].summary()})
-            for budget, phase, _ in curve_policies(checkpoints, config)
-        ]
+    def __init__(self, session: Session, config: LearningConfig) -> None:
+        self._session, self._config = session, config
+        self._job, self._options = session.job, config.options
+        self._host = LabHost(session)
+        self._checkpoints = [Checkpoint(self._job.policy)]
 
-    tests = {
-        phase: Scores.of_phase(session.store, phase, one) for phase, one in results.tests_of(summary).items()
-    }
-    if "regret" in summary:
-        learning["steps"] = host.grade(lab.reflector.hands_shown, [point.policy for point in checkpoints])
-    add_verdicts(summary, tests)
-    if "share_learned" in learning:
-        learning["steps"] = graded_by_test(learning["steps"], tests["after"], tests["before"])
-    for phase in "before", "playbook":
-        if phase in learning and summary["model"]:
-            summary["warnings"] += control_warnings(tests[phase].results, phase)
-    if not summary["hands"]:
-        summary["warnings"].append(
-            "The policy is untested. To keep calls for the test, bound learning with --learn-calls."
+    async def learn_and_test(self) -> Summary:
+        """Learn, and then play the test deals with the taught agent, the untaught one and each control."""
+        session, lab = self._session, self._open_lab()
+        learning = await self._learn(lab)
+        self._keep_policies(learning)
+        tables = self._test_tables(lab.controls)
+        totals = {phase: await play_phase(session, table, phase) for phase, table in tables.items()}
+        if not session.stopped:  # This comes last, so that it takes no calls from a test.
+            async with session.within_budget():
+                for phase, test in totals.items():
+                    test.exact_regrets = [await exact_regret(session, tables[phase], test.summary())]
+            session.stopped = None  # A spent budget only leaves a regret sampled.
+
+        summary = summarise_session(session, totals["after"], "after")
+        summary["learning"] = learning
+        self._add_tests(learning, totals, lab.controls)
+        tests = {name: Scores.of_phase(session.store, name, one) for name, one in tests_of(summary).items()}
+        if "regret" in summary:
+            yielded = [point.policy for point in self._checkpoints]
+            learning["steps"] = self._host.grade(lab.reflector.hands_shown, yielded)
+        add_verdicts(summary, tests)
+        if "share_learned" in learning:
+            learning["steps"] = graded_by_test(learning["steps"], tests["after"], tests["before"])
+        for phase in "before", "playbook":
+            if phase in learning and summary["model"]:
+                summary["warnings"] += control_warnings(tests[phase].results, phase)
+        if not summary["hands"]:
+            summary["warnings"].append(
+                "The policy is untested. To keep calls for the test, bound learning with --learn-calls."
+            )
+        return summary
+
+    def _open_lab(self) -> Lab:
+        job, config, options = self._job, self._config, self._options
+        seed = config.seed
+        if job.policy != Policy(game=job.policy.game):  # Going on from a policy takes new deals.
+            seed = derive(seed, job.policy.model_dump_json(exclude_defaults=True))
+        visible = tuple(scorer for scorer in job.table.scorers if not scorer.oracle)
+        # The seats of a user's game may have different roles, and it learns each that it is tested in.
+        in_turn = job.table.rotation != "none" and not job.game.vetted
+        table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
+        reflector = job.new_reflector(config.seed, reveal=options.reveal)
+        terms = Terms(config.train_deals, config.evidence, options.learn_calls, options.learn_hands)
+        return Lab(table, job.playing_by, reflector, terms, self._host)
+
+    async def _learn(self, lab: Lab) -> Learning:
+        """Note each policy that the learner yields, and give the account of what that took."""
+        session, allowance = self._session, self._session.journal.allowance
+        policy = start = self._job.policy
+        with session.progress("learning", None), allowance.learning(self._options.learn_calls):
+            async with session.within_budget(), aclosing(_policies(self._config, lab, start)) as policies:
+                async for policy in policies:
+                    self._checkpoints.append(Checkpoint(policy, allowance.needed, lab.hands_played))
+                    lab.log("policy", calls=allowance.needed, policy=policy.model_dump(exclude_defaults=True))
+        session.store.put("events", lab.events())
+        learning = Learning(
+            method=self._config.method,
+            evidence=self._config.evidence,
+            calls=allowance.needed,
+            hands=lab.hands_played,
+            rollouts=lab.rollouts,
+            stopped=session.stopped,
+            reflections=lab.reflector.asked,
+            unusable_reflections=lab.reflector.unusable,
+            lessons_by_author=dict(Counter(lesson.author for lesson in policy.lessons)),
         )
-    return summary
+        if (cost := session.journal.cost_of()) is not None:
+            learning["cost"] = cost
+        session.stopped = None  # The end of learning's budget is not the end of the test's.
+        graded = "to show the reflector the true chances" if lab.reflector.annotate else ""
+        if uses := "; ".join(filter(None, [lab.simulator_use if lab.rollouts else "", graded])):
+            learning["simulator"] = uses
+        if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
+            learning["unchanged"] = True
+        return learning
 
+    def _keep_policies(self, learning: Learning) -> None:
+        """Store what was learned. The old summary goes first, so that a failure leaves an unfinished run."""
+        store, policy, unit = self._session.store, self._checkpoints[-1].policy, self._config.curve_unit
+        earlier = store.get("summary")
+        store.forget("summary")
+        for name in "summary.json", "report.html":
+            (store.folder / name).unlink(missing_ok=True)
+        if policy != store.policy():  # The stored test hands are of some other policy.
+            if earlier and not earlier["learning"]["stopped"] and not learning["stopped"]:
+                self._session.keep_earlier_run()
+            for phase, role in roles_of(store).items():
+                if role in ("result", "control"):
+                    store.drop_phase(phase)
+        self._session.keep_policy(policy)
+        for point in self._checkpoints if self._options.curve else ():
+            point.policy.save(store.folder / "checkpoints" / f"after-{point.spent(unit)}-{unit}.json")
 
-def _test_tables(
-    job: Job, config: LearningConfig, checkpoints: Sequence[Checkpoint], controls: Mapping[str, Policy]
-) -> dict[str, Table]:
-    """The table of each test by its phase, in the order of play. All meet the same deals."""
-    policy, untaught = checkpoints[-1].policy, job.table
-    taught = untaught.changed(agent=job.playing_by(policy))
-    tables = {"before": untaught} if config.options.before else {}
-    tables["after"] = taught
-    if policy.lessons and not isinstance(taught.agent, PlaybookBot):
-        tables["playbook"] = untaught.changed(agent=PlaybookBot(policy))
-    for name, rules in controls.items():
-        tables[_control_phase(name, rules)] = untaught.changed(agent=PlaybookBot(rules))
-    if config.options.ceiling:
-        advised = job.policy.changed(guideline=Guideline(strategy=job.game.sound_advice()))
-        tables["ceiling"] = untaught.changed(agent=job.playing_by(advised))
-    for number, opponents in enumerate(config.test_opponents, 1):
-        tables[f"{results.transfer_prefix(number)}after"] = taught.changed(opponents=opponents)
-        if config.options.before:
-            tables[f"{results.transfer_prefix(number)}before"] = untaught.changed(opponents=opponents)
-    for _, phase, ready in curve_policies(checkpoints, config):
-        tables.setdefault(phase, untaught.changed(agent=job.playing_by(ready)))
-    return tables
+    def _test_tables(self, controls: Mapping[str, Policy]) -> dict[str, Table]:
+        """The table of each test by its phase, in the order of play. All meet the same deals."""
+        job, policy = self._job, self._checkpoints[-1].policy
+        agents = {"before": job.agent} if self._options.before else {}
+        agents["after"] = job.playing_by(policy)
+        if policy.lessons and not isinstance(agents["after"], PlaybookBot):
+            agents["playbook"] = PlaybookBot(policy)
+        agents |= {_control_phase(name, rules): PlaybookBot(rules) for name, rules in controls.items()}
+        if self._options.ceiling:
+            advice = Guideline(strategy=job.game.sound_advice())
+            agents["ceiling"] = job.playing_by(job.policy.changed(guideline=advice))
+        tables = {phase: job.table.changed(agent=agent) for phase, agent in agents.items()}
+        for number, opponents in enumerate(self._config.test_opponents, 1):
+            for phase in ("after", "before") if self._options.before else ("after",):
+                tables[transfer_prefix(number) + phase] = tables[phase].changed(opponents=opponents)
+        for _, phase, ready in self._curve():
+            tables.setdefault(phase, job.table.changed(agent=job.playing_by(ready)))
+        return tables
 
+    def _add_tests(self, learning: Learning, totals: dict[str, Totals], controls: dict[str, Policy]) -> None:
+        """Write the results of the tests other than the taught agent's own into the account of learning."""
+        tests = {phase: test.summary() for phase, test in totals.items() if phase != "after"}
+        for usual in "before", "playbook", "ceiling":
+            if usual in tests:
+                learning[usual] = tests[usual]
+        for name, rules in controls.items():
+            phase = _control_phase(name, rules)
+            learning.setdefault("controls", {})[name] = {"phase": phase, "results": tests[phase]}
+        for number, opponents in enumerate(self._config.test_opponents, 1):
+            prefix, transfers = transfer_prefix(number), learning.setdefault("transfers", [])
+            transfers.append({"opponents": list(map(label, opponents)), "after": tests[f"{prefix}after"]})
+            if self._options.before:
+                transfers[-1]["before"] = tests[f"{prefix}before"]
+        for budget, phase, _ in self._curve():
+            point: Any = {self._config.curve_unit: budget, "phase": phase, "results": totals[phase].summary()}
+            learning.setdefault("curve", []).append(point)
 
-def _control_phase(name: str, rules: Policy) -> str:
-    """Other rules get another phase, so that they are never given these hands."""
-    return f"control-{name.replace('_', '-')}-{digest(rules.model_dump_json())[:6]}"
+    def _curve(self) -> Iterator[tuple[int, str, Policy]]:
+        """Each budget of the curve, the phase of its test, and the last policy that was ready within it.
 
-
-async def _add_exact_regrets(
-    session: Session, tables: Mapping[str, Table], totals: Mapping[str, Totals]
-) -> None:
-    """This comes last, so that it takes no calls from a test. A spent budget leaves a regret sampled."""
-    if session.stopped:
-        return
-    async with session.within_budget():
-        for phase, table in tables.items():
-            totals[phase].exact_regrets = [await exact_regret(session, table, totals[phase].summary())]
-    session.stopped = None
-
-
-def _add_tests(
-    learning: Learning, config: LearningConfig, totals: Mapping[str, Totals], controls: Mapping[str, Policy]
-) -> None:
-    """Write the results of the tests other than the taught agent's own into the account of learning."""
-    for usual in "before", "playbook", "ceiling":
-        if usual in totals:
-            learning[usual] = totals[usual].summary()
-    for name, rules in controls.items():
-        phase = _control_phase(name, rules)
-        learning.setdefault("controls", {})[name] = results.Control(
-            phase=phase, results=totals[phase].summary()
-        )
-    for number, opponents in enumerate(config.test_opponents, 1):
-        prefix = results.transfer_prefix(number)
-        transfer = results.Transfer(
-            opponents=list(map(label, opponents)), after=totals[f"{prefix}after"].summary()
-        )
-        if f"{prefix}before" in totals:
-            transfer["before"] = totals[f"{prefix}before"].summary()
-        learning.setdefault("transfers", []).append(transfer)
-
-
-async def _learn(session: Session, config: LearningConfig, lab: Lab) -> tuple[list[Checkpoint], Learning]:
-    """The first policy and all that the learner yields, and the account of what it took."""
-    journal, start = session.journal, session.job.policy
-    policy = start
-    checkpoints = [Checkpoint(start)]
-    with session.progress("learning", None), journal.allowance.learning(config.options.learn_calls):
-        async with session.within_budget(), aclosing(_policies(config, lab, start)) as policies:
-            async for policy in policies:
-                calls = journal.allowance.needed
-                checkpoints.append(Checkpoint(policy, calls, lab.hands_played))
-                lab.log("policy", calls=calls, policy=policy.model_dump(exclude_defaults=True))
-    session.store.put("events", lab.events())
-    learning = Learning(
-        method=config.method,
-        evidence=config.evidence,
-        calls=journal.allowance.needed,
-        hands=lab.hands_played,
-        rollouts=lab.rollouts,
-        stopped=session.stopped,
-        reflections=lab.reflector.asked,
-        unusable_reflections=lab.reflector.unusable,
-        lessons_by_author=dict(Counter(lesson.author for lesson in policy.lessons)),
-    )
-    if (cost := journal.cost_of()) is not None:
-        learning["cost"] = cost
-    session.stopped = None  # The end of learning's budget is not the end of the test's.
-    graded = "to show the reflector the true chances" if lab.reflector.annotate else ""
-    if uses := "; ".join(filter(None, [lab.simulator_use if lab.rollouts else "", graded])):
-        learning["simulator"] = uses
-    if policy.changed(retrieval=None) == start.changed(retrieval=None) and not policy.heuristics:
-        learning["unchanged"] = True
-    return checkpoints, learning
+        Equal policies share a phase, and so are tested once.
+        """
+        untaught, final, unit = self._job.policy, self._checkpoints[-1].policy, self._config.curve_unit
+        for budget in sorted({0, *self._options.curve}) if self._options.curve else ():
+            ready = [point.policy for point in self._checkpoints if point.spent(unit) <= budget]
+            policy = ready[-1] if budget else untaught
+            if policy == final:
+                yield budget, "after", policy
+            elif policy != untaught:
+                yield budget, f"checkpoint-{digest(policy.model_dump_json())}", policy
+            elif not self._config.is_later_seed:
+                yield budget, "before", policy
 
 
 async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGenerator[Policy, None]:
@@ -254,37 +260,9 @@ async def _policies(config: LearningConfig, lab: Lab, start: Policy) -> AsyncGen
             yield policy
 
 
-def _open_lab(session: Session, config: LearningConfig, host: LabHost) -> Lab:
-    job, policy = session.job, session.job.policy
-    seed = config.seed
-    if policy != Policy(game=policy.game):  # Going on from a policy takes new deals, not those it came from.
-        seed = derive(seed, policy.model_dump_json(exclude_defaults=True))
-    visible = tuple(scorer for scorer in job.table.scorers if not scorer.oracle)
-    # The seats of a user's game may have different roles, and it learns each that it is tested in.
-    in_turn = job.table.rotation != "none" and not job.game.vetted
-    table = job.table.single_hands().changed(seed=seed, scorers=visible, seats_in_turn=in_turn)
-    reflector = job.new_reflector(config.seed, reveal=config.options.reveal)
-    terms = Terms(config.train_deals, config.evidence, config.options.learn_calls, config.options.learn_hands)
-    return Lab(table, job.playing_by, reflector, terms, host)
-
-
-def curve_policies(
-    checkpoints: Sequence[Checkpoint], config: LearningConfig
-) -> Iterator[tuple[int, str, Policy]]:
-    """Each budget, the phase of its test, and the last policy that was ready within it.
-
-    Equal policies share a phase, and so are tested once.
-    """
-    untaught, final, unit = checkpoints[0].policy, checkpoints[-1].policy, config.curve_unit
-    for budget in sorted({0, *config.options.curve}) if config.options.curve else ():
-        ready = [point.policy for point in checkpoints if point.spent(unit) <= budget]
-        policy = ready[-1] if budget else untaught
-        if policy == final:
-            yield budget, "after", policy
-        elif policy != untaught:
-            yield budget, f"checkpoint-{digest(policy.model_dump_json())}", policy
-        elif not config.is_later_seed:
-            yield budget, "before", policy
+def _control_phase(name: str, rules: Policy) -> str:
+    """Other rules get another phase, so that they are never given these hands."""
+    return f"control-{name.replace('_', '-')}-{digest(rules.model_dump_json())[:6]}"
 
 
 async def exact_regret(session: Session, table: Table, test: Results) -> float | None:

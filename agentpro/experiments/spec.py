@@ -4,7 +4,6 @@ Every option is declared once, on its group. Learners declare their own, and so 
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -320,35 +319,21 @@ def refuse_unknown(options: Iterable[str], known: Collection[str]) -> None:
         raise unknown("option", name, known)
 
 
-@dataclass(frozen=True)
 class RunSpec:
-    """What to run, and with `learning`, to learn. The learner's own options are checked when it is made."""
+    """What to run: a game and the options of `play` or, if it `learns`, those of `learn`, in their groups.
 
-    game: Any
-    play: PlayOptions
-    agent: AgentOptions
-    models: ModelOptions
-    limits: Limits
-    output: OutputOptions
-    learning: LearningOptions | None
-    learner_options: Mapping[str, Any]
+    The learner's own options are checked when it is made.
+    """
 
-    @classmethod
-    def of(cls, game: Any, options: Mapping[str, Any], *, learns: bool = False) -> Self:
-        """The spec for the options of `play`, or with `learns`, those of `learn`."""
-        known = RUN_OPTIONS if learns else PLAY_OPTIONS
+    def __init__(self, game: Any, options: Mapping[str, Any], *, learns: bool = False) -> None:
         if not learns:
-            refuse_unknown(options, known)
-        return cls(
-            game=game,
-            play=PlayOptions.pick(options),
-            agent=AgentOptions.pick(options),
-            models=ModelOptions.pick(options),
-            limits=Limits.pick(options),
-            output=OutputOptions.pick(options),
-            learning=LearningOptions.pick(options) if learns else None,
-            learner_options={name: value for name, value in options.items() if name not in known},
-        )
+            refuse_unknown(options, PLAY_OPTIONS)
+        self.game = game
+        self.play, self.agent = PlayOptions.pick(options), AgentOptions.pick(options)
+        self.models = ModelOptions.pick(options)
+        self.limits, self.output = Limits.pick(options), OutputOptions.pick(options)
+        self.learning = LearningOptions.pick(options) if learns else None
+        self.learner_options = {name: value for name, value in options.items() if name not in RUN_OPTIONS}
 
     @property
     def groups(self) -> list[OptionGroup]:
@@ -358,12 +343,12 @@ class RunSpec:
 
     @property
     def options(self) -> dict[str, Any]:
-        """The options that were given, from which `of` makes the same spec."""
+        """The options that were given, from which the same spec can be made."""
         given = {name: value for group in self.groups for name, value in group.given.items()}
         return {**given, **self.learner_options}
 
     def changed(self, **options: Any) -> Self:
-        return self.of(self.game, self.options | options, learns=self.learning is not None)
+        return type(self)(self.game, self.options | options, learns=self.learning is not None)
 
 
 def paper_protocol(game: str) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from agentpro.models.providers import DEFAULT_MODEL, clean_spec, find_endpoint
 from agentpro.models.served.model import ServedModel
 from agentpro.models.settings import ModelSettings
 
-__all__ = ["DEFAULT_MODEL", "LocalModel", "ModelSettings", "ServedModel", "clean_spec", "load_model"]
+__all__ = ["DEFAULT_MODEL", "LocalModel", "ModelSettings", "ServedModel", "clean_spec", "shared_model"]
 
 
-def load_model(spec: str, settings: ModelSettings) -> Model:
+def shared_model(spec: str, settings: ModelSettings) -> Model:
     """The model that `spec` names. It connects, or loads its weights, at its first call."""
     spec = clean_spec(spec)
     if spec.startswith("hf:"):

@@ -20,10 +20,8 @@ class Redactor:
     """Replaces each of the secrets in a text, even where JSON, a URL or HTML has escaped its characters."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        longest_first = sorted(
-            {secret for secret in secrets if len(secret) >= _SHORTEST}, key=len, reverse=True
-        )
-        spellings = ["".join(map(_spellings, secret)) for secret in longest_first]
+        longest_first = sorted(set(secrets), key=len, reverse=True)
+        spellings = ["".join(map(_spellings, secret)) for secret in longest_first if len(secret) >= _SHORTEST]
         self._pattern = re.compile("|".join(spellings)) if spellings else None
 
     def __call__(self, text: str) -> str:

@@ -42,6 +42,7 @@ def _header_pairs(headers: Any) -> Any:
     return tuple(sorted((str(name).strip().lower(), str(value).strip()) for name, value in headers.items()))
 
 
+Headers = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_header_pairs)]
 Price = Annotated[float | None, Field(ge=0)]
 
 
@@ -90,9 +91,7 @@ class ModelSettings(SharedSettings):
 
     key: str = Field(default="", repr=False)
     api_key_env: str | None = Field(default=None, repr=False)
-    headers_env: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_header_pairs)] = Field(
-        default=(), repr=False
-    )
+    headers_env: Headers = Field(default=(), repr=False)
     stream: bool = False
     context_tokens: int | None = Field(default=None, ge=1024)
     wording: Annotated[Literal["full", "brief"] | None, Normalized] = None

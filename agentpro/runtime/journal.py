@@ -96,14 +96,11 @@ class Journal:
 
     def _runs_with(self, model: Model) -> list[Account]:
         """The other runs in the output folder in which the model's name stands for the same model."""
-        if model.name not in self._sharers:
+        name, others = model.name, self.spending.budget.elsewhere
+        if name not in self._sharers:
             ours = self._store.get("fingerprints") or {}
-            self._sharers[model.name] = [
-                run
-                for run in self.spending.budget.elsewhere
-                if has_same_model(model.name, ours, run.fingerprints)
-            ]
-        return self._sharers[model.name]
+            self._sharers[name] = [run for run in others if has_same_model(name, ours, run.fingerprints)]
+        return self._sharers[name]
 
     def _shared(self, model: Model, request: Request, key: str) -> Reply | None:
         """Another run's reply to the same call. It is copied, so that each run's folder is complete."""

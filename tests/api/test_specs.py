@@ -166,7 +166,7 @@ def test_a_protocols_setting_may_be_refused_and_a_typed_one_may_not(server):
 
 def test_the_wording_is_a_models_setting_and_not_a_guess_from_its_name():
     def wording(model, **options):
-        return resolve(RunSpec.of("blackjack", {"model": model, **options}), print).prompts.base
+        return resolve(RunSpec("blackjack", {"model": model, **options}), print).prompts.base
 
     config = write("models.toml", '[models.tiny]\nmodel = "hf:some/model"\nwording = "Brief"')
     assert wording("tiny", config=config) == wording(None) == "brief"

@@ -238,7 +238,7 @@ def test_the_reflector_sees_the_errors_only_if_asked(shown, style):
 
 
 def test_the_command_shows_the_errors(cli, monkeypatch):
-    monkeypatch.setattr("agentpro.api.models.load_model", lambda *_: ScriptedModel(fill))
+    monkeypatch.setattr("agentpro.api.models.shared_model", lambda *_: ScriptedModel(fill))
     shown = cli("play blackjack --forecast --hands 3").out
     assert "Base rate's error" in shown
     assert "Loss from wrong beliefs" in shown

@@ -65,7 +65,7 @@ def test_a_table_that_is_not_solved_gets_no_regret(cli):
 def test_the_chart_shows_what_the_agent_does_and_a_rerun_is_free():
     model = ScriptedModel(lambda request: "hit" if total(request) < 17 else "stand")
     for calls in 280, 0:
-        chart = ask_chart(resolve(RunSpec.of("blackjack", {"model": model}), print), Monitor())
+        chart = ask_chart(resolve(RunSpec("blackjack", {"model": model}), print), Monitor())
         assert chart["model_calls"] == calls
     cells = {(cell["total"], cell["soft"], cell["up_card"]): cell for cell in chart["cells"]}
     assert all(cell["hit"] == (place[0] < 17) for place, cell in cells.items())

@@ -89,7 +89,7 @@ def test_a_seed_decides_the_hand(spec, seats):
 @every_table
 def test_hidden_cards_never_reach_the_prompt(spec, seats):
     model = ScriptedModel(fill)
-    job = make_job(RunSpec.of(spec, {"agent": "cot", "hints": True, "model": model, "seats": seats}), print)
+    job = make_job(RunSpec(spec, {"agent": "cot", "hints": True, "model": model, "seats": seats}), print)
     made_a_difference = False
     for seed in range(4):
         state, random = job.game.deal(seed), Random(seed)

@@ -17,7 +17,7 @@ from tiny_models import THINKING, TURNS, save_checkpoint, tokenizer_with
 from agentpro import AgentProError, evaluate
 from agentpro.agents.parser import read_action
 from agentpro.core.model import CUT_OFF, Field, Request
-from agentpro.models import ModelSettings, load_model
+from agentpro.models import ModelSettings, shared_model
 from agentpro.models.local import checkpoints, templates, tuning
 from agentpro.models.local.engine import Engine
 from agentpro.models.local.forms import FreeGeneration, writes_freely
@@ -195,19 +195,19 @@ def test_a_torch_without_its_private_calls_takes_the_plain_path(checkpoint, monk
 def test_a_fingerprint_follows_the_weights_and_the_template(checkpoint, monkeypatch, sampled):
     if sampled:
         edit_weights(checkpoint, lambda tensors: tensors.update(large=torch.zeros(5_000_000)))
-    model = load_model(f"hf:{checkpoint}", ModelSettings())
+    model = shared_model(f"hf:{checkpoint}", ModelSettings())
     first = model.fingerprint
     assert first == checkpoints.checkpoint_digest(str(shutil.copytree(checkpoint, "copy")))
     edit_weights(checkpoint, lambda tensors: tensors["model.norm.weight"].add_(1))
     second = model.fingerprint
     tokenizer_with(TURNS).save_pretrained(checkpoint)
     assert len({None, first, second, model.fingerprint}) == 4
-    assert load_model(f"hf:{checkpoint}", ModelSettings()) is not model
+    assert shared_model(f"hf:{checkpoint}", ModelSettings()) is not model
 
 
 def test_a_hub_model_has_no_fingerprint_before_its_download_and_asking_loads_no_torch():
     code = (
-        "import sys; from agentpro.models import ModelSettings, load_model;"
-        "print(load_model('hf:not/downloaded', ModelSettings()).fingerprint, 'torch' in sys.modules)"
+        "import sys; from agentpro.models import ModelSettings, shared_model;"
+        "print(shared_model('hf:not/downloaded', ModelSettings()).fingerprint, 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["None", "False"]

@@ -20,9 +20,7 @@ _turn = threading.Lock()
 
 
 def load(name: str, device: str | None, dtype: str | None, kind: str = "AutoModelForCausalLM") -> Any:
-    version = (
-        checkpoint_digest(name) if typed_path(name).is_dir() else None
-    )  # A folder may be trained further.
+    version = checkpoint_digest(name) if typed_path(name).is_dir() else None  # It may be trained further.
     return _load(name, device, dtype, kind, version)
 
 

@@ -12,6 +12,9 @@ from agentpro.models.served.faults import Fault, failed
 _FAILED = ("error", "insufficient_system_resource", "abort")
 _CUT_OFF = ("length", "model_length", "max_tokens")
 _FILTERED = ("content_filter", "refusal", "safety")
+_CACHED = AliasPath("prompt_tokens_details", "cached_tokens")
+_CACHE_WRITTEN = AliasPath("prompt_tokens_details", "cache_write_tokens")
+_UPSTREAM_COST = AliasPath("cost_details", "upstream_inference_cost")
 
 
 def _text(value: Any) -> str:
@@ -60,14 +63,12 @@ class _Usage(BaseModel):
     prompt_tokens: Count = None
     completion_tokens: Count = None
     total_tokens: Count = None
-    hits: Count = Field(default=None, validation_alias=AliasPath("prompt_tokens_details", "cached_tokens"))
-    stored: Count = Field(None, validation_alias=AliasPath("prompt_tokens_details", "cache_write_tokens"))
+    cached_tokens: Count = Field(default=None, validation_alias=_CACHED)
+    cache_write_tokens: Count = Field(default=None, validation_alias=_CACHE_WRITTEN)
     prompt_cache_hit_tokens: Count = None
     cache_creation_input_tokens: Count = None
     cost: Cost = None
-    upstream: Cost = Field(
-        default=None, validation_alias=AliasPath("cost_details", "upstream_inference_cost")
-    )
+    upstream_cost: Cost = Field(default=None, validation_alias=_UPSTREAM_COST)
     is_byok: Any = False
 
     @property
@@ -84,11 +85,11 @@ class _Usage(BaseModel):
 
     @property
     def cached(self) -> int:
-        return min(self.hits or self.prompt_cache_hit_tokens or 0, self.read or 0)
+        return min(self.cached_tokens or self.prompt_cache_hit_tokens or 0, self.read or 0)
 
     @property
     def cache_written(self) -> int:
-        written = self.stored or self.cache_creation_input_tokens or 0
+        written = self.cache_write_tokens or self.cache_creation_input_tokens or 0
         return min(written, (self.read or 0) - self.cached)
 
     @property
@@ -96,7 +97,7 @@ class _Usage(BaseModel):
         """What the service says that it charged. With the user's own upstream key, OpenRouter's is a fee."""
         if not self.is_byok or self.cost is None:
             return self.cost
-        return None if self.upstream is None else self.cost + self.upstream
+        return None if self.upstream_cost is None else self.cost + self.upstream_cost
 
 
 class _Chunk(BaseModel):

@@ -20,7 +20,7 @@ SYSTEM_ROLE = "the system role"
 
 _LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 _SEEDS = 2**31  # Some servers hold a seed in 32 bits, with a sign.
-_NO_REPLY = "(no reply)"
+_NO_REPLY = "(no reply)"  # Some servers refuse a blank turn.
 _UNSUPPORTED = re.compile(r"unsupported|not supported|unrecognized|unknown|not permitted", re.IGNORECASE)
 _STREAM_ONLY = re.compile(
     r"only supports? stream|enable the stream|non-streaming|stream\W{0,2} must be (?:set to )?true",
@@ -116,12 +116,10 @@ class Dialect:
         return None
 
     def _messages(self, request: Request) -> list[dict[str, str]]:
-        # Some servers refuse a blank turn.
-        messages = [
-            message
-            | {"content": well_formed(message["content"]) if message["content"].strip() else _NO_REPLY}
-            for message in request.messages
-        ]
+        messages = []
+        for message in request.messages:
+            text = well_formed(message["content"])
+            messages.append(message | {"content": text if text.strip() else _NO_REPLY})
         if SYSTEM_ROLE in self._refused and len(messages) > 1 and messages[0]["role"] == "system":
             system, user, *rest = messages
             return [user | {"content": f"{system['content']}\n\n{user['content']}"}, *rest]

@@ -63,7 +63,7 @@ class ServedModel:
         self._redact = Redactor([endpoint.key, *other_secrets, *in_url])
         self._follows_redirects = not other_secrets
         if in_url:  # The HTTP library logs each URL.
-            logging.getLogger("httpx2").addFilter(self._holds_no_secret)
+            logging.getLogger("httpx2").addFilter(lambda log: self._redact(text := log.getMessage()) == text)
 
         self._slots = asyncio.Semaphore(settings.concurrency)
         # Short moves say nothing of how many long reflections a server can take, so each kind learns anew.
@@ -83,7 +83,9 @@ class ServedModel:
         finally:
             self.traffic.open -= 1
         if self._truncation.was_cut(request.prompt, reply.prompt_tokens):
-            raise self._explain(_cut_prompt(reply))
+            what = f"dropped part of a long prompt, and read only {reply.prompt_tokens:,} tokens"
+            advice = "Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower --context-tokens."
+            raise self._explain(Fault("cut prompt", what, advice=advice))
         return reply
 
     async def find_context(self) -> int | None:
@@ -105,9 +107,6 @@ class ServedModel:
         from agentpro.models.served.connection import Connection
 
         return Connection(self.endpoint, follow_redirects=self._follows_redirects)
-
-    def _holds_no_secret(self, record: logging.LogRecord) -> bool:
-        return self._redact(record.getMessage()) == record.getMessage()
 
     async def _send_until_answered(self, request: Request) -> Reply:
         window, earlier_failure = self._windows[request.kind], self._last_failure
@@ -153,20 +152,27 @@ class ServedModel:
     async def _send(
         self, body: dict[str, Any], window: Window, earlier_failure: ServiceError | None
     ) -> Reply:
-        """One request, at the pace that the server allows."""
+        """One request, at the pace that the server allows. It counts unless the server turns it away."""
         async with self._slots:
             self._give_up_after(earlier_failure)
             await self._pacer.wait()
             self._give_up_after(earlier_failure)
             sent_at = monotonic()
+            if counter := request_counter.get():
+                counter.sending()
+            self.traffic.in_flight += 1
             try:
-                reply = await self._post(body)
+                reply = await self._connection.chat(body, self.settings.timeout)
             except Fault as fault:
+                if counter and fault.turned_away:
+                    counter.turned_away()
                 if fault.overloaded:
                     window.overloaded(sent_at, for_good=fault.cache_full)
                 if fault.transient and fault.status == 429:
                     self._pacer.slow_down()
                 raise
+            finally:
+                self.traffic.in_flight -= 1
         window.answered(sent_at)
         self._pacer.speed_up()
         self._answered += 1
@@ -180,21 +186,6 @@ class ServedModel:
             asked_for=self._model,
             dropped=", ".join(self.dialect.dropped),
         )
-
-    async def _post(self, body: dict[str, Any]) -> Reply:
-        """Send the body, and count it against the run's budget unless the server turns it away."""
-        counter = request_counter.get()
-        if counter:
-            counter.sending()
-        self.traffic.in_flight += 1
-        try:
-            return await self._connection.chat(body, self.settings.timeout)
-        except Fault as fault:
-            if counter and fault.turned_away:
-                counter.turned_away()
-            raise
-        finally:
-            self.traffic.in_flight -= 1
 
     def _give_up_after(self, earlier_failure: ServiceError | None) -> None:
         """If another request has failed for good while this one waited, so would this one."""
@@ -223,14 +214,6 @@ def _shows_reasoning(reply: Reply) -> bool:
     """Where reasoning is hidden, it shows as many more tokens than the text could have taken."""
     hidden = (reply.completion_tokens or 0) > 100 + 2 * len(reply.text.encode())
     return bool(reply.reasoning) or "<think>" in reply.text or "</think>" in reply.text or hidden
-
-
-def _cut_prompt(reply: Reply) -> Fault:
-    return Fault(
-        "cut prompt",
-        f"dropped part of a long prompt, and read only {reply.prompt_tokens:,} tokens",
-        advice="Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH), or lower --context-tokens.",
-    )
 
 
 def _backoff(fault: Fault, failures: int) -> float:
