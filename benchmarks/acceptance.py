@@ -12,7 +12,7 @@ from typing import Any
 import agentpro
 from agentpro import Lab, Policy
 from agentpro.core import stats
-from agentpro.learners.gate import Gates
+from agentpro.learners.gate import Gate
 
 PARENT, CANDIDATE = "the parent", "the candidate"
 
@@ -55,14 +55,12 @@ def acceptances(
 
     async def offer(lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
         parent = policy.changed(instructions=PARENT)
-        gates = Gates(
-            lab,
-            dev_deals=settings.dev_deals_at(1),
-            any_gain=settings.accept == "any",
-            redeal=settings.gate == "redeal",
-        )
+        size = settings.dev_deals_at(1)
         for trial in range(trials):
-            gate = gates.for_parent(f"parent-{trial}", parent, await lab.train(parent, trial))
+            deals = range(trial * size, (trial + 1) * size)
+            gate = Gate(lab, f"parent-{trial}", parent, deals, papers_rule=settings.accept == "any")
+            if settings.gate == "redeal":
+                gate.use_redeals(await lab.train(parent, trial))
             judgement = await gate.judge(f"candidate-{trial}", policy.changed(instructions=CANDIDATE))
             verdicts.append(judgement.verdict == "accepted")
         yield policy

@@ -7,7 +7,7 @@ from agentpro.core import stats
 from agentpro.core.sync import wait
 from agentpro.core.table import FittedScoring, Table
 from agentpro.evaluation.estimates import estimate_values, interval, sign, verdict
-from agentpro.evaluation.scores import Sample, Scores
+from agentpro.evaluation.scores import Scores, Series
 from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.spec import RunSpec
 from agentpro.games import load_game
@@ -57,7 +57,7 @@ def as_scores(rows: np.ndarray, stake: float = BET) -> Scores:
         "actions": {},
         "stake": stake,
     }
-    return Scores("sample", results, [Sample(lambda name, _: rows[:, [SEED, columns[name]]])])
+    return Scores("sample", results, [Series(lambda name, _: rows[:, [SEED, columns[name]]])])
 
 
 def false_alarms(first: np.ndarray, second: np.ndarray, stake: float, hands: int, runs: int) -> float:

@@ -4,7 +4,8 @@ import sys
 from tempfile import TemporaryDirectory
 
 import agentpro
-from agentpro.report.words import best_metric, figure
+from agentpro.core.results import best_metric
+from agentpro.report.words import figure
 
 MATCHES, LENGTH, SEED = 40, 50, 1
 OPPONENTS = ("folds-too-much", "calls-too-much", "bluffs-too-much", "switches")

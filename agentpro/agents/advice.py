@@ -58,18 +58,14 @@ def _write(policy: Policy, heuristics: Sequence[Heuristic], conversation: Conver
         "heuristics": [heuristic_text(heuristic, conversation.prompts) for heuristic in reversed(heuristics)],
     }
     filled = {name: items for name, items in parts.items() if any(items)}
-    shown = {
-        name: newest(items, conversation.max_part_chars // len(filled)) for name, items in filled.items()
-    }
+    shown, sections = {}, {}
     for name, items in filled.items():
-        if len(shown[name]) < len(items):
-            conversation.note_left_out(f"{name}: {len(shown[name])} of {len(items)} fitted")
-        elif shown[name] != items:
+        kept = shown[name] = newest(items, conversation.max_part_chars // len(filled))
+        sections[name] = conversation.prompts.section(f"policy.{name}", "\n".join(filter(None, kept)))
+        if len(kept) < len(items):
+            conversation.note_left_out(f"{name}: {len(kept)} of {len(items)} fitted")
+        elif kept != items:
             conversation.note_left_out(f"{name}: shortened")
-    sections = {
-        name: conversation.prompts.section(f"policy.{name}", "\n".join(filter(None, items)))
-        for name, items in shown.items()
-    }
     background = sections.pop("background", "")
     return Advice(background, paragraphs(*sections.values()), heuristics[: len(shown.get("heuristics", ()))])
 
@@ -105,12 +101,7 @@ async def _rank(
         conversation.note_left_out(f"the ranker saw {len(offered)} of {len(headlines)} heuristics")
 
     field = Field("Selected", prompts.text("erl.rank_hint", k=k), max_tokens=_TOKENS_PER_PICK * k)
-    system = prompts.text(
-        "erl.rank_system",
-        rules=conversation.rules,
-        heuristics=numbered(offered),
-        format=prompts.reply_format([field]),
-    )
+    system = conversation.system("erl.rank_system", field, heuristics=numbered(offered))
     messages = chat(system, prompts.text("erl.rank_question", situation=opening.text, k=k))
     for _ in range(_RANKER_TRIES):
         reply = await conversation.ask(ranker, messages, (field,), "rank")

@@ -58,12 +58,7 @@ async def pick_example(
         conversation.note_left_out(f"examples: {len(offered)} of {len(examples)} fitted")
 
     field = prompts.field("example", [str(number) for number in range(1, len(offered) + 1)])
-    system = prompts.text(
-        "analogy.system",
-        rules=conversation.rules,
-        examples=numbered(summaries),
-        format=prompts.reply_format([field]),
-    )
+    system = conversation.system("analogy.system", field, examples=numbered(summaries))
     question = prompts.text("analogy.question", situation=observation.text)
     reply = await conversation.ask(model, chat(system, question), (field,), "analogy")
 

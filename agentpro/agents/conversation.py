@@ -51,10 +51,9 @@ class Conversation:
         self.calls.append(reply.key)
         return reply
 
-    def note_unread(self, form: tuple[Field, ...]) -> None:
-        """Record which of the form's fields no reply gave, so that the run can count them."""
-        if labels := [part.label for part in form if part.label not in self.notes]:
-            self.notes[UNREAD] = ", ".join(labels)
+    def system(self, name: str, answer: Field, **values: str) -> str:
+        """A system prompt that has a place for the rules, and one for the format of its answer."""
+        return self.prompts.text(name, rules=self.rules, format=self.prompts.reply_format([answer]), **values)
 
     def note_left_out(self, what: str) -> None:
         """Record that something did not fit in the context, so that the run can warn of it."""

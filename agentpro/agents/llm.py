@@ -6,7 +6,7 @@ from typing import Self
 
 from agentpro.agents.advice import advice_for
 from agentpro.agents.analogy import Example, pick_example
-from agentpro.agents.conversation import Conversation, Messages, chat, follow_up, max_part_chars
+from agentpro.agents.conversation import UNREAD, Conversation, Messages, chat, follow_up, max_part_chars
 from agentpro.agents.parser import read_action, read_fields, visible
 from agentpro.agents.prompts import Prompts
 from agentpro.agents.records import BELIEFS, reply_lines
@@ -105,7 +105,18 @@ class LLMAgent:
     @property
     def label(self) -> str:
         """Its style and model, and a digest of its policy and flags if it has any."""
-        extras = self._extras()
+        learned = self.policy and self.policy.model_dump(exclude_defaults=True, exclude={"game"})
+        settings = {
+            "policy": learned,
+            "self_model": self.self_model,
+            "belief": self.belief,
+            "hints": self.hints,
+            "examples": tuple(self.examples),
+            "ranker": self.ranker and self.ranker.name,
+            "varied": self.varied,
+            "forecast": self.forecast,
+        }
+        extras = {name: value for name, value in settings.items() if value}
         return f"{self.name}@{self.model.name}" + (f" #{digest(repr(extras))}" if extras else "")
 
     @property
@@ -144,8 +155,8 @@ class LLMAgent:
         )
         messages = (system, *self._earlier_turns(earlier, form), user)
         action, reply = await self._ask(conversation, messages, form)
-        if action:
-            conversation.note_unread(reasoning)
+        if action and (unread := [part.label for part in reasoning if part.label not in conversation.notes]):
+            conversation.notes[UNREAD] = ", ".join(unread)
         if action and STYLES[self.name].checks:
             action = await self._check(conversation, messages, reply, observation.legal) or action
 
@@ -163,20 +174,6 @@ class LLMAgent:
     def _max_part_chars(self) -> int:
         models = self.model, self.ranker or self.model
         return max_part_chars(min(context_of(model, self.context_tokens) for model in models))
-
-    def _extras(self) -> dict[str, object]:
-        learned = self.policy and self.policy.model_dump(exclude_defaults=True, exclude={"game"})
-        extras = {
-            "policy": learned,
-            "self_model": self.self_model,
-            "belief": self.belief,
-            "hints": self.hints,
-            "examples": tuple(self.examples),
-            "ranker": self.ranker and self.ranker.name,
-            "varied": self.varied,
-            "forecast": self.forecast,
-        }
-        return {name: value for name, value in extras.items() if value}
 
     def _reasoning_form(self) -> tuple[Field, ...]:
         """The beliefs, thoughts and use of a playbook that a reply must start with."""

@@ -99,11 +99,10 @@ class Prompts:
 
     def reply_format(self, form: Sequence[Field]) -> str:
         """The instruction to reply with those parts."""
-        lines = [self.text("reply.line", label=field.label, hint=field.hint) for field in form]
-        joined = reduce(
-            lambda first, second: self.text("reply.line_after_line", first=first, second=second), lines
-        )
-        instruction = self.text("reply.format", lines=joined)
+        lines, *others = (self.text("reply.line", label=field.label, hint=field.hint) for field in form)
+        for line in others:
+            lines = self.text("reply.line_after_line", first=lines, second=line)
+        instruction = self.text("reply.format", lines=lines)
         if all(field.choices for field in form):
             return instruction
         return f"{instruction} {self.text('reply.length')}".strip()

@@ -30,14 +30,11 @@ def hand_record(hand: Hand, unit: str, prompts: Prompts, *, reveal: bool = False
     `reveal` adds the cards that the player never saw. Without `reward`, the ending is left out.
     """
     turns = [_turn_record(decision, prompts) for decision in hand.own_decisions]
-    return paragraphs(*turns, hand_ending(hand, unit, prompts, reveal=reveal) if reward else "")
-
-
-def hand_ending(hand: Hand, unit: str, prompts: Prompts, *, reveal: bool = False) -> str:
-    """What the player saw at the end of a hand, and its result."""
+    if not reward:
+        return paragraphs(*turns)
     result = prompts.text(f"reflect.{hand.result}", payoff=f"{hand.payoff:+g}", unit=unit)
     revealed = prompts.section("reflect.revealed", hand.revealed) if reveal else ""
-    return paragraphs(f"{hand.outcome}\n{result}", revealed)
+    return paragraphs(*turns, f"{hand.outcome}\n{result}", revealed)
 
 
 def _turn_record(decision: Decision, prompts: Prompts) -> str:

@@ -34,7 +34,7 @@ from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
-from agentpro.matches.table import MatchRules, MatchTable, can_remember
+from agentpro.matches.table import KeepsNotes, MatchRules, MatchTable, Remembers
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
 from agentpro.playbooks.bot import PlaybookBot
 from agentpro.storage.identity import RunIdentity
@@ -229,8 +229,8 @@ def _match_rules(
         return None
     if spec.agent.review:
         raise InputError("--summarize and --reflect would carry over to the next match. Use --notes.")
-    remembers = play.memory and can_remember(agent)
-    if notes_every and not (remembers and hasattr(agent, "write_notes")):
+    remembers = play.memory and isinstance(agent, Remembers)
+    if notes_every and not (remembers and isinstance(agent, KeepsNotes)):
         raise InputError("--notes needs memory, and a language-model style or an agent with `write_notes`.")
     if notes_every and notes_every >= play.match:
         raise InputError(f"--notes {notes_every} would write none within a match of {play.match} hands.")

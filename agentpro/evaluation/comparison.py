@@ -43,14 +43,12 @@ def compare(
 
 def mismatch(first: Run, second: Run, *, deals: bool) -> str | None:
     """In words, why two runs were not at one table or, with `deals`, did not meet the same cards."""
-    identities = [RunIdentity(run.settings, run.fingerprints) for run in (first, second)]
+    ours, theirs = (RunIdentity(run.settings, run.fingerprints) for run in (first, second))
     rotations = [run.summary["rotation"] or "none" for run in (first, second)]
-    if problem := table_mismatch(identities[0], identities[1], rotations, deals=deals):
-        return problem
     has_own_opponent = any(part.startswith("opponent") for part in first.fingerprints)
-    if has_own_opponent and not table_mismatch(identities[0], identities[1], rotations, deals=True):
+    if has_own_opponent and not table_mismatch(ours, theirs, rotations, deals=True):
         return _opponents_differ(first, second)
-    return None
+    return table_mismatch(ours, theirs, rotations, deals=deals)
 
 
 def _opponents_differ(first: Run, second: Run) -> str | None:

@@ -6,7 +6,7 @@ All of this is worked out after learning has ended, so no learner can see it.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from scipy.optimize import brentq
 
@@ -23,7 +23,6 @@ SLIGHT = 0.01
 """A cost, or a gap in regret, that is too small to count."""
 
 _ENOUGH_LEARNED = 0.8
-_ENDS: tuple[Literal["low", "high"], ...] = ("low", "high")
 _LOWEST_SHARE = -100.0
 _FEWEST_MISTAKES = 0.25  # As a share of the hands that were reflected on.
 
@@ -63,10 +62,8 @@ def share_learned(after: Scores, before: Scores) -> Interval | None:
 
 def mean_share(shares: Sequence[Interval]) -> Interval:
     """The mean over games. The ends are averaged too, which holds even if the games' deals are alike."""
-    low, high = (
-        None if any(share[end] is None for share in shares) else fmean(share[end] or 0.0 for share in shares)
-        for end in _ENDS
-    )
+    ends: Any = [share["low"] for share in shares], [share["high"] for share in shares]
+    low, high = (None if None in end else fmean(end) for end in ends)
     return Interval(mean=fmean(share["mean"] for share in shares), low=low, high=high)
 
 
@@ -165,14 +162,13 @@ def add_verdicts(summary: Summary, tests: Mapping[str, Scores]) -> None:
         return
     comparison = learning["comparison"] = verdict(after, before)
     for seat in summary.get("seats", ()):
-        seat["comparison"] = verdict(after.in_seat(seat["seat"]), before.in_seat(seat["seat"]))
+        seat["comparison"] = verdict(replace(after, seat=seat["seat"]), replace(before, seat=seat["seat"]))
     can_be_judged = comparison["deals"] >= stats.FEWEST_DEALS or summary["state"] == "finished"
     if "steps" in learning and comparison["metric"] == "regret" and can_be_judged:
         learning["share_learned"] = share_learned(after, before)
+        learning["steps"] = graded_by_test(learning["steps"], after, before)
 
 
 def _as_playbook(scores: Scores) -> Scores:
     """Where no rule applies, the fallback is a playbook's own move, and does not bar a verdict."""
-    results = scores.results.copy()
-    results["fallbacks"] = 0
-    return replace(scores, results=results)
+    return replace(scores, results={**scores.results, "fallbacks": 0})

@@ -1,18 +1,13 @@
 """Pool the seeds of a learning run. Every estimate is made anew from the seeds' hands."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, cast
 
 from agentpro.core.results import (
-    Control,
     CurvePoint,
     Learning,
-    SeedState,
-    StepCounts,
     Summary,
-    Transfer,
     budget_of,
     state_of,
     tests_of,
@@ -36,14 +31,14 @@ def pool(seeds: Sequence[Run], rival: Scores | None = None) -> Summary:
     test. What it spent is still counted. `rival` is the run of `--versus`.
     """
     kept = _furthest(seeds)
-    first = cast(dict[str, Any], kept[0].summary)
+    first = kept[0].summary
     tests = {"after": _pooled_test([(run, "after") for run in kept])}
-    shared = {name: first[name] for name in (*_SAME_FOR_EVERY_SEED, *_SAME_IF_PRESENT) if name in first}
+    [shared] = _picked([first], *_SAME_FOR_EVERY_SEED, *_SAME_IF_PRESENT)
     pooled = cast(Summary, {**shared, **tests["after"].results, **_spending(seeds, kept)})
-    tests["after"] = Scores("after", pooled, tests["after"].samples)
+    tests["after"] = Scores("after", pooled, tests["after"].series)
     pooled["repeats"] = [run.name for run in kept]
     pooled["seeds"] = [
-        SeedState(name=run.name, state=state_of(run.summary), hands=run.summary["hands"]) for run in seeds
+        {"name": run.name, "state": state_of(run.summary), "hands": run.summary["hands"]} for run in seeds
     ]
     states = {seed["state"] for seed in pooled["seeds"]}
     pooled["state"] = states.pop() if len(states) == 1 else "partial"
@@ -57,7 +52,7 @@ def pool(seeds: Sequence[Run], rival: Scores | None = None) -> Summary:
     add_verdicts(pooled, tests)
     if "share_learned" in pooled["learning"]:
         by_seed = [(run.summary["learning"]["steps"], Scores.of_run(run, "after")) for run in kept]
-        pooled["learning"]["steps"] = _add_steps([graded_by_test(*one, tests["before"]) for one in by_seed])
+        pooled["learning"]["steps"] = _added([graded_by_test(*one, tests["before"]) for one in by_seed])
     return pooled
 
 
@@ -95,7 +90,7 @@ def _pooled_test(phases: Sequence[tuple[Run, str]]) -> Scores:
         with reading(run.folder) as store:
             totals.extend(islice(store.hands(phase), results["hands"]))
         totals.exact_regrets[-1] = results.get("exact_regret")
-    return Scores(phases[0][1], totals.summary(), [Scores.stored(*one).samples[0] for one in tested])
+    return Scores(phases[0][1], totals.summary(), [Scores.of_phase(*one).series[0] for one in tested])
 
 
 def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) -> Learning:
@@ -104,7 +99,7 @@ def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) 
     total = _add_up_learning(parts)
     for phase, results in tests_of(first.summary).items():
         if phase.endswith("before"):  # The first seed tests the untaught agent for them all.
-            tests[phase] = Scores.stored(first, phase, results)
+            tests[phase] = Scores.of_phase(first, phase, results)
     if "before" in tests:
         total["before"] = tests["before"].results
     if "ceiling" in first.summary["learning"]:
@@ -115,13 +110,12 @@ def _pooled_learning(kept: Sequence[Run], first: Run, tests: dict[str, Scores]) 
         if all(name in part.get("controls", {}) for part in parts):
             phase, own_phases = control["phase"], [part["controls"][name]["phase"] for part in parts]
             tests[phase] = _pooled_test(list(zip(kept, own_phases, strict=True)))
-            total.setdefault("controls", {})[name] = Control(phase=phase, results=tests[phase].results)
+            total.setdefault("controls", {})[name] = {"phase": phase, "results": tests[phase].results}
     for prefix, transfer in transfers_of(parts[0]).items():
         after = tests[f"{prefix}after"] = _pooled_test([(run, f"{prefix}after") for run in kept])
-        pooled = Transfer(opponents=transfer["opponents"], after=after.results)
+        total.setdefault("transfers", []).append({"opponents": transfer["opponents"], "after": after.results})
         if before := tests.get(f"{prefix}before"):
-            pooled["before"] = before.results
-        total.setdefault("transfers", []).append(pooled)
+            total["transfers"][-1]["before"] = before.results
     if "curve" in parts[0]:
         total["curve"] = list(_pooled_curve(kept, first))
     return total
@@ -163,14 +157,8 @@ def _spending(seeds: Sequence[Run], kept: Sequence[Run]) -> dict[str, Any]:
     """The calls, tokens and cost of all the seeds."""
     summaries = [run.summary for run in seeds]
     costs = [summary["cost"] for summary in summaries if summary["total_calls"]] or [summaries[0]["cost"]]
-    total = {
-        "model_calls": sum(summary["model_calls"] for summary in summaries),
-        "total_calls": sum(summary["total_calls"] for summary in summaries),
-        "tokens": _added(summary["tokens"] for summary in summaries),
-        "cost": None if None in costs else sum(filter(None, costs)),
-        "usage": _added_by_name([summary["usage"] for summary in summaries]),
-        "served_models": _added_by_name([summary.get("served_models", {}) for summary in summaries]),
-    }
+    counts = _picked(summaries, "model_calls", "total_calls", "tokens", "usage", "served_models")
+    total = {"served_models": {}, **_added(counts), "cost": None if None in costs else _added(costs)}
     if all("cost_per_hand" in run.summary for run in kept):
         spent = sum(run.summary["cost_per_hand"] * run.summary["hands"] for run in kept)
         total["cost_per_hand"] = spent / sum(run.summary["hands"] for run in kept)
@@ -178,41 +166,25 @@ def _spending(seeds: Sequence[Run], kept: Sequence[Run]) -> dict[str, Any]:
 
 
 def _add_up_learning(parts: Sequence[Learning]) -> Learning:
-    total = Learning(
-        method=parts[0]["method"],
-        calls=sum(part["calls"] for part in parts),
-        hands=sum(part.get("hands", 0) for part in parts),
-        rollouts=sum(part.get("rollouts", 0) for part in parts),
-        stopped=next(filter(None, (part["stopped"] for part in parts)), None),
-        reflections=sum(part["reflections"] for part in parts),
-        unusable_reflections=sum(part["unusable_reflections"] for part in parts),
-        lessons_by_author=_added(part["lessons_by_author"] for part in parts),
-    )
+    counts = "calls", "hands", "rollouts", "reflections", "unusable_reflections", "lessons_by_author"
+    if_all_have = [name for name in ("cost", "steps") if all(name in part for part in parts)]
+    total: Learning = _added(_picked(parts, *counts, *if_all_have))
+    total["method"] = parts[0]["method"]
+    total["stopped"] = next(filter(None, (part["stopped"] for part in parts)), None)
     if all(part.get("unchanged") for part in parts):
         total["unchanged"] = True
-    if all("cost" in part for part in parts):
-        total["cost"] = sum(part["cost"] for part in parts)
     if use := next(filter(None, (part.get("simulator") for part in parts)), None):
         total["simulator"] = use
-    if all("steps" in part for part in parts):
-        total["steps"] = _add_steps([part["steps"] for part in parts])
     return total
 
 
-def _add_steps(several: Sequence[StepCounts]) -> StepCounts:
-    total = several[0].copy()
-    for name in "hands", "mistaken", "proposed", "better", "better_kept", "worse_kept":
-        total[name] = sum(steps[name] for steps in several)
-    return total
+def _added(parts: Sequence[Any]) -> Any:
+    """The sum of some counts or, key by key, of dicts of them. Of flags, it is the first."""
+    if not isinstance(parts[0], Mapping):
+        return parts[0] if isinstance(parts[0], bool) else sum(parts)
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: _added([part[name] for part in parts if name in part]) for name in names}
 
 
-def _added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    total: Counter[str] = Counter()
-    for some in counts:
-        total.update(some)
-    return dict(total)
-
-
-def _added_by_name(parts: Sequence[Mapping[str, Mapping[str, int]]]) -> dict[str, dict[str, int]]:
-    names = sorted({name for part in parts for name in part})
-    return {name: _added(part.get(name, {}) for part in parts) for name in names}
+def _picked(parts: Sequence[Any], *names: str) -> list[dict[str, Any]]:
+    return [{name: part[name] for name in names if name in part} for part in parts]

@@ -1,7 +1,8 @@
 """An agent's scores on a set of hands, grouped by deal: what `estimate` and `verdict` work on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,7 +17,7 @@ from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, reading
 
 
-class Sample(NamedTuple):
+class Series(NamedTuple):
     """The test hands of one learning seed, or of a run that does not learn.
 
     Attributes:
@@ -29,23 +30,22 @@ class Sample(NamedTuple):
 
 
 class ByDeal(NamedTuple):
-    """One score of each sample: rows of (deal, score), and the sample's true mean where that is known."""
+    """One score in each series: rows of (deal, score), and the true mean where that is known."""
 
     rows: list[np.ndarray]
     exact: list[float | None]
 
     @property
     def deals(self) -> np.ndarray:
-        """The deals that every sample has."""
+        """The deals that every series has."""
         return reduce(np.intersect1d, [np.unique(rows[:, 0]) for rows in self.rows])
 
     @property
     def is_exact(self) -> bool:
-        """Whether every sample's true mean is known."""
         return None not in self.exact
 
     def matrix(self, deals: np.ndarray) -> np.ndarray:
-        """A row for each sample and a column for each deal. A row's mean is the mean over its hands."""
+        """A row for each series and a column for each deal. A row's mean is the mean over its hands."""
         matrix = np.empty((len(self.rows), len(deals)))
         for number, (rows, exact) in enumerate(zip(self.rows, self.exact, strict=True)):
             wanted = rows[np.isin(rows[:, 0], deals)]
@@ -56,7 +56,7 @@ class ByDeal(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """One agent's results, with the hands behind them: a sample for each learning seed.
+    """One agent's results, with the hands behind them: a series for each learning seed.
 
     Attributes:
         seat: If given, only the hands that the agent played in this seat count.
@@ -65,38 +65,25 @@ class Scores:
 
     name: str
     results: Results
-    samples: Sequence[Sample]
+    series: Sequence[Series]
     seat: int | None = None
     folder: Path | None = None
 
     @classmethod
-    def of_phase(cls, store: Store, phase: str, results: Results) -> Self:
-        """The scores of one phase of an open run."""
+    def of_phase(cls, source: Store | Run, phase: str, results: Results) -> Self:
+        """The scores of one phase, from an open store or a stored run."""
 
         def read(score: str, seat: int | None) -> ArrayLike:
-            return store.score(phase, score, results["hands"], seat)
-
-        return cls(phase, results, [Sample(read, results.get("exact_regret"))])
-
-    @classmethod
-    def stored(cls, run: Run, phase: str, results: Results) -> Self:
-        """The scores of one phase of a stored run."""
-
-        def read(score: str, seat: int | None) -> ArrayLike:
-            with reading(run.folder) as store:
+            with reading(source.folder) if isinstance(source, Run) else nullcontext(source) as store:
                 return store.score(phase, score, results["hands"], seat)
 
-        return cls(phase, results, [Sample(read, results.get("exact_regret"))])
+        return cls(phase, results, [Series(read, results.get("exact_regret"))])
 
     @classmethod
     def of_run(cls, run: Run, name: str) -> Self:
         """The scores of a run's result, over all of its seeds."""
-        seeds = [cls.stored(one, one.summary["phase"], one.summary) for one in run.repeats or [run]]
-        return cls(name, run.summary, [seed.samples[0] for seed in seeds], folder=run.folder)
-
-    def in_seat(self, seat: int) -> Self:
-        """The same scores, of the hands played in one seat."""
-        return replace(self, seat=seat)
+        seeds = [cls.of_phase(one, one.summary["phase"], one.summary) for one in run.repeats or [run]]
+        return cls(name, run.summary, [seed.series[0] for seed in seeds], folder=run.folder)
 
     @property
     def names(self) -> list[str]:
@@ -108,14 +95,13 @@ class Scores:
         return self.results.get("stake", 1.0) if score in PRECISE_FIRST else 0.0
 
     def by_deal(self, score: str) -> ByDeal:
-        """That score's values in each sample."""
         may_be_exact = score == "regret" and self.seat is None
-        exact = [sample.exact_regret if may_be_exact else None for sample in self.samples]
-        return ByDeal([self._rows(sample, score) for sample in self.samples], exact)
+        exact = [one.exact_regret if may_be_exact else None for one in self.series]
+        return ByDeal([self._rows(one, score) for one in self.series], exact)
 
-    def _rows(self, sample: Sample, score: str) -> np.ndarray:
+    def _rows(self, one: Series, score: str) -> np.ndarray:
         for source in SIGNS_OF_WINNING if score == "win_rate" else (score,):
-            rows = np.array(sample.read(source, self.seat), dtype=float).reshape(-1, 2)
+            rows = np.array(one.read(source, self.seat), dtype=float).reshape(-1, 2)
             if len(rows):
                 break
         if score == "win_rate":

@@ -90,8 +90,6 @@ def rank(names: Sequence[str], margins: Mapping[tuple[str, str], Margins], stake
             higher, lower = (first, second) if sign(gap) > 0 else (second, first)
             worst_rank[higher] -= 1
             best_rank[lower] += 1
-    standings = [
-        Standing(name, estimate_values(scores[name], None, stake), best_rank[name], worst_rank[name])
-        for name in names
-    ]
+    means = {name: estimate_values(scores[name], None, stake) for name in names}
+    standings = [Standing(name, means[name], best_rank[name], worst_rank[name]) for name in names]
     return sorted(standings, key=lambda standing: (-standing.score["mean"], standing.name))

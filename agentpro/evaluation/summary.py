@@ -2,11 +2,10 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
-
-import numpy as np
 
 from agentpro.agents.advice import RANKER_FAILED, SELECTION
 from agentpro.agents.conversation import LEFT_OUT, UNREAD
@@ -14,7 +13,7 @@ from agentpro.core import stats
 from agentpro.core.records import Decision, Hand
 from agentpro.core.results import Mistake, Results, SeatResults, set_score
 from agentpro.evaluation.estimates import estimate
-from agentpro.evaluation.scores import Sample, Scores
+from agentpro.evaluation.scores import Scores, Series
 from agentpro.forecasts.grading import ForecastTotals
 from agentpro.matches.winnings import WinningsTotals
 
@@ -22,15 +21,12 @@ MANY_FALLBACKS = 0.05
 _MISTAKES_SHOWN = 5
 _MISTAKES_KEPT = 5000
 
+_Columns = dict[str, "array[float]"]
+"""The scores of one seed's hands: for each name, the deal and the score of each hand in turn."""
 
-class _Columns:
-    """The scores of one seed's hands: for each name, the deal and the score of each hand in turn."""
 
-    def __init__(self) -> None:
-        self.by_name: dict[str, array[float]] = defaultdict(lambda: array("d"))
-
-    def read(self, score: str, seat: int | None) -> np.ndarray:
-        return np.array(self.by_name.get(score, ()))
+def _read(columns: _Columns, score: str, seat: int | None) -> Sequence[float]:
+    return columns.get(score, ())
 
 
 @dataclass
@@ -91,11 +87,10 @@ class Totals:
 
     def next_seed(self) -> None:
         """The hands that follow are those of another learning seed."""
-        self._seeds.append(defaultdict(_Columns))
+        self._seeds.append(defaultdict(lambda: defaultdict(lambda: array("d"))))
         self.exact_regrets.append(None)
 
     def extend(self, hands: Iterable[Hand]) -> Self:
-        """Add each of the hands."""
         for hand in hands:
             self.add(hand)
         return self
@@ -109,9 +104,9 @@ class Totals:
         self._winnings.add(hand)
         seats = self._seeds[-1]
         for name, score in hand.all_scores.items():
-            seats[0].by_name[name].extend([hand.sample, score])
+            seats[0][name].extend([hand.sample, score])
         for seat, payoff in enumerate(hand.payoffs[hand.seat + 1 :] + hand.payoffs[: hand.seat], 1):
-            seats[seat].by_name["payoff"].extend([hand.sample, payoff])
+            seats[seat]["payoff"].extend([hand.sample, payoff])
         for decision in hand.decisions:
             if decision.forced:
                 continue
@@ -161,8 +156,8 @@ class Totals:
             results["mistakes"] = [mistake.copy() for mistake in worst[:_MISTAKES_SHOWN]]
         if lower := [name for name in results.get("scores", {}) if name in self._lower_is_better]:
             results["lower_is_better"] = lower
-        if self._forecasts and len(self._seeds) == 1:
-            results["forecasts"] = self._forecasts.summary()
+        if len(self._seeds) == 1 and (forecasts := self._forecasts.summary()):
+            results["forecasts"] = forecasts
         if self._winnings and len(self._seeds) == 1:
             results["winnings"] = self._winnings.summary(stake)
         results["warnings"] = [*self._warnings(results["deals"]), *self._forecasts.warnings()]
@@ -170,12 +165,12 @@ class Totals:
 
     def _add_estimates(self, results: Results) -> None:
         def scores_of(seat: int) -> Scores:
-            seeds = zip(self._seeds, self.exact_regrets, strict=True)
-            return Scores("", results, [Sample(seats[seat].read, exact) for seats, exact in seeds])
+            readers = (partial(_read, seats[seat]) for seats in self._seeds)
+            return Scores("", results, list(map(Series, readers, self.exact_regrets)))
 
         own = scores_of(0)
         results["deals"] = len(own.by_deal("payoff").deals)
-        for name in [*self._seeds[0][0].by_name, "win_rate"]:
+        for name in [*self._seeds[0][0], "win_rate"]:
             if found := estimate(own, name):
                 set_score(results, name, found)
         opponents = (estimate(scores_of(seat), "payoff") for seat in range(1, len(self._seeds[0])))
@@ -198,12 +193,8 @@ class Totals:
 
 def seat_results(scores: Scores, seats: int) -> list[SeatResults]:
     """The estimates in each seat, for an agent that has played them all equally often."""
-    names = [name for name in scores.names if name != "win_rate"]
-    return [
-        SeatResults(
-            seat=seat,
-            hands=scores.results["hands"] // seats,
-            scores={name: found for name in names if (found := estimate(scores.in_seat(seat), name))},
-        )
-        for seat in range(seats)
-    ]
+    names, results = [name for name in scores.names if name != "win_rate"], []
+    for seat in range(seats):
+        estimates = {name: found for name in names if (found := estimate(replace(scores, seat=seat), name))}
+        results.append(SeatResults(seat=seat, hands=scores.results["hands"] // seats, scores=estimates))
+    return results

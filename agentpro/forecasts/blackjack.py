@@ -8,10 +8,9 @@ from typing import Any
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Truth
 from agentpro.forecasts.questions import Question, Quiz
-from agentpro.games.blackjack.rules import Rules, count
-from agentpro.games.blackjack.solver import Counts, hit_and_stand, total, value_index
+from agentpro.games.blackjack.rules import Rules
+from agentpro.games.blackjack.solver import Counts, counts_of, hit_and_stand, total
 from agentpro.games.blackjack.view import BlackjackView
-from agentpro.games.cards import DECK
 
 BUST = Question("bust", "one more card would take you over 21")
 DEALER_BUST = Question("dealer_bust", "the dealer goes over 21 if you stand now")
@@ -27,34 +26,24 @@ class BlackjackQuiz(Quiz):
     def truths(
         self, state: Any, strategies: Sequence[Strategy | None], random: Random
     ) -> Mapping[str, Truth]:
-        bust, dealer_bust = self._chances(state.observe())
-        return {BUST.name: Truth(bust), DEALER_BUST.name: Truth(dealer_bust)}
+        view = state.observe()
+        return {BUST.name: Truth(view.bust_chance), DEALER_BUST.name: Truth(self._dealer_bust(view))}
 
     def action_values(self, view: BlackjackView, chances: Mapping[str, float]) -> Mapping[str, float] | None:
         """Each chance changes the value of the action that it is about. All else keeps its true value."""
         if not self._solved:
             return None
         hit, stand = hit_and_stand(view.hand, view.up_card, Rules(dealer_stands=self._stands))
-        true_bust, true_dealer_bust = self._chances(view)
+        true_bust, true_dealer_bust = view.bust_chance, self._dealer_bust(view)
         # Where every card busts the hand, one that did not would leave it no worse than it is.
         if_safe = (hit + true_bust) / (1 - true_bust) if true_bust < 1 else stand
         if_dealer_safe = (stand - true_dealer_bust) / (1 - true_dealer_bust)
         bust, dealer_bust = chances[BUST.name], chances[DEALER_BUST.name]
-        return {
-            "hit": (1 - bust) * if_safe - bust,
-            "stand": (1 - dealer_bust) * if_dealer_safe + dealer_bust,
-        }
+        believed_stand = (1 - dealer_bust) * if_dealer_safe + dealer_bust
+        return {"hit": (1 - bust) * if_safe - bust, "stand": believed_stand}
 
-    def _chances(self, view: BlackjackView) -> tuple[float, float]:
-        seen = {view.up_card, *(card for hand in view.hands for card in hand)}
-        unseen = [card for card in DECK if card not in seen]
-        bust = sum(count([*view.hand, card])[0] > 21 for card in unseen) / len(unseen)
-        return bust, _dealer_busts(_counts([view.up_card]), _counts(unseen), self._stands)
-
-
-def _counts(cards: Sequence[int]) -> Counts:
-    values = list(map(value_index, cards))
-    return tuple(values.count(value) for value in range(10))
+    def _dealer_bust(self, view: BlackjackView) -> float:
+        return _dealer_busts(counts_of([view.up_card]), counts_of(view.unseen), self._stands)
 
 
 @lru_cache(maxsize=100_000)

@@ -10,19 +10,10 @@ from typing import Any
 from agentpro.core.errors import GameError
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Truth
-from agentpro.forecasts.poker import BEST_HAND, OPPONENT_FOLD, POKER_QUESTIONS, pot_odds_values
-from agentpro.forecasts.questions import REDEALS, Question, Quiz
-from agentpro.games.rlcard.poker import Leduc
+from agentpro.forecasts.poker import BEST_HAND, OPPONENT_FOLD, PokerQuiz, pot_odds_values
+from agentpro.forecasts.questions import REDEALS, Quiz
+from agentpro.games.holdem.state import BIG_BLIND
 from agentpro.games.rlcard.state import EnvState
-
-_LEDUC_BIG_BLIND = 2
-
-
-def env_quiz(env: Any, questions: Sequence[Question]) -> Quiz | None:
-    """The quiz of the questions that an env declares, or else of those that we have for it."""
-    if questions:
-        return EnvQuiz(questions)
-    return LeducQuiz() if type(env) is Leduc else None
 
 
 class EnvQuiz(Quiz):
@@ -42,11 +33,13 @@ class EnvQuiz(Quiz):
         }
 
 
-class LeducQuiz(Quiz):
+class LeducQuiz(PokerQuiz):
     """Goes through each card that the opponent may hold."""
 
-    def __init__(self) -> None:
-        super().__init__(POKER_QUESTIONS)
+    def action_values(self, view: Any, chances: Mapping[str, float]) -> Mapping[str, float]:
+        pot, to_call = (view.features[chips] / BIG_BLIND for chips in ("pot", "to_call"))
+        raise_size = 1 if view.features["board"] == "none" else 2
+        return pot_odds_values(view.legal, chances, pot=pot, to_call=to_call, raise_size=raise_size)
 
     def truths(
         self, state: EnvState, strategies: Sequence[Strategy | None], random: Random
@@ -67,16 +60,6 @@ class LeducQuiz(Quiz):
             folds = [strategy(deal.observe()).get("fold", 0.0) for deal in deals]
             truths[OPPONENT_FOLD.name] = _truth(folds, weights)
         return truths
-
-    def action_values(self, observation: Any, chances: Mapping[str, float]) -> Mapping[str, float]:
-        features = observation.features
-        return pot_odds_values(
-            observation.legal,
-            chances,
-            pot=features["pot"] / _LEDUC_BIG_BLIND,
-            to_call=features["to_call"] / _LEDUC_BIG_BLIND,
-            raise_size=1 if features["board"] == "none" else 2,
-        )
 
 
 def _deal(seat: int, card: Any, public_card: Any, env: Any) -> None:

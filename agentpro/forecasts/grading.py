@@ -11,7 +11,7 @@ from agentpro.core.errors import GameError
 from agentpro.core.game import Game, State, replay
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Decision, Hand, Truth
-from agentpro.core.results import CalibrationBin, ForecastResults
+from agentpro.core.results import ForecastResults
 from agentpro.core.scorer import Scorer
 from agentpro.core.seeds import derive
 from agentpro.evaluation.estimates import estimate_values
@@ -24,18 +24,28 @@ _MANY_UNREADABLE = 0.05
 _Turn = tuple[float | None, Truth | None, int]
 
 
-class ForecastGrader(Scorer):
+class _QuizScorer(Scorer):
+    def __init__(self, game: Game, quiz: Quiz) -> None:
+        self._game, self._quiz = game, quiz
+
+    def _own_turns(self, hand: Hand) -> Iterator[tuple[State, Decision]]:
+        """Replay the hand, stopping before each of the agent's choices."""
+        for decision, state in zip(hand.decisions, replay(self._game, hand), strict=False):
+            if decision.seat == hand.seat and not decision.forced:
+                if state.observe().text != decision.situation:
+                    raise GameError("its forecasts cannot be graded, since its seed does not give it again")
+                yield state, decision
+
+
+class ForecastGrader(_QuizScorer):
     """Gives each decision the truth of its questions, and the hand its mean squared error."""
 
     lower_is_better = ("forecast_error",)
 
-    def __init__(self, game: Game, quiz: Quiz) -> None:
-        self._game, self._quiz = game, quiz
-
     def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         errors = []
         with failures_explained(self._game):
-            for turn, (state, decision) in enumerate(_own_turns(self._game, hand)):
+            for turn, (state, decision) in enumerate(self._own_turns(hand)):
                 asked = [question.name for question in self._quiz.asked(state.observe())]
                 random = Random(derive(hand.seed, "truth", hand.rotation, turn))
                 answered = decision.forecasts or decision.calls  # A bot's turns are not worth the work.
@@ -47,7 +57,7 @@ class ForecastGrader(Scorer):
         return {"forecast_error": fmean(errors)} if errors else {}
 
 
-class LossSplitter(Scorer):
+class LossSplitter(_QuizScorer):
     """Puts the cost of each mistake down to the agent's beliefs, or to its acting against them.
 
     If the action was the best one by the chances that the agent stated, those chances are to blame.
@@ -57,12 +67,9 @@ class LossSplitter(Scorer):
     lower_is_better = ("belief_loss", "action_loss")
     oracle = True
 
-    def __init__(self, game: Game, quiz: Quiz) -> None:
-        self._game, self._quiz = game, quiz
-
     def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         losses, judged = {"belief_loss": 0.0, "action_loss": 0.0}, False
-        for state, decision in _own_turns(self._game, hand):
+        for state, decision in self._own_turns(hand):
             truths = {name: truth.chance for name, truth in decision.truths.items() if truth}
             if not truths or decision.truths.keys() - (truths.keys() & decision.forecasts.keys()):
                 continue
@@ -80,23 +87,11 @@ def _cost(action: str, values: Mapping[str, float]) -> float:
     return max(values.values()) - values[action]
 
 
-def _own_turns(game: Game, hand: Hand) -> Iterator[tuple[State, Decision]]:
-    """Replay the hand, stopping before each of the agent's choices."""
-    for decision, state in zip(hand.decisions, replay(game, hand), strict=False):
-        if decision.seat == hand.seat and not decision.forced:
-            if state.observe().text != decision.situation:
-                raise GameError("its forecasts cannot be graded, since its seed does not give it again")
-            yield state, decision
-
-
 class ForecastTotals:
     """For each question and turn: the stated chance, the truth, and the hand's `sample`."""
 
     def __init__(self) -> None:
         self._turns: dict[str, list[_Turn]] = defaultdict(list)
-
-    def __bool__(self) -> bool:
-        return bool(self._turns)
 
     def add(self, hand: Hand) -> None:
         for decision in hand.decisions:
@@ -135,18 +130,8 @@ def _summary(turns: list[_Turn]) -> ForecastResults:
         results["means"][name] = float(chances.mean())
     for name, chances in ("stated", stated), ("base_rate", truth.mean()), ("cards_only", cards_only):
         results["errors"][name] = estimate_values((chances - truth) ** 2, samples, score="forecast_error")
-    results["calibration"] = _calibration(stated, truth, samples)
-    return results
-
-
-def _calibration(stated: np.ndarray, truth: np.ndarray, samples: np.ndarray) -> list[CalibrationBin]:
-    """The mean truth of the forecasts in each tenth of the scale."""
     tenths = np.minimum((stated * _BINS + 1e-9).astype(int), _BINS - 1)
-    return [
-        CalibrationBin(
-            forecasts=int(within.sum()),
-            stated=float(stated[within].mean()),
-            truth=estimate_values(truth[within], samples[within]),
-        )
-        for within in (tenths == tenth for tenth in np.unique(tenths))
-    ]
+    for within in (tenths == tenth for tenth in np.unique(tenths)):
+        said, true = stated[within], estimate_values(truth[within], samples[within])
+        results["calibration"].append({"forecasts": len(said), "stated": float(said.mean()), "truth": true})
+    return results

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agentpro.core.observation import Observation, Strategy
+from agentpro.core.observation import Strategy
 from agentpro.core.records import Truth
 from agentpro.forecasts.questions import Question, Quiz
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
@@ -22,13 +22,10 @@ Ranges = dict[int, np.ndarray]
 """By seat, a weight for each pair of hole cards."""
 
 
-def _can_raise(observation: Observation) -> bool:
-    return "raise" in observation.legal
-
-
 BEST_HAND = Question("best_hand", "you hold the best hand now, with a tie counted as half")
-OPPONENT_FOLD = Question("opponent_fold", "the next player folds if you raise now", when=_can_raise)
-POKER_QUESTIONS = (BEST_HAND, OPPONENT_FOLD)
+OPPONENT_FOLD = Question(
+    "opponent_fold", "the next player folds if you raise now", when=lambda view: "raise" in view.legal
+)
 
 
 def pot_odds_values(
@@ -49,10 +46,12 @@ def pot_odds_values(
     return {action: values.get(action, showdown(0)) for action in legal}
 
 
-class HoldemQuiz(Quiz):
+class PokerQuiz(Quiz):
     def __init__(self) -> None:
-        super().__init__(POKER_QUESTIONS)
+        super().__init__([BEST_HAND, OPPONENT_FOLD])
 
+
+class HoldemQuiz(PokerQuiz):
     def truths(
         self, state: HoldemState, strategies: Sequence[Strategy | None], random: Random
     ) -> Mapping[str, Truth]:
@@ -69,13 +68,8 @@ class HoldemQuiz(Quiz):
     def action_values(self, view: HoldemView, chances: Mapping[str, float]) -> Mapping[str, float] | None:
         if len(view.live) > 2:
             return None
-        return pot_odds_values(
-            view.legal,
-            chances,
-            pot=view.pot / BIG_BLIND,
-            to_call=view.to_call / BIG_BLIND,
-            raise_size=1 if view.street < 2 else 2,
-        )
+        pot, to_call, size = view.pot / BIG_BLIND, view.to_call / BIG_BLIND, 1 if view.street < 2 else 2
+        return pot_odds_values(view.legal, chances, pot=pot, to_call=to_call, raise_size=size)
 
 
 def _chances(
@@ -84,7 +78,8 @@ def _chances(
     """The chance of each event, if the opponents' cards come from those ranges."""
     view = state.observe()
     holes, weights = _deals(ranges, generator)
-    ranks = _ranks(view.board)
+    low, high = (HOLES // 4).T  # Before the flop, pairs rank first, and then high cards.
+    ranks = hole_scores(view.board).astype(int) if view.board else 169 * (low == high) + 13 * high + low
     best_rival = np.max([ranks[held] for held in holes.values()], axis=0)
     own = ranks[HOLE_INDEX[view.hole]]
     ahead = (1 + np.sign(own - best_rival)) / 2
@@ -104,9 +99,8 @@ def _deals(ranges: Ranges, generator: np.random.Generator) -> tuple[dict[int, np
         return {seat: np.arange(len(HOLES))}, weights
     rounds: list[np.ndarray] = []
     while len(rounds) < _MOST_ROUNDS and sum(drawn.shape[1] for drawn in rounds) < _SAMPLED_DEALS:
-        drawn = np.array(
-            [generator.choice(len(HOLES), _SAMPLED_DEALS, p=one / one.sum()) for one in ranges.values()]
-        )
+        draws = [generator.choice(len(HOLES), _SAMPLED_DEALS, p=one / one.sum()) for one in ranges.values()]
+        drawn = np.array(draws)
         card_bits = PACKED_HOLES[1][drawn]
         no_card_twice = np.bitwise_or.reduce(card_bits) == card_bits.sum(0)
         rounds.append(drawn[:, no_card_twice])
@@ -138,9 +132,3 @@ def _strategy_table(strategy: Strategy, public: tuple[Any, ...]) -> np.ndarray:
         for action, chance in strategy(view).items():
             table[ACTIONS.index(action), place] = chance
     return table
-
-
-def _ranks(board: tuple[int, ...]) -> np.ndarray:
-    """How good each pair of hole cards is now. Before the flop, pairs come first and then high cards."""
-    low, high = (HOLES // 4).T
-    return hole_scores(board).astype(int) if board else 169 * (low == high) + 13 * high + low

@@ -16,9 +16,7 @@ def forecast_grid(forecasts: Mapping[str, ForecastResults]) -> Grid:
     """A row for each question, with the agent's error beside those of two simple forecasters."""
     rows = []
     for name, results in forecasts.items():
-        means = [
-            f"{results['means'][kind]:.1%}" if results["graded"] else "none" for kind in ("stated", "truth")
-        ]
+        means = [f"{results['means'][of]:.1%}" if results["graded"] else "none" for of in ("stated", "truth")]
         errors = [words.figure(results["errors"].get(kind), "forecast_error") for kind in _FORECASTERS]
         rows.append([name, f"{results['graded']:,}", f"{results['unreadable']:,}", *means, *errors])
 

@@ -56,8 +56,7 @@ def _set_up(spec: Any, seats: int | None) -> Game:
 
 def stored_game(name: str, seats: int) -> Game:
     """The game that a stored run played, as far as showing its hands needs it. No user's code is run."""
-    game = Blackjack.named(name, seats) or Holdem.named(name, seats)
-    return game or Game()
+    return Blackjack.named(name, seats) or Holdem.named(name, seats) or Game()
 
 
 def source_code(spec: Any) -> str | None:
@@ -83,9 +82,8 @@ def _find(spec: str, seats: int | None) -> Game:
     if game := Blackjack.named(name, seats) or Holdem.named(name, seats):
         return game
     if name not in registry.env_specs:
-        raise unknown(
-            "game", spec, [*registry.env_specs, "limit-holdem-standard"], ", or path/to/file.py:name"
-        )
+        known = [*registry.env_specs, "limit-holdem-standard"]
+        raise unknown("game", spec, known, ", or path/to/file.py:name")
     return _leduc() if name == "leduc-holdem" else _env_game(_maker(name, seats), name)
 
 
@@ -100,9 +98,8 @@ def _wrap(source: Any, seats: int | None) -> Game:
     if isinstance(source, EnvWrapper):
         make = _maker(source.env, seats, **source.config)
         env = source.equip(make(0))
-        return EnvGame(
-            source.name or _name_of(env), env, lambda seed: source.equip(make(seed)), reader_for(env)
-        )
+        name = source.name or _name_of(env)
+        return EnvGame(name, env, lambda seed: source.equip(make(seed)), reader_for(env))
     if isinstance(source, Env):
         reader_for(source).watch(source)  # For an agent of ours that sits in the user's own loop.
         return _env_game(copier(source), sample=source)

@@ -1,6 +1,6 @@
 """Bots that play any game, and the finding of a bot by its name."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from agentpro.core.agent import Agent, Bot
@@ -39,12 +39,9 @@ class TrivialBot(Bot):
         return {action or observation.legal[0]: 1.0}
 
 
-def _first_of(verbs: tuple[str, ...], actions: tuple[str, ...]) -> str | None:
-    for verb in verbs:
-        for action in actions:
-            if action.lower().replace("_", " ").partition(" ")[0] == verb:
-                return action
-    return None
+def _first_of(verbs: tuple[str, ...], actions: Sequence[str]) -> str | None:
+    first_words = [action.lower().replace("_", " ").partition(" ")[0] for action in actions]
+    return next((actions[first_words.index(verb)] for verb in verbs if verb in first_words), None)
 
 
 class RandomBot(Bot):
@@ -68,9 +65,8 @@ def trivial_bots_of(game: Game) -> list[TrivialBot]:
 def bot_names(game: Game) -> list[str]:
     trivial = [bot.name for bot in trivial_bots_of(game)]
     solved = [EquilibriumBot.name] if game.seats == 2 else []
-    return list(
-        dict.fromkeys(["random", *trivial, *map(normalize_name, game.bots()), *LOADABLE_KINDS, *solved])
-    )
+    own = map(normalize_name, game.bots())
+    return list(dict.fromkeys(["random", *trivial, *own, *LOADABLE_KINDS, *solved]))
 
 
 def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
@@ -100,7 +96,6 @@ def find_bot(game: Game, name: str, file: str = "") -> Agent | None:
 
 
 def _trivial_bot(name: str, game: Game) -> TrivialBot:
-    for bot in trivial_bots_of(game):
-        if bot.name == name:
-            return bot
-    raise InputError(f"{name} cannot play {game.name}, which has no {name.removeprefix('always-')} action.")
+    if name not in (bot.name for bot in trivial_bots_of(game)):
+        raise InputError(f"{name} cannot play {game.name}, which has no {name.partition('-')[2]} action.")
+    return TrivialBot(name)

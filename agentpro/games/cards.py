@@ -49,3 +49,8 @@ def from_rlcard(cards: Iterable[Any]) -> tuple[int, ...]:
 
 def rlcard_codes(cards: Iterable[int]) -> list[str]:
     return [RLCARD_CODES[card] for card in cards]
+
+
+def rlcard_faces(cards: Iterable[Any]) -> tuple[str, ...]:
+    """The codes, such as "Ah", of RLCard's card objects."""
+    return tuple(card.rank + card.suit.lower() for card in cards)

@@ -1,6 +1,7 @@
 """DQN, DMC and NFSP players, run with NumPy."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
@@ -43,7 +44,8 @@ class NetworkBot(Bot):
         _check_layout(kind, path, networks[0])
         self.reads_rlcard_vector = info is None
         self.temperature = info.temperature if info else float(kind == "nfsp")
-        self._activation = np.tanh if kind == "dqn" and info is None else _relu
+        relu = partial(np.maximum, 0)
+        self._activation: Any = np.tanh if kind == "dqn" and info is None else relu
         self._values: dict[tuple[Any, ...], list[float]] = {}
         try:
             self._encode = attrgetter("vector") if info is None else game.encoding().encode  # type: ignore[union-attr]
@@ -124,17 +126,11 @@ def _check_layout(kind: str, path: Path, tensors: Mapping[str, np.ndarray]) -> N
         raise InputError(f"{path} does not hold a {kind} network in RLCard's layout. See docs/games.md.")
 
 
-def _relu(signal: np.ndarray) -> np.ndarray:
-    return np.maximum(signal, 0)
-
-
 def _layers(tensors: dict[str, np.ndarray]) -> list[Layer]:
     """The linear layers in order, with any leading batch norm folded into the first."""
-    names = sorted(
-        {name.rpartition(".")[0] for name in tensors}, key=lambda name: int(name.rpartition(".")[2])
-    )
+    names = {name.rpartition(".")[0] for name in tensors}
     layers, scale, shift = [], np.float32(1), np.float32(0)
-    for name in names:
+    for name in sorted(names, key=lambda name: int(name.rpartition(".")[2])):
         weights, bias = (tensors[f"{name}.{part}"].astype(np.float32) for part in ("weight", "bias"))
         if weights.ndim == 1:
             scale = weights / np.sqrt(tensors[f"{name}.running_var"] + _BATCH_NORM_EPSILON)

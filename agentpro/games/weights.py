@@ -124,11 +124,8 @@ def _network(saved: Mapping[str, Any]) -> Mapping[str, Any]:
 def _tensors(network: Mapping[str, Any], prefix: str = "") -> Tensors:
     """The state dict of a module's saved attributes, or of what is one already."""
     own = {**network["_parameters"], **network["_buffers"]} if "_modules" in network else network
-    found = {
-        prefix + name: tensor.detach().float().numpy()
-        for name, tensor in own.items()
-        if hasattr(tensor, "detach")
-    }
+    tensors = {name: part for name, part in own.items() if hasattr(part, "detach")}
+    found = {prefix + name: tensor.detach().float().numpy() for name, tensor in tensors.items()}
     for name, module in network.get("_modules", {}).items():
         found |= _tensors(_attributes(module), f"{prefix}{name}.")
     return found

@@ -7,7 +7,7 @@ did best on validation deals.
 
 import math
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from itertools import takewhile
 from statistics import fmean
 from typing import ClassVar
@@ -26,8 +26,6 @@ _VALIDATION_DEALS = 32
 _NOTHING_TO_ADD = re.compile(
     r"\W*(?:none\b|nothing\b|n/?a\b|no (?:new|more|further|other|additi|point|change))", re.I
 )
-
-Points = tuple[Point, ...]
 
 
 class ACE(Method):
@@ -77,7 +75,8 @@ async def _learn_from_deal(lab: Lab, policy: Policy, deal: int) -> Policy:
 async def review(reflector: Reflector, policy: Policy, hand: Hand) -> tuple[Policy, str]:
     """The reflector's step: the policy with the cited points marked, and the hand's lesson if it drew one."""
     prompts = reflector.prompts
-    used = {number for made in hand.own_decisions for number in _numbers("Points used", made.notes)}
+    notes = (f"Points used: {made.notes.get('Points used', '')}" for made in hand.own_decisions)
+    used = {number for note in notes for number in read_numbers(note, Field("Points used"), most=10**9)}
     cited = [point for point in policy.points if point.number in used]
     form = prompts.form("helpful", "harmful", "lesson") if cited else prompts.form("lesson")
     shown = prompts.section("ace.cited", "\n".join(point.headline for point in cited))
@@ -93,10 +92,8 @@ async def curate(reflector: Reflector, policy: Policy, lesson: str, source: str)
     if not lesson or _length(points) >= reflector.max_part_chars:
         return policy
     playbook = prompts.section("ace.playbook", "\n".join(point.headline for point in points))
-    material = [prompts.section("ace.lessons", lesson)]
-    reflection = await reflector.reflect(
-        prompts.text("ace.curate"), material, prompts.form("add"), "curate", source, whole=playbook
-    )
+    task, parts = prompts.text("ace.curate"), [prompts.section("ace.lessons", lesson)]
+    reflection = await reflector.reflect(task, parts, prompts.form("add"), "curate", source, whole=playbook)
     items = read_items(reflection.text, prompts.field("add"))
     for text in takewhile(lambda item: not _NOTHING_TO_ADD.match(item), items):
         number = 1 + max((point.number for point in points), default=0)
@@ -107,7 +104,7 @@ async def curate(reflector: Reflector, policy: Policy, lesson: str, source: str)
     return policy.changed(points=points)
 
 
-def _length(points: Points) -> int:
+def _length(points: Sequence[Point]) -> int:
     return sum(len(point.headline) + 10 for point in points)
 
 
@@ -118,7 +115,3 @@ def _marked(point: Point, reflection: Reflection) -> Point:
         for label in ("Helpful", "Harmful")
     )
     return point.model_copy(update={"helpful": point.helpful + helpful, "harmful": point.harmful + harmful})
-
-
-def _numbers(label: str, fields: dict[str, str]) -> list[int]:
-    return read_numbers(f"{label}: {fields.get(label, '')}", Field(label), most=10**9)

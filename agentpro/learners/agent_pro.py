@@ -20,7 +20,7 @@ from pydantic import BeforeValidator, model_validator
 from agentpro.core.options import Normalized, option, split_names
 from agentpro.core.policy import Estimate, Policy, normalize_name
 from agentpro.core.records import Hand
-from agentpro.learners.guidelines import GuidelineWriter, Rewrite
+from agentpro.learners.guidelines import GuidelineWriter
 from agentpro.learners.lab import Evidence, Lab
 from agentpro.learners.learner import Method, Workload
 
@@ -167,21 +167,13 @@ class SearchSteps:
     """The steps of the search, each of which also records what it did."""
 
     def __init__(self, lab: Lab, options: AgentPro) -> None:
-        from agentpro.learners.gate import Gates  # It loads NumPy, which --help has no need of.
-
         self._lab = lab
         self._options = options
         self._writer = GuidelineWriter(lab.reflector, options.without)
         self._batches = count()
         self._rewrites = count()
-        self._deals_used = 0
+        self._deals_used = self._dev_deals_used = 0
         self._reflects_on = {"hands": "loss", "nothing": "nothing"}.get(lab.evidence, "tally")
-        self._gates = Gates(
-            lab,
-            dev_deals=options.dev_deals_at(lab.game.seats),
-            any_gain=options.accept == "any",
-            redeal=options.gate == "redeal",
-        )
 
     async def play_and_collect_losses(self, parent: Node) -> list[Hand]:
         """Play new training deals by the node's policy, and return as many losses as it may have children."""
@@ -190,45 +182,48 @@ class SearchSteps:
         deals = range(self._deals_used, self._deals_used + lab.fitted(lab.train_deals, _SHARE_FOR_TRAINING))
         self._deals_used = deals.stop
         hands = await lab.train(parent.policy, next(self._batches), deals=deals)
-        parent.gate = self._gates.for_parent(parent.name, parent.policy, hands)
+        parent.gate = self._new_gate(parent, hands)
         losses = [hand for hand in hands if hand.result == "lost" and hand.own_decisions]
         if "search" in self._options.without:
             return losses[:1]
         is_tight = not parent.gate.rotate
         return losses[: min(self._options.candidates, _TIGHT_CANDIDATES if is_tight else len(losses))]
 
+    def _new_gate(self, parent: Node, training: list[Hand]) -> Gate:
+        from agentpro.learners.gate import Gate  # It loads NumPy, which --help has no need of.
+
+        options, first = self._options, self._dev_deals_used
+        wanted = range(first, first + options.dev_deals_at(self._lab.game.seats))
+        gate = Gate(self._lab, parent.name, parent.policy, wanted, papers_rule=options.accept == "any")
+        self._dev_deals_used = gate.deals.stop
+        if options.gate == "redeal":
+            gate.use_redeals(training)
+        return gate
+
     def new_candidate(self, parent: Node, loss: Hand) -> Candidate:
         parent.children += 1
         name = f"{parent.name}.{parent.children}".removeprefix("root.")
         record = CandidateRecord(name, parent.name, loss.id, self._reflects_on)
         self._lab.log("candidate", record)
-        return Candidate(
-            parent, loss, Node(name, parent.policy, parent.depth + 1), record, self._options.rewrites
-        )
+        node = Node(name, parent.policy, parent.depth + 1)
+        return Candidate(parent, loss, node, record, self._options.rewrites)
 
     async def reflect_and_rewrite(self, candidate: Candidate) -> None:
         """Give the candidate a new guideline."""
-        reflection, policy = await self._rewrite(candidate)
-        candidate.record.attempts.append(Attempt(reflection.call, reflection.fields, candidate.loss.payoff))
-        candidate.tries_left -= 1
-        candidate.rewritten = policy is not None
-        candidate.node.policy = policy or candidate.node.policy
-
-    async def _rewrite(self, candidate: Candidate) -> Rewrite:
-        parent, latest, occasion = candidate.parent.policy, candidate.node.policy, next(self._rewrites)
-        if self._reflects_on == "nothing":
-            return await self._writer.from_nothing(parent, occasion)
+        parent, latest = candidate.parent.policy, candidate.node.policy
+        loss = None if self._reflects_on == "nothing" else candidate.loss
         failed = None if latest is parent else latest.guideline
-        return await self._writer.from_loss(parent, candidate.loss, occasion, failed)
+        rewrite = await self._writer.rewrite(parent, loss, next(self._rewrites), failed)
+        candidate.record.attempts.append(Attempt(rewrite.call, rewrite.fields, candidate.loss.payoff))
+        candidate.tries_left -= 1
+        candidate.rewritten = rewrite.policy is not None
+        candidate.node.policy = rewrite.policy or latest
 
     async def verify(self, candidate: Candidate) -> None:
         """A guideline that was written from one lost deal must do better on it. Any other need only exist."""
         candidate.verified = candidate.rewritten
-        if (
-            candidate.rewritten
-            and self._reflects_on == "loss"
-            and "verification" not in self._options.without
-        ):
+        must_replay = self._reflects_on == "loss" and "verification" not in self._options.without
+        if candidate.rewritten and must_replay:
             candidate.verified = await self._does_better_on_the_lost_deal(candidate)
         if not candidate.verified and not candidate.tries_left:
             candidate.record.verdict = "unverified"
@@ -246,13 +241,10 @@ class SearchSteps:
         if "gate" in self._options.without:
             record.verdict = "ungated"
             return True
-        judgement = await parent.gate.judge(node.name, node.policy)
-        record.verdict = judgement.verdict
-        record.gain = judgement.gain
-        record.deals = judgement.deals
-        record.any_gain = parent.gate.any_gain
-        node.gain = parent.gain + judgement.gain.mean
-        return judgement.verdict == "accepted"
+        record.verdict, gain, record.deals = await parent.gate.judge(node.name, node.policy)
+        record.gain, record.any_gain = gain, parent.gate.any_gain
+        node.gain = parent.gain + gain.mean
+        return record.verdict == "accepted"
 
     def backtrack(self, parent: Node) -> None:
         """The node has no candidate left, so the search returns to its parent."""

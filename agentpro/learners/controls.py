@@ -23,9 +23,9 @@ class Placebo(Method):
     shown: ClassVar[tuple[Evidence, ...]] = ("nothing",)
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
-        _, rewritten = await GuidelineWriter(lab.reflector).from_nothing(policy, occasion=0)
-        if rewritten:
-            yield rewritten
+        rewrite = await GuidelineWriter(lab.reflector).rewrite(policy, loss=None, occasion=0)
+        if rewrite.policy:
+            yield rewrite.policy
 
     def expected_calls(self, work: Workload) -> float:
         return 2

@@ -63,27 +63,15 @@ class ERL(Method):
         kind = "failures" if hand.result == "lost" else "successes"
         return bool(hand.own_decisions) and self.pool in ("all", kind)
 
-    def _task(self, hand: Hand) -> str:
-        if not self.reward:
-            return "erl.task"
-        return "erl.failure_task" if hand.result == "lost" else "erl.success_task"
-
     async def draw_heuristic(self, reflector: Reflector, hand: Hand) -> Heuristic | None:
         """The heuristic from a hand in which the agent had a choice. None if the reply was unusable."""
+        by_result = "erl.failure_task" if hand.result == "lost" else "erl.success_task"
+        task = reflector.prompts.text(by_result if self.reward else "erl.task")
         form = reflector.prompts.form("analysis", "heuristic_trigger", "heuristic_action")
-        record = reflector.record(hand, reward=self.reward)
-        reflection = await reflector.reflect(
-            reflector.prompts.text(self._task(hand)), [record], form, hand.id
-        )
-        if not reflection.fields:
+        written = await reflector.reflect(task, [reflector.record(hand, reward=self.reward)], form, hand.id)
+        if not written.fields:
             return None
-        return Heuristic(
-            trigger=reflection.fields["Trigger"],
-            action=reflection.fields["Action"],
-            analysis=reflection.fields["Analysis"],
-            task=clip(" ".join(hand.own_decisions[0].situation.split()), _LONGEST_TASK)
-            if self.reward
-            else "",
-            success=hand.result != "lost",
-            sources=(hand.id,),
-        )
+        opening = " ".join(hand.own_decisions[0].situation.split()) if self.reward else ""
+        parts = {label.lower(): text for label, text in written.fields.items()}
+        won = hand.result != "lost"
+        return Heuristic(**parts, task=clip(opening, _LONGEST_TASK), success=won, sources=(hand.id,))

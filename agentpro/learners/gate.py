@@ -8,7 +8,6 @@ Decisions that the two hands share cancel, and re-dealing takes most of the luck
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -58,75 +57,49 @@ class Imitator(Bot):
 
     def strategy(self, observation: Observation) -> Mapping[str, float]:
         situation = (observation.legal, *observation.features.values())
+        if self._tree is None:
+            return {observation.legal[0]: 1.0}
         if situation not in self._known:
-            self._known[situation] = {self._likeliest(observation): 1.0}
+            [chances] = self._tree.predict_proba(self._columns.transform([observation.features]))
+            by_action = dict(zip(self._tree.classes_, chances, strict=True))
+            self._known[situation] = {max(observation.legal, key=lambda one: by_action.get(one, 0.0)): 1.0}
         return self._known[situation]
 
-    def _likeliest(self, observation: Observation) -> str:
-        if self._tree is None:
-            return observation.legal[0]
-        [chances] = self._tree.predict_proba(self._columns.transform([observation.features]))
-        by_action = dict(zip(self._tree.classes_, chances, strict=True))
-        return max(observation.legal, key=lambda action: by_action.get(action, 0.0))
 
-
-class Gates:
-    """Makes the gate of each node of one search."""
-
-    def __init__(self, lab: Lab, *, dev_deals: int, any_gain: bool, redeal: bool) -> None:
-        # A stand-in for an opponent would bias the values, and a game that removes luck has no need of them.
-        suits_the_table = lab.opponents_are_bots and not lab.game.removes_luck and lab.can_simulate
-        self._redeals = redeal and not any_gain and suits_the_table
-        self._lab = lab
-        self._dev_deals = dev_deals
-        self._any_gain = any_gain
-        self._deals_used = 0
-        if self._redeals:
-            use = f"candidates were judged by {_GATE_REDEALS} re-deals of each changed decision"
-            lab.simulator_use = "; ".join(filter(None, [lab.simulator_use, use]))
-
-    def for_parent(self, name: str, policy: Policy, training: Sequence[Hand]) -> "Gate":
-        """Each parent has its own deals, so the luck that got it accepted cannot hold back its children.
-
-        A tight budget first gives up the rotation, and then deals.
-        """
-        lab, games = self._lab, self._lab.games_per_rotated_deal()
-        affordable = lab.fitted(self._dev_deals * games, _SHARE_FOR_ONE_POLICY)
-        rotate = affordable == self._dev_deals * games
-        size = min(self._dev_deals, affordable)
-        deals = range(self._deals_used, self._deals_used + size)
-        self._deals_used += size
-        simulator = None
-        if self._redeals:
-            # The closer the reference is to both policies, the less noise is left.
-            replays = lab.simulator(Imitator([]), training, _GATE_REDEALS)
-            reference = Imitator([turn for hand in training for turn in replays.own_turns(hand)])
-            simulator = lab.simulator(reference, training, _GATE_REDEALS)
-        return Gate(lab, name, policy, deals, rotate, self._any_gain, simulator)
-
-
-@dataclass
 class Gate:
-    """Judges the candidates of one parent. Without a `simulator`, it is the paired gate.
+    """Judges the candidates of one parent, on dev deals of its own.
+
+    So the luck that got the parent accepted cannot hold back its children. A tight budget first gives up
+    the rotation, and then some of the deals that are `wanted`.
 
     Attributes:
-        rotate: Whether each deal is played K x K times. It is, unless the budget is tight.
-        papers_rule: Whether any gain in raw payoff is enough.
+        rotate: Whether each deal is played K x K times.
+        any_gain: Whether a gain need not be beyond noise: by the paper's rule, or with too few deals.
+        simulator: What values the decisions, after `use_redeals`. Without one, this is the paired gate.
     """
 
-    lab: Lab
-    parent_name: str
-    parent: Policy
-    deals: range
-    rotate: bool
-    papers_rule: bool
-    simulator: Simulator | None
-    _parent_hands: list[Hand] = field(default_factory=list)
+    def __init__(self, lab: Lab, name: str, parent: Policy, wanted: range, *, papers_rule: bool) -> None:
+        self.lab, self.parent_name, self.parent, self.papers_rule = lab, name, parent, papers_rule
+        games = len(wanted) * lab.games_per_rotated_deal()
+        affordable = lab.fitted(games, _SHARE_FOR_ONE_POLICY)
+        self.rotate, self.deals = affordable == games, wanted[:affordable]
+        self.any_gain = papers_rule or len(self.deals) < stats.FEWEST_DEALS
+        self.simulator: Simulator | None = None
+        self._parent_hands: list[Hand] = []
 
-    @property
-    def any_gain(self) -> bool:
-        """Whether a gain need not be beyond noise: by the paper's rule, or with too few deals for a test."""
-        return self.papers_rule or len(self.deals) < stats.FEWEST_DEALS
+    def use_redeals(self, training: Sequence[Hand]) -> None:
+        """Judge by re-deals, if they suit the table. The reference policy imitates the parent's hands."""
+        lab = self.lab
+        # A stand-in for an opponent would bias the values, and a game that removes luck has no need of them.
+        if self.papers_rule or not lab.opponents_are_bots or lab.game.removes_luck or not lab.can_simulate:
+            return
+        use = f"candidates were judged by {_GATE_REDEALS} re-deals of each changed decision"
+        if use not in lab.simulator_use:
+            lab.simulator_use = "; ".join(filter(None, [lab.simulator_use, use]))
+        # The closer the reference is to both policies, the less noise is left.
+        replays = lab.simulator(Imitator([]), training, _GATE_REDEALS)
+        reference = Imitator([turn for hand in training for turn in replays.own_turns(hand)])
+        self.simulator = lab.simulator(reference, training, _GATE_REDEALS)
 
     def went_better(self, replay: Hand, loss: Hand) -> bool:
         """Whether the replay of a lost training deal paid more or, by re-dealing, was played better."""

@@ -18,7 +18,6 @@ from agentpro.core.errors import InputError
 from agentpro.core.game import Game
 from agentpro.core.options import option
 from agentpro.core.policy import Policy
-from agentpro.core.records import Hand
 from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
 from agentpro.learners.learner import Method, Workload
@@ -87,9 +86,8 @@ class _Adapter:
         try:
             import gepa
         except ImportError:
-            raise InputError(
-                '--method gepa needs its package. In a clone, run: pip install ".[gepa]"'
-            ) from None
+            advice = 'In a clone, run: pip install ".[gepa]"'
+            raise InputError(f"--method gepa needs its package. {advice}") from None
         self._package: Any = gepa
         self._lab, self._policy = lab, policy
         self._loop = asyncio.get_running_loop()
@@ -136,8 +134,12 @@ class _Adapter:
         return {_PART: [{"hand": hand} for hands in played.trajectories for hand in hands]}
 
     def propose_new_texts(self, candidate: Mapping[str, str], dataset: Any, parts: Any) -> dict[str, str]:
-        hands = [example["hand"] for example in dataset[_PART]]
-        return {_PART: self._wait_for(partial(self._rewrite, candidate[_PART], hands))}
+        lab, instructions = self._lab, candidate[_PART]
+        task, form = lab.prompts.text("gepa.task"), lab.prompts.form("instructions")
+        current = lab.prompts.section("gepa.current", instructions)
+        records = [lab.record(example["hand"]) for example in dataset[_PART]]
+        reply = self._wait_for(partial(lab.reflect, task, records, form, next(self._children), whole=current))
+        return {_PART: reply.fields.get("Instructions", instructions)}
 
     def on_valset_evaluated(self, event: Mapping[str, Any]) -> None:
         if event["is_best_program"]:
@@ -145,13 +147,6 @@ class _Adapter:
 
     def log(self, message: str) -> None:
         """The package's progress is not shown."""
-
-    async def _rewrite(self, instructions: str, hands: Sequence[Hand]) -> str:
-        lab = self._lab
-        task, form = lab.prompts.text("gepa.task"), lab.prompts.form("instructions")
-        current, records = lab.prompts.section("gepa.current", instructions), list(map(lab.record, hands))
-        reflection = await lab.reflect(task, records, form, next(self._children), whole=current)
-        return reflection.fields.get("Instructions", instructions)
 
     def _wait_for(self, work: Work) -> Any:
         self._send(work)

@@ -5,14 +5,13 @@ model first writes from what it knows. In each round it then reads the tally and
 and revises. Its drafts and the tally's own rules meet the same fresh deals, and the best is kept.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
+from agentpro.agents.prompts import Prompts
 from agentpro.core.options import MOST_HANDS, Normalized, option
 from agentpro.core.policy import Lesson, Policy
 from agentpro.core.records import Hand
@@ -21,9 +20,6 @@ from agentpro.core.text import paragraphs
 from agentpro.learners.lab import Evidence, Lab
 from agentpro.learners.learner import Method, Workload
 from agentpro.playbooks.wording import read_playbook, rule_grammar, rule_text
-
-if TYPE_CHECKING:
-    from agentpro.learners.tally.table import Tally
 
 _OPENING_TRIALS_IN_A_ROUND = 8
 
@@ -47,6 +43,10 @@ class Draft:
     payoff: float | None = None
     phase: str | None = None
     record: str = ""
+
+    def described(self, prompts: Prompts) -> str:
+        rules = self.record or "\n".join(rule_text(lesson, prompts) for lesson in self.lessons)
+        return paragraphs(rules, prompts.section("grounded.unread", "\n".join(self.problems)))
 
 
 class Grounded(Method):
@@ -73,7 +73,7 @@ class Grounded(Method):
         tallier = Tallier(lab, self.max_lessons, self.redeals, self.decisions)
         proposals = self._drafts_per_round(lab)
         given = [Draft("user", policy.lessons)] if policy.lessons else []
-        first = await self._write(lab, range(proposals), None, None)
+        first = await self._write(lab, range(proposals), "", None)
         if first:
             lab.set_control("first_playbook", first[0].lessons)
             yield policy.changed(lessons=(given or first)[0].lessons)
@@ -120,17 +120,17 @@ class Grounded(Method):
             return math.ceil(lab.hands_left / max(1, self.rounds - number))
         return lab.train_deals * (2 if compares else 1)
 
-    async def _write(
-        self, lab: Lab, occasions: range, tally: Tally | None, latest: Draft | None
-    ) -> list[Draft]:
-        """The usable drafts of one call for each occasion. With no tally, they come from the rules alone."""
+    async def _write(self, lab: Lab, occasions: range, tally: str, latest: Draft | None) -> list[Draft]:
+        """The usable drafts of one call for each occasion. The first come from the rules alone."""
         prompts, game = lab.prompts, lab.game
         grammar = rule_grammar(game.features, game.meanings, game.actions, prompts)
-        task = prompts.text("grounded.first" if tally is None else "grounded.revise", most=self.max_lessons)
-        current = prompts.section("grounded.current", _described(latest, lab)) if latest else ""
+        task = prompts.text(
+            "grounded.first" if occasions.start == 0 else "grounded.revise", most=self.max_lessons
+        )
+        current = prompts.section("grounded.current", latest.described(prompts)) if latest else ""
         form = prompts.form("playbook")
         reflections = await together(
-            lab.reflect(task, [tally or "", grammar], form, occasion, whole=current) for occasion in occasions
+            lab.reflect(task, [tally, grammar], form, occasion, whole=current) for occasion in occasions
         )
         drafts = []
         for reflection in reflections:
@@ -155,20 +155,18 @@ async def _compare(lab: Lab, policy: Policy, drafts: Sequence[Draft], hands: int
     first, size = lab.hands_played, hands if are_free else hands // len(drafts)
     if not size:
         return drafts
-    for place, draft in enumerate(drafts):
-        draft.phase = f"dev-round-{number}-playbook-{place + 1}"
+    deals = range(first, first + size)
+    for place, draft in enumerate(drafts, 1):
+        draft.phase = f"dev-round-{number}-playbook-{place}"
         playbook = policy.changed(lessons=draft.lessons)
-        played = await lab.play(
-            playbook, range(first, first + size), split="dev", phase=draft.phase, model=False
-        )
+        played = await lab.play(playbook, deals, split="dev", phase=draft.phase, model=False)
         draft.payoff = fmean(hand.payoff for hand in played)
-        draft.record = _record(draft.lessons, played, lab)
+        draft.record = _record(draft.lessons, played, lab.prompts)
     return sorted(drafts, key=lambda draft: -(draft.payoff or 0))
 
 
-def _record(lessons: Sequence[Lesson], hands: Sequence[Hand], lab: Lab) -> str:
+def _record(lessons: Sequence[Lesson], hands: Sequence[Hand], prompts: Prompts) -> str:
     """Each rule, with the hands in which it fired and their mean payoff."""
-    prompts = lab.prompts
     fired = [{headline for made in hand.own_decisions for headline in made.lessons} for hand in hands]
     lines = []
     for lesson in lessons:
@@ -177,11 +175,5 @@ def _record(lessons: Sequence[Lesson], hands: Sequence[Hand], lab: Lab) -> str:
         lines.append(prompts.text(name, rule=rule_text(lesson, prompts), count=len(won), mean=f"{mean:+.2f}"))
     gaps = sum(made.fallback for hand in hands for made in hand.own_decisions)
     mean_payoff = f"{fmean(hand.payoff for hand in hands):+.2f}"
-    return "\n".join(
-        [*lines, prompts.text("grounded.overall", hands=len(hands), mean=mean_payoff, gaps=gaps)]
-    )
-
-
-def _described(draft: Draft, lab: Lab) -> str:
-    rules = draft.record or "\n".join(rule_text(lesson, lab.prompts) for lesson in draft.lessons)
-    return paragraphs(rules, lab.prompts.section("grounded.unread", "\n".join(draft.problems)))
+    lines.append(prompts.text("grounded.overall", hands=len(hands), mean=mean_payoff, gaps=gaps))
+    return "\n".join(lines)

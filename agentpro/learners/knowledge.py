@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from agentpro.core.game import Game
+from agentpro.core.observation import Observation
 from agentpro.core.records import Decision, Feature, Features, Hand
 from agentpro.core.scorer import as_scorer
 
@@ -39,6 +40,11 @@ class KnownGame:
     @property
     def name(self) -> str:
         return self.family
+
+    def uncertain_actions(self, observation: Observation) -> Sequence[str]:
+        """The actions to explore. One whose payoff is certain, as a fold's is, teaches nothing."""
+        certain = self.certain_payoffs(observation.features) if observation.features else {}
+        return [action for action in observation.legal if action not in certain] or observation.legal
 
     @classmethod
     def of(cls, game: Game) -> Self:

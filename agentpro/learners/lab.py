@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing
+from dataclasses import dataclass, fields, is_dataclass
 from itertools import count
+from random import Random
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
+from pydantic import BaseModel
+
+from agentpro.agents.records import EXPLORED
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import BudgetSpent, InputError
 from agentpro.core.model import Field
+from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy
-from agentpro.core.records import Hand
+from agentpro.core.records import Decision, Hand
 from agentpro.core.seeds import derive
 from agentpro.core.sync import Workers
 from agentpro.core.table import Table
-from agentpro.learners.events import as_json
-from agentpro.learners.exploration import Explorer
-from agentpro.learners.knowledge import as_seen
+from agentpro.core.text import clip
+from agentpro.learners.knowledge import KnownGame, as_seen
 from agentpro.learners.reflector import Reflection, Reflector
 from agentpro.playbooks.bot import PlaybookBot
 
@@ -142,16 +148,12 @@ class Lab:
         rotation = "paper" if rotate else "none"
         agent = self._agent_for(policy) if model else PlaybookBot(policy)
         if explore:
-            agent = Explorer(agent, explore, self.game.certain_payoffs)
+            agent = Explorer(agent, explore, self.game)
         table = self._table.changed(agent=agent, split=split, attempt=attempt, rotation=rotation)
-        if not model:
-            table = table.changed(scorers=tuple(one for one in table.scorers if not one.removes_luck))
-        occasion = derive(
-            policy.model_dump_json(), attempt, rotation, str(explore), *(() if model else ["rules"])
-        )
-        return await self._play(
-            table, deals, phase or f"{split}-{occasion:x}"[:14], None if explore else policy
-        )
+        rules = () if model else ["rules"]
+        occasion = derive(policy.model_dump_json(), attempt, rotation, str(explore), *rules)
+        phase = phase or f"{split}-{occasion:x}"[:14]
+        return await self._play(table if model else _raw(table), deals, phase, None if explore else policy)
 
     async def train(
         self, policy: Policy, batch: int, *, explore: float = 0.0, deals: Sequence[int] = ()
@@ -166,17 +168,14 @@ class Lab:
 
     async def explore(self, explorer: Agent, deals: Sequence[int], phase: str) -> list[Hand]:
         """Let an agent of the learner's own play training deals that `play` never deals."""
-        scorers = tuple(scorer for scorer in self._table.scorers if not scorer.removes_luck)
-        table = self._table.changed(agent=explorer, split="train explored", scorers=scorers)
-        return await self._play(table, deals, phase, None)
+        table = self._table.changed(agent=explorer, split="train explored")
+        return await self._play(_raw(table), deals, phase, None)
 
     def games_per_rotated_deal(self) -> int:
         """How many hands one deal makes with `rotate`."""
         return self._table.changed(rotation="paper").games_per_deal
 
-    async def _play(
-        self, table: Table, deals: Sequence[int], phase: str, policy: Policy | None
-    ) -> list[Hand]:
+    async def _play(self, table: Table, deals: Sequence[int], phase: str, by: Policy | None) -> list[Hand]:
         games = table.games_per_deal
         numbers = [deal * games + game for deal in deals for game in range(games)]
         if len(numbers) > self.hands_left:
@@ -188,7 +187,7 @@ class Lab:
                 number = numbers[len(hands)]
                 hand.id = f"{phase}/{number}"
                 hands.append(hand)
-                self._host.keep(table, phase, number, hand, policy)
+                self._host.keep(table, phase, number, hand, by)
                 self.hands_played += 1
                 self._hands_with_calls += any(decision.calls for decision in hand.decisions)
                 if "hidden_moves" in hand.cards:
@@ -338,3 +337,46 @@ class Lab:
     def report_progress(self, step: str) -> None:
         """Show what the learner is doing in the progress line."""
         self._host.report_progress(step)
+
+
+def _raw(table: Table) -> Table:
+    """The table without the removal of luck, which costs far more than a hand that no model plays."""
+    return table.changed(scorers=tuple(scorer for scorer in table.scorers if not scorer.removes_luck))
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Epsilon-greedy: plays as `agent` does, but draws a `share` of its moves at random, with no call."""
+
+    agent: Agent
+    share: float
+    game: KnownGame
+
+    @property
+    def name(self) -> str:
+        return self.agent.name
+
+    async def act(self, observation: Observation, earlier: Sequence[Decision], seed: int) -> Decision:
+        random = Random(derive(seed, "explore"))
+        if random.random() < self.share:
+            action = random.choice(self.game.uncertain_actions(observation))
+            return Decision(action, notes={EXPLORED: "drawn at random"})
+        return await self.agent.act(observation, earlier, seed)
+
+
+def as_json(value: Any, longest: int = sys.maxsize) -> Any:
+    """A record as JSON, with no text over `longest`. A dataclass loses its None fields."""
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, str):
+        return clip(value, longest)
+    if isinstance(value, dict):
+        return {str(name): as_json(part, longest) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(part, longest) for part in value]
+    if isinstance(value, BaseModel):
+        return as_json(value.model_dump(mode="json"), longest)
+    if is_dataclass(value):
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {name: as_json(part, longest) for name, part in parts.items() if part is not None}
+    return as_json(value.tolist() if hasattr(value, "tolist") else str(value), longest)  # As from NumPy.

@@ -68,8 +68,8 @@ class Review:
         if self.summarize and (summary := await _summarize(hand, reflector)):
             policy = policy.changed(summaries=(*policy.summaries, summary)[-KEPT_SUMMARIES:])
         if self.reflect and hand.result == "lost":
-            _, rewritten = await GuidelineWriter(reflector).from_loss(policy, hand, occasion=hand.id)
-            policy = rewritten or policy
+            rewrite = await GuidelineWriter(reflector).rewrite(policy, hand, occasion=hand.id)
+            policy = rewrite.policy or policy
         return policy
 
 

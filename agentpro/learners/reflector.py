@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from agentpro.agents.conversation import Messages, chat, follow_up
 from agentpro.agents.parser import read_fields, visible
 from agentpro.agents.prompts import Prompts
-from agentpro.agents.records import hand_ending, hand_record
+from agentpro.agents.records import hand_record
 from agentpro.core.model import Field, Model, Reply, Request
 from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
@@ -70,10 +70,6 @@ class Reflector:
         text = hand_record(hand, self.game.unit, self.prompts, reveal=self.reveal, reward=reward)
         return clip(paragraphs(text, self.annotate(hand) if self.annotate else ""), self.max_part_chars)
 
-    def ending(self, hand: Hand) -> str:
-        """How a hand ended, on one line."""
-        return " ".join(hand_ending(hand, self.game.unit, self.prompts, reveal=self.reveal).split())
-
     async def reflect(
         self,
         task: str,
@@ -109,10 +105,8 @@ class Reflector:
 
     async def _ask(self, messages: Messages, form: tuple[Field, ...], occasion: Sequence[int | str]) -> Reply:
         assert self.model, "A method that reflects is given a model."
-        seed = derive(self.seed, *occasion)
-        return await self.model.generate(
-            Request(messages, form, seed, "reflect", varied=True, free=self.prompts.free)
-        )
+        seed, free = derive(self.seed, *occasion), self.prompts.free
+        return await self.model.generate(Request(messages, form, seed, "reflect", varied=True, free=free))
 
 
 def _fitted(parts: Sequence[str], room: int) -> list[str]:
@@ -131,11 +125,8 @@ def _fitted(parts: Sequence[str], room: int) -> list[str]:
 
 def _usable_fields(reply: Reply, form: Sequence[Field]) -> dict[str, str]:
     found = {} if reply.problem else read_fields(reply.text, form)
-    return {
-        field.label: found[field.label]
-        for field in form
-        if _says_something(found.get(field.label, ""), field)
-    }
+    answered = (field for field in form if _says_something(found.get(field.label, ""), field))
+    return {field.label: found[field.label] for field in answered}
 
 
 def _says_something(text: str, field: Field) -> bool:

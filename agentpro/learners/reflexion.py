@@ -39,16 +39,6 @@ class Task:
     last_attempt: Memories = ()
 
 
-@dataclass
-class TrialRecord:
-    """The record of a trial, with the reflections that were written after it."""
-
-    trial: int
-    solved: int
-    unsolved: int
-    reflections: list[Memory] | None = None
-
-
 class Reflexion(Method):
     """The Reflexion learner, with its options."""
 
@@ -87,8 +77,9 @@ class Reflexion(Method):
             solved = [task for task, hand in attempts if hand.result != "lost"]
             failures = [(task, hand) for task, hand in attempts if hand.result == "lost"]
             tasks = [task for task, _ in failures]
-            record = TrialRecord(trial + 1, len(deals) - len(tasks), len(tasks))
-            lab.log("trial", record)
+            written: list[Memory] = []  # The event holds this list, which is filled in below.
+            counts = {"solved": len(deals) - len(tasks), "unsolved": len(tasks)}
+            lab.log("trial", trial=trial + 1, **counts, reflections=written)
 
             # With one trial nothing is ever retried, so nothing could be seen to help.
             if self.keep == "helpful" and self.trials > 1:
@@ -97,11 +88,11 @@ class Reflexion(Method):
                 trace = next((task.last_attempt for task in reversed(solved) if task.last_attempt), trace)
                 yield policy.changed(memory=carried + trace)
                 if trial + 1 < self.trials:
-                    record.reflections = await self._review_all(lab, failures)
+                    written += await self._review_all(lab, failures)
             else:
-                record.reflections = await self._review_all(lab, failures)
+                written += await self._review_all(lab, failures)
                 if tasks:
-                    carried = (*carried, *record.reflections)[-self.window :]
+                    carried = (*carried, *written)[-self.window :]
                     yield policy.changed(memory=carried + tasks[-1].last_attempt)
             if not tasks:
                 return
@@ -113,9 +104,8 @@ class Reflexion(Method):
         """Play a deal with its own reflections, and those carried from others in the rest of the window."""
         others = [memory for memory in carried if memory not in task.reflections]
         memory = (*others, *task.reflections)[-self.window :] + task.last_attempt
-        [hand] = await lab.play(
-            policy.changed(memory=memory), [task.deal], phase=f"trial-{trial + 1}", attempt=trial
-        )
+        reminded = policy.changed(memory=memory)
+        [hand] = await lab.play(reminded, [task.deal], phase=f"trial-{trial + 1}", attempt=trial)
         return hand
 
     async def _review_all(self, lab: Lab, failures: list[tuple[Task, Hand]]) -> list[Memory]:

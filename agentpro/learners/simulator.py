@@ -2,20 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from random import Random
 from typing import NamedTuple, cast
 
 import numpy as np
-from scipy.special import stdtrit
 
 from agentpro.core.agent import Bot, draw
 from agentpro.core.errors import GameError, InputError
 from agentpro.core.game import MOST_TURNS, Game, Simulation, replay
-from agentpro.core.observation import Observation, Strategy
-from agentpro.core.records import Features, Hand
+from agentpro.core.observation import Observation
+from agentpro.core.records import Hand
 from agentpro.core.seeds import derive
 from agentpro.core.sync import Workers, together
 from agentpro.core.table import Table, known_strategies
@@ -25,26 +23,8 @@ from agentpro.learners.tally.values import Sample
 _HANDS_PER_JOB = 50
 
 
-@dataclass(slots=True)
-class ValuedDecision:
-    """A decision, with each action's mean payoff over the re-deals and that mean's 95% margin."""
-
-    hand: str
-    situation: str
-    features: Features
-    chosen: str
-    values: dict[str, float]
-    margins: dict[str, float]
-    rollouts: int
-
-    @property
-    def cost(self) -> float:
-        """What the chosen action gave up against the best one."""
-        return max(self.values.values()) - self.values[self.chosen]
-
-
-class StandIn(Bot):
-    """An opponent that cannot be simulated, replaced by how often it made each choice.
+class FrequencyBot(Bot):
+    """Stands in for an opponent that cannot be simulated, and makes each choice as often as that did.
 
     It is fitted to public actions alone, since the learner never saw most of that opponent's cards.
     """
@@ -124,11 +104,9 @@ class Simulator:
         """What the agent saw at each of its turns in a hand, and the action that it took."""
         return self._turns(hand, hand.seat)
 
-    def measure(self, hand: Hand) -> list[ValuedDecision]:
-        """Value every legal action at each of the agent's decisions in a hand."""
-        valued = self._value_all([hand])
-        self._host.count_rollouts(sum(decision.rollouts for decision in valued))
-        return valued
+    def measure(self, hand: Hand) -> list[Sample]:
+        """For each of the agent's decisions in a hand, every legal action's mean payoff in `values`."""
+        return self._counted([self._value(hand, turn, state) for turn, state in self._choices(hand)])
 
     async def samples(self, hands: Sequence[Hand], most: int) -> list[Sample]:
         """Samples for a tally, from the first hands that hold about `most` decisions."""
@@ -136,12 +114,10 @@ class Simulator:
         hands = hands[: int(np.searchsorted(decisions, most)) + 1]
         jobs = [hands[first : first + _HANDS_PER_JOB] for first in range(0, len(hands), _HANDS_PER_JOB)]
         if workers := self._host.workers:
-            batches = await together(workers.run(self._value_on_worker, job) for job in jobs)
+            batches = await together(workers.run(self._value_all, job) for job in jobs)
         else:
-            batches = list(map(self._value_all, jobs))
-        valued = [decision for batch in batches for decision in batch]
-        self._host.count_rollouts(sum(decision.rollouts for decision in valued))
-        return [Sample(one.hand, one.features, one.values, tuple(one.values)) for one in valued]
+            batches = [await self._value_all(hands)]
+        return self._counted([sample for batch in batches for sample in batch])
 
     def gain(self, first: Hand, second: Hand) -> float:
         """How much more the agent's play in one hand is worth than in another, on the same deal."""
@@ -151,11 +127,11 @@ class Simulator:
             return 0.0
         return self._advantage(first, parting) - self._advantage(second, parting)
 
-    def _stand_in(self, place: int, observed: Sequence[Hand]) -> StandIn:
+    def _stand_in(self, place: int, observed: Sequence[Hand]) -> FrequencyBot:
         """One that plays like the opponent who sits that many places after the agent, counted from 0."""
         seats = self._game.seats
         turns = (turn for hand in observed for turn in self._turns(hand, (hand.seat + 1 + place) % seats))
-        return StandIn([(view.legal, action) for view, action in turns])
+        return FrequencyBot([(view.legal, action) for view, action in turns])
 
     def _actions(self, hand: Hand) -> Sequence[str]:
         return self._host.true_actions.get(hand.id) or [decision.action for decision in hand.decisions]
@@ -174,11 +150,14 @@ class Simulator:
             if state.actor == hand.seat and not hand.decisions[turn].forced:
                 yield turn, state
 
-    async def _value_on_worker(self, hands: Sequence[Hand]) -> list[ValuedDecision]:
-        return self._value_all(hands)
-
-    def _value_all(self, hands: Sequence[Hand]) -> list[ValuedDecision]:
+    async def _value_all(self, hands: Sequence[Hand]) -> list[Sample]:
         return [self._value(hand, turn, state) for hand in hands for turn, state in self._choices(hand)]
+
+    def _counted(self, samples: list[Sample]) -> list[Sample]:
+        """Tell the lab of the rollouts behind those samples. A certain payoff takes none."""
+        tried = sum(len(one.values.keys() - self._game.certain_payoffs(one.features)) for one in samples)
+        self._host.count_rollouts(self._redeals * tried)
+        return samples
 
     def _advantage(self, hand: Hand, first_turn: int) -> float:
         """What the agent's actions from that turn on were worth, beyond what the player's would have been."""
@@ -188,57 +167,43 @@ class Simulator:
                 continue
             point = hand.seed, hand.rotation, actions[:turn]
             if point not in self._advantages:
-                valued = self._value(hand, turn, state)
-                self._host.count_rollouts(valued.rollouts)
+                [valued] = self._counted([self._value(hand, turn, state)])
                 values, chances = valued.values, self.player.strategy(state.observe())
                 players_value = sum(chance * values[action] for action, chance in chances.items())
                 self._advantages[point] = {action: value - players_value for action, value in values.items()}
             total += self._advantages[point][actions[turn]]
         return total
 
-    def _value(self, hand: Hand, turn: int, state: Simulation) -> ValuedDecision:
-        view, decision = state.observe(), hand.decisions[turn]
-        certain = self._game.certain_payoffs(view.features)
+    def _value(self, hand: Hand, turn: int, state: Simulation) -> Sample:
+        view = state.observe()
         with self._table.explaining(hand.seed):
             payoffs = self._game.roll_out(partial(self._try_all, state, derive(hand.seed, "redeal", turn)))
-        errors = payoffs.std(0, ddof=1) / np.sqrt(self._redeals)
         values = dict(zip(view.legal, payoffs.mean(0).tolist(), strict=True))
-        margins = dict(zip(view.legal, (stdtrit(self._redeals - 1, 0.975) * errors).tolist(), strict=True))
-        rollouts = self._redeals * len(values.keys() - certain)
-        return ValuedDecision(hand.id, view.text, view.features, decision.action, values, margins, rollouts)
+        return Sample(hand.id, view.features, values, tuple(values))
 
     def _try_all(self, state: Simulation, seed: int) -> np.ndarray:
         """The payoffs, by re-deal and action. Within a re-deal, all actions meet the same luck."""
         view, random = state.observe(), Random(seed)
         known = known_strategies(self._table.changed(seat=view.seat).players(0), view.seat)
         strategies = [strategy or self.player.strategy for strategy in known]
+
+        def play_on(state: Simulation, view: Observation, action: str, luck: list[float]) -> float:
+            """The agent's payoff after that action. `luck` holds each turn's draw, and grows as needed."""
+            seat = view.seat
+            for turn in range(MOST_TURNS):
+                if view.seat == seat and action in (certain := self._game.certain_payoffs(view.features)):
+                    return certain[action]
+                state.apply(action)
+                if state.actor is None:
+                    return state.payoffs()[seat]
+                if turn == len(luck):
+                    luck.append(random.random())
+                view = state.observe()
+                action = draw(strategies[view.seat](view), luck[turn])
+            raise GameError(f"a simulated hand had not ended after {MOST_TURNS} turns")
+
         payoffs = []
         for world in islice(state.redeals(random, known), self._redeals):
             luck: list[float] = []
-            payoffs.append(
-                [self._play_on(world, view, action, strategies, luck, random) for action in view.legal]
-            )
+            payoffs.append([play_on(world.copy(), view, action, luck) for action in view.legal])
         return np.array(payoffs)
-
-    def _play_on(
-        self,
-        world: Simulation,
-        view: Observation,
-        action: str,
-        strategies: Sequence[Strategy],
-        luck: list[float],
-        random: Random,
-    ) -> float:
-        """The agent's payoff after that action. `luck` holds each turn's random draw, and grows as needed."""
-        seat, state = view.seat, world.copy()
-        for turn in range(MOST_TURNS):
-            if view.seat == seat and action in (certain := self._game.certain_payoffs(view.features)):
-                return certain[action]
-            state.apply(action)
-            if state.actor is None:
-                return state.payoffs()[seat]
-            if turn == len(luck):
-                luck.append(random.random())
-            view = state.observe()
-            action = draw(strategies[view.seat](view), luck[turn])
-        raise GameError(f"a simulated hand had not ended after {MOST_TURNS} turns")

@@ -20,12 +20,10 @@ def memory_text(
     if not memory.hands:
         return ""
     first = max(0, len(memory.hands) - hands)
-    latest = [
-        prompts.text(
-            "match.hand", number=number, outcome=" ".join(hand.outcome.split()), payoff=f"{hand.payoff:+g}"
-        )
-        for number, hand in enumerate(memory.hands[first:], first + 1)
-    ]
+    latest = []
+    for number, hand in enumerate(memory.hands[first:], first + 1):
+        outcome = " ".join(hand.outcome.split())
+        latest.append(prompts.text("match.hand", number=number, outcome=outcome, payoff=f"{hand.payoff:+g}"))
     score = {"played": len(memory.hands), "length": memory.length, "winnings": f"{memory.winnings:+g}"}
     return paragraphs(
         prompts.text("match.score", unit=unit, **score),
@@ -52,11 +50,8 @@ async def rewrite_notes(memory: MatchMemory, unit: str, conversation: Conversati
     """New notes, written from as many hands as fit. If the reply has none, the old ones stay."""
     prompts, limit = conversation.prompts, conversation.max_part_chars
     form = prompts.form("notes")
-    system = paragraphs(
-        prompts.text("reflect.system", rules=conversation.rules),
-        prompts.text("match.notes_task"),
-        prompts.reply_format(form),
-    )
+    rules = prompts.text("reflect.system", rules=conversation.rules)
+    system = paragraphs(rules, prompts.text("match.notes_task"), prompts.reply_format(form))
     material = memory_text(memory, unit, prompts, 2 * limit, hands=len(memory.hands))
     reply = await conversation.ask(model, chat(system, material), form, "notes")
     notes = read_fields(reply.text, form).get(form[0].label) or visible(reply.text).strip()

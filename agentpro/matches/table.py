@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 from agentpro.core.agent import Agent
 from agentpro.core.errors import PartError, explained
@@ -54,20 +54,17 @@ class MatchMemory:
 
     def after(self, hand: SeenHand) -> Self:
         """The memory with one more hand in it."""
-        return replace(self, hands=(*self.hands, hand), opponents=self._counted(hand.moves))
-
-    def _counted(self, moves: Sequence[tuple[int, str]]) -> dict[int, MoveCounts]:
         opponents = {
             seat: MoveCounts(counts.moves.copy(), counts.after_a_bet.copy())
             for seat, counts in self.opponents.items()
         }
-        for (seat, action), is_facing in zip(moves, facing_a_bet(moves), strict=True):
+        for (seat, action), is_facing in zip(hand.moves, facing_a_bet(hand.moves), strict=True):
             if seat != self.seat:
                 counts = opponents.setdefault(seat, MoveCounts())
                 counts.moves[action] += 1
                 if is_facing:
                     counts.after_a_bet[action] += 1
-        return opponents
+        return replace(self, hands=(*self.hands, hand), opponents=opponents)
 
 
 _Memories = dict[int, MatchMemory]
@@ -87,8 +84,18 @@ class MatchRules:
     control: bool = False
 
 
-def can_remember(agent: Agent) -> bool:
-    return hasattr(agent, "with_memory")
+@runtime_checkable
+class Remembers(Protocol):
+    """An agent that can play by its memory of a match."""
+
+    def with_memory(self, memory: MatchMemory) -> Agent: ...
+
+
+@runtime_checkable
+class KeepsNotes(Protocol):
+    """An agent that can write notes for its own later hands."""
+
+    async def write_notes(self, memory: MatchMemory, seed: int) -> str: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,14 +135,18 @@ class MatchTable(Table):
 
     async def play_in_turn(self, numbers: Sequence[int]) -> AsyncGenerator[Hand, None]:
         memories: _Memories = {}
+        every = self.rules.notes_every
         for number in numbers:
             state, players, hand = self.start(number)
             if hand.place == 1:
                 memories = self._empty_memories(players, hand)
             await self.finish(state, _reminded(players, memories), hand)
             memories = self._remember(memories, state, hand)
-            if self._notes_are_due(hand):
-                hand.match_notes = await self._write_notes(memories[hand.seat], hand)
+            if every and hand.place % every == 0 and hand.place < self.rules.length:
+                assert isinstance(self.agent, KeepsNotes)
+                seed = derive(hand.seed, "notes", hand.rotation)
+                with explained(f"The agent {self.agent.name} failed"):
+                    hand.match_notes = str(await self.agent.write_notes(memories[hand.seat], seed))
                 memories[hand.seat] = replace(memories[hand.seat], notes=hand.match_notes)
             yield hand
 
@@ -155,7 +166,7 @@ class MatchTable(Table):
         return {
             seat: MatchMemory(seat, self.rules.length)
             for seat, player in enumerate(players)
-            if can_remember(player) and (self.rules.memory or seat != hand.seat)
+            if isinstance(player, Remembers) and (self.rules.memory or seat != hand.seat)
         }
 
     def _remember(self, memories: _Memories, state: State, hand: Hand) -> _Memories:
@@ -166,15 +177,6 @@ class MatchTable(Table):
                 moves = tuple(self.game.moves_seen(state, seat))
                 remembered[seat] = memory.after(SeenHand(moves, state.outcome(seat), hand.payoffs[seat]))
         return remembered
-
-    def _notes_are_due(self, hand: Hand) -> bool:
-        every = self.rules.notes_every
-        return every is not None and hand.place % every == 0 and hand.place < self.rules.length
-
-    async def _write_notes(self, memory: MatchMemory, hand: Hand) -> str:
-        agent: Any = self.agent
-        with explained(f"The agent {agent.name} failed"):
-            return str(await agent.write_notes(memory, derive(hand.seed, "notes", hand.rotation)))
 
 
 def _reminded(players: Sequence[Any], memories: _Memories) -> list[Agent]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from agentpro.agents.parser import read_action
 from agentpro.agents.prompts import Prompts
@@ -26,13 +25,6 @@ _REASON = re.compile(r",? (?:because|as|since) |\. | \(| [–—-] ")
 _CATCH_ALL = ("otherwise", "else", "default")
 
 
-class ReadPlaybook(NamedTuple):
-    """The rules that could be read, and for each that could not, its text and the reason."""
-
-    lessons: list[Lesson]
-    problems: list[str]
-
-
 def rule_grammar(
     features: Vocabulary, meanings: Mapping[str, str], actions: Sequence[str], prompts: Prompts
 ) -> str:
@@ -41,16 +33,14 @@ def rule_grammar(
         prompts.text("playbook.feature", name=name, values=meanings.get(name) or _values_in_words(values))
         for name, values in features.items()
     ]
-    example = triggers.write(
-        _example(name, features[name]) for name in dict.fromkeys([min(features), max(features)])
-    )
-    return prompts.text(
-        "playbook.grammar", features="\n".join(lines), actions=", ".join(actions), example=example
-    )
+    first_and_last = sorted({min(features), max(features)})
+    example = triggers.write(_example(name, features[name][0]) for name in first_and_last)
+    listed = {"features": "\n".join(lines), "actions": ", ".join(actions)}
+    return prompts.text("playbook.grammar", example=example, **listed)
 
 
-def _example(name: str, values: Sequence[Feature]) -> triggers.Condition:
-    return triggers.Condition(name, "=" if isinstance(values[0], bool | str) else ">=", values[0])
+def _example(name: str, value: Feature) -> triggers.Condition:
+    return triggers.Condition(name, "=" if isinstance(value, bool | str) else ">=", value)
 
 
 def _values_in_words(values: Sequence[Feature]) -> str:
@@ -66,11 +56,11 @@ def rule_text(lesson: Lesson, prompts: Prompts) -> str:
     return prompts.text("playbook.rule", trigger=lesson.trigger, action=lesson.action)
 
 
-def read_playbook(text: str, features: Vocabulary, actions: Sequence[str]) -> ReadPlaybook:
-    """The rules in a reply, in order. Lines that are not meant as rules are passed over.
+def read_playbook(text: str, features: Vocabulary, actions: Sequence[str]) -> tuple[list[Lesson], list[str]]:
+    """The rules in a reply, in order, and each that could not be read with why. Other lines are passed over.
 
     >>> reply = "Playbook:\\n1. **When total <= 16: hit**, as it is safe.\\n2. Otherwise: stand"
-    >>> [rule.headline for rule in read_playbook(reply, {"total": [4]}, ["hit", "stand"]).lessons]
+    >>> [rule.headline for rule in read_playbook(reply, {"total": [4]}, ["hit", "stand"])[0]]
     ['total <= 16: hit', 'always: stand']
     """
     lessons: dict[str, Lesson] = {}
@@ -85,7 +75,7 @@ def read_playbook(text: str, features: Vocabulary, actions: Sequence[str]) -> Re
                 problems.append(f"{line[:200]} ({error})")
         else:
             lessons.setdefault(lesson.headline, lesson)
-    return ReadPlaybook(list(lessons.values()), problems)
+    return list(lessons.values()), problems
 
 
 def _read_rule(line: str, features: Vocabulary, actions: Sequence[str]) -> Lesson:
@@ -97,10 +87,8 @@ def _read_rule(line: str, features: Vocabulary, actions: Sequence[str]) -> Lesso
         conditions, rest = line[: arrow.start()], line[arrow.end() :]
         verdict, _, reason = _REASON.sub("\n", rest, count=1).partition("\n")
         if action := read_action(f"Action: {verdict}", actions):
-            trigger = _read_trigger(conditions, features)
-            return Lesson(
-                trigger=triggers.write(trigger), action=action, reason=reason.strip(" ()"), author="model"
-            )
+            trigger = triggers.write(_read_trigger(conditions, features))
+            return Lesson(trigger=trigger, action=action, reason=reason.strip(" ()"), author="model")
     raise InputError("it does not end in one action")
 
 

@@ -1,7 +1,7 @@
 """A run's phases in groups, as a reader meets them: each test, and each stage of learning."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from agentpro.core.results import Results, Summary, budget_of, transfers_of
@@ -67,19 +67,13 @@ def listed_tests(summary: Summary) -> list[Test]:
 
 def side_by_side(summary: Summary) -> dict[str, Results]:
     """By title, the tests at the run's own table: its result, and all that the result is set against."""
-    return {
-        group.title: results
-        for group, results in listed_tests(summary)
-        if not (group.is_checkpoint or group.key.startswith("transfer-"))
-    }
+    at_own_table = (test for test in listed_tests(summary) if not test[0].key.startswith("transfer-"))
+    return {group.title: results for group, results in at_own_table if not group.is_checkpoint}
 
 
-def _test(
-    summary: Summary, phase: str, title: str, results: Results, player: str = "", note: str = ""
-) -> Test:
+def _test(summary: Summary, key: str, title: str, results: Results, player: str = "", note: str = "") -> Test:
     player = player or summary["agent"]
-    group = Group(phase, title, results["hands"], [phase], player, summary["opponents"], note, not note)
-    return group, results
+    return Group(key, title, results["hands"], [key], player, summary["opponents"], note, not note), results
 
 
 def _tests_of_learning(summary: Summary) -> Iterator[Test]:
@@ -102,8 +96,7 @@ def _tests_of_learning(summary: Summary) -> Iterator[Test]:
     for point in learning.get("curve", ()):
         title = f"Within {counted(budget_of(point), words.curve_unit(summary).removesuffix('s'))}"
         group, results = _test(summary, point["phase"], title, point["results"])
-        group.is_checkpoint = True
-        yield group, results
+        yield replace(group, is_checkpoint=True), results
 
 
 def stages_of(summary: Summary, store: Store) -> Iterator[Group]:

@@ -1,13 +1,10 @@
 """Results in the terminal. Every cell is a `Text`, so that nothing a model wrote is read as markup."""
 
-from collections.abc import Sequence
-
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from agentpro.core.policy import Lesson
 from agentpro.core.results import Summary, all_scores
 from agentpro.core.text import plain
 from agentpro.forecasts.view import forecast_grid
@@ -15,7 +12,6 @@ from agentpro.report import words
 from agentpro.report.phases import side_by_side
 from agentpro.report.tables.model import Grid
 from agentpro.report.tables.runs import curve_table, seat_table
-from agentpro.report.unchanged import why_unchanged
 from agentpro.storage.runs import Run
 
 
@@ -45,7 +41,10 @@ def show_run(run: Run) -> None:
     summary = run.summary
     say(f"\n{words.title(summary)}", "bold")
     if "learning" in summary and run.policy and run.policy.lessons:
-        show_grid(_lessons(run.policy.lessons))
+        lessons = (lesson.model_dump() for lesson in run.policy.lessons)
+        rows = [[one["trigger"], one["action"], words.figure(one["gain"]), one["author"]] for one in lessons]
+        note = "The first lesson that applies is shown to the model. Its gain is over the next best action."
+        show_grid(Grid(["Lesson: when", "Play", "Measured gain", "Author"], rows, [note]))
     if "learning" in summary and run.policy and run.policy.guideline:
         say(f"The model wrote: {run.policy.guideline.strategy}")
     show_grid(_estimates(summary))
@@ -67,7 +66,7 @@ def show_run(run: Run) -> None:
         say(warning, "bold red" if warning.startswith("FALLBACKS") else "yellow")
     say(words.headline(summary), "bold")
     if "learning" in summary and summary["learning"].get("unchanged"):
-        say(f"Why nothing was learned: {' '.join(why_unchanged(run))}", "yellow")
+        say(f"Why nothing was learned: {words.why_unchanged(run)}", "yellow")
     for name, file in ("Policy", "policy.json"), ("Curve", "curve.png"), ("Report", "report.html"):
         if (run.folder / file).exists():
             say(f"{name}: {run.folder / file}")
@@ -84,12 +83,3 @@ def _estimates(summary: Summary) -> Grid:
     for count in "fallbacks", "hands":
         rows.append([count.capitalize(), *(f"{part[count]:,}" for part in columns.values())])
     return Grid([f"In {summary['unit']} per hand (95%)", *columns], rows)
-
-
-def _lessons(lessons: Sequence[Lesson]) -> Grid:
-    rows = [
-        [lesson.trigger, lesson.action, words.figure(lesson.model_dump()["gain"]), lesson.author]
-        for lesson in lessons
-    ]
-    note = "The first lesson that applies is shown to the model. Its gain is over the next best action."
-    return Grid(["Lesson: when", "Play", "Measured gain", "Author"], rows, [note])

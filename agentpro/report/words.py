@@ -1,7 +1,7 @@
 """Figures and verdicts as text, the same wherever they are shown."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, get_args
+from typing import Any
 
 from agentpro.core.records import MARGIN, NET_WINS
 from agentpro.core.results import (
@@ -13,11 +13,11 @@ from agentpro.core.results import (
     Results,
     Summary,
     all_scores,
+    best_metric,
     budget_of,
     state_of,
     transfers_of,
 )
-from agentpro.core.results import best_metric as best_metric
 from agentpro.core.text import counted
 from agentpro.evaluation.diagnosis import stalled_at
 from agentpro.evaluation.estimates import sign
@@ -39,8 +39,7 @@ _TITLES = {
 
 _PERCENTAGES = {"win_rate": "z.1%", "share_learned": "z.0%"}
 
-Used = Literal["calls", "hands", "rollouts"]
-USED: tuple[Used, ...] = get_args(Used)
+USED = ("calls", "hands", "rollouts")
 
 _STALLS = {
     "following": "the model does not play by advice that is known to be right",
@@ -227,16 +226,13 @@ def used(learning: Learning) -> str:
     return f"{calls}, {counted(learning['hands'], 'hand')}, {counted(learning['rollouts'], 'rollout')}"
 
 
-def used_per_seed(summary: Summary, what: Used) -> int | None:
-    """What learning used, on average over the seeds. None if the run did not learn, or did not count it."""
-    total = summary["learning"].get(what) if "learning" in summary else None
-    return None if total is None else round(total / (len(summary.get("repeats", ())) or 1))
-
-
-def cost_of_learning(summary: Summary) -> float | None:
-    """What learning cost for each seed, without its tests. None if that is unknown."""
-    cost = summary["learning"].get("cost") if "learning" in summary else None
-    return None if cost is None else cost / (len(summary.get("repeats", ())) or 1)
+def per_seed(summary: Summary, what: str) -> Any:
+    """The mean over the seeds of one of `USED`, or of the "cost" of learning. None if that is unknown."""
+    total: Any = summary.get("learning", {}).get(what)
+    if total is None:
+        return None
+    mean = total / (len(summary.get("repeats", ())) or 1)
+    return mean if what == "cost" else round(mean)
 
 
 def curve_unit(summary: Summary) -> CurveUnit:
@@ -254,7 +250,7 @@ def curve_axis(summary: Summary) -> str:
 
 def curve(summary: Summary) -> dict[int, Results]:
     """The results at each budget. The curve ends where learning did, whatever it was allowed."""
-    spent, learning = used_per_seed(summary, curve_unit(summary)) or 0, summary["learning"]
+    spent, learning = per_seed(summary, curve_unit(summary)) or 0, summary["learning"]
     start = {0: learning["before"]} if "before" in learning else {}
     within = {budget_of(one): one["results"] for one in learning.get("curve", ()) if budget_of(one) < spent}
     return start | within | {spent: summary}
@@ -271,11 +267,15 @@ def facts(summary: Summary) -> dict[str, str]:
     }
     if tokens["uncounted_calls"]:
         lines["Tokens"] += f"; {counted(tokens['uncounted_calls'], 'call')} gave no count"
-    if answerers := _answered_by(summary):
-        lines["Answered by"] = answerers
+    served, answerers = summary.get("served_models", {}), []
+    for model, names in served.items():
+        calls = ", ".join(f"{name} ({counted(count, 'call')})" for name, count in names.items())
+        answerers.append(f"{calls} for {model}" if len(served) > 1 else calls)
+    if answerers:
+        lines["Answered by"] = "; ".join(answerers)
     if summary["cost"] is not None:
         lines["Cost"] = f"{summary['cost']:.4f}"
-    if (learned := cost_of_learning(summary)) is not None:
+    if (learned := per_seed(summary, "cost")) is not None:
         lines["Cost of learning, per seed"] = f"{learned:.4f}"
     if missing := summary.get("missing_fields"):
         lines["Missing fields"] = f"in {missing:,} of {counted(sum(summary['actions'].values()), 'move')}"
@@ -285,7 +285,7 @@ def facts(summary: Summary) -> dict[str, str]:
         ranking = summary["usage"].get("rank", {"calls": 0})["calls"]
         lines["Heuristics picked"] = f"{counts(summary['selections'])}; {counted(ranking, 'ranker call')}"
     if "reflections" in summary:
-        lines["Reflections"] = _reflections(summary["reflections"], summary["unusable_reflections"])
+        lines["Reflections"] = _reflections(summary)
     if versus := summary.get("versus"):
         lines[f"Against {versus['second']}"] = f"{verdict(versus)}; the gap is {figure(versus['difference'])}"
     return lines | _learning_facts(summary) | diagnosis(summary)
@@ -313,24 +313,12 @@ def diagnosis(summary: Summary) -> dict[str, str]:
     return lines
 
 
-def _answered_by(summary: Summary) -> str:
-    """The names that the servers gave for the run's models, with the calls that each answered."""
-    served = summary.get("served_models", {})
-    return "; ".join(
-        ", ".join(f"{name} ({counted(calls, 'call')})" for name, calls in names.items())
-        + (f" for {model}" if len(served) > 1 else "")
-        for model, names in served.items()
-    )
-
-
 def _learning_facts(summary: Summary) -> dict[str, str]:
     if not (learning := summary.get("learning")):
         return {}
     stopped = f"; stopped as {learning['stopped']}" if learning["stopped"] else ""
-    lines = {
-        "Learning": f"{method_title(learning['method'])}, {used(learning)}{stopped}",
-        "Reflections": _reflections(learning["reflections"], learning["unusable_reflections"]),
-    }
+    lines = {"Learning": f"{method_title(learning['method'])}, {used(learning)}{stopped}"}
+    lines["Reflections"] = _reflections(learning)
     if authors := learning["lessons_by_author"]:
         lines["Lessons by author"] = counts({"model": 0} | authors)
     if "simulator" in learning:
@@ -354,7 +342,8 @@ def gains_over_controls(summary: Summary) -> dict[str, str]:
     }
 
 
-def _reflections(asked: int, unusable: int) -> str:
+def _reflections(made: Summary | Learning) -> str:
+    asked, unusable = made["reflections"], made["unusable_reflections"]
     return f"{asked:,}, of which {unusable:,} {'was' if unusable == 1 else 'were'} unusable"
 
 
@@ -368,3 +357,27 @@ def counts(by_name: Mapping[str, int], most: int = 6) -> str:
     shown = [form.format(name, count) for name, count in by_name.items()]
     more = [f"and {len(shown) - most} more"] if len(shown) > most else []
     return ", ".join(shown[:most] + more) or "none"
+
+
+def why_unchanged(run: Run) -> str:
+    """The first step of learning that came to nothing, and the change that is likeliest to help."""
+    learning = run.summary["learning"]
+    events = [event for one in run.repeats or [run] for event in one.events]
+    kinds, asked = [event["kind"] for event in events], learning["reflections"]
+    if 2 * learning["unusable_reflections"] > asked > 0:
+        why = "Most reflections lacked the parts that were asked for."
+        return f"{why} Try a stronger --reflector, or more --max-tokens."
+    if learning["stopped"] or not (learning["calls"] or learning.get("hands")):
+        return "The budget ended before anything was kept. Rerun with a larger one."
+    if "candidate" in kinds:
+        why = f"No candidate was accepted, of {kinds.count('candidate'):,} tried."
+        return f"{why} Try more --dev-deals, to tell a gain from noise, or --method grounded."
+    if "playbooks" in kinds or ("tally" in kinds and not asked):
+        why = "No action was shown to be better than the others in any situation."
+        return f"{why} Try more --learn-hands, or features that tell the situations apart."
+    if any(event["kind"] == "trial" and event.get("reflections") for event in events):
+        why = "No reflection was seen to turn a failed deal into a win."
+        return f"{why} Try more --train-deals, or --keep latest."
+    if not asked:
+        return "It met no hand to reflect on. Try more --train-deals, or opponents that it can lose to."
+    return "Nothing that the model wrote was kept. Try more --learn-calls, or a stronger --reflector."

@@ -21,7 +21,7 @@ def exact_regret(rules, stands):
     def regret(total, aces, up):
         if total > rules.limit:
             return 0.0
-        hit, stand = solver.endless_hit_and_stand(total, aces, up, rules)
+        hit, stand = solver.endless_values(total, aces, up, rules)
         if total >= stands:
             return max(hit, stand) - stand
         later = [regret(*within(total + card, aces + (card == 11), rules.limit), up) for card in POINTS]

@@ -13,7 +13,7 @@ from agentpro.core import stats
 from agentpro.core.table import FittedScoring, Table
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot
-from agentpro.games.holdem.luck import _Simulation
+from agentpro.games.holdem.luck import _Rollouts
 from agentpro.games.holdem.state import HoldemState
 
 GAME = load_game("limit-holdem", 2)
@@ -118,7 +118,7 @@ def test_a_short_run_allows_for_the_big_hands_that_it_did_not_meet():
 def test_a_bots_cards_are_dealt_again_as_its_moves_make_likely():
     state = HoldemState([(48, 1), (2, 7)], range(20, 25), small_blind=0)
     turns = {0: [(state.observe(), "raise")]}
-    simulation = _Simulation([Telling().strategy] * 2, seat=1, random=Random(0))
+    simulation = _Rollouts([Telling().strategy] * 2, seat=1, random=Random(0))
     twins = list(islice(simulation._redeals(state.play(["raise"]), turns), 3000))
 
     assert {twin.holes[1] for twin in twins} == {(2, 7)}

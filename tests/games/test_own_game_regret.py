@@ -15,7 +15,7 @@ from agentpro.core.table import Table
 from agentpro.games.bots import RandomBot
 from agentpro.games.solving import walk
 from agentpro.games.solving.regret import RegretScorer
-from agentpro.report.unchanged import why_unchanged
+from agentpro.report.words import why_unchanged
 
 GOOFSPIEL = """
 from rlcard.envs import Env
@@ -169,7 +169,7 @@ def test_kuhn_pokers_certain_payoff_is_what_a_fold_pays():
 def test_a_run_that_learned_nothing_says_what_to_try(script, options, says):
     run = learn("blackjack", model=ScriptedModel(script), train_deals=4, hands=2, report=False, **options)
     assert run.summary["learning"]["unchanged"]
-    assert says in why_unchanged(run).remedy
+    assert says in why_unchanged(run)
 
 
 def test_the_terminal_says_why_nothing_was_learned(cli, server):

@@ -9,13 +9,12 @@ from helpers import GAMES
 from agentpro.games import load_game
 from agentpro.games.bots import RandomBot
 from agentpro.games.sampling import sample_hands
-from agentpro.games.scenes import scene_maker
+from agentpro.games.scenes import scenes_of
 
 
 def drawn(spec, count):
     game = load_game(spec)
-    draw = scene_maker(game.name, game.seats)
-    return [(hand, draw(hand)) for hand in sample_hands(game, RandomBot(), count)]
+    return [(hand, scenes_of(hand, game.name)) for hand in sample_hands(game, RandomBot(), count)]
 
 
 @pytest.mark.parametrize("spec", GAMES, ids=lambda spec: Path(spec).name)
@@ -39,4 +38,4 @@ def test_a_fold_turns_up_no_card_and_a_showdown_turns_up_all(spec):
 def test_a_hand_that_its_seed_does_not_give_is_not_drawn():
     game = load_game("uno")
     [hand] = sample_hands(game, RandomBot(), 1)
-    assert scene_maker("uno", 2)(replace(hand, seed=hand.seed + 1)) is None
+    assert scenes_of(replace(hand, seed=hand.seed + 1), "uno") is None

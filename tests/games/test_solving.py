@@ -91,7 +91,7 @@ def test_openspiel_agrees_on_random_kuhn_strategies():
 
 def test_openspiel_finds_our_kuhn_equilibrium_unexploitable():
     bot, theirs = find_bot(game(KUHN), "equilibrium"), {}
-    for situation in game_tree(game(KUHN)).seats[0].situations:
+    for situation in game_tree(game(KUHN)).seats[0].infosets:
         chances = bot.strategy(situation.observation)
         betting = chances.get("bet", 0) + chances.get("call", 0)
         theirs[openspiel_name(situation.observation)] = [(0, 1 - betting), (1, betting)]

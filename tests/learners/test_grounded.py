@@ -16,7 +16,7 @@ from agentpro.games.bots import RandomBot, find_bot
 from agentpro.games.cards import FROM_CODE
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.bots import RuleBot
-from agentpro.learners.simulator import Simulator, SimulatorHost, StandIn
+from agentpro.learners.simulator import FrequencyBot, Simulator, SimulatorHost
 from agentpro.playbooks.bot import PlaybookBot
 
 QUICK = {"method": "grounded", "rounds": 2, "report": False}
@@ -40,7 +40,7 @@ def test_measured_values_agree_with_the_exact_ones():
         truths = exact[tuple(held)][:, solver.value_index(FROM_CODE[hand.cards["dealer"][1]])]
         first = simulator.measure(hand)[0]
         for action, truth in zip(("hit", "stand"), truths, strict=True):
-            assert abs(first.values[action] - truth) < 1.5 * first.margins[action]
+            assert abs(first.values[action] - truth) < 0.09  # About three standard errors.
 
 
 def test_a_known_opponents_cards_are_weighed_by_its_bets():
@@ -162,7 +162,7 @@ def test_a_model_opponent_is_stood_in_for_at_no_cost():
     )
 
     view = load_game("limit-holdem").deal(0).observe()
-    assert StandIn([(view.legal, "call")] * 50).strategy(view)["call"] > 0.95
+    assert FrequencyBot([(view.legal, "call")] * 50).strategy(view)["call"] > 0.95
 
 
 def test_only_the_matching_lesson_enters_the_prompt():

@@ -219,6 +219,6 @@ def test_any_text_gives_only_rules_that_can_be_played():
     for _ in range(400):
         noise = random.choices(words, k=random.randrange(6))
         text = " ".join([*noise, "\nWhen pot >= 3", *random.choices(words, k=random.randrange(3)), ": fold"])
-        for lesson in read_playbook(text, LEDUC, MOVES).lessons:
+        for lesson in read_playbook(text, LEDUC, MOVES)[0]:
             rules += lesson.applies({"card": "king", "pair": True, "to_call": 0, "pot": 3}, MOVES)
     assert rules > 100

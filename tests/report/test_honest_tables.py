@@ -8,7 +8,7 @@ from helpers import ROOT, fill, total
 
 from agentpro import Reply, ScriptedModel, table
 from agentpro.report import words
-from agentpro.report.tables.authors import authors_results
+from agentpro.report.tables.runs import authors_results
 
 
 def texts():

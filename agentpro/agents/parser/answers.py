@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 
-from agentpro.agents.parser.moves import LONGEST_ANSWER, Moves, moves_of
+from agentpro.agents.parser.moves import LONGEST_ANSWER, Moves
 from agentpro.models.fields import MOST_TURNS, NEXT_TURN, json_fields, tags_as_labels, unwrap, visible
 
 _COLON = r"[\\\"'”’*_`\] ]{0,6}[:：=]"
@@ -50,6 +50,7 @@ _POSSIBLE_TURN = re.compile(
 )
 _ACTION_LINE = re.compile(rf"^[ \t*_#>•0-9.-]{{0,12}}action(?: \d{{1,3}})?{_COLON}", re.I | re.MULTILINE)
 _MOST_MENTIONS = 32
+_moves_of = lru_cache(maxsize=256)(Moves)
 
 
 def read_action(text: str, legal: Sequence[str]) -> str | None:
@@ -65,20 +66,16 @@ def read_action(text: str, legal: Sequence[str]) -> str | None:
 
 @lru_cache(maxsize=64)  # Replies that give no reasoning are nearly all alike.
 def _action_among(text: str, legal: tuple[str, ...]) -> str | None:
-    moves = moves_of(legal)
+    moves = _moves_of(legal)
     text = _STRUCK_OUT.sub("", visible(tags_as_labels(text, ("Action",))))
     for turn in islice(NEXT_TURN.finditer(text), MOST_TURNS):
         if action := _answer(text[: turn.start()], moves):
             return action
     action = _answer(text, moves)
-    earlier = _answer(_before_possible_turn(text), moves)
-    return action if earlier in (None, action) else None
-
-
-def _before_possible_turn(text: str) -> str:
     first = _ACTION_LINE.search(text)
-    turn = first and _POSSIBLE_TURN.search(text, first.end())
-    return text[: turn.start()] if turn else ""
+    next_turn = first and _POSSIBLE_TURN.search(text, first.end())
+    earlier = _answer(text[: next_turn.start()] if next_turn else "", moves)
+    return action if earlier in (None, action) else None
 
 
 def _answer(wrapped: str, moves: Moves) -> str | None:
@@ -90,9 +87,8 @@ def _answer(wrapped: str, moves: Moves) -> str | None:
     stated = {moves.leading(text[at : at + LONGEST_ANSWER]) for at in [*label, *others]} - {None}
     if label and not stated:
         return None
-    boxed = {
-        moves.whole(unwrap(box + "}" * box.count("{"))) for box in _BOX.findall(wrapped)[-_MOST_MENTIONS:]
-    }
+    boxes = _BOX.findall(wrapped)[-_MOST_MENTIONS:]
+    boxed = {moves.whole(unwrap(box + "}" * box.count("{"))) for box in boxes}
     answers = stated | (boxed - {None})
     if not answers:
         return moves.whole(text)

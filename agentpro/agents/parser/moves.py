@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import takewhile
 
 LONGEST_ANSWER = 200
@@ -195,11 +194,6 @@ def _ranks(word: str) -> str:
     ranks = word.replace("10", "t")
     in_any_order = not ranks.isalpha() and re.fullmatch("[2-9tjqkabr]+", ranks)
     return ranks if in_any_order or _CARD_SET.fullmatch(ranks) else ""
-
-
-@lru_cache(maxsize=256)
-def moves_of(legal: tuple[str, ...]) -> Moves:
-    return Moves(legal)
 
 
 def _longest_start(words: Words, phrases: Iterable[Words]) -> Words:

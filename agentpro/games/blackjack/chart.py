@@ -1,8 +1,7 @@
 """Blackjack strategy charts: what an agent does at each total and up card, and what that costs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from agentpro.core.records import Hand
@@ -16,13 +15,6 @@ UP_CARDS = range(2, 12)
 _HARD_HANDS = {12: [9, 3], 13: [9, 4]}
 
 
-@dataclass
-class _Counts:
-    asked: int = 0
-    hits: int = 0
-    cost: float = 0.0
-
-
 class Chart:
     """How often an agent hit, and what that cost, at each total and up card.
 
@@ -32,11 +24,18 @@ class Chart:
     def __init__(self, rules: Rules, *, graded: bool = True) -> None:
         self._rules = rules
         self._graded = graded
-        self.cells: dict[tuple[int, bool, int], _Counts] = defaultdict(_Counts)
+        self._cells: dict[tuple[int, bool, int], Counter[str]] = defaultdict(Counter)
 
     def questions(self) -> list[BlackjackView]:
         """A typical hand for each place in the chart."""
-        return list(_typical_hands(self._rules))
+        limit, view = self._rules.limit, HouseView if self._rules.house else BlackjackView
+        hands = [_HARD_HANDS.get(total) or _cards_worth(total) for total in range(4, limit + 1)]
+        if limit < 22:  # Only then do two aces make a soft 12.
+            hands.append([11, 11])
+        hands += [[11, rest] if rest <= 10 else [11, *_cards_worth(rest)] for rest in range(2, limit - 10)]
+        cards = [tuple(POINTS.index(value) + suit % 4 for suit, value in enumerate(hand)) for hand in hands]
+        up_cards = [POINTS.index(points) + 3 for points in UP_CARDS]
+        return [view(0, (hand,), up_card, rules=self._rules) for hand in cards for up_card in up_cards]
 
     def answer(self, view: BlackjackView, action: str) -> None:
         self._add(view, action, solver.costs(view.hand, view.up_card, self._rules)[action])
@@ -44,17 +43,16 @@ class Chart:
     def describe(self) -> dict[str, Any]:
         """The agent's chart and the optimal one."""
         if not self._graded:
-            return {"chart": self.rows()}
+            return {"chart": list(self.rows())}
         optimal, bot = Chart(self._rules), solver.OptimalBot(self._rules)
         for view in self.questions():
             optimal.answer(view, next(iter(bot.strategy(view))))
-        return {"chart": self.rows(), "optimal": optimal.rows()}
+        return {"chart": list(self.rows()), "optimal": list(optimal.rows())}
 
     def _add(self, view: BlackjackView, action: str, cost: float) -> None:
-        cell = self.cells[(*count(view.hand, self._rules.limit), POINTS[view.up_card])]
-        cell.asked += 1
-        cell.hits += action == "hit"
-        cell.cost += cost
+        """The cost of hits is kept apart, since the right move in a cell can depend on the cards held."""
+        cell, hit = self._cells[(*count(view.hand, self._rules.limit), POINTS[view.up_card])], action == "hit"
+        cell.update({"asked": 1, "hit": hit, "cost": cost, "hit_cost": cost * hit})
 
     def add_hand(self, hand: Hand) -> None:
         cards = tuple(FROM_CODE[code] for code in hand.cards["hands"][hand.seat])
@@ -62,27 +60,10 @@ class Chart:
             view = BlackjackView(0, (cards[:held],), FROM_CODE[hand.cards["dealer"][1]])
             self._add(view, decision.action, decision.cost or 0.0)
 
-    def rows(self) -> list[dict[str, object]]:
-        rows: list[dict[str, object]] = []
-        for (total, soft, up_card), cell in sorted(self.cells.items()):
-            means = {"hit": cell.hits / cell.asked, "cost": cell.cost / cell.asked}
-            rows.append({"total": total, "soft": soft, "up_card": up_card, "asked": cell.asked, **means})
-        return rows
-
-
-def _typical_hands(rules: Rules) -> Iterator[BlackjackView]:
-    def card(points: int, suit: int) -> int:
-        return POINTS.index(points) + suit % 4
-
-    hands = [_HARD_HANDS.get(total) or _cards_worth(total) for total in range(4, rules.limit + 1)]
-    if rules.limit < 22:  # Only then do two aces make a soft 12.
-        hands.append([11, 11])
-    hands += [[11, rest] if rest <= 10 else [11, *_cards_worth(rest)] for rest in range(2, rules.limit - 10)]
-    view = HouseView if rules.house else BlackjackView
-    for points in hands:
-        cards = tuple(card(value, suit) for suit, value in enumerate(points))
-        for up in UP_CARDS:
-            yield view(0, (cards,), card(up, 3), rules=rules)
+    def rows(self) -> Iterator[dict[str, object]]:
+        for (total, soft, up_card), cell in sorted(self._cells.items()):
+            means = {name: cell[name] / cell["asked"] for name in ("hit", "cost", "hit_cost")}
+            yield {"total": total, "soft": soft, "up_card": up_card, "asked": cell["asked"], **means}
 
 
 def _cards_worth(total: int) -> list[int]:

@@ -5,8 +5,9 @@ has one entry for each up card, in that order. With an endless deck, a hand is i
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -41,14 +42,17 @@ def _with(hand: Counts, *values: int) -> Counts:
     return tuple(count + values.count(value) for value, count in enumerate(hand))
 
 
+def counts_of(cards: Iterable[int]) -> Counts:
+    return _with(_NO_CARDS, *map(value_index, cards))
+
+
 @cache
 def _hands() -> list[Counts]:
     """Every hand that has not bust, with more cards before fewer."""
     layers = [{_with(_NO_CARDS, first, second) for first in range(10) for second in range(10)}]
     while layers[-1]:
-        grown = {
-            _with(hand, value) for hand in layers[-1] for value in range(10) if hand[value] < DECK[value]
-        }
+        left = ((hand, value) for hand in layers[-1] for value in range(10) if hand[value] < DECK[value])
+        grown = {_with(hand, value) for hand, value in left}
         layers.append({hand for hand in grown if total(hand)[0] <= 21})
     return [hand for layer in reversed(layers) for hand in sorted(layer)]
 
@@ -106,11 +110,10 @@ def _next_card(hand: Counts) -> np.ndarray:
 def _openings() -> dict[Counts, np.ndarray]:
     """The chance of each first two cards together with each up card."""
     chances: dict[Counts, np.ndarray] = {}
-    for first in range(10):
-        for second in range(10):
-            hand = _with(_NO_CARDS, first, second)
-            chance = DECK[first] / 52 * (DECK[second] - (first == second)) / 51 * (DECK - hand) / 50
-            chances[hand] = chances.get(hand, 0) + chance
+    for first, second in product(range(10), repeat=2):
+        hand = _with(_NO_CARDS, first, second)
+        chance = DECK[first] / 52 * (DECK[second] - (first == second)) / 51 * (DECK - hand) / 50
+        chances[hand] = chances.get(hand, 0) + chance
     return chances
 
 
@@ -145,9 +148,8 @@ def _optimal(stands: int) -> dict[Counts, np.ndarray]:
 def hit_and_stand(cards: Sequence[int], up_card: int, rules: Rules = STANDARD) -> tuple[float, float]:
     """The expected payoff of hitting and then playing optimally, and that of standing."""
     if rules.house:
-        return endless_hit_and_stand(*count_aces(cards, rules.limit), POINTS[up_card], rules)
-    hand = _with(_NO_CARDS, *map(value_index, cards))
-    hit, stand = _optimal(rules.dealer_stands)[hand][:, value_index(up_card)].tolist()
+        return endless_values(*count_aces(cards, rules.limit), POINTS[up_card], rules)
+    hit, stand = _optimal(rules.dealer_stands)[counts_of(cards)][:, value_index(up_card)].tolist()
     return hit, stand
 
 
@@ -204,14 +206,12 @@ def _dealer_ends(total: int, high_aces: int, rules: Rules) -> dict[int, float]:
 
 
 @cache
-def endless_hit_and_stand(total: int, high_aces: int, up_card: int, rules: Rules) -> tuple[float, float]:
+def endless_values(total: int, high_aces: int, up_card: int, rules: Rules) -> tuple[float, float]:
     """`hit_and_stand` under house rules. The up card is given by its points."""
     if total > rules.limit:
         return -1.0, -1.0
     dealer_ends = _dealer_ends(up_card, int(up_card == 11), rules)
     stand = sum(chance * rules.payoff(total, end) for end, chance in dealer_ends.items())
-    hit = sum(
-        chance * max(endless_hit_and_stand(grown, aces, up_card, rules))
-        for grown, aces, chance in _draws(total, high_aces, rules.limit)
-    )
+    draws = _draws(total, high_aces, rules.limit)
+    hit = sum(chance * max(endless_values(grown, aces, up_card, rules)) for grown, aces, chance in draws)
     return hit, stand

@@ -8,7 +8,7 @@ from agentpro.core.observation import Strategy, check_legal
 from agentpro.games.blackjack.rules import HIGHEST_LIMIT, Rules, count
 from agentpro.games.blackjack.view import ACTIONS, BlackjackView, HouseView, describe_end
 from agentpro.games.cards import DECK, codes
-from agentpro.games.engines import shallow
+from agentpro.games.rlcard import shallow
 
 
 def shuffled_piles(random: Random, seats: int, rules: Rules) -> list[list[int]]:

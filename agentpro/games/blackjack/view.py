@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from agentpro.core.game import Scene, Spot
 from agentpro.core.records import Features, Hand
 from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count, count_aces
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, RANK_WORDS, rlcard_codes
-from agentpro.games.engines import env_state
+from agentpro.games.rlcard import env_state
 
 ACTIONS = ("hit", "stand")
 
@@ -68,10 +69,20 @@ class BlackjackView:
         return {"total": total, "soft": soft, "up_card": POINTS[self.up_card]}
 
     @property
+    def unseen(self) -> list[int]:
+        """The cards that may come next. An endless deck always holds them all."""
+        seen = () if self.rules.house else {self.up_card, *(card for hand in self.hands for card in hand)}
+        return [card for card in DECK if card not in seen]
+
+    @property
+    def bust_chance(self) -> float:
+        limit = self.rules.limit
+        return fmean(count([*self.hand, card], limit)[0] > limit for card in self.unseen)
+
+    @property
     def hints(self) -> str:
-        seen = {self.up_card, *(card for hand in self.hands for card in hand)}
-        busts = [count([*self.hand, card])[0] > 21 for card in DECK if card not in seen]
-        return f"Chance that one more card takes you over 21: {sum(busts) / len(busts):.0%}."
+        hint = f"Chance that one more card takes you over {self.rules.limit}: {self.bust_chance:.0%}."
+        return "" if self.rules.hidden else hint
 
     @property
     def action_ids(self) -> dict[str, int]:
@@ -105,14 +116,6 @@ class HouseView(BlackjackView):
         soft = f", with {aces} counted as 11" if high_aces else ""
         up_card = "ace" if POINTS[self.up_card] == 11 else POINTS[self.up_card]
         return f"Your total: {total}{soft}.\nDealer's up card: {up_card}."
-
-    @property
-    def hints(self) -> str:
-        if self.rules.hidden:
-            return ""
-        limit = self.rules.limit
-        busts = [count_aces([*self.hand, card], limit)[0] > limit for card in DECK]
-        return f"Chance that one more card takes you over {limit}: {sum(busts) / len(busts):.0%}."
 
 
 def blackjack_scenes(hand: Hand, limit: int) -> list[Scene]:

@@ -34,11 +34,6 @@ class RuleBot(Bot):
         return {"call" if ahead > view.pot_odds or view.draw else "fold": 1.0}
 
 
-def shipped_weights(kind: str, seats: int) -> Path:
-    """The weights of a network bot. Tables of three or more seats use the four-seat ones."""
-    return DATA / f"{kind}-limit-holdem-{2 if seats == 2 else 4}.safetensors"
-
-
 class CFRBot(Bot):
     """Looks up its mixed strategy by the betting so far and the bucket of its cards."""
 

@@ -17,10 +17,10 @@ from agentpro.core.records import Decision, Features, Hand
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.cards import DECK, from_rlcard
-from agentpro.games.holdem.bots import CFRBot, RuleBot, shipped_weights
+from agentpro.games.holdem.bots import CFRBot, RuleBot
 from agentpro.games.holdem.encoding import ENCODING
 from agentpro.games.holdem.luck import LuckRemover
-from agentpro.games.holdem.records import Habits, hand_histories, holdem_scenes
+from agentpro.games.holdem.records import Habits, hand_histories, scene_of
 from agentpro.games.holdem.state import BIG_BLIND, ODD_CHIP_DRAWS, HoldemState
 from agentpro.games.holdem.view import ACTIONS, STREETS, HoldemView
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
@@ -98,9 +98,8 @@ class Holdem(Game):
         """The blinds stay where they are."""
         random, seats = Random(seed), self.seats
         cards = random.sample(DECK, 2 * seats + 5)
-        holes = [
-            (cards[(seat - shift) % seats], cards[seats + (seat - shift) % seats]) for seat in range(seats)
-        ]
+        dealt_to = [(seat - shift) % seats for seat in range(seats)]
+        holes = [(cards[seat], cards[seats + seat]) for seat in dealt_to]
         small_blind, odd_chip = random.randrange(seats), random.randrange(ODD_CHIP_DRAWS)
         return HoldemState(holes, cards[-5:], small_blind, standard=self.standard, odd_chip=odd_chip)
 
@@ -112,8 +111,9 @@ class Holdem(Game):
 
     def bots(self) -> Mapping[str, Callable[[], Agent]]:
         bots: dict[str, Callable[[], Agent]] = {"rule": RuleBot}
+        size = 2 if self.seats == 2 else 4  # Tables of three or more seats use the four-seat networks.
         for kind in NETWORK_KINDS:
-            bots[kind] = partial(NetworkBot, kind, shipped_weights(kind, self.seats), self)
+            bots[kind] = partial(NetworkBot, kind, DATA / f"{kind}-limit-holdem-{size}.safetensors", self)
         return {**bots, "cfr": self.cfr_bot, **match_bots(RuleBot, attrgetter("strength"))}
 
     def cfr_bot(self, file: Path | None = None) -> CFRBot:
@@ -139,7 +139,7 @@ class Holdem(Game):
         return LocalBestResponse(strategy, standard=self.standard) if self.seats == 2 else None
 
     def scorers(self) -> Sequence[Scorer]:
-        return [LuckRemover(self.deal, self.seats, standard=self.standard)]
+        return [LuckRemover(self)]
 
     def moves_seen(self, state: HoldemState, seat: int) -> Sequence[tuple[int, str]]:
         return [(move.seat, move.action) for move in state.moves]
@@ -150,7 +150,10 @@ class Holdem(Game):
         return HoldemQuiz()
 
     def scenes(self, hand: Hand) -> list[Scene] | None:
-        return holdem_scenes(hand, standard=self.standard) if "holes" in hand.cards else None
+        if "holes" not in hand.cards:
+            return None
+        state = HoldemState.from_cards(hand.cards, standard=self.standard)
+        return [scene_of(state), *(scene_of(state.play([made.action])) for made in hand.decisions)]
 
     def play_style(self) -> Habits:
         return Habits(standard=self.standard)

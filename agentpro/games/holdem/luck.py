@@ -11,12 +11,12 @@ the baseline, and the control variate's coefficient, are fitted to earlier deals
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from random import Random
 from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentpro.core.agent import draw
 from agentpro.core.observation import Strategy
@@ -27,6 +27,9 @@ from agentpro.games.cards import DECK
 from agentpro.games.holdem.bots import RuleBot
 from agentpro.games.holdem.state import ODD_CHIP_DRAWS, HoldemState, HoldemStrategy, Turns, likelihood
 from agentpro.games.holdem.view import HoldemView
+
+if TYPE_CHECKING:
+    from agentpro.games.holdem.game import Holdem
 
 _MOVES_IN_A_DEAL = 3  # Dealing takes as long as this many moves.
 _MOVES_IN_A_REDEAL = 30
@@ -127,22 +130,14 @@ class LuckRemover(FittedScorer):
 
     removes_luck = True
 
-    def __init__(
-        self,
-        deal: Callable[[int], HoldemState],
-        seats: int,
-        *,
-        standard: bool,
-        effort: _Effort = _FOR_A_MODEL,
-    ) -> None:
-        self._deal, self._standard, self._budget = deal, standard, effort.moves
-        self._imitations = [Imitation() for _ in range(seats)]  # From the agent's seat on.
+    def __init__(self, game: "Holdem", effort: _Effort = _FOR_A_MODEL) -> None:
+        self._game, self._budget = game, effort.moves
+        self._imitations = [Imitation() for _ in range(game.seats)]  # From the agent's seat on.
         self._weight = _Weight(effort.weight)
         self._hands, self._moves, self._departures = 1, 15, 1.0  # A first guess, for the budget.
 
     def unfitted(self, *, among_bots: bool) -> "LuckRemover":
-        effort = _AMONG_BOTS if among_bots else _FOR_A_MODEL
-        remover = LuckRemover(self._deal, len(self._imitations), standard=self._standard, effort=effort)
+        remover = LuckRemover(self._game, _AMONG_BOTS if among_bots else _FOR_A_MODEL)
         remover._weight.value = _LEAST_WEIGHT  # On the first deal, the imitation is a mere guess.
         return remover
 
@@ -164,9 +159,9 @@ class LuckRemover(FittedScorer):
 
     def _expected_payoff(self, hand: Hand, strategies: Sequence[Strategy | None]) -> float:
         players = [known or self._imitation(seat, hand).strategy for seat, known in enumerate(strategies)]
-        simulation = _Simulation(players, hand.seat, Random(derive(hand.seed, "luck", hand.rotation)))
+        rollouts = _Rollouts(players, hand.seat, Random(derive(hand.seed, "luck", hand.rotation)))
         deals = self._deals_within_budget()
-        expected = fmean(simulation.new_hand(self._deal) for _ in range(max(1, round(deals))))
+        expected = fmean(rollouts.new_hand(self._game) for _ in range(max(1, round(deals))))
 
         bots_turns: dict[int, Turns] = {seat: [] for seat, known in enumerate(strategies) if known}
         for state, decision in self._turns(hand):
@@ -175,7 +170,7 @@ class LuckRemover(FittedScorer):
                 bots_turns[view.seat].append((view, decision.action))
             else:
                 departure = _Departure.of(_chances_of(decision), players[view.seat](view))
-                expected += simulation.advantage(state, bots_turns, departure, _REDEALS_PER_DEAL * deals)
+                expected += rollouts.advantage(state, bots_turns, departure, _REDEALS_PER_DEAL * deals)
         return expected
 
     def _deals_within_budget(self) -> float:
@@ -189,7 +184,7 @@ class LuckRemover(FittedScorer):
 
     def _turns(self, hand: Hand) -> Iterator[tuple[HoldemState, Decision]]:
         """Each move with the state before it, until the agent's payoff is settled."""
-        state = HoldemState.from_cards(hand.cards, standard=self._standard)
+        state = HoldemState.from_cards(hand.cards, standard=self._game.standard)
         for decision in hand.decisions:
             if hand.seat not in state.live:
                 return
@@ -198,15 +193,15 @@ class LuckRemover(FittedScorer):
 
 
 @dataclass(frozen=True)
-class _Simulation:
+class _Rollouts:
     """Plays hands among the known opponents and the imitations, and gives the payoff of the agent's seat."""
 
     players: Sequence[HoldemStrategy]
     seat: int
     random: Random
 
-    def new_hand(self, deal: Callable[[int], HoldemState]) -> float:
-        return self._play_out(deal(self.random.getrandbits(53)), self.random)
+    def new_hand(self, game: "Holdem") -> float:
+        return self._play_out(game.deal(self.random.getrandbits(53)), self.random)
 
     def advantage(
         self, state: HoldemState, bots_turns: Mapping[int, Turns], departure: _Departure, redeals: float

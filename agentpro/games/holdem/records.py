@@ -2,17 +2,17 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from agentpro.core import stats
-from agentpro.core.game import UNKNOWN_CARD, Scene
+from agentpro.core.game import UNKNOWN_CARD, Scene, Spot
 from agentpro.core.records import Hand
+from agentpro.core.text import counted
 from agentpro.games.cards import FROM_CODE, RANKS, codes
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
 from agentpro.games.holdem.strength import starting_class
 from agentpro.games.holdem.view import STREETS
-from agentpro.games.poker_scene import poker_scene
 
 MEANINGS = {
     "VPIP": "hands in which it called or raised before the flop",
@@ -70,13 +70,10 @@ class Habits:
         return {"rates": rates, "starts": dict(self._starts)}
 
 
-def holdem_scenes(hand: Hand, *, standard: bool) -> list[Scene]:
-    state = HoldemState.from_cards(hand.cards, standard=standard)
-    return [_scene(state), *(_scene(state.play([decision.action])) for decision in hand.decisions)]
-
-
-def _scene(state: HoldemState) -> Scene:
-    over = state.actor is None
+def scene_of(state: HoldemState) -> Scene:
+    """The table as it stands, with the blinds and the dealer's button as badges."""
+    seats, over = len(state.holes), state.actor is None
+    badges = ["D SB", "BB"] if seats == 2 else ["SB", "BB", *[""] * (seats - 3), "D"]
     return poker_scene(
         holes=[codes(hole) or [UNKNOWN_CARD] * 2 for hole in state.holes],
         chips=state.chips,
@@ -84,20 +81,10 @@ def _scene(state: HoldemState) -> Scene:
         over=over,
         board=codes(state.shown_board),
         board_size=5,
-        badges=_badges(len(state.holes), state.small_blind),
+        badges=[badges[(seat - state.small_blind) % seats] for seat in range(seats)],
         big_blind=BIG_BLIND,
         stage="" if over else STREETS[state.street].capitalize(),
     )
-
-
-def _badges(seats: int, small_blind: int) -> list[str]:
-    """The blinds and the dealer's button, by seat.
-
-    >>> _badges(4, small_blind=1)
-    ['D', 'SB', 'BB', '']
-    """
-    in_order = ["D SB", "BB"] if seats == 2 else ["SB", "BB", *[""] * (seats - 3), "D"]
-    return [in_order[(seat - small_blind) % seats] for seat in range(seats)]
 
 
 def hand_histories(hands: Iterable[Hand], names: Sequence[str]) -> Iterator[str]:
@@ -140,3 +127,27 @@ def _actions(hand: Hand, state: HoldemState, order: list[int]) -> Iterator[str]:
         yield f"{player[decision.seat]} {move}"
     if len(state.live) > 1:
         yield from (f"{player[seat]} sm {''.join(holes[seat])}" for seat in order if seat in state.live)
+
+
+def poker_scene(
+    *,
+    holes: Sequence[Sequence[str]],
+    chips: Sequence[int],
+    live: Collection[int],
+    over: bool,
+    board: Sequence[str] = (),
+    board_size: int = 0,
+    badges: Sequence[str] = (),
+    big_blind: int | None = None,
+    stage: str = "",
+) -> Scene:
+    """One moment of any poker hand. `chips` is what each seat has put in, and `live` lists those still in."""
+    shown = live if over and len(live) > 1 else ()
+    seats = []
+    for seat, hole in enumerate(holes):
+        hidden, caption = 0 if seat in shown else len(hole), f"{counted(chips[seat], 'chip')} in"
+        seats.append(Spot(tuple(hole), hidden, caption, badges[seat] if badges else "", seat not in live))
+    pot = f"Pot: {counted(sum(chips), 'chip')}"
+    if big_blind:
+        pot += f" = {sum(chips) / big_blind:g} big blinds"
+    return Scene(tuple(seats), (Spot(tuple(board), caption=pot, empty=board_size - len(board)),), stage)

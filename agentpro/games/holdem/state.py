@@ -13,9 +13,9 @@ from rlcard.games.limitholdem import Game as RLCardEngine
 
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes, spoken
-from agentpro.games.engines import shallow
 from agentpro.games.holdem.strength import category, score
 from agentpro.games.holdem.view import BOARD_SIZES, HoldemView, Move, describe_betting
+from agentpro.games.rlcard import shallow
 
 BIG_BLIND = 2
 ODD_CHIP_DRAWS = 2520  # Any number of winners, up to nine, divides it.
@@ -58,20 +58,18 @@ def _new_engine(seats: int, small_blind: int) -> _Engine:
     return engine
 
 
-def _copied(engine: _Engine) -> _Engine:
+def _copied(engine: _Engine, odd_chip: int | None = None) -> _Engine:
+    """A copy of the engine and, with `odd_chip`, another draw for who gets a split pot's odd chip."""
+    judger = engine.judger
     return shallow(
         engine,
+        judger=judger if odd_chip is None else shallow(judger, np_random=_FixedDraws(odd_chip=odd_chip)),
         round=shallow(engine.round, raised=engine.round.raised[:]),
         players=[shallow(player) for player in engine.players],
         dealer=shallow(engine.dealer, deck=engine.dealer.deck[:5]),
         public_cards=[],
         history_raise_nums=[0, 0, 0, 0],
     )
-
-
-def _with_odd_chip(engine: _Engine, odd_chip: int) -> _Engine:
-    engine.judger = shallow(engine.judger, np_random=_FixedDraws(odd_chip=odd_chip))
-    return engine
 
 
 class HoldemState:
@@ -90,16 +88,15 @@ class HoldemState:
         self.small_blind, self.standard = small_blind, standard
         self.moves: tuple[Move, ...] = ()
         self.live = tuple(range(len(holes)))
-        self._engine = _with_odd_chip(_copied(_new_engine(len(holes), small_blind)), odd_chip)
+        self._engine = _copied(_new_engine(len(holes), small_blind), odd_chip)
         self._refresh()
 
     @classmethod
     def from_cards(cls, cards: dict[str, Any], *, standard: bool) -> Self:
         """The start of the hand that ended with these `cards()`."""
         holes = [tuple(FROM_CODE[code] for code in hole) for hole in cards["holes"]]
-        return cls(
-            holes, [FROM_CODE[code] for code in cards["board"]], cards["small_blind"], standard=standard
-        )
+        board = [FROM_CODE[code] for code in cards["board"]]
+        return cls(holes, board, cards["small_blind"], standard=standard)
 
     @classmethod
     def from_rlcard(cls, state: dict[str, Any]) -> Self:
@@ -213,8 +210,7 @@ class HoldemState:
 
     def with_cards(self, holes: Sequence[tuple[int, ...]], board: Sequence[int], odd_chip: int) -> Self:
         """A copy with the same betting, and another deal."""
-        engine = _with_odd_chip(_copied(self._engine), odd_chip)
-        return shallow(self, _engine=engine, holes=list(holes), board=tuple(board))
+        return shallow(self, _engine=_copied(self._engine, odd_chip), holes=list(holes), board=tuple(board))
 
     def redeals(self, random: Random, strategies: Sequence[Strategy | None]) -> Iterator[Self]:
         seat = self._engine.game_pointer

@@ -7,8 +7,8 @@ import numpy as np
 
 from agentpro.core.records import Features
 from agentpro.games.cards import DECK, rlcard_codes, spoken
-from agentpro.games.engines import env_state
 from agentpro.games.holdem import strength
+from agentpro.games.rlcard import env_state
 
 ACTIONS = ("call", "raise", "fold", "check")
 STREETS = ("preflop", "flop", "turn", "river")
@@ -103,10 +103,8 @@ class HoldemView:
     @property
     def compact(self) -> str:
         """The table for a person at a terminal: the board, then a line for each seat."""
-        lines = [
-            f"{STREETS[self.street].capitalize()}  {spoken(self.board)}".strip()
-            + f"  |  pot {self.pot} chips"
-        ]
+        street = f"{STREETS[self.street].capitalize()}  {spoken(self.board)}".strip()
+        lines = [f"{street}  |  pot {self.pot} chips"]
         for seat, chips in enumerate(self.chips):
             name = "You" if seat == self.seat else f"P{seat}"
             place = position(seat, self.small_blind, len(self.chips))

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from agentpro.core.game import Game
 from agentpro.games.cards import FROM_RLCARD, WORDS
-from agentpro.games.rlcard.reader import Reader, has_hook, is_vector, leaves, readable
+from agentpro.games.rlcard.moves import has_hook
+from agentpro.games.rlcard.reader import Reader, is_vector, leaves, readable
 from agentpro.games.rlcard.state import EnvState
 from agentpro.games.sampling import play_at_random, sample_views
 
@@ -86,13 +87,12 @@ def exposed_hand(game: Game, reader: Reader) -> Flaw | None:
                 theirs = _things({name: value})
                 is_their_own = _HOLDS_CARDS.search(str(name)) and theirs != _things({name: facts.get(name)})
                 cases[str(name)] += bool(is_their_own and theirs and theirs <= shown)
-    for name, count in cases.most_common(1):
-        if count >= _HANDS:
-            return Flaw(
-                f"A seat's observation holds the cards that another seat has as `{name}`.",
-                "Put in a state only what its seat may see, or give the env a `describe_state`.",
-            )
-    return None
+    if not (exposed := [name for name, count in cases.most_common(1) if count >= _HANDS]):
+        return None
+    return Flaw(
+        f"A seat's observation holds the cards that another seat has as `{exposed[0]}`.",
+        "Put in a state only what its seat may see, or give the env a `describe_state`.",
+    )
 
 
 def numbered_actions(game: Game) -> bool:

@@ -1,16 +1,30 @@
-"""Rules and readers for RLCard's envs, as RLCard 1.2.0 plays them."""
+"""The rules, words and scenes of RLCard's envs, as RLCard 1.2.0 plays them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from agentpro.core.game import Game
+from agentpro.core.game import Game, Scene, Spot
+from agentpro.core.text import counted
 from agentpro.games.blackjack.game import EXAMPLE_BANK, NO_REGRET, blackjack_bots
 from agentpro.games.blackjack.rules import count, standard_text
 from agentpro.games.blackjack.view import BlackjackView, describe_end
-from agentpro.games.cards import from_rlcard
-from agentpro.games.rlcard.moves import EnvMove, mark_moves
+from agentpro.games.cards import RANKS, from_rlcard, rlcard_faces
+from agentpro.games.rlcard.moves import EnvMove
 from agentpro.games.rlcard.poker import LeducReader, LimitReader, NoLimitReader
 from agentpro.games.rlcard.reader import Reader, readable
+
+_JOKERS = {"BJ": "black joker", "RJ": "red joker"}
+_PILE_SHOWN = 6
+
+
+def _held(cards: Iterable[str], badge: str = "") -> Spot:
+    """A hand that only its owner sees."""
+    hand = tuple(cards)
+    return Spot(hand, hidden=len(hand), caption=counted(len(hand), "card"), badge=badge)
+
+
+def _by_suit(cards: Any) -> list[str]:
+    return sorted(rlcard_faces(cards), key=lambda code: (code[1], RANKS.index(code[0])))
 
 
 class BlackjackReader(Reader):
@@ -62,19 +76,23 @@ does not. With no playable card you draw one, which is played at once if it is w
         return {
             "cards held by each player": raw["num_cards"],
             "top card": self.top_card(env),
-            "your hand": sorted(self.label(card).split(" as ")[0] for card in raw["hand"]),
+            "your hand": self._hand(raw["hand"]),
         }
 
-    def watch(self, env: Any) -> None:
-        mark_moves(env, self._card_played_at_once)
+    def _hand(self, codes: Iterable[str]) -> list[str]:
+        return sorted(self.label(code).partition(" as ")[0] for code in codes)
 
-    def _card_played_at_once(self, env: Any, action: str) -> Callable[[], dict[str, str]]:
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        seats = tuple(_held(self._hand(card.str for card in one.hand)) for one in env.game.players)
+        move = next(self.moves(env), None)
+        last_move = f"{move.action}{move.sequel}" if move and move.sequel else ""
+        return Scene(seats, (Spot((self.top_card(env),), badge="Top card"),), last_move=last_move)
+
+    def marker(self, env: Any, action: str) -> Callable[[], dict[str, str]]:
         """RLCard records only "draw" when it plays the card that was drawn."""
         hand = env.game.players[env.get_player_id()].hand
-        held = len(hand)
-        return lambda: (
-            {"sequel": f", and play {self.top_card(env)}"} if action == "draw" and len(hand) == held else {}
-        )
+        size = len(hand) if action == "draw" else None
+        return lambda: {"sequel": f", and play {self.top_card(env)}"} if len(hand) == size else {}
 
     def top_card(self, env: Any) -> str:
         """The raw observation keeps a wild card's printed colour, not the one that was named."""
@@ -97,14 +115,23 @@ is a bomb and beats other patterns; BR beats everything. After two passes the la
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs"]
+        others = sorted(raw["others_hand"], key="3456789TJQKA2BR".index)
         return {
             "landlord": f"P{raw['landlord']}",
             "cards held by each player": raw["num_cards_left"],
-            "cards the other two hold between them": " ".join(
-                sorted(raw["others_hand"], key="3456789TJQKA2BR".index)
-            ),
+            "cards the other two hold between them": " ".join(others),
             "your hand": " ".join(raw["current_hand"]),
         }
+
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        seats = tuple(
+            _held((_JOKERS.get(card.suit, card.rank) for card in player.current_hand), player.role)
+            for player in env.game.players
+        )
+        if not (play := next((move for move in self.moves(env) if move.action != "pass"), None)):
+            return Scene(seats)
+        cards = tuple(_JOKERS.get(f"{rank}J", rank) for rank in play.action)
+        return Scene(seats, (Spot(cards, badge="Last play", caption=f"by P{play.seat}"),))
 
 
 class MahjongReader(Reader):
@@ -127,13 +154,21 @@ that tile, never to P0, and only if the tile is a 1 or the highest of the run.""
 
     def facts(self, env: Any, state: dict[str, Any]) -> Mapping[str, Any]:
         raw = state["raw_obs"]
-        return {
-            **{
-                f"sets shown by player {seat}": [[self.label(tile) for tile in tiles] for tiles in sets]
-                for seat, sets in raw["players_pile"].items()
-            },
-            "your tiles": sorted(self.label(tile) for tile in raw["current_hand"]),
+        facts: dict[str, Any] = {
+            f"sets shown by player {seat}": [[self.label(tile) for tile in tiles] for tiles in sets]
+            for seat, sets in raw["players_pile"].items()
         }
+        return facts | {"your tiles": sorted(map(self.label, raw["current_hand"]))}
+
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        seats, dealer = [], env.game.dealer
+        for player in env.game.players:
+            tiles = sorted(map(self.label, player.hand))
+            shown = [self.label(tile) for meld in player.pile for tile in meld]
+            seats.append(Spot((*tiles, *shown), hidden=len(tiles), caption=counted(len(player.pile), "set")))
+        discards = tuple(map(self.label, dealer.table[-_PILE_SHOWN:]))
+        wall = f"{counted(len(dealer.deck), 'tile')} in the wall"
+        return Scene(tuple(seats), (Spot(discards, badge="Latest discards", caption=wall),))
 
 
 def _card(card: Any) -> str:
@@ -141,9 +176,7 @@ def _card(card: Any) -> str:
 
 
 def _hand(cards: Any) -> list[str]:
-    return [
-        _card(card) for card in sorted(cards, key=lambda card: (card.suit, "A23456789TJQK".index(card.rank)))
-    ]
+    return list(map(_card, sorted(cards, key=lambda card: (card.suit, "A23456789TJQK".index(card.rank)))))
 
 
 class GinRummyReader(Reader):
@@ -167,6 +200,13 @@ minus their deadwood divided by 100."""
             "cards the opponent picked up": _hand(table.players[1 - seat].known_cards),
             "your hand": _hand(table.players[seat].hand),
         }
+
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        table = env.game.round
+        seats = tuple(_held(_by_suit(player.hand)) for player in table.players)
+        discards = rlcard_faces(table.dealer.discard_pile[-_PILE_SHOWN:])
+        stock = f"{counted(len(table.dealer.stock_pile), 'card')} in the stock"
+        return Scene(seats, (Spot(discards, badge="Latest discards", caption=stock),))
 
 
 class BridgeReader(Reader):
@@ -196,8 +236,21 @@ short. The defenders score the tricks they took."""
             facts["this trick"] = [_card(move.card) for move in trick]
         return facts | {"your hand": _hand(table.get_current_player().hand)}
 
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        table = env.game.round
+        seats = [_held(_by_suit(player.hand)) for player in table.players]
+        if not (table.is_bidding_over() and table.contract_bid_move):
+            return Scene(tuple(seats), stage="Bidding")
+        if table.play_card_count:
+            dummy = table.get_dummy().player_id
+            seats[dummy] = seats[dummy]._replace(hidden=0, badge="dummy")
+        contract = f"Contract: {table.contract_bid_move.action} by P{table.get_declarer().player_id}"
+        tricks = "Tricks: {} to P0 and P2, {} to P1 and P3".format(*table.won_trick_counts)
+        trick = Spot(rlcard_faces(move.card for move in table.get_trick_moves()), 0, tricks, contract)
+        return Scene(tuple(seats), (trick,), f"Trick {table.play_card_count // 4 + 1}")
 
-_READERS: dict[str, Reader] = {
+
+READERS: dict[str, Reader] = {
     "blackjack": BlackjackReader(),
     "limit-holdem": LimitReader(),
     "leduc-holdem": LeducReader(),
@@ -211,4 +264,4 @@ _READERS: dict[str, Reader] = {
 
 
 def reader_for(env: Any) -> Reader:
-    return _READERS.get(getattr(env, "name", ""), Reader())
+    return READERS.get(getattr(env, "name", ""), Reader())

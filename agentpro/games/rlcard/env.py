@@ -17,7 +17,9 @@ from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.rlcard.audit import Flaw, held_back_moves, only_numbers
-from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
+from agentpro.games.rlcard.moves import has_hook
+from agentpro.games.rlcard.poker import Leduc
+from agentpro.games.rlcard.reader import EnvView, Reader, ending_data
 from agentpro.games.rlcard.seeding import all_chance_from, without_seeding_steps
 from agentpro.games.rlcard.state import EnvState
 from agentpro.games.sampling import failures_explained, play_at_random, random_turns, sample_views
@@ -45,7 +47,8 @@ class EnvGame(Game):
         self.most_turns = int(getattr(sample, "most_turns", self.most_turns))
         self.words, self.meanings = reader.words, reader.meanings
         self.example_bank = reader.example_bank
-        self.vetted = _is_stock(sample)
+        parts = sample, getattr(sample, "game", sample)
+        self.vetted = all(type(part).__module__.partition(".")[0] in ("rlcard", "agentpro") for part in parts)
 
     def deal(self, seed: int) -> EnvState:
         if self.vetted:
@@ -121,19 +124,19 @@ class EnvGame(Game):
         return [] if sign_tells_winner else [Margin()]
 
     def moves_seen(self, state: EnvState, seat: int) -> Sequence[tuple[int, str]]:
-        newest_first = [move for move in self.reader.moves(state.env) if move.is_shown_to(seat)]
-        return [
-            (int(move.seat), self.reader.action_name(state.env, move.action)) for move in newest_first[::-1]
-        ]
+        seen = [move for move in self.reader.moves(state.env) if move.is_shown_to(seat)]
+        return [(int(move.seat), self.reader.action_name(state.env, move.action)) for move in reversed(seen)]
 
     def quiz(self) -> Quiz | None:
         return self._quiz
 
     @cached_property
     def _quiz(self) -> Quiz | None:
-        from agentpro.forecasts.envs import env_quiz  # It imports this folder.
+        from agentpro.forecasts.envs import EnvQuiz, LeducQuiz  # It imports this folder.
 
-        return env_quiz(self._make(0), self._from_env("questions", ()))
+        if questions := self._from_env("questions", ()):
+            return EnvQuiz(questions)
+        return LeducQuiz() if type(self._listing_env) is Leduc else None
 
     def caveats(self) -> Sequence[str]:
         return [*self.reader.caveats, *(" ".join(fault) for fault in self._faults)]
@@ -165,12 +168,6 @@ def own_text(env: Any, name: str) -> str:
     return text if isinstance(text, str) else ""
 
 
-def _is_stock(env: Any) -> bool:
-    """Whether the env and its engine are RLCard's own, or ours."""
-    packages = {type(part).__module__.partition(".")[0] for part in (env, getattr(env, "game", env))}
-    return packages <= {"rlcard", "agentpro"}
-
-
 def _seat_and_vector(seats: int, longest: int, view: Any) -> np.ndarray:
     """The seat, then the env's own vector. Dou Dizhu's differ in length by seat, so they are padded."""
     vector = view.vector
@@ -195,9 +192,7 @@ class NetWins(Scorer):
 
     def score(self, hand: Hand, strategies: Sequence[Strategy | None]) -> Mapping[str, float]:
         winners = hand.cards["winners"]
-        if not winners:
-            return {NET_WINS: 0}
-        return {NET_WINS: 1 if hand.seat in winners else -1}
+        return {NET_WINS: (1 if hand.seat in winners else -1) if winners else 0}
 
 
 def is_centred_on_zero(game: Game) -> bool:

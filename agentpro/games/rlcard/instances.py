@@ -16,7 +16,7 @@ from rlcard.games import blackjack, leducholdem, limitholdem
 from agentpro.core.errors import InputError
 from agentpro.core.seeds import derive
 from agentpro.forecasts.questions import Question
-from agentpro.games.engines import shallow
+from agentpro.games.rlcard import shallow
 from agentpro.games.rlcard.moves import MarkingStep
 from agentpro.games.rlcard.seeding import reseed
 

@@ -77,7 +77,7 @@ class MarkingStep:
         env = self._env
         is_raw = arguments[0] if arguments else keywords.get("raw_action", False)
         raw_action = action if is_raw else env._decode_action(action)
-        private = env.private_move(raw_action) if _has_private_moves(env) else None
+        private = env.private_move(raw_action) if has_hook(env, "private_move") else None
         marks_after = self._marker(env, raw_action) if self._marker else dict
         turn = len(env.action_recorder)
         result = type(env).step(env, action, *arguments, **keywords)
@@ -90,11 +90,6 @@ class MarkingStep:
         return result
 
 
-def mark_moves(env: Any, marker: Marker | None = None) -> None:
-    """From now on, mark this env's moves, whoever steps it."""
-    if marker or _has_private_moves(env):
-        env.step = MarkingStep(env, marker)
-
-
-def _has_private_moves(env: Any) -> bool:
-    return callable(getattr(env, "private_move", None))
+def has_hook(env: Any, name: str) -> bool:
+    """Whether the env has that optional method. An attribute that only shares its name does not count."""
+    return callable(getattr(env, name, None))

@@ -1,6 +1,6 @@
-"""RLCard's poker envs: their rules and readers, Leduc's encoding, and No-Limit's side pots."""
+"""RLCard's poker envs: their rules, words and scenes, Leduc's encoding, and No-Limit's side pots."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -14,14 +14,14 @@ from rlcard.envs.nolimitholdem import NolimitholdemEnv
 from rlcard.games import nolimitholdem
 
 from agentpro.core.files import DATA
-from agentpro.core.game import Game
+from agentpro.core.game import Game, Scene
 from agentpro.core.observation import Encoding
 from agentpro.core.text import counted
-from agentpro.games.cards import from_rlcard
-from agentpro.games.engines import shallow
+from agentpro.games.cards import from_rlcard, rlcard_faces
 from agentpro.games.holdem import strength
+from agentpro.games.holdem.records import poker_scene
 from agentpro.games.networks import NETWORK_KINDS, NetworkBot
-from agentpro.games.rlcard.moves import mark_moves
+from agentpro.games.rlcard import shallow
 from agentpro.games.rlcard.reader import EnvView, Reader, readable
 from agentpro.games.solving.equilibrium import EquilibriumBot
 from agentpro.matches.bots import match_bots
@@ -74,6 +74,10 @@ def _encode_leduc(view: Any) -> np.ndarray:
     return np.array([*cards, *table, *betting.ravel()], np.float32)
 
 
+def _live(game: Any) -> list[int]:
+    return [seat for seat, player in enumerate(game.players) if readable(player.status) != "folded"]
+
+
 class PokerReader(Reader):
     sign_tells_winner = True
 
@@ -83,16 +87,20 @@ class PokerReader(Reader):
     def shown(self, env: Any, seat: int | None) -> str:
         if own := super().shown(env, seat):
             return own
-        hands = dict(enumerate(player.hand for player in env.game.players))
-        live = [other for other in hands if readable(env.game.players[other].status) != "folded"]
-        showdown = live if len(live) > 1 else []
+        showdown = live if len(live := _live(env.game)) > 1 else []
         lines = []
-        for other, hand in hands.items():
+        for other, player in enumerate(env.game.players):
             if other in showdown or seat in (None, other):
                 who = "You" if other == seat else f"P{other}"
-                lines.append(f"{who} {'showed' if other in showdown else 'held'} {readable(hand)}.")
+                lines.append(f"{who} {'showed' if other in showdown else 'held'} {readable(player.hand)}.")
         # RLCard may deal more of the board after the last fold, and nobody sees that.
         return "\n".join([f"Board: {readable(self.board(env.game))}.", *lines] if showdown else lines)
+
+    def _scene(self, env: Any, earlier: Sequence[Scene], hands: Iterable[Any], **more: Any) -> Scene:
+        live, chips = _live(env.game), [int(player.in_chips) for player in env.game.players]
+        board = earlier[-1].middle[0].cards if len(live) == 1 else rlcard_faces(self.board(env.game))
+        holes = list(map(rlcard_faces, hands))
+        return poker_scene(holes=holes, chips=chips, live=live, over=env.is_over(), board=board, **more)
 
 
 class LimitReader(PokerReader):
@@ -132,10 +140,8 @@ If nobody folds, a card that pairs the public card wins the pot, or else the hig
 split it."""
 
     def bots(self, game: Game) -> Mapping[str, Any]:
-        networks = {
-            kind: partial(NetworkBot, kind, DATA / f"{kind}-leduc-holdem.safetensors", game)
-            for kind in NETWORK_KINDS
-        }
+        files = {kind: DATA / f"{kind}-leduc-holdem.safetensors" for kind in NETWORK_KINDS}
+        networks = {kind: partial(NetworkBot, kind, file, game) for kind, file in files.items()}
         return {**networks, **match_bots(partial(EquilibriumBot, game), _leduc_strength)}
 
     def encoding(self, env: Any) -> Encoding | None:
@@ -144,7 +150,12 @@ split it."""
         return Encoding(inputs=26, actions=4, encode=_encode_leduc) if stock else None
 
     def board(self, game: Any) -> Any:
-        return game.public_card
+        return [game.public_card] if game.public_card else []
+
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        hands = ([player.hand] for player in env.game.players)
+        stage = "Second round" if env.game.public_card else "First round"
+        return self._scene(env, earlier, hands, board_size=1, big_blind=env.game.big_blind, stage=stage)
 
     def history(self, env: Any, seat: int | None) -> str:
         """The betting, round by round. A subclass may end its rounds otherwise."""
@@ -157,10 +168,8 @@ split it."""
                 rounds, settled = [*rounds, []], 0
             rounds[-1].append(f"you {move.action}" if move.seat == seat else f"P{move.seat} {move.action}s")
             settled = 1 if move.action == "raise" else settled + 1
-        return "\n".join(
-            f"{name} round: {', '.join(moves) or 'no move yet'}."
-            for name, moves in zip(("First", "Second"), rounds, strict=False)
-        )
+        named = zip(("First", "Second"), rounds, strict=False)
+        return "\n".join(f"{name} round: {', '.join(moves) or 'no move yet'}." for name, moves in named)
 
     def situation(self, env: Any, state: dict[str, Any]) -> list[str]:
         if type(env) not in (Leduc, LeducholdemEnv):
@@ -225,10 +234,7 @@ chips, "all in" puts in all you have, and "fold" gives up. There is no minimum r
 each player has put in and "stakes" what each has left. The last player in, or the best five-card poker \
 hand, wins the pot."""
 
-    def watch(self, env: Any) -> None:
-        mark_moves(env, self._street_and_size)
-
-    def _street_and_size(self, env: Any, action: Any) -> Callable[[], dict[str, str]]:
+    def marker(self, env: Any, action: Any) -> Callable[[], dict[str, str]]:
         player = env.game.players[env.get_player_id()]
         street, before = readable(env.game.stage), player.in_chips
 
@@ -246,37 +252,31 @@ hand, wins the pot."""
         lines = [f"{street.capitalize()}: {self.told(env, made, seat)}." for street, made in streets]
         return "\n".join(lines) or super().history(env, seat)
 
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        stage = {0: "Preflop", 3: "Flop", 4: "Turn", 5: "River"}[len(env.game.public_cards)]
+        return self._scene(env, earlier, (one.hand for one in env.game.players), board_size=5, stage=stage)
+
     def rules_of(self, env: Any) -> str:
         chips = env.game.init_chips[: env.num_players]
         blinds = f"{env.game.small_blind} and {env.game.big_blind}"
-        sentences = [self.rules.format(stacks=_stacks(chips), blinds=blinds)]
+        stacks, sentences = f"Everyone starts with {chips[0]} chips", [self.rules]
         if len(set(chips)) > 1:
+            each = ", ".join(f"P{seat} {stack}" for seat, stack in enumerate(chips))
+            stacks = f"The players start with these chips: {each}"
             sentences.append("From each other player you can win only as much as you put in yourself.")
         if env.num_players == 2:
             sentences.append("The small blind acts first in every round, after the flop too.")
-        return " ".join(sentences)
+        return " ".join(sentences).format(stacks=stacks, blinds=blinds)
 
     def payoffs(self, env: Any) -> Any:
         game = env.game
-        live = {
-            seat: player for seat, player in enumerate(game.players) if readable(player.status) != "folded"
-        }
-        pays_as_rlcard = type(env).get_payoffs is NolimitholdemEnv.get_payoffs and (
-            type(game).get_payoffs is nolimitholdem.Game.get_payoffs
-        )
-        if not pays_as_rlcard or len({player.in_chips for player in live.values()}) == 1:
+        live, chips = _live(game), [int(player.in_chips) for player in game.players]
+        stock = NolimitholdemEnv.get_payoffs, nolimitholdem.Game.get_payoffs
+        has_side_pots = len({chips[seat] for seat in live}) > 1
+        if (type(env).get_payoffs, type(game).get_payoffs) != stock or not has_side_pots:
             return super().payoffs(env)
-        scores = {
-            seat: strength.score(from_rlcard(player.hand + game.public_cards))
-            for seat, player in live.items()
-        }
-        return pay_pots([int(player.in_chips) for player in game.players], scores, game.dealer_id)
-
-
-def _stacks(chips: list[int]) -> str:
-    if len(set(chips)) == 1:
-        return f"Everyone starts with {chips[0]} chips"
-    return "The players start with these chips: " + ", ".join(f"P{seat} {n}" for seat, n in enumerate(chips))
+        cards = {seat: from_rlcard(game.players[seat].hand + game.public_cards) for seat in live}
+        return pay_pots(chips, {seat: strength.score(cards[seat]) for seat in live}, game.dealer_id)
 
 
 def pay_pots(chips: Sequence[int], scores: Mapping[int, int], button: int) -> list[int]:

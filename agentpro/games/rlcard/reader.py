@@ -1,7 +1,7 @@
 """A seat's observation of an RLCard env, as text and features."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -15,12 +15,19 @@ import numpy as np
 from rlcard.games.base import Card
 
 from agentpro.core.errors import GameError
-from agentpro.core.game import Game
+from agentpro.core.game import Game, Scene
 from agentpro.core.observation import Encoding
 from agentpro.core.records import Features
 from agentpro.core.triggers import normalised
 from agentpro.games.cards import FROM_RLCARD, WORDS
-from agentpro.games.rlcard.moves import EnvMove, has_public_moves, latest_moves, mark_moves
+from agentpro.games.rlcard.moves import (
+    EnvMove,
+    Marker,
+    MarkingStep,
+    has_hook,
+    has_public_moves,
+    latest_moves,
+)
 
 _RECENT_MOVES = 24
 _NOT_NEWS = ("legal_actions", "actions", "current_player", "action_record")
@@ -46,11 +53,6 @@ class EnvView:
         return np.array(self.rlcard_state["obs"], np.float32).ravel()
 
 
-def has_hook(env: Any, name: str) -> bool:
-    """Whether the env has that optional method. An attribute that only shares its name does not count."""
-    return callable(getattr(env, name, None))
-
-
 def ending_data(env: Any) -> dict[str, Any]:
     """What scorers need of a finished hand: its winners, if the env names them."""
     if not has_hook(env, "winners"):
@@ -65,7 +67,7 @@ def ending_data(env: Any) -> dict[str, Any]:
 
 
 class Reader:
-    """Puts an env's states and actions into words. Games with odd ones have a subclass.
+    """Puts an env's states and actions into words. Each of RLCard's own games has a subclass.
 
     Attributes:
         sign_tells_winner: Whether a payoff above zero is a win. None if that must be found by playing.
@@ -79,6 +81,7 @@ class Reader:
     example_bank: Path | None = None
     caveats: tuple[str, ...] = ()
     sign_tells_winner: bool | None = None
+    marker: Marker | None = None
 
     def bots(self, game: Game) -> Mapping[str, Any]:
         return {}
@@ -117,8 +120,9 @@ class Reader:
         return env.certain_payoffs(features) if has_hook(env, "certain_payoffs") else {}
 
     def watch(self, env: Any) -> None:
-        """From now on, keep all that the history needs of this env's moves."""
-        mark_moves(env)
+        """From now on, mark this env's moves with all that the history needs, whoever steps it."""
+        if self.marker or has_hook(env, "private_move"):
+            env.step = MarkingStep(env, self.marker)
 
     def moves(self, env: Any) -> Iterator[EnvMove]:
         """The moves that the history tells of, newest first."""
@@ -139,9 +143,8 @@ class Reader:
         for move in moves:
             who = "you" if move.seat == seat else f"P{move.seat}"
             shown = move.is_shown_to(seat)
-            told.append(
-                f"{who}: {self.action_name(env, move.action) + move.sequel if shown else move.private}"
-            )
+            what = self.action_name(env, move.action) + move.sequel if shown else move.private
+            told.append(f"{who}: {what}")
         return "; ".join(told)
 
     def shown(self, env: Any, seat: int | None) -> str:
@@ -150,6 +153,10 @@ class Reader:
 
     def outcome(self, env: Any, seat: int | None) -> str:
         return f"{self.history(env, seat)}\n{self.shown(env, seat)}".strip()
+
+    def scene(self, env: Any, earlier: Sequence[Scene]) -> Scene:
+        """The table as it stands, given the scenes so far. Only RLCard's own games are drawn."""
+        raise NotImplementedError
 
     def situation(self, env: Any, state: dict[str, Any]) -> list[str]:
         if has_hook(env, "describe_state"):
@@ -184,12 +191,10 @@ def _news(entries: Mapping[str, Any]) -> dict[str, Any]:
 @cache
 def _asks_if_training(get_payoffs: Any) -> bool:
     """Whether the method is `get_payoffs(is_training)`, as in some forks of RLCard."""
-    arguments = list(inspect.signature(get_payoffs).parameters.values())[1:]
-    return any(argument.name == "is_training" or _is_required(argument) for argument in arguments[:1])
-
-
-def _is_required(argument: inspect.Parameter) -> bool:
-    return argument.default is argument.empty and argument.kind is argument.POSITIONAL_OR_KEYWORD
+    for first in list(inspect.signature(get_payoffs).parameters.values())[1:2]:
+        is_required = first.default is first.empty and first.kind is first.POSITIONAL_OR_KEYWORD
+        return first.name == "is_training" or is_required
+    return False
 
 
 def readable(value: Any) -> str:
@@ -217,20 +222,16 @@ def readable(value: Any) -> str:
         return ", ".join(_part(item, (list, tuple, Mapping, set, np.ndarray)) for item in value) or "none"
     if value is None:
         return "none"
+    if any(getattr(type(value), name) is not getattr(object, name) for name in ("__str__", "__repr__")):
+        return str(value)
     # An object's default text holds its address, which would make every prompt a new one.
-    plain = all(getattr(type(value), name) is getattr(object, name) for name in ("__str__", "__repr__"))
-    return f"({readable(_attributes(value))})" if plain else str(value)
+    slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
+    return f"({readable(getattr(value, '__dict__', slots))})"
 
 
 def _part(value: Any, bracketed: Any) -> str:
     """One item of a collection, in brackets if it is of a kind that would run into its neighbours."""
     return f"({readable(value)})" if isinstance(value, bracketed) else readable(value)
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    if hasattr(value, "__dict__"):
-        return vars(value)
-    return {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -5,12 +5,13 @@ from contextlib import AbstractContextManager
 from random import Random
 from typing import Any, Self
 
+from agentpro.core.agent import Bot
 from agentpro.core.game import checked_payoffs
 from agentpro.core.observation import Strategy, check_legal
-from agentpro.games.engines import shallow
+from agentpro.games.rlcard import shallow
 from agentpro.games.rlcard.copying import copy_env, seed_env
-from agentpro.games.rlcard.moves import HIDDEN, latest_moves
-from agentpro.games.rlcard.reader import EnvView, Reader, ending_data, has_hook
+from agentpro.games.rlcard.moves import HIDDEN, has_hook, latest_moves
+from agentpro.games.rlcard.reader import EnvView, Reader, ending_data
 from agentpro.games.rlcard.seeding import step_chance
 
 _WEIGHING_TRIES = 200
@@ -50,7 +51,6 @@ class EnvState:
         self.replay(self.observe(), action)
 
     def replay(self, view: EnvView, action: str) -> None:
-        """`apply`, without the cost of observing, when this turn's `view` is already known."""
         self._turns += ((view, action),)
         with self._chance("step"):
             self._state, self._view = self.env.step(view.action_ids[action])[0], None
@@ -124,14 +124,10 @@ class EnvState:
             elif strategy := strategies[view.seat]:
                 chances = strategy(view)
                 # Scaling saves tries, but it must be the same for every card that the bot might hold.
-                scale = max(chances.values()) if _ignores_its_cards(strategy) else 1
+                bot = getattr(strategy, "__self__", None)
+                scale = max(chances.values()) if isinstance(bot, Bot) and bot.ignores_its_cards else 1
                 if random.random() * scale >= chances.get(action, 0):
                     return None
             twin.replay(view, action)
         twin._opening = self._opening
         return twin if twin.actor == seat and twin.observe().text == self.observe().text else None
-
-
-def _ignores_its_cards(strategy: Strategy) -> bool:
-    bot = getattr(strategy, "__self__", None)
-    return getattr(bot, "ignores_its_cards", False)

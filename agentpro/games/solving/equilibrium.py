@@ -19,7 +19,7 @@ from agentpro.games.solving.walk import Unsolvable, game_tree
 _FORMAT = "1"  # A new value sets aside every cached solution.
 
 Solution = list[dict[str, dict[str, float]]]
-"""By seat and by the text of a situation, the chance of each action."""
+"""By seat and by the text of an information set, the chance of each action."""
 
 TARGET = 1e-5  # Of exploitability, in the game's own unit.
 MOST_ITERATIONS = 5000
@@ -41,16 +41,11 @@ class EquilibriumBot(Bot):
             raise GameError("equilibrium met a situation that none of the listed deals leads to") from None
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("AGENTPRO_CACHE"):
-        return typed_path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentpro"
-
-
 def _cached_solution(game: Game) -> Solution:
     """A solution is filed under a digest of the whole tree, so a changed game never gets an old one."""
     tree = game_tree(game)
-    path = cache_folder() / f"equilibrium-{_fingerprint(tree)}.json"
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentpro"
+    path = typed_path(os.environ.get("AGENTPRO_CACHE") or usual) / f"equilibrium-{_fingerprint(tree)}.json"
     with suppress(AgentProError):
         return read_json(path, "cached solution", Solution, 500 * MEGABYTE)
     solution = _solution(game, tree)
@@ -62,7 +57,7 @@ def _cached_solution(game: Game) -> Solution:
 def _fingerprint(tree: GameTree) -> str:
     fingerprint = sha256(_FORMAT.encode())
     for seat in tree.seats:
-        for view, parent, *_ in seat.situations:
+        for view, parent, *_ in seat.infosets:
             fingerprint.update(repr((parent, view.text, view.legal)).encode())
     payoffs = tree.payoffs.tocoo()
     for column in (*payoffs.coords, payoffs.data):
@@ -72,14 +67,14 @@ def _fingerprint(tree: GameTree) -> str:
 
 def _solution(game: Game, tree: GameTree) -> Solution:
     for seat in tree.seats:
-        if len({situation.observation.text for situation in seat.situations}) < len(seat.situations):
+        if len({infoset.observation.text for infoset in seat.infosets}) < len(seat.infosets):
             raise Unsolvable(game, "what a seat is shown must include all that it saw and did before")
     solution: Solution = []
     for seat, behaviour in zip(tree.seats, solve(tree), strict=True):
         by_text = {}
-        for situation in seat.situations:
-            chances = zip(situation.observation.legal, behaviour[situation.sequences].tolist(), strict=True)
-            by_text[situation.observation.text] = {action: chance for action, chance in chances if chance}
+        for infoset in seat.infosets:
+            chances = zip(infoset.observation.legal, behaviour[infoset.sequences].tolist(), strict=True)
+            by_text[infoset.observation.text] = {action: chance for action, chance in chances if chance}
         solution.append(by_text)
     return solution
 
@@ -99,8 +94,8 @@ def solve(tree: GameTree, target: float = TARGET, iterations: int = MOST_ITERATI
     for iteration in range(1, iterations + 1):
         for number, seat in enumerate(tree.seats):
             action_values = seat.values(tree.endings(number, current[1 - number]), current[number])
-            situation_values = seat.situation_sums(action_values * current[number])
-            regrets[number] = np.maximum(regrets[number] + action_values - situation_values, 0)
+            infoset_values = seat.infoset_sums(action_values * current[number])
+            regrets[number] = np.maximum(regrets[number] + action_values - infoset_values, 0)
             current[number] = seat.normalised(regrets[number])
             totals[number] += iteration * seat.reach(current[number])
         if iteration % _CHECK_EVERY == 0 and tree.exploitability(average()) < target:

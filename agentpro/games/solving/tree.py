@@ -1,8 +1,8 @@
 """A two-player zero-sum game in sequence form (von Stengel, 1996).
 
-A *situation* is an information set: all that a seat has seen and done when it must act. A *sequence* is a
-situation with one of its actions; sequence 0 is the empty one. A *behaviour* is an array that gives each
-sequence the chance of its action in its situation.
+An *information set*, or infoset, is all that a seat has seen and done when it must act. A *sequence* is an
+infoset with one of its actions; sequence 0 is the empty one. A *behaviour* is an array that gives each
+sequence the chance of its action in its infoset.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from agentpro.core.observation import Observation
 
 
-class Situation(NamedTuple):
+class InfoSet(NamedTuple):
     """An information set. `parent` is the seat's last sequence, and its actions' start at `first`."""
 
     observation: Observation
@@ -28,53 +28,53 @@ class Situation(NamedTuple):
 
 
 class _Level(NamedTuple):
-    """The situations at one depth, as arrays."""
+    """The infosets at one depth, as arrays."""
 
     sequences: np.ndarray
-    starts: np.ndarray  # By situation: where its sequences start among those.
-    situation_parents: np.ndarray
+    starts: np.ndarray  # By infoset: where its sequences start among those.
+    infoset_parents: np.ndarray
     sequence_parents: np.ndarray
 
 
 class Seat:
-    """One seat's situations, parents first, and the sums over them."""
+    """One seat's infosets, parents first, and the sums over them."""
 
-    def __init__(self, situations: Sequence[Situation]) -> None:
-        self.situations = situations
-        sizes = [len(situation.observation.legal) for situation in situations]
+    def __init__(self, infosets: Sequence[InfoSet]) -> None:
+        self.infosets = infosets
+        sizes = [len(infoset.observation.legal) for infoset in infosets]
         self.size = 1 + sum(sizes)
-        self._group = np.repeat(np.arange(1 + len(sizes)), [1, *sizes])  # By sequence, its situation.
-        depths = sorted({situation.depth for situation in situations})
-        self._levels = [_level([s for s in situations if s.depth == depth]) for depth in depths]
-        self._by_history = {(s.parent, s.observation.text): s for s in situations}
+        self._group = np.repeat(np.arange(1 + len(sizes)), [1, *sizes])  # By sequence, its infoset.
+        depths = sorted({infoset.depth for infoset in infosets})
+        self._levels = [_level([s for s in infosets if s.depth == depth]) for depth in depths]
+        self._by_history = {(s.parent, s.observation.text): s for s in infosets}
 
     def sequences_of(self, turns: Iterable[tuple[str, str]]) -> list[int] | None:
         """The sequence of each text and action of the seat's turns in a hand. None if one is not listed."""
         sequences = [0]
         for text, action in turns:
-            situation = self._by_history.get((sequences[-1], text))
-            if not situation or action not in situation.observation.legal:
+            infoset = self._by_history.get((sequences[-1], text))
+            if not infoset or action not in infoset.observation.legal:
                 return None
-            sequences.append(situation.first + situation.observation.legal.index(action))
+            sequences.append(infoset.first + infoset.observation.legal.index(action))
         return sequences[1:]
 
     def behaviour(self, strategy: Callable[[Observation], Mapping[str, float]]) -> np.ndarray:
         behaviour = np.ones(self.size)
-        for situation in self.situations:
-            legal = situation.observation.legal
+        for infoset in self.infosets:
+            legal = infoset.observation.legal
             if len(legal) > 1:
-                chances = strategy(situation.observation)
-                behaviour[situation.sequences] = [chances.get(action, 0.0) for action in legal]
+                chances = strategy(infoset.observation)
+                behaviour[infoset.sequences] = [chances.get(action, 0.0) for action in legal]
         return behaviour
 
-    def situation_sums(self, amounts: np.ndarray) -> np.ndarray:
-        """By sequence, the sum of the amounts over all the sequences of its situation."""
+    def infoset_sums(self, amounts: np.ndarray) -> np.ndarray:
+        """By sequence, the sum of the amounts over all the sequences of its infoset."""
         return np.bincount(self._group, amounts)[self._group]
 
     def normalised(self, weights: np.ndarray) -> np.ndarray:
         """The behaviour in proportion to the weights. It is uniform where they are all zero."""
-        weights = np.where(self.situation_sums(weights) > 0, weights, 1.0)
-        return weights / self.situation_sums(weights)
+        weights = np.where(self.infoset_sums(weights) > 0, weights, 1.0)
+        return weights / self.infoset_sums(weights)
 
     def reach(self, behaviour: np.ndarray) -> np.ndarray:
         """By sequence, the chance that the seat plays all of its actions."""
@@ -101,19 +101,19 @@ class Seat:
             best = np.maximum.reduceat(action_values, level.starts)
             sizes = np.diff(level.starts, append=len(action_values))
             is_best[level.sequences] = action_values >= np.repeat(best, sizes) - 1e-15
-            np.add.at(values, level.situation_parents, best)
+            np.add.at(values, level.infoset_parents, best)
         return self.normalised(is_best), float(values[0])
 
     def most_choices(self, reachable: np.ndarray) -> int:
-        """The most situations with a choice, among those reachable, that one deterministic strategy meets."""
-        has_choice = self.situation_sums(np.ones(self.size)) > 1
+        """The most infosets with a choice, among those reachable, that one deterministic strategy meets."""
+        has_choice = self.infoset_sums(np.ones(self.size)) > 1
         return round(self.best_response((reachable & has_choice).astype(float))[1])
 
 
-def _level(situations: Sequence[Situation]) -> _Level:
-    sizes = np.array([len(situation.observation.legal) for situation in situations])
-    parents = np.array([situation.parent for situation in situations])
-    sequences = np.concatenate([np.r_[situation.sequences] for situation in situations])
+def _level(infosets: Sequence[InfoSet]) -> _Level:
+    sizes = np.array([len(infoset.observation.legal) for infoset in infosets])
+    parents = np.array([infoset.parent for infoset in infosets])
+    sequences = np.concatenate([np.r_[infoset.sequences] for infoset in infosets])
     return _Level(sequences, sizes.cumsum() - sizes, parents, np.repeat(parents, sizes))
 
 
@@ -140,17 +140,17 @@ class GameTree:
     def costs(self, seat: int, opponent: np.ndarray) -> np.ndarray:
         """By sequence, what its action gives up against the best one there, if the best play follows.
 
-        Situations that the opponent never leads to cost nothing.
+        Infosets that the opponent never leads to cost nothing.
         """
         own, endings = self.seats[seat], self.endings(seat, opponent)
         best, _ = own.best_response(endings)
         values = own.values(endings, best)
         chances = own.values(self._chances[seat] @ self.seats[1 - seat].reach(opponent), best)
-        given_up = own.situation_sums(values * best) - values
+        given_up = own.infoset_sums(values * best) - values
         return np.divide(given_up, chances, out=np.zeros(own.size), where=given_up > 1e-12)
 
     def reachable(self, seat: int, opponent: np.ndarray) -> np.ndarray:
-        """By sequence, whether the cards and that opponent can lead to its situation."""
+        """By sequence, whether the cards and that opponent can lead to its infoset."""
         own = self.seats[seat]
         chances = self._chances[seat] @ self.seats[1 - seat].reach(opponent)
         return own.values(chances, np.ones(own.size)) > 0

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from random import Random
+from typing import Any, Protocol, cast, runtime_checkable
 from weakref import WeakKeyDictionary
 
 from scipy.sparse import csr_array
@@ -14,7 +15,7 @@ from agentpro.core.dice import Dice, UnlistableDraw
 from agentpro.core.errors import GameError, InputError, explained
 from agentpro.core.game import Game, State, checked_payoffs
 from agentpro.core.observation import Observation
-from agentpro.games.solving.tree import GameTree, Seat, Situation
+from agentpro.games.solving.tree import GameTree, InfoSet, Seat
 
 MOST_HANDS = 200_000
 _MOST_STEPS = 200  # In one hand.
@@ -23,11 +24,16 @@ _PROBES = 30
 _trees: WeakKeyDictionary[Game, GameTree] = WeakKeyDictionary()
 
 
+@runtime_checkable
+class Replayable(Protocol):
+    def replay(self, view: Any, action: str) -> None:
+        """A state's `apply`, without the cost of observing, when this turn's `view` is already known."""
+
+
 class Unsolvable(InputError):
     def __init__(self, game: Game | str, reason: str = "") -> None:
-        super().__init__(
-            game if isinstance(game, str) else f"{game.name} cannot be solved exactly: {reason}."
-        )
+        message = game if isinstance(game, str) else f"{game.name} cannot be solved exactly: {reason}."
+        super().__init__(message)
 
 
 def game_tree(game: Game) -> GameTree:
@@ -103,7 +109,7 @@ class _Step:
     """A draw or a turn on the path being walked, and which of its outcomes the path takes."""
 
     outcomes: int
-    situation: Situation | None = None
+    infoset: InfoSet | None = None
     taken: int = 0
 
 
@@ -115,7 +121,7 @@ class _Walk:
         self._path: list[_Step] = []
         self._position = 0
         self._chance = 1.0
-        self._situations: list[dict[tuple[int, str], Situation]] = [{}, {}]
+        self._infosets: list[dict[tuple[int, str], InfoSet]] = [{}, {}]
         self._sizes = [1, 1]
         self._payoffs: dict[tuple[int, int], float] = defaultdict(float)
         self._chances: dict[tuple[int, int], float] = defaultdict(float)
@@ -124,7 +130,7 @@ class _Walk:
         for _ in range(MOST_HANDS):
             self._play_path()
             if not self._next_path():
-                seats = [Seat(list(situations.values())) for situations in self._situations]
+                seats = [Seat(list(infosets.values())) for infosets in self._infosets]
                 return GameTree(seats, self._matrix(self._payoffs), self._matrix(self._chances))
         raise _too_large(self._game)
 
@@ -142,16 +148,20 @@ class _Walk:
         """Follow the path, and go on by first outcomes to the end of the hand."""
         self._position, self._chance = 0, 1.0
         state = _deal(self._game, self._roll)
-        last, turns = [0, 0], [0, 0]
+        last, turns, is_replayable = [0, 0], [0, 0], isinstance(state, Replayable)
         while (seat := state.actor) is not None:
             if self._position == len(self._path):
-                situation = self._situation(seat, state.observe(), last[seat], turns[seat])
-                self._path.append(_Step(len(situation.observation.legal), situation))
+                infoset = self._infoset(seat, state.observe(), last[seat], turns[seat])
+                self._path.append(_Step(len(infoset.observation.legal), infoset))
             step = self._advance()
-            assert step.situation is not None
-            last[seat] = step.situation.first + step.taken
+            assert step.infoset is not None
+            last[seat] = step.infoset.first + step.taken
             turns[seat] += 1
-            _apply(state, step.situation.observation, step.taken)
+            view = step.infoset.observation
+            if is_replayable:
+                cast(Replayable, state).replay(view, view.legal[step.taken])
+            else:
+                state.apply(view.legal[step.taken])
         won, lost = checked_payoffs(state.payoffs(), 2)
         if abs(won + lost) > 1e-9:
             raise Unsolvable(self._game, f"it is not zero-sum: one hand pays {won:g} and {lost:g}")
@@ -170,20 +180,13 @@ class _Walk:
         self._position += 1
         return self._path[self._position - 1]
 
-    def _situation(self, seat: int, view: Observation, parent: int, depth: int) -> Situation:
-        """A seat remembers its own turns, so a situation is known by the last of them and by what it sees."""
-        known = self._situations[seat]
+    def _infoset(self, seat: int, view: Observation, parent: int, depth: int) -> InfoSet:
+        """A seat remembers its own turns, so an infoset is known by the last of them and by what it sees."""
+        known = self._infosets[seat]
         if (parent, view.text) not in known:
-            known[parent, view.text] = Situation(deepcopy(view), parent, self._sizes[seat], depth)
+            known[parent, view.text] = InfoSet(deepcopy(view), parent, self._sizes[seat], depth)
             self._sizes[seat] += len(view.legal)
-        situation = known[parent, view.text]
-        if tuple(situation.observation.legal) != tuple(view.legal):
+        infoset = known[parent, view.text]
+        if tuple(infoset.observation.legal) != tuple(view.legal):
             raise Unsolvable(self._game, "two turns that read alike have different legal actions")
-        return situation
-
-
-def _apply(state: State, view: Observation, choice: int) -> None:
-    if hasattr(state, "replay"):
-        state.replay(view, view.legal[choice])
-    else:
-        state.apply(view.legal[choice])
+        return infoset

@@ -1,4 +1,4 @@
-"""Group decisions into situations, by a regression tree on the actions' advantages.
+"""Leaf decisions into situations, by a regression tree on the actions' advantages.
 
 An advantage is an action's value less the mean of all the legal ones. So the tree splits where the choice
 differs, and not where only the pot does. Each set of legal actions has a tree of its own.
@@ -22,7 +22,7 @@ _MOST_THRESHOLDS = 32
 _DIGITS = 6  # Sums differ in their last digits between processors, and a replay must find the same tree.
 
 
-class Group(NamedTuple):
+class Leaf(NamedTuple):
     """The samples of one situation. `depth` is the number of splits that led to it."""
 
     legal: tuple[str, ...]
@@ -40,16 +40,16 @@ class _Split(NamedTuple):
 
 
 @dataclass
-class _Node:
+class _Branch:
     """A part of the samples. `worth` is what its best single action wins, summed over them."""
 
     path: Trigger
     rows: np.ndarray
     worth: float
-    children: tuple["_Node", ...] = ()
+    children: tuple["_Branch", ...] = ()
 
 
-def find_situations(samples: Sequence[Sample], most: int) -> list[Group]:
+def find_situations(samples: Sequence[Sample], most: int) -> list[Leaf]:
     """At most that many situations, or one for each set of legal actions. The widest choices come first."""
     if not samples:
         return []
@@ -64,16 +64,12 @@ def find_situations(samples: Sequence[Sample], most: int) -> list[Group]:
         price *= 1.2
 
     marks = _marks(samples)
-    return [
-        Group(
-            legal,
-            tightened(marks[legal] + leaf.path),
-            len(leaf.path),
-            [by_choice[legal][row] for row in leaf.rows],
-        )
-        for legal in choices
-        for leaf in _pruned(trees[legal], price)[0]
-    ]
+    leaves = []
+    for legal in choices:
+        for end in _pruned(trees[legal], price)[0]:
+            own = [by_choice[legal][row] for row in end.rows]
+            leaves.append(Leaf(legal, tightened(marks[legal] + end.path), len(end.path), own))
+    return leaves
 
 
 def _splits(samples: Sequence[Sample]) -> Iterator[_Split]:
@@ -96,31 +92,26 @@ def _numeric_splits(name: str, numbers: np.ndarray) -> Iterator[_Split]:
     thresholds = np.unique(numbers)
     if len(thresholds) > _MOST_THRESHOLDS:
         thresholds = np.unique(np.quantile(numbers, np.linspace(0, 1, 21), method="lower"))
+    is_whole = numbers.dtype.kind == "i"
     for threshold in thresholds[:-1].round(_DIGITS).tolist():
-        above = (
-            Condition(name, ">=", threshold + 1)
-            if numbers.dtype.kind == "i"
-            else Condition(name, ">", threshold)
-        )
+        above = Condition(name, ">=", threshold + 1) if is_whole else Condition(name, ">", threshold)
         yield _Split(Condition(name, "<=", threshold), above, numbers <= threshold)
 
 
-def _grow_tree(samples: Sequence[Sample]) -> _Node:
+def _grow_tree(samples: Sequence[Sample]) -> _Branch:
     splits = list(_splits(samples))
     values = np.array([list(sample.values.values()) for sample in samples])
     advantages = values - values.mean(axis=1, keepdims=True)
     sides = np.array([split.holds for split in splits], dtype=float).reshape(len(splits), len(samples))
     fewest = max(_FEWEST_IN_A_SITUATION, math.sqrt(len(samples)) / 2)
 
-    def grow(path: Trigger, rows: np.ndarray) -> _Node:
-        node = _Node(path, rows, round(float(advantages[rows].sum(axis=0).max()), _DIGITS))
+    def grow(path: Trigger, rows: np.ndarray) -> _Branch:
+        node = _Branch(path, rows, round(float(advantages[rows].sum(axis=0).max()), _DIGITS))
         best = _best_split(advantages[rows], sides[:, rows], fewest)
         if best is not None and len(path) < _MOST_SPLITS_IN_A_ROW:
             condition, opposite, holds = splits[best]
-            node.children = (
-                grow((*path, condition), rows[holds[rows]]),
-                grow((*path, opposite), rows[~holds[rows]]),
-            )
+            inside, outside = rows[holds[rows]], rows[~holds[rows]]
+            node.children = grow((*path, condition), inside), grow((*path, opposite), outside)
         return node
 
     return grow((), np.arange(len(samples)))
@@ -139,7 +130,7 @@ def _best_split(advantages: np.ndarray, sides: np.ndarray, fewest: float) -> int
     return int(f_ratios.argmax()) if f_ratios.max() >= _LEAST_F_RATIO else None
 
 
-def _pruned(node: _Node, price: float) -> tuple[list[_Node], float]:
+def _pruned(node: _Branch, price: float) -> tuple[list[_Branch], float]:
     """Cost-complexity pruning: the leaves that win the most if a split costs `price`, and their worth."""
     if node.children:
         (first, first_worth), (second, second_worth) = (_pruned(child, price) for child in node.children)
@@ -159,8 +150,5 @@ def _marks(samples: Sequence[Sample]) -> dict[tuple[str, ...], Trigger]:
     for condition, opposite, holds in _splits(samples):
         inside = np.bincount(kinds, weights=holds)
         if ((inside == 0) | (inside == sizes)).all() and 0 < inside.sum() < len(samples):
-            return {
-                legal: (condition if count else opposite,)
-                for legal, count in zip(choices, inside, strict=True)
-            }
+            return {legal: (condition if inside[kind] else opposite,) for kind, legal in enumerate(choices)}
     return dict.fromkeys(choices, ())

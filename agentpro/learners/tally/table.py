@@ -16,7 +16,7 @@ from agentpro.core.policy import Estimate, Lesson
 from agentpro.core.records import Hand, facing_a_bet
 from agentpro.core.text import paragraphs
 from agentpro.learners.knowledge import CertainPayoffs
-from agentpro.learners.tally.situations import Group, find_situations
+from agentpro.learners.tally.situations import Leaf, find_situations
 from agentpro.learners.tally.values import Sample
 
 MOST_SITUATIONS = 36
@@ -87,28 +87,28 @@ class Tally(str):
         most: int = MOST_SITUATIONS,
     ) -> Self:
         """The tally of samples from those hands. `redealt` says that a simulator valued them."""
-        groups = find_situations(samples, most)
-        situations = tuple(_situation(group, certain_payoffs) for group in groups)
+        leaves = find_situations(samples, most)
+        situations = tuple(_situation(leaf, certain_payoffs) for leaf in leaves)
         commonest = sorted(situations, key=lambda situation: -situation.decisions)[:most]
         lines = "\n".join(_line(situation, prompts) for situation in situations if situation in commonest)
         heading = "tally.redeals" if redealt else "tally.results"
         habits = prompts.section("tally.habits", "\n".join(_habits(hands, prompts)))
 
         tally = cls(paragraphs(prompts.text(heading, hands=len(hands), text=lines) if lines else "", habits))
-        has_one_choice = len({group.legal for group in groups}) == 1
+        has_one_choice = len({leaf.legal for leaf in leaves}) == 1
         tally.situations, tally.habits = situations, habits
         tally.rules = tuple(
-            _rule(situation, () if has_one_choice else group.legal, prompts)
-            for situation, group in zip(situations, groups, strict=True)
+            _rule(situation, () if has_one_choice else leaf.legal, prompts)
+            for situation, leaf in zip(situations, leaves, strict=True)
         )
         return tally
 
 
-def _situation(group: Group, certain_payoffs: CertainPayoffs) -> Situation:
-    samples, certain = group.samples, certain_payoffs(group.samples[0].features)
+def _situation(leaf: Leaf, certain_payoffs: CertainPayoffs) -> Situation:
+    samples, certain = leaf.samples, certain_payoffs(leaf.samples[0].features)
     tries = Counter(action for sample in samples for action in sample.tried)
-    means = {action: fmean(sample.values[action] for sample in samples) for action in group.legal}
-    ranked = sorted(group.legal, key=lambda action: -round(means[action], 9))
+    means = {action: fmean(sample.values[action] for sample in samples) for action in leaf.legal}
+    ranked = sorted(leaf.legal, key=lambda action: -round(means[action], 9))
     values = tuple(ActionValue(action, means[action], tries[action], action in certain) for action in ranked)
 
     best, second = ranked[:2]
@@ -116,10 +116,10 @@ def _situation(group: Group, certain_payoffs: CertainPayoffs) -> Situation:
     hands = [sample.hand for sample in samples]
     fewest_tries = min((value.count for value in values[:2] if not value.certain), default=len(samples))
     return Situation(
-        trigger=triggers.write(group.trigger),
+        trigger=triggers.write(leaf.trigger),
         values=values,
         lead=stats.estimate(leads, hands),
-        clear=_is_beyond_noise(leads, hands, fewest_tries, group.depth),
+        clear=_is_beyond_noise(leads, hands, fewest_tries, leaf.depth),
         decisions=len(samples),
         sources=tuple(dict.fromkeys(sample.hand for sample in samples if best in sample.tried))[:_SOURCES],
     )
@@ -147,21 +147,12 @@ def _rule(situation: Situation, among: tuple[str, ...], prompts: Prompts) -> Les
 
 
 def _line(situation: Situation, prompts: Prompts) -> str:
-    values = [
-        prompts.text(
-            "tally.certain" if value.certain else "tally.value",
-            action=value.action,
-            mean=f"{value.mean:+.2f}",
-            count=value.count,
-        )
-        for value in situation.values
-    ]
-    return prompts.text(
-        "tally.clear" if situation.clear else "tally.close",
-        trigger=situation.trigger,
-        action=situation.values[0].action,
-        values="; ".join(values),
-    )
+    values = []
+    for value in situation.values:
+        name = "tally.certain" if value.certain else "tally.value"
+        values.append(prompts.text(name, action=value.action, mean=f"{value.mean:+.2f}", count=value.count))
+    name, best = "tally.clear" if situation.clear else "tally.close", situation.values[0].action
+    return prompts.text(name, trigger=situation.trigger, action=best, values="; ".join(values))
 
 
 def _habits(hands: Sequence[Hand], prompts: Prompts) -> list[str]:
@@ -175,11 +166,8 @@ def _habits(hands: Sequence[Hand], prompts: Prompts) -> list[str]:
         for seat, cards in _SHOWED.findall(hand.outcome):
             has_raised = (int(seat), "raise") in moves
             counts[int(seat), "showed_raising" if has_raised else "showed_calling"][cards] += 1
-    return [
-        prompts.text(f"tally.{habit}", seat=seat, shares=_shares(seen), count=seen.total())
-        for (seat, habit), seen in sorted(counts.items())
-    ]
-
-
-def _shares(seen: Counter[str]) -> str:
-    return ", ".join(f"{name} {times / seen.total():.0%}" for name, times in seen.most_common(_MOST_HABITS))
+    lines = []
+    for (seat, habit), seen in sorted(counts.items()):
+        shares = (f"{name} {times / seen.total():.0%}" for name, times in seen.most_common(_MOST_HABITS))
+        lines.append(prompts.text(f"tally.{habit}", seat=seat, shares=", ".join(shares), count=seen.total()))
+    return lines

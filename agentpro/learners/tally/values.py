@@ -6,7 +6,7 @@ corrects the prediction for the action that was taken. So the means are right ev
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,7 +51,7 @@ class _Turn:
 
 def own_samples(hands: Sequence[Hand], certain_payoffs: CertainPayoffs) -> list[Sample]:
     """A sample for each of the agent's decisions. An action is valued with the best play after it."""
-    turns = [turn for hand in hands for turn in _turns(hand, certain_payoffs)]
+    turns = list(_turns(hands, certain_payoffs))
     if not turns:
         return []
     predict = _predictor(turns)
@@ -68,14 +68,13 @@ def own_samples(hands: Sequence[Hand], certain_payoffs: CertainPayoffs) -> list[
     return samples
 
 
-def _turns(hand: Hand, certain_payoffs: CertainPayoffs) -> list[_Turn]:
-    decisions = [decision for decision in hand.own_decisions if decision.features]
-    turns = []
-    for decision in decisions:
-        payoffs = certain_payoffs(decision.features)
-        certain = {action: payoffs[action] for action in decision.legal if action in payoffs}
-        turns.append(_Turn(hand, decision, certain, is_last=decision is decisions[-1]))
-    return turns
+def _turns(hands: Sequence[Hand], certain_payoffs: CertainPayoffs) -> Iterator[_Turn]:
+    for hand in hands:
+        decisions = [decision for decision in hand.own_decisions if decision.features]
+        for decision in decisions:
+            payoffs = certain_payoffs(decision.features)
+            certain = {action: payoffs[action] for action in decision.legal if action in payoffs}
+            yield _Turn(hand, decision, certain, is_last=decision is decisions[-1])
 
 
 def _predictor(turns: Sequence[_Turn]) -> Callable[[Sequence[float]], list[dict[str, float]]]:
@@ -121,9 +120,7 @@ def _returns(turns: Sequence[_Turn], predictions: Sequence[Mapping[str, float]])
 
 def _chances(turns: Sequence[_Turn]) -> list[float]:
     """The propensity of each turn's action: its recorded chance, or else its share among the same choice."""
-    decisions = [turn.decision for turn in turns]
-    offered = Counter(decision.legal for decision in decisions)
-    taken = Counter((decision.legal, decision.action) for decision in decisions)
-    return [
-        one.chances.get(one.action, taken[one.legal, one.action] / offered[one.legal]) for one in decisions
-    ]
+    moves = [turn.decision for turn in turns]
+    offered = Counter(move.legal for move in moves)
+    taken = Counter((move.legal, move.action) for move in moves)
+    return [one.chances.get(one.action, taken[one.legal, one.action] / offered[one.legal]) for one in moves]

@@ -19,7 +19,6 @@ from agentpro.report.page.search import kept_candidate, partings, search_tree
 from agentpro.report.phases import side_by_side
 from agentpro.report.tables.model import Cell
 from agentpro.report.tables.runs import curve_table
-from agentpro.report.unchanged import why_unchanged
 from agentpro.storage.runs import Run
 
 _STEPS = ("trial", "playbooks", "round", "tally")
@@ -71,7 +70,7 @@ def _account(run: Run, search: Json | None) -> Iterator[str]:
     if learning.get("unchanged") or run.policy == starting_policy(run):
         yet = " by then" if learning["stopped"] else ""
         yield f"Nothing was learned{yet}: the policy is the one that it started from."
-        yield from why_unchanged(run)
+        yield words.why_unchanged(run)
     if "simulator" in learning:
         yield f"It used the simulator: {learning['simulator']}."
 
@@ -116,6 +115,8 @@ def _story(records: Records, new_entries: Sequence[Json]) -> Json:
     by_count = [entry["record"].get("author") in COUNTED_AUTHORS for entry in new_entries]
     call = _writing_call(records, new_entries[0]) if new_entries and not any(by_count) else None
     title = "What the model wrote" if call else "What was learned"
+    if by_count and all(by_count):
+        title = "The tally's own rules, which no model wrote"
     pairs = islice(zip(records.hands("after"), records.hands("before"), strict=False), FIRST)
     steps = {name: text for name, text in words.diagnosis(summary).items() if name in _MAIN_STEPS}
     return {
@@ -123,9 +124,7 @@ def _story(records: Records, new_entries: Sequence[Json]) -> Json:
         "findings": words.gains_over_controls(summary) | steps,
         "tests": _plot_of_tests(summary),
         "evidence": _evidence(records, call),
-        "policy_title": "The tally's own rules, which no model wrote"
-        if by_count and all(by_count)
-        else title,
+        "policy_title": title,
         "changes": partings(pairs)["partings"],
     }
 
@@ -167,6 +166,5 @@ def _evidence(records: Records, call: str | None) -> Json | None:
         if tally.get("text") and (not call or tally["text"] in material):
             title = f"{'What the model saw: a' if call else 'The'} tally of {counted(tally['hands'], 'hand')}"
             return {"title": title, "text": tally["text"], "call": call}
-    return (
-        {"title": "What the model saw, for the first entry", "text": material, "call": call} if call else None
-    )
+    title = "What the model saw, for the first entry"
+    return {"title": title, "text": material, "call": call} if call else None

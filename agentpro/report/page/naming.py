@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -27,7 +28,7 @@ _ROW_NAMES = "rows.json"
 def run_names(runs: Sequence[Run], given: Sequence[str] = ()) -> list[str]:
     """A different name for each run, unless it is `given` one. Folders tell apart runs that are alike."""
     names = [
-        name or (len(runs) > 1 and _row_name(run)) or ", ".join([_player(run), *_differences(run, runs)])
+        name or (len(runs) > 1 and _row_name(run)) or ", ".join(_name_parts(run, runs))
         for run, name in zip_longest(runs, given)
     ]
     folders = distinct_names(runs)
@@ -76,18 +77,12 @@ def _spec(model: str) -> str:
     return re.split(r" \w+=", model)[0]
 
 
-def _player(run: Run) -> str:
-    return " · ".join(filter(None, [_method(run), model_name(run)]))
-
-
-def _table(run: Run) -> tuple[str, int, str]:
-    return run.settings["game"], run.settings["seats"], run.settings["source"]
-
-
-def _differences(run: Run, runs: Sequence[Run]) -> Iterator[str]:
-    """The run's flags, and the settings in which it differs from the runs that it could be taken for."""
+def _name_parts(run: Run, runs: Sequence[Run]) -> Iterator[str]:
+    """Its method and model, its flags, and the settings that set it apart from runs it could be taken for."""
+    yield " · ".join(filter(None, [_method(run), model_name(run)]))
     same_method = [other for other in runs if _method(other) == _method(run)]
-    same_player = [other for other in runs if _player(other) == _player(run)]
+    same_player = [other for other in same_method if model_name(other) == model_name(run)]
+    table = itemgetter("game", "seats", "source")
     for name in run.settings:
         value = _setting(run, name)
         if value is None or name in _NEVER_NAMED:
@@ -97,7 +92,7 @@ def _differences(run: Run, runs: Sequence[Run]) -> Iterator[str]:
         elif name in _MODELS:
             rivals = same_player
         elif name == "rules":  # They follow from the table, unless the user gave others.
-            rivals = [other for other in runs if _table(other) == _table(run)]
+            rivals = [other for other in runs if table(other.settings) == table(run.settings)]
         else:
             rivals = same_method
         if name in _ALWAYS_NAMED or any(_setting(other, name) != value for other in rivals):

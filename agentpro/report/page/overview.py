@@ -65,6 +65,7 @@ def _card(records: Records, group: Group, results: Results, offered: Set[str]) -
     extent = counted(results["hands"], "hand")
     if run.repeats and results is run.summary:
         extent += f" in all, from {counted(len(run.repeats), 'learning seed')}"
+    forecasts = results.get("forecasts") if group.by_agent else None
     return {
         "title": group.title,
         "extent": extent,
@@ -75,9 +76,7 @@ def _card(records: Records, group: Group, results: Results, offered: Set[str]) -
         ],
         "details": dict(_details(run, group, results, offered)),
         "winnings": _running_winnings(records, group),
-        "forecasts": forecasts_view(results["forecasts"])
-        if group.by_agent and "forecasts" in results
-        else None,
+        "forecasts": forecasts and forecasts_view(forecasts),
         "matches": results.get("winnings"),
     }
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any
 
-from agentpro.core.text import clip
-from agentpro.learners.events import as_json
+from agentpro.learners.lab import as_json
 
 Json = dict[str, Any]
 """Data for the page's scripts. `packed` converts any dataclass or array in it."""
@@ -46,15 +45,7 @@ class Pool:
 
 def packed(record: Any) -> Any:
     """A record as JSON, with any endless text cut short."""
-    return _clipped(as_json(record))
-
-
-def _clipped(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _clipped(part) for name, part in value.items()}
-    if isinstance(value, list):
-        return [_clipped(part) for part in value]
-    return clip(value, LONGEST_TEXT) if isinstance(value, str) else value
+    return as_json(record, LONGEST_TEXT)
 
 
 def page_size(value: Any) -> int:

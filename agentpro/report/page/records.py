@@ -11,24 +11,14 @@ from typing import Any
 from agentpro.core.records import Decision, Hand
 from agentpro.core.results import state_of
 from agentpro.evaluation.comparison import mismatch
-from agentpro.evaluation.diagnosis import add_verdicts, graded_by_test
+from agentpro.evaluation.diagnosis import add_verdicts
 from agentpro.evaluation.pooling import first_seed
 from agentpro.evaluation.scores import Scores
 from agentpro.storage.decisions import DecisionRows
 from agentpro.storage.runs import Run
 from agentpro.storage.store import Store, reading
 
-_OF_THE_AGENT = (
-    "agent",
-    "model",
-    "policy",
-    "prompts",
-    "self_model",
-    "belief",
-    "analogy",
-    "hints",
-    "forecast",
-)
+_OF_AN_AGENT = ("agent", "model", "policy", "prompts", "self_model", "belief", "analogy", "hints", "forecast")
 _ENOUGH_TO_KNOW_A_TEXT = 80  # In letters and digits.
 _ALL_HANDS = 2**62
 
@@ -45,7 +35,7 @@ def untaught_run(run: Run, others: Sequence[Run]) -> Run | None:
 def _is_untaught(other: Run, run: Run) -> bool:
     if "learning" in other.summary or mismatch(other, run, deals=True):
         return False
-    names = {*_OF_THE_AGENT, *(name for name, value in other.settings.items() if value)}
+    names = {*_OF_AN_AGENT, *(name for name, value in other.settings.items() if value)}
     return all((run.settings.get(name) or None) == (other.settings.get(name) or None) for name in names)
 
 
@@ -65,14 +55,12 @@ class Records:
         learning, self._lender = untaught.summary.get("learning"), untaught
         self._lent_phase = "before" if learning else untaught.summary["phase"]
         results = learning["before"] if learning else untaught.summary
-        after, before = Scores.of_run(self.run, "after"), Scores.stored(untaught, self._lent_phase, results)
+        after, before = Scores.of_run(self.run, "after"), Scores.of_phase(untaught, self._lent_phase, results)
         self.run = copy(self.run)
         self.run.summary = summary = deepcopy(self.run.summary)
         summary["state"] = state_of(summary)
         summary["learning"]["before"] = results
         add_verdicts(summary, {"after": after, "before": before})
-        if "share_learned" in summary["learning"]:
-            summary["learning"]["steps"] = graded_by_test(summary["learning"]["steps"], after, before)
 
     @contextmanager
     def opened(self) -> Iterator[None]:
@@ -86,11 +74,9 @@ class Records:
         return (self._lenders_store, self._lent_phase) if phase == "before" else (self.store, phase)
 
     def events(self, kind: str) -> list[dict[str, Any]]:
-        """The learner's events of one kind, in order."""
         return [event for event in self.run.events if event["kind"] == kind]
 
     def hands(self, phase: str) -> Iterator[Hand]:
-        """A phase's hands, in order."""
         store, stored_as = self._place_of(phase)
         for hand in store.hands(stored_as):
             hand.id = phase + hand.id.removeprefix(stored_as)

@@ -3,6 +3,7 @@
 import heapq
 from collections import deque
 from collections.abc import Iterable, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -10,7 +11,7 @@ from agentpro.core.game import Scene
 from agentpro.core.records import MARGIN, Decision, Hand
 from agentpro.core.text import clip
 from agentpro.forecasts.view import beliefs_of
-from agentpro.games.scenes import scene_maker
+from agentpro.games.scenes import scenes_of
 from agentpro.report import words
 from agentpro.report.page.packing import LONGEST_TEXT, Json, Pool, interleaved, packed, page_size
 from agentpro.report.page.records import Records
@@ -42,7 +43,6 @@ class Shortlist:
         self._worst: list[list[tuple[float, str]]] = [[], [], [], []]
 
     def add_hand(self, hand: Hand) -> None:
-        """Consider the test's next hand."""
         if len(self._first) < FIRST:
             self._first.append(hand.id)
         fallbacks = [decision.seat for decision in hand.decisions if decision.fallback]
@@ -64,17 +64,11 @@ class Replays:
 
     def __init__(self, records: Records, hands: Iterable[str], calls: Iterable[str]) -> None:
         settings, self._records = records.run.settings, records
-        is_users_game = bool(settings.get("game_code"))
-        self._draw = scene_maker(settings["game"], settings["seats"], own_code=is_users_game)
+        self._draw = partial(scenes_of, name=settings["game"], own_code=bool(settings.get("game_code")))
         self._pool = Pool()
-        self._waiting = {"hands": deque(hands), "calls": deque(calls)}
+        self.waiting = {"hands": deque(hands), "calls": deque(calls)}
         self._kept: dict[str, Json] = {"hands": {}, "calls": {}}
         self._sizes = {"hands": 0, "calls": 0}
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether all that was asked for has been given room."""
-        return not any(self._waiting.values())
 
     def as_data(self) -> Json:
         """What has been kept, as the page reads it."""
@@ -85,17 +79,15 @@ class Replays:
         """Add hands and calls, with about as many bytes for each kind. Returns the room that is left."""
         misfits: dict[str, list[str]] = {"hands": [], "calls": []}
         with self._records.opened():
-            while kinds := [
-                one for one in misfits if self._waiting[one] and len(misfits[one]) < _MOST_MISFITS
-            ]:
+            while kinds := [of for of in misfits if self.waiting[of] and len(misfits[of]) < _MOST_MISFITS]:
                 kind = min(kinds, key=self._sizes.__getitem__)
-                key = self._waiting[kind].popleft()
+                key = self.waiting[kind].popleft()
                 if (size := self._add(kind, key, room)) > room:
                     misfits[kind].append(key)
                 else:
                     room -= size
         for kind, keys in misfits.items():
-            self._waiting[kind].extendleft(reversed(keys))
+            self.waiting[kind].extendleft(reversed(keys))
         return room
 
     def _add(self, kind: str, key: str, room: int) -> int:
@@ -109,7 +101,7 @@ class Replays:
             return size
         self._kept[kind][key] = record
         self._sizes[kind] += size
-        self._waiting["calls"] += [call for move in record.get("moves", ()) for call in move.get("calls", ())]
+        self.waiting["calls"] += [call for move in record.get("moves", ()) for call in move.get("calls", ())]
         return size
 
     def _replay(self, hand_id: str) -> Any:
@@ -130,8 +122,9 @@ class Replays:
     def _move(self, decision: Decision, told_as: str | None) -> Json:
         """A `Decision` in the page, less what is empty. `told_as` is what the others were told instead."""
         parts = {name: getattr(decision, name) for name in _OF_A_MOVE} | {"told_as": told_as}
-        parts |= {"lessons": list(map(self._text, decision.lessons)), "beliefs": beliefs_of(decision)}
-        situation = self._text(decision.situation) if decision.situation else None
+        lessons = [self._pool.number(clip(lesson, LONGEST_TEXT)) for lesson in decision.lessons]
+        parts |= {"lessons": lessons, "beliefs": beliefs_of(decision)}
+        situation = self._pool.number(clip(decision.situation, LONGEST_TEXT)) if decision.situation else None
         numbers = {"seat": decision.seat, "situation": situation, "cost": decision.cost}
         return _filled(parts) | {name: number for name, number in numbers.items() if number is not None}
 
@@ -150,14 +143,11 @@ class Replays:
         messages = [(said["role"], self._pool.number(said["content"])) for said in call["messages"]]
         return {"messages": messages} | {name: call[name] for name in _OF_A_CALL}
 
-    def _text(self, text: str) -> int:
-        return self._pool.number(clip(text, LONGEST_TEXT))
-
 
 def share_room(runs: Sequence[Replays], room: int) -> None:
     """Give each run an equal share of so many bytes, and then what is left to those that want more."""
     for _ in range(2):
-        wanting = [run for run in runs if not run.is_complete]
+        wanting = [run for run in runs if any(run.waiting.values())]
         for place, run in enumerate(wanting):
             share = room // (len(wanting) - place)
             room -= share - run.fill(share)

@@ -139,11 +139,8 @@ def _dev_hands(records: Records, event: Json) -> list[tuple[Hand, Hand]]:
     own = list(records.hands(f"dev-{event['node']}-candidate"))
     judged = set(sorted({hand.deal for hand in own})[: event.get("deals", 0)])
     parents = {(hand.deal, hand.rotation): hand for hand in records.hands(f"dev-{event['parent']}-parent")}
-    return [
-        (hand, parents[hand.deal, hand.rotation])
-        for hand in own
-        if hand.deal in judged and (hand.deal, hand.rotation) in parents
-    ]
+    pairs = ((hand, parents.get((hand.deal, hand.rotation))) for hand in own if hand.deal in judged)
+    return [(hand, parent) for hand, parent in pairs if parent]
 
 
 def partings(pairs: Iterable[tuple[Hand, Hand]]) -> Json:

@@ -34,6 +34,7 @@ from agentpro.storage.runs import Run
 MOST_HANDS = 1000  # Of each test. A bot's hands must be replayed for their features.
 
 _LEDUC = "leduc-holdem"
+_STRENGTHS = ("90–100", "70–89", "40–69", "0–39")
 _ALIKE = 0.95
 _ROUNDING = 1e-6
 _LEAST_COST = 0.001  # Per hand.
@@ -51,10 +52,7 @@ _AXES = {
     ],
     "limit-holdem": [
         {street: f"street = {street}" for street in ("preflop", "flop", "turn", "river")},
-        {
-            f"strength {low}–{top}": f"strength >= {low}"
-            for low, top in ((90, 100), (70, 89), (40, 69), (0, 39))
-        },
+        {f"strength {band}": f"strength >= {band.partition('–')[0]}" for band in _STRENGTHS},
     ],
 }
 
@@ -67,8 +65,8 @@ class Choice(NamedTuple):
     decision: Decision
 
 
-class _Situation(NamedTuple):
-    """`legal` is the set of actions that it is confined to, if it is."""
+class _Row(NamedTuple):
+    """A situation in a chart. `legal` is the set of actions that it is confined to, if it is."""
 
     title: str
     trigger: triggers.Trigger
@@ -93,35 +91,24 @@ class Play:
         self.choices: list[Choice] = []
         self._hands_left = MOST_HANDS if group.opponents == records.run.summary["opponents"] else 0
         self._actions: Counter[str] = Counter()
-        self._style = self._hits_alone = None
         settings = records.run.settings
+        game = stored_game(settings["game"], settings["seats"])
         # A user's changed game may bear a built-in game's name, and yet have no such scores or cards.
-        if not settings.get("game_code"):
-            game = stored_game(settings["game"], settings["seats"])
-            self._style = game.play_style()
-            if self._style and "optimal" in self._style.describe():
-                self._hits_alone = game.play_style()
+        self._style = None if settings.get("game_code") else game.play_style()
 
     def add_hand(self, hand: Hand) -> None:
-        """Count the group's next hand."""
         self._actions.update(decision.action for decision in hand.own_decisions)
         if self._hands_left:
             self._hands_left -= 1
             self.choices += [Choice(hand, *choice) for choice in self._records.choices(hand).items()]
         if self._style:
             self._style.add_hand(hand)
-        if self._hits_alone:
-            decisions = [made if made.action == "hit" else replace(made, cost=0) for made in hand.decisions]
-            self._hits_alone.add_hand(replace(hand, decisions=decisions))
 
     def strategy(self) -> Json:
         """The counts of its moves, and the `style` that the game's `PlayStyle` describes, if it has one."""
         style = self._style.describe() if self._style else None
         for rate in style.get("rates", ()) if style else ():
             rate[-1] = rate[-1] and words.figure(rate[-1], "win_rate")
-        if style and self._hits_alone:  # Which move is right in a cell can depend on the cards that are held.
-            for cell, of_hits in zip(style["chart"], self._hits_alone.describe()["chart"], strict=True):
-                cell["hit_cost"] = of_hits["cost"]
         actions = dict(self._actions.most_common())
         return {"key": self.group.key, "title": self.group.title, "actions": actions, "style": style}
 
@@ -148,25 +135,25 @@ def situation_charts(records: Records, plays: Sequence[Play]) -> Iterator[Json]:
             yield {"title": title, "columns": list(columns), "rows": rows}
 
 
-def _situations_of_the_game(run: Run) -> list[_Situation]:
+def _situations_of_the_game(run: Run) -> list[_Row]:
     known = [axes for name, axes in _AXES.items() if run.settings["game"].startswith(name)]
     if not known or run.settings.get("game_code"):
         return []
     situations = []
     for steps in product(*(axis.items() for axis in known[0])):
         titles, conditions = zip(*steps, strict=True)
-        situations.append(_Situation(", ".join(titles), sum(map(triggers.parse, conditions), ())))
+        situations.append(_Row(", ".join(titles), sum(map(triggers.parse, conditions), ())))
     return situations
 
 
-def _situations_of_the_tally(records: Records) -> list[_Situation]:
+def _situations_of_the_tally(records: Records) -> list[_Row]:
     """Those of the last tally that learning made, if it made one."""
     tallies = records.events("tally")
     rows = tallies[-1].get("situations", ()) if tallies else ()
     return _titled([(row["trigger"], [value["action"] for value in row["values"]]) for row in rows])
 
 
-def _situations_of_the_play(choices: Sequence[Choice]) -> list[_Situation]:
+def _situations_of_the_play(choices: Sequence[Choice]) -> list[_Row]:
     """The tally's tree, grown on the moves that were made. It splits where the usual move changes."""
     samples = [
         Sample(hand.id, made.features, {action: float(action == made.action) for action in made.legal}, ())
@@ -178,17 +165,17 @@ def _situations_of_the_play(choices: Sequence[Choice]) -> list[_Situation]:
     return _titled([(triggers.write(group.trigger), group.legal) for group in commonest])
 
 
-def _titled(rows: Sequence[tuple[str, Sequence[str]]]) -> list[_Situation]:
+def _titled(rows: Sequence[tuple[str, Sequence[str]]]) -> list[_Row]:
     """Situations from triggers and legal actions. A title names the actions where the sets differ."""
     has_one_choice = len({frozenset(legal) for _, legal in rows}) == 1
     situations = []
     for when, legal in rows:
         title = when if has_one_choice else f"{when} ({', '.join(sorted(legal))})"
-        situations.append(_Situation(title, triggers.parse(when), frozenset(legal)))
+        situations.append(_Row(title, triggers.parse(when), frozenset(legal)))
     return situations
 
 
-def _grouped(situations: Sequence[_Situation], choices: Sequence[Choice]) -> dict[str, list[Choice]]:
+def _grouped(situations: Sequence[_Row], choices: Sequence[Choice]) -> dict[str, list[Choice]]:
     """The choices, by the title of the first situation that holds."""
     groups, titles = defaultdict(list), {}
     for choice in choices:

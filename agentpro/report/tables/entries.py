@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from typing import Any
 
 from agentpro.core.errors import unknown
@@ -11,14 +10,6 @@ from agentpro.core.results import PRECISE_FIRST, Control, Interval, Learning, Re
 from agentpro.evaluation.pooling import first_seed
 from agentpro.evaluation.scores import Scores
 from agentpro.storage.runs import Run
-
-
-class RowKind(IntEnum):
-    """The kinds of row, in their order down a table."""
-
-    UNTAUGHT = 0
-    METHOD = 1
-    BASELINE = 2
 
 
 @dataclass(frozen=True)
@@ -54,15 +45,17 @@ class Entry:
 
     @property
     def name(self) -> str:
-        """Its game, method and model."""
         return ", ".join(filter(None, [self.game, self.place.row, self.place.column]))
 
     @property
-    def kind(self) -> RowKind:
-        """Where in a table its row belongs."""
-        if self.untaught:
-            return RowKind.UNTAUGHT
-        return RowKind.METHOD if self.place.column or self.learning else RowKind.BASELINE
+    def is_baseline(self) -> bool:
+        """Whether it has no model and learned nothing."""
+        return not (self.place.column or self.learning or self.untaught)
+
+    @property
+    def order(self) -> tuple[bool, bool]:
+        """Down a table come the untaught agents, the methods, and then the baselines."""
+        return self.is_baseline, not self.untaught
 
     @property
     def results(self) -> Results:
@@ -75,7 +68,6 @@ class Entry:
         return None if self.untaught else self.run.summary.get("learning")
 
     def estimate(self, score: str) -> Interval | None:
-        """Its estimate of that score, if it has one."""
         return all_scores(self.results).get(score)
 
     def control(self, name: str) -> Control | None:
@@ -87,7 +79,7 @@ class Entry:
         """The hands behind its results, for a verdict."""
         if not self.untaught:
             return Scores.of_run(self.run, self.name)
-        return Scores.stored(first_seed(self.run), "before", self.results)
+        return Scores.of_phase(first_seed(self.run), "before", self.results)
 
 
 def with_untaught(entries: Sequence[Entry]) -> list[Entry]:

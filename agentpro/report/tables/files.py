@@ -69,18 +69,15 @@ def write_games_page(entries: Sequence[Entry], score: str | None, folder: Path) 
 
 def write_runs_page(entries: Sequence[Entry], score: str | None, folder: Path) -> Path:
     """Write the page of one game's runs."""
-    runs, given = [entry.run for entry in entries], list(map(_page_name, entries))
+    runs, given = [entry.run for entry in entries], []
+    for entry in entries:  # A name that is only a folder's is left for the page to make.
+        row, column = entry.place.row, entry.place.column
+        given.append("" if row.endswith(entry.run.name) else " · ".join(filter(None, [row, column])))
     keep_row_names(runs, given, folder)
     here, names = [replace(entry, link=run_address(entry.run)) for entry in entries], run_names(runs, given)
     title = f"Methods at {entries[0].game or runs[0].summary['game']}"
     results = experiment_results(title, here, score) | pairwise_results(runs, names)
     return write_page(runs, folder / "report.html", names, results)
-
-
-def _page_name(entry: Entry) -> str:
-    """A row's name in the page. One that is only a folder's is left for the page to name."""
-    row, column = entry.place.row, entry.place.column
-    return "" if row.endswith(entry.run.name) else " · ".join(filter(None, [row, column]))
 
 
 def _result_records(entries: Sequence[Entry]) -> Iterator[Record]:
@@ -89,8 +86,7 @@ def _result_records(entries: Sequence[Entry]) -> Iterator[Record]:
         summary: Any = run.summary
         record |= {count: summary[count] for count in ("hands", "total_calls", "fallbacks", "cost")}
         record["cost_per_hand"] = summary.get("cost_per_hand")
-        record["learning_cost"] = words.cost_of_learning(summary)
-        record |= {f"learning_{what}": words.used_per_seed(summary, what) for what in words.USED}
+        record |= {f"learning_{what}": words.per_seed(summary, what) for what in ("cost", *words.USED)}
         if state_of(summary) != "not started":
             record |= _figures(summary) | (_learning(summary["learning"]) if "learning" in summary else {})
         remarks = {"status": words.status(summary), "warnings": " ".join(summary["warnings"])}

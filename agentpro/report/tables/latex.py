@@ -18,6 +18,7 @@ _LETTERS_OF_A_NAME = 32
 _LETTERS_OF_A_TITLE = 14
 _FIGURES_ON_ONE_LINE = 2  # With more in a row, each interval goes under its mean.
 _MARK = re.compile(r"^\{\[\}(\w+)\{\]\} ")
+_MINUS = re.compile(r"(?<!\w)-(?=\d)")
 _SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 _SIGNS |= {sign: f"{{{sign}}}" for sign in "[]*"}  # After a line's end, these would be read as its options.
@@ -53,6 +54,7 @@ def _floats(grid: Grid) -> Iterator[list[str]]:
     for left in range(1, len(grid.header), _COLUMNS_PER_FLOAT):
         columns = [0, *range(left, min(left + _COLUMNS_PER_FLOAT, len(grid.header)))]
         block = [[row[column] for column in columns] for row in rows]
+        titles = [textwrap.wrap(grid.header[column], _LETTERS_OF_A_TITLE) for column in columns]
         for body in _pages(block, len(rows) - grid.baselines):
             yield [
                 r"\begin{table}[htbp]",
@@ -62,7 +64,7 @@ def _floats(grid: Grid) -> Iterator[list[str]]:
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{@{{}}l{'c' * (len(columns) - 1)}@{{}}}}",
                 r"\toprule",
-                _line([_title(grid.header[column]) for column in columns]),
+                _line([_stack(list(map(escaped, title)), "c", "b") for title in titles]),
                 r"\midrule",
                 *body,
                 r"\bottomrule",
@@ -76,9 +78,8 @@ def _floats(grid: Grid) -> Iterator[list[str]]:
 
 def _pages(rows: Sequence[Sequence[Printed]], first_baseline: int) -> Iterator[list[str]]:
     """The lines of the rows, in blocks that each fit a page."""
-    stacked = any(
-        sum(len(str(cell)) > _LETTERS_OF_A_TITLE for cell in row[1:]) > _FIGURES_ON_ONE_LINE for row in rows
-    )
+    long_cells = (sum(len(str(cell)) > _LETTERS_OF_A_TITLE for cell in row[1:]) for row in rows)
+    stacked = max(long_cells, default=0) > _FIGURES_ON_ONE_LINE
     page: list[str] = []
     used = 0
     for number, (name, *cells) in enumerate(rows):
@@ -101,10 +102,6 @@ def _line(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _title(text: str) -> str:
-    return _stack(list(map(escaped, textwrap.wrap(text, _LETTERS_OF_A_TITLE))), "c", "b")
-
-
 def _stack(lines: Sequence[str], alignment: str, anchor: str = "t") -> str:
     if len(lines) < 2:
         return "".join(lines)
@@ -112,9 +109,7 @@ def _stack(lines: Sequence[str], alignment: str, anchor: str = "t") -> str:
 
 
 def _cell(cell: Printed, *, stacked: bool) -> str:
-    value, interval = (
-        re.sub(r"(?<!\w)-(?=\d)", "$-$", escaped(text)) for text in (cell.value, cell.interval)
-    )
+    value, interval = (_MINUS.sub("$-$", escaped(text)) for text in (cell.value, cell.interval))
     lines = [rf"\textbf{{{value}}}" if cell.bold else value]
     if cell.marks:
         lines[0] += rf"\textsuperscript{{{cell.marks}}}"
@@ -132,9 +127,7 @@ def compile_table(source: Path, target: Path) -> bool:
         shutil.copy(source, Path(folder, "table.tex"))
         Path(folder, "page.tex").write_text(_DOCUMENT, encoding="utf-8")
         line = [program, "-no-shell-escape", "-halt-on-error", "-interaction=nonstopmode", "page.tex"]
-        result = subprocess.run(
-            line, cwd=folder, capture_output=True, text=True, errors="replace", check=False
-        )
+        result = subprocess.run(line, cwd=folder, capture_output=True, text=True, errors="replace")
         if result.returncode:
             errors = (text for text in result.stdout.splitlines() if text.startswith("!"))
             raise StoreError(f"pdflatex could not typeset {source}: {next(errors, 'it gave no reason')}")

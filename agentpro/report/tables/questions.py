@@ -14,17 +14,15 @@ from agentpro.games.bots import TRIVIAL_BOTS
 from agentpro.learners import TallyAlone
 from agentpro.report import words
 from agentpro.report.figures import CurvePlot, DotPlot, axis_title, curve_plot
-from agentpro.report.tables.authors import authors_results
 from agentpro.report.tables.entries import (
     Entry,
-    RowKind,
     by_column,
     most_precise,
     scores_by_game,
     with_untaught,
 )
 from agentpro.report.tables.model import Cell, Grid, Row
-from agentpro.report.tables.runs import NOT_COMPARABLE
+from agentpro.report.tables.runs import NOT_COMPARABLE, authors_results
 
 Columns = Mapping[str, Sequence[Entry]]
 
@@ -50,16 +48,15 @@ def experiment_tables(entries: Sequence[Entry], wanted: str | None = None) -> li
 
 def _by_method(columns: Columns, cell_of: Callable[[str, Entry], Cell | None], caption: str) -> Grid:
     """Methods down the side, and baselines under them. Rows and columns with no cell are left out."""
-    cells, kinds = {}, {}
+    cells, by_row = {}, {}
     for title, column in columns.items():
         for entry in column:
             if cell := cell_of(title, entry):
-                cells[entry.place.row, title] = cell
-                kinds[entry.place.row] = entry.kind
+                cells[entry.place.row, title], by_row[entry.place.row] = cell, entry
     titles = list(dict.fromkeys(title for _, title in cells))
-    names = sorted(kinds, key=kinds.__getitem__)
+    names = sorted(by_row, key=lambda name: by_row[name].order)
     rows: list[Row] = [[name, *(cells.get((name, title), Cell()) for title in titles)] for name in names]
-    baselines = list(kinds.values()).count(RowKind.BASELINE)
+    baselines = sum(entry.is_baseline for entry in by_row.values())
     return Grid(["Method", *titles], rows, caption=caption, baselines=baselines)
 
 
@@ -183,7 +180,7 @@ def _gain_over(control: str, columns: Columns) -> Grid:
 
 def _learning_used(columns: Columns) -> Grid:
     def cell_of(_: str, entry: Entry) -> Cell | None:
-        used = [words.used_per_seed(entry.run.summary, what) for what in words.USED]
+        used = [words.per_seed(entry.run.summary, what) for what in words.USED]
         return entry.learning and Cell(text=" / ".join("?" if one is None else f"{one:,}" for one in used))
 
     caption = "What learning used: model calls / hands / simulated rollouts. Each is the mean for one seed."
@@ -217,13 +214,13 @@ def _seat_tables(entries: Sequence[Entry]) -> Iterator[Grid]:
         if len(summary["opponents"]) < 2 and "limit-holdem" not in summary["game"]:
             continue
         rows: list[Row] = []
-        for entry in sorted(alike, key=lambda entry: entry.kind):
+        for entry in sorted(alike, key=lambda entry: entry.order):
             own = _noted_cell(entry, entry.results["payoff"])
             others = [Cell(payoff) for payoff in entry.results["opponent_payoffs"] if own.estimate]
             rows.append([_row_name(entry, alike), own, *(others or [Cell()] * len(summary["opponents"]))])
         header = ["Method", "The method", *(_named([name]) for name in summary["opponents"])]
         caption = f"{_measure(alike, 'payoff')} A row has what each player at its table won, luck included."
-        baselines = sum(entry.kind is RowKind.BASELINE for entry in alike)
+        baselines = sum(entry.is_baseline for entry in alike)
         yield Grid(header, rows, caption=caption, baselines=baselines)
 
 
@@ -247,38 +244,28 @@ def _named(opponents: Sequence[str]) -> str:
 def dot_plots(entries: Sequence[Entry], wanted: str | None = None) -> list[DotPlot]:
     """A plot for each game. It marks the untaught agent, the tally alone and the best trivial bot."""
     entries = with_untaught(entries)
-    return [
-        _dot_plot([entry for entry in entries if entry.game == game], score)
-        for game, score in scores_by_game(entries, wanted).items()
-    ]
+    scores = scores_by_game(entries, wanted)
+    return [_dot_plot(alike, scores[alike[0].game]) for alike in _grouped(entries, lambda entry: entry.game)]
 
 
 def _dot_plot(entries: Sequence[Entry], score: str) -> DotPlot:
-    entries, summary = sorted(entries, key=lambda entry: entry.kind), entries[0].run.summary
+    entries, summary = sorted(entries, key=lambda entry: entry.order), entries[0].run.summary
     rows = [(_row_name(one, entries), _noted_cell(one, one.estimate(score), score)) for one in entries]
-    scored = [(entry, name, cell) for entry, (name, cell) in zip(entries, rows, strict=True) if cell.estimate]
-    untaught = [name for entry, name, _ in scored if entry.kind is RowKind.UNTAUGHT]
+    listed = zip(entries, rows, strict=True)
+    scored = [(entry, name, cell.estimate["mean"]) for entry, (name, cell) in listed if cell.estimate]
+    untaught = [name for entry, name, _ in scored if entry.untaught]
     tallies = [name for entry, name, _ in scored if words.learner_name(entry.run.summary) == TallyAlone.name]
-    if not tallies and (control := next(_tally_controls(entries, score), None)):
-        rows.append(control)
-        tallies = [control[0]]
-    bots = {
-        name: cell.estimate["mean"]
-        for entry, name, cell in scored
-        if cell.estimate and entry.run.summary["agent"] in TRIVIAL_BOTS
-    }
+    for entry in entries:  # With no row of its own, the tally is shown by the first learner's control.
+        control = None if tallies else entry.control("tally")
+        if control and (estimate := all_scores(control["results"]).get(score)):
+            note = f"The rules of the tally that was made for {_row_name(entry, entries)}, with no model."
+            tallies = [words.CONTROLS["tally"][0]]
+            rows.append((tallies[0], Cell(estimate, score, notes=(note,), link=entry.link)))
+    bots = {name: mean for entry, name, mean in scored if entry.run.summary["agent"] in TRIVIAL_BOTS}
     best_bot = sorted(bots, key=bots.__getitem__, reverse=not lower_is_better(summary, score))[:1]
     unit = f", in {summary['unit']} per hand" if score in PRECISE_FIRST else ""
     axis = f"{axis_title(summary, score)}{unit}, with 95% intervals"
     return DotPlot(entries[0].game, axis, rows, [*untaught, *tallies[:1], *best_bot])
-
-
-def _tally_controls(entries: Sequence[Entry], score: str) -> Iterator[tuple[str, Cell]]:
-    """The tally's own rules, as each learner that was shown a tally tested them."""
-    for entry in entries:
-        if (control := entry.control("tally")) and (estimate := all_scores(control["results"]).get(score)):
-            note = f"The rules of the tally that was made for {_row_name(entry, entries)}, with no model."
-            yield words.CONTROLS["tally"][0], Cell(estimate, score, notes=(note,), link=entry.link)
 
 
 def curve_plots(entries: Sequence[Entry], wanted: str | None = None) -> list[CurvePlot]:

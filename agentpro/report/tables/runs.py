@@ -5,11 +5,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agentpro.core.results import PRECISE_FIRST, Comparison, Summary, all_scores, best_metric, state_of
+from agentpro.core.results import (
+    PRECISE_FIRST,
+    Comparison,
+    Interval,
+    Summary,
+    all_scores,
+    best_metric,
+    state_of,
+)
 from agentpro.evaluation.comparison import distinct_names, mismatch
 from agentpro.experiments.spec import protocol_of
 from agentpro.report import words
-from agentpro.report.tables.model import Grid
+from agentpro.report.tables.model import Cell, Grid, Row
 from agentpro.storage.runs import Run
 
 NOT_COMPARABLE = "Some rows differ in game, seats, opponents or rotation, and are not comparable."
@@ -61,7 +69,7 @@ def _costs(summary: Summary) -> list[str]:
 
     return [
         shown(summary.get("cost_per_hand"), ".6f", applies=summary["hands"] > 0),
-        shown(words.cost_of_learning(summary), ".4f", applies="learning" in summary),
+        shown(words.per_seed(summary, "cost"), ".4f", applies="learning" in summary),
         shown(summary["cost"], ".4f"),
     ]
 
@@ -112,9 +120,8 @@ def _remarks(run: Run) -> Iterator[str]:
 
 def stall_table(runs: Sequence[Run], names: Sequence[str]) -> Grid:
     """How each step of each learner went, in the games that are graded exactly."""
-    found = {
-        name: lines for run, name in zip(runs, names, strict=True) if (lines := words.diagnosis(run.summary))
-    }
+    diagnoses = (words.diagnosis(run.summary) for run in runs)
+    found = {name: lines for name, lines in zip(names, diagnoses, strict=True) if lines}
     titles = list(dict.fromkeys(title for lines in found.values() for title in lines))
     rows = [[name, *(lines.get(title, "") for title in titles)] for name, lines in found.items()]
     return Grid(["Run", *titles], rows, ["Where learning stalled. The counts are over all of a row's seeds."])
@@ -135,11 +142,8 @@ def seat_table(summary: Summary) -> Grid:
 def curve_table(summary: Summary) -> Grid:
     """A row for each point of a learning run's curve that was tested."""
     score = best_metric(summary)
-    rows = [
-        [f"{budget:,}", words.figure(all_scores(results).get(score), score)]
-        for budget, results in words.curve(summary).items()
-        if results["hands"]
-    ]
+    points = {budget: all_scores(test) for budget, test in words.curve(summary).items() if test["hands"]}
+    rows = [[f"{budget:,}", words.figure(scores.get(score), score)] for budget, scores in points.items()]
     return Grid([words.curve_axis(summary), f"{words.score_title(score)} on unseen deals"], rows)
 
 
@@ -151,17 +155,12 @@ def comparisons(found: Sequence[Comparison], runs: Sequence[Run]) -> Grid:
 
 def verdict_table(found: Sequence[Comparison], unit: str) -> Grid:
     """A row for each comparison, and a note that explains the gaps."""
-    rows = [
-        [
-            pair["first"],
-            pair["second"],
-            words.figure(pair["difference"]),
-            "regret avoided" if pair["metric"] == "regret" else words.score_title(pair["metric"]).lower(),
-            f"{pair['deals']:,} {'paired' if pair['paired'] else 'unpaired'}",
-            words.verdict(pair),
-        ]
-        for pair in found
-    ]
+    rows = []
+    for pair in found:
+        by = "regret avoided" if pair["metric"] == "regret" else words.score_title(pair["metric"]).lower()
+        deals = f"{pair['deals']:,} {'paired' if pair['paired'] else 'unpaired'}"
+        gap = words.figure(pair["difference"])
+        rows.append([pair["first"], pair["second"], gap, by, deals, words.verdict(pair)])
     note = "The gap is how much better the first scores per hand."
     if all(pair["metric"] in PRECISE_FIRST for pair in found):
         note = f"The gap is how many more {unit} per hand the first wins."
@@ -197,12 +196,37 @@ def list_table(runs: Sequence[Run], problems: Sequence[str]) -> Grid:
         agent = f"{one['agent']}, taught by {one['method']}" if one["method"] else one["agent"]
         score = f"{words.score_title(one['metric']).lower()} {words.figure(one['score'], one['metric'])}"
         cost = "" if one["cost"] is None else f"{one['cost']:.4f}"
-        result = [
-            f"{one['hands']:,}",
-            score if one["score"] else "",
-            cost,
-            "yes" if one["finished"] else "no",
-        ]
+        finished = "yes" if one["finished"] else "no"
+        result = [f"{one['hands']:,}", score if one["score"] else "", cost, finished]
         rows.append([one["run"], one["game"], agent, one["model"] or "", *result])
     header = ["Run", "Game", "Agent", "Model", "Hands", "Score", "Cost", "Finished"]
     return Grid(header, rows, [f"(!) {problem}" for problem in problems])
+
+
+# Recounts, by `agentpro import`, of the finished games in the logs at github.com/zwq2018/Agent-Pro.
+# By row: the hands, and then the mean, low end and high end of the payoff, the win rate and the regret.
+_AUTHORS_ROWS = {
+    "Vanilla": (899, (-0.234, -0.294, -0.173), (0.340, 0.310, 0.372), (0.189, 0.166, 0.217)),
+    "Radical": (899, (-0.608, -0.659, -0.558), (0.174, 0.150, 0.200), (0.573, 0.526, 0.623)),
+    "ReAct": (900, (-0.086, -0.148, -0.024), (0.410, 0.378, 0.442), (0.032, 0.024, 0.045)),
+    "Reflexion": (899, (-0.072, -0.135, -0.010), (0.418, 0.386, 0.451), (0.027, 0.021, 0.038)),
+    "No learning": (899, (-0.086, -0.147, -0.024), (0.406, 0.374, 0.438), (0.042, 0.036, 0.050)),
+    "Agent-Pro": (740, (-0.103, -0.171, -0.034), (0.401, 0.367, 0.437), (0.034, 0.028, 0.042)),
+}
+_AUTHORS_CAPTION = (
+    "GPT-4 at Blackjack, recounted from the logs that the Agent-Pro authors published, and not taken from "
+    "the paper's text. Their deals and prompts are not ours; their Reflexion is our self-check, and no "
+    "learning is belief."
+)
+
+
+def authors_results(runs: Sequence[Run]) -> Grid | None:
+    """The Agent-Pro authors' GPT-4 figures, if a user's model has played their game: one-seat Blackjack."""
+    played = (run.summary for run in runs if run.settings.get("source") == "agentpro")
+    if not any(one["game"] == "blackjack" and one["model"] and not one["opponents"] for one in played):
+        return None
+    rows: list[Row] = []
+    for name, (hands, *figures) in _AUTHORS_ROWS.items():
+        estimates = (Interval(mean=mean, low=low, high=high) for mean, low, high in figures)
+        rows.append([name, str(hands), *map(Cell, estimates, ("payoff", "win_rate", "regret"))])
+    return Grid(["Method", "Hands", "Payoff", "Win rate", "Regret"], rows, caption=_AUTHORS_CAPTION)

@@ -1,9 +1,9 @@
 """Write a table as Markdown, and records as CSV. Text is never read as markup."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from agentpro.core.text import plain
@@ -12,23 +12,21 @@ from agentpro.report.tables.model import Grid, Printed
 
 def as_markdown(*grids: Grid) -> str:
     """Each table, with its caption and notes under it."""
-    return "\n".join(map(_markdown, grids))
+    blocks = []
+    for grid in grids:
+        head = map(_escaped, grid.header), ["---"] * len(grid.header)
+        body = (map(_written, row) for row in grid.printed())
+        table = "\n".join(f"| {' | '.join(row)} |" for row in (*head, *body))
+        blocks += [table, *map(_escaped, filter(None, [grid.caption, *grid.footnotes()]))]
+    return "\n".join(f"{block}\n" for block in blocks)
 
 
-def _markdown(grid: Grid) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~]", r"\\\g<0>", " ".join(plain(text).split()))
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~]", r"\\\g<0>", " ".join(plain(text).split()))
 
-    def written(cell: Printed) -> str:
-        return f"**{escaped(str(cell))}**" if cell.bold else escaped(str(cell))
 
-    rows = [
-        map(escaped, grid.header),
-        ["---"] * len(grid.header),
-        *(map(written, row) for row in grid.printed()),
-    ]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([table, *map(escaped, filter(None, [grid.caption, *grid.footnotes()]))]) + "\n"
+def _written(cell: Printed) -> str:
+    return f"**{_escaped(str(cell))}**" if cell.bold else _escaped(str(cell))
 
 
 def csv_cell(value: Any) -> Any:
@@ -45,15 +43,10 @@ def csv_cell(value: Any) -> Any:
 
 def csv_lines(header: Sequence[str], records: Iterable[dict[str, Any]]) -> Iterable[str]:
     """The header and then each record as a line, one at a time, so that a long run can be streamed."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(map(csv_cell, header))
-    yield buffer.getvalue()
+    writer = csv.writer(SimpleNamespace(write=str), lineterminator="\n")  # `writerow` then returns its line.
+    yield writer.writerow(map(csv_cell, header))
     for record in records:
-        buffer.seek(0)
-        buffer.truncate()
-        writer.writerow(csv_cell(record.get(name)) for name in header)
-        yield buffer.getvalue()
+        yield writer.writerow(csv_cell(record.get(name)) for name in header)
 
 
 def as_csv(records: Sequence[dict[str, Any]]) -> str:
