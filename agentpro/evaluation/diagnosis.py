@@ -74,11 +74,6 @@ class Trial:
     policy: Policy
     regrets: dict[tuple[int, int], float] = field(default_factory=dict)
 
-    def gain_over(self, other: "Trial") -> float | None:
-        """How much less regret it had on the deals that both played, if there are any."""
-        shared = self.regrets.keys() & other.regrets.keys()
-        return fmean(other.regrets[deal] - self.regrets[deal] for deal in shared) if shared else None
-
 
 def count_steps(
     mistaken: Mapping[str, bool], trials: Sequence[Trial], yielded: Sequence[Policy]
@@ -94,7 +89,8 @@ def count_steps(
     gains, parents = [], []
     for place, trial in enumerate(trials):
         for older in trials[:place]:
-            if (gain := trial.gain_over(older)) is not None:
+            if shared := trial.regrets.keys() & older.regrets.keys():
+                gain = fmean(older.regrets[deal] - trial.regrets[deal] for deal in shared)
                 gains.append((trial.policy, gain))
                 parents.append(older.policy)
                 break

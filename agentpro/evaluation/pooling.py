@@ -4,15 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, cast
 
-from agentpro.core.results import (
-    CurvePoint,
-    Learning,
-    Summary,
-    budget_of,
-    state_of,
-    tests_of,
-    transfers_of,
-)
+from agentpro.core.results import CurvePoint, Learning, Summary, budget_of, state_of, tests_of, transfers_of
 from agentpro.evaluation.diagnosis import add_verdicts, graded_by_test
 from agentpro.evaluation.estimates import verdict
 from agentpro.evaluation.scores import Scores

@@ -76,7 +76,7 @@ class Totals:
         self._selections: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._mistakes: dict[tuple[str, str], Mistake] = {}
-        self._left_out = ""
+        self._left_out: Counter[str] = Counter()
         self._own, self._opponents = _Replies("the agent's"), _Replies("the opponents'")
         self._forecasts = ForecastTotals()
         self._winnings = WinningsTotals()
@@ -124,8 +124,7 @@ class Totals:
         if SELECTION in decision.notes:
             self._selections[decision.notes[SELECTION]] += 1
         if LEFT_OUT in decision.notes:
-            self._counts["left out"] += 1
-            self._left_out = self._left_out or decision.notes[LEFT_OUT]
+            self._left_out[decision.notes[LEFT_OUT]] += 1
         if decision.cost and len(self._mistakes) < _MISTAKES_KEPT:
             situation, action = decision.situation, decision.action
             first = Mistake(situation=situation, action=action, cost=decision.cost, hand=hand.id, times=0)
@@ -183,8 +182,8 @@ class Totals:
         yield from self._opponents.warnings()
         if failed := self._selections[RANKER_FAILED]:
             yield f"The ranker could not be read in {failed} hands, which used the first k heuristics."
-        if cut := self._counts["left out"]:
-            problem = f"In {cut:,} decisions not everything fitted in the context ({self._left_out})"
+        if cut := self._left_out:
+            problem = f"In {cut.total():,} decisions not everything fitted in the context ({next(iter(cut))})"
             yield f"{problem}. Raise --context-tokens."
         if deals < stats.FEWEST_DEALS:
             units = "matches" if self._winnings else "deals"

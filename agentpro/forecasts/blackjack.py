@@ -8,7 +8,6 @@ from typing import Any
 from agentpro.core.observation import Strategy
 from agentpro.core.records import Truth
 from agentpro.forecasts.questions import Question, Quiz
-from agentpro.games.blackjack.rules import Rules
 from agentpro.games.blackjack.solver import Counts, counts_of, hit_and_stand, total
 from agentpro.games.blackjack.view import BlackjackView
 
@@ -19,9 +18,9 @@ DEALER_BUST = Question("dealer_bust", "the dealer goes over 21 if you stand now"
 class BlackjackQuiz(Quiz):
     """Actions have values only where the game is `solved`."""
 
-    def __init__(self, dealer_stands: int, *, solved: bool) -> None:
+    def __init__(self, *, solved: bool) -> None:
         super().__init__([BUST, DEALER_BUST])
-        self._stands, self._solved = dealer_stands, solved
+        self._solved = solved
 
     def truths(
         self, state: Any, strategies: Sequence[Strategy | None], random: Random
@@ -33,7 +32,7 @@ class BlackjackQuiz(Quiz):
         """Each chance changes the value of the action that it is about. All else keeps its true value."""
         if not self._solved:
             return None
-        hit, stand = hit_and_stand(view.hand, view.up_card, Rules(dealer_stands=self._stands))
+        hit, stand = hit_and_stand(view.hand, view.up_card, view.rules)
         true_bust, true_dealer_bust = view.bust_chance, self._dealer_bust(view)
         # Where every card busts the hand, one that did not would leave it no worse than it is.
         if_safe = (hit + true_bust) / (1 - true_bust) if true_bust < 1 else stand
@@ -43,7 +42,7 @@ class BlackjackQuiz(Quiz):
         return {"hit": (1 - bust) * if_safe - bust, "stand": believed_stand}
 
     def _dealer_bust(self, view: BlackjackView) -> float:
-        return _dealer_busts(counts_of([view.up_card]), counts_of(view.unseen), self._stands)
+        return _dealer_busts(counts_of([view.up_card]), counts_of(view.unseen), view.rules.dealer_stands)
 
 
 @lru_cache(maxsize=100_000)

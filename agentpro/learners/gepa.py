@@ -6,7 +6,6 @@ and replayed like any other learner's.
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from queue import SimpleQueue
@@ -60,17 +59,12 @@ class GEPA(Method):
         return tasks * _DEALS_IN_A_TASK * work.calls_per_hand + self.generations
 
 
-@dataclass(frozen=True)
-class _Task:
-    split: Literal["train", "dev"]
-    deals: range
-
-
 class _Stopped(BaseException):
     """Unwinds the package's thread. It would log any `Exception` and go on."""
 
 
 _STOP = object()
+_Task = tuple[Literal["train", "dev"], range]  # Some deals of one split.
 Work = Callable[[], Awaitable[Any]]
 
 
@@ -124,9 +118,8 @@ class _Adapter:
         self, batch: Sequence[_Task], candidate: Mapping[str, str], capture_traces: bool = False
     ) -> Any:
         policy = self._policy.changed(instructions=candidate[_PART])
-        played = self._wait_for(
-            lambda: together(self._lab.play(policy, task.deals, split=task.split) for task in batch)
-        )
+        play = partial(self._lab.play, policy)
+        played = self._wait_for(lambda: together(play(deals, split=split) for split, deals in batch))
         scores = [fmean(hand.low_variance_payoff for hand in hands) for hands in played]
         return self._package.EvaluationBatch([None] * len(batch), scores, played if capture_traces else None)
 
@@ -162,4 +155,4 @@ class _Adapter:
 
 
 def _tasks(split: Literal["train", "dev"], number: int, size: int) -> list[_Task]:
-    return [_Task(split, range(first, first + size)) for first in range(0, number * size, size)]
+    return [(split, range(first, first + size)) for first in range(0, number * size, size)]

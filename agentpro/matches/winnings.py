@@ -33,7 +33,5 @@ class WinningsTotals:
 
     def summary(self, stake: float) -> list[Winnings]:
         places = np.unique(np.linspace(1, len(self._totals), _MOST_POINTS).round().astype(int)).tolist()
-        return [
-            Winnings(hand=place, total=estimate_values(self._totals[place], self._matches[place], stake))
-            for place in places
-        ]
+        totals = {at: estimate_values(self._totals[at], self._matches[at], stake) for at in places}
+        return [Winnings(hand=place, total=total) for place, total in totals.items()]

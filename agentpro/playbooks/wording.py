@@ -33,14 +33,13 @@ def rule_grammar(
         prompts.text("playbook.feature", name=name, values=meanings.get(name) or _values_in_words(values))
         for name, values in features.items()
     ]
-    first_and_last = sorted({min(features), max(features)})
-    example = triggers.write(_example(name, features[name][0]) for name in first_and_last)
+    shown = {name: features[name][0] for name in (min(features), max(features))}
+    example = triggers.write(
+        triggers.Condition(name, "=" if isinstance(value, bool | str) else ">=", value)
+        for name, value in shown.items()
+    )
     listed = {"features": "\n".join(lines), "actions": ", ".join(actions)}
     return prompts.text("playbook.grammar", example=example, **listed)
-
-
-def _example(name: str, value: Feature) -> triggers.Condition:
-    return triggers.Condition(name, "=" if isinstance(value, bool | str) else ">=", value)
 
 
 def _values_in_words(values: Sequence[Feature]) -> str:

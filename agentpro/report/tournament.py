@@ -108,7 +108,9 @@ def _cross_table(tournament: Tournament, links: dict[str, str]) -> Grid:
     for pair in tournament.pairs:
         first, second, link = pair.first, pair.second, links.get(pair.run, "")
         cells[first, second] = Cell(pair.margin, bold=pair.winner == first, link=link)
-        cells[second, first] = Cell(_negated(pair.margin), bold=pair.winner == second, link=link)
+        cells[second, first] = Cell(
+            pair.margin and _negated(pair.margin), bold=pair.winner == second, link=link
+        )
     summary = tournament.runs[0].summary
     luck = ", with the luck taken out" if "adjusted_payoff" in summary else ""
     deals = words.span(pair.deals for pair in tournament.pairs)
@@ -132,8 +134,6 @@ def _ranking(tournament: Tournament) -> Grid:
     return Grid(["Rank", "Entrant", "Mean margin (95%)", "Possible ranks"], rows, notes, caption)
 
 
-def _negated(margin: Interval | None) -> Interval | None:
-    if not margin:
-        return None
+def _negated(margin: Interval) -> Interval:
     low, high = margin["low"], margin["high"]
     return Interval(mean=-margin["mean"], low=high and -high, high=low and -low)

@@ -3,21 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from agentpro.core import results
 from agentpro.core.records import MARGIN, NET_WINS
-from agentpro.core.results import (
-    COSTS,
-    Comparison,
-    CurveUnit,
-    Interval,
-    Learning,
-    Results,
-    Summary,
-    all_scores,
-    best_metric,
-    budget_of,
-    state_of,
-    transfers_of,
-)
+from agentpro.core.results import COSTS, Comparison, Interval, Learning, Summary, all_scores, state_of
 from agentpro.core.text import counted
 from agentpro.evaluation.diagnosis import stalled_at
 from agentpro.evaluation.estimates import sign
@@ -235,7 +223,7 @@ def per_seed(summary: Summary, what: str) -> Any:
     return mean if what == "cost" else round(mean)
 
 
-def curve_unit(summary: Summary) -> CurveUnit:
+def curve_unit(summary: Summary) -> results.CurveUnit:
     """What a learning run's curve runs over. With no points of its own and no model, that is hands."""
     learning = summary["learning"]
     if "curve" not in learning:
@@ -248,11 +236,12 @@ def curve_axis(summary: Summary) -> str:
     return f"{curve_unit(summary).capitalize()} for learning" + ", per seed" * bool(summary.get("repeats"))
 
 
-def curve(summary: Summary) -> dict[int, Results]:
+def curve(summary: Summary) -> dict[int, results.Results]:
     """The results at each budget. The curve ends where learning did, whatever it was allowed."""
     spent, learning = per_seed(summary, curve_unit(summary)) or 0, summary["learning"]
     start = {0: learning["before"]} if "before" in learning else {}
-    within = {budget_of(one): one["results"] for one in learning.get("curve", ()) if budget_of(one) < spent}
+    points = {results.budget_of(point): point["results"] for point in learning.get("curve", ())}
+    within = {budget: test for budget, test in points.items() if budget < spent}
     return start | within | {spent: summary}
 
 
@@ -324,8 +313,8 @@ def _learning_facts(summary: Summary) -> dict[str, str]:
     if "simulator" in learning:
         lines["Simulator"] = learning["simulator"]
     lines |= gains_over_controls(summary)
-    for transfer in transfers_of(learning).values():
-        metric = best_metric(transfer["after"])
+    for transfer in results.transfers_of(learning).values():
+        metric = results.best_metric(transfer["after"])
         text = f"{score_title(metric).lower()} {figure(all_scores(transfer['after'])[metric], metric)}"
         if comparison := transfer.get("comparison"):
             text += f"; a change of {figure(comparison['difference'])}, {verdict(comparison)}"

@@ -231,10 +231,11 @@ def test_a_game_in_a_package_loads(spec):
     assert play(spec, 2).summary["hands"] == 2
 
 
-def test_a_long_match_is_played_and_a_stuck_one_is_stopped():
-    long = {"is_over": lambda self: self.turn == 2100}
+@pytest.mark.parametrize("turns", [60, pytest.param(2100, marks=pytest.mark.slow)])
+def test_a_long_match_is_played_and_a_stuck_one_is_stopped(turns):
+    long = {"is_over": lambda self: self.turn == turns}
     [hand] = play(variant(engine=long), 1).hands()
-    assert len(hand.decisions) == 2100
+    assert len(hand.decisions) == turns
     with pytest.raises(AgentProError, match=r"not ended after 50 turns.*most_turns"):
         play(variant(engine=long, most_turns=50), 1)
 

@@ -79,6 +79,10 @@ class Goofspiel(Env):
         return {"prize": state["raw_obs"]["prizes so far"][-1]}
 
 
+class ShortGoofspiel(Goofspiel):
+    cards = 3
+
+
 class LongGoofspiel(Goofspiel):
     cards = 5
 """
@@ -89,7 +93,11 @@ def goofspiel():
     Path("goofspiel.py").write_text(GOOFSPIEL, encoding="utf-8")
 
 
-@pytest.mark.parametrize("game", [KUHN, "goofspiel.py:Goofspiel"], ids=["kuhn", "goofspiel"])
+@pytest.mark.parametrize(
+    "game",
+    [KUHN, "goofspiel.py:ShortGoofspiel", pytest.param("goofspiel.py:Goofspiel", marks=pytest.mark.slow)],
+    ids=["kuhn", "three cards", "four cards"],
+)
 def test_learning_gets_a_regret_and_a_share_learned(game):
     summary = learn(game, method="tally", learn_hands=400, hands=80, report=False).summary
     learning = summary["learning"]

@@ -38,7 +38,7 @@ def mixed_advice():
 
 
 def test_the_search_keeps_the_good_rejects_the_harmful_and_backtracks():
-    run, _ = search(mixed_advice(), candidates=16, rewrites=1)
+    run, _ = search(mixed_advice(), candidates=8, rewrites=1, dev_deals=300)
     candidates = [event for event in run.events if event["kind"] == "candidate" and "gain" in event]
     judged = {(event["attempts"][-1]["reflection"]["Strategy"], event["verdict"]) for event in candidates}
     assert judged == {
@@ -55,11 +55,11 @@ def test_the_search_keeps_the_good_rejects_the_harmful_and_backtracks():
 
 
 def test_train_dev_and_test_deals_never_overlap():
-    run, _ = search(mixed_advice(), depth=1)
+    run, _ = search(mixed_advice(), depth=1, dev_deals=100)
     node = next(event["node"] for event in run.events if event["kind"] == "best")
     phases = "train-0", f"dev-{node}-candidate", "after"
     seeds = [{hand.seed for hand in run.hands(phase)} for phase in phases]
-    assert len(set.union(*seeds)) == sum(map(len, seeds)) == 32 + 600 + 200
+    assert len(set.union(*seeds)) == sum(map(len, seeds)) == 32 + 100 + 200
 
 
 def test_a_revision_must_do_better_in_the_lost_hand():

@@ -7,7 +7,7 @@ from typing import Any
 from agentpro.core.records import Hand
 from agentpro.games.blackjack import solver
 from agentpro.games.blackjack.rules import POINTS, Rules, count
-from agentpro.games.blackjack.view import BlackjackView, HouseView
+from agentpro.games.blackjack.view import BlackjackView
 from agentpro.games.cards import FROM_CODE
 
 UP_CARDS = range(2, 12)
@@ -28,14 +28,14 @@ class Chart:
 
     def questions(self) -> list[BlackjackView]:
         """A typical hand for each place in the chart."""
-        limit, view = self._rules.limit, HouseView if self._rules.house else BlackjackView
+        limit = self._rules.limit
         hands = [_HARD_HANDS.get(total) or _cards_worth(total) for total in range(4, limit + 1)]
         if limit < 22:  # Only then do two aces make a soft 12.
             hands.append([11, 11])
         hands += [[11, rest] if rest <= 10 else [11, *_cards_worth(rest)] for rest in range(2, limit - 10)]
         cards = [tuple(POINTS.index(value) + suit % 4 for suit, value in enumerate(hand)) for hand in hands]
         up_cards = [POINTS.index(points) + 3 for points in UP_CARDS]
-        return [view(0, (hand,), up_card, rules=self._rules) for hand in cards for up_card in up_cards]
+        return [BlackjackView(0, (hand,), up, rules=self._rules) for hand in cards for up in up_cards]
 
     def answer(self, view: BlackjackView, action: str) -> None:
         self._add(view, action, solver.costs(view.hand, view.up_card, self._rules)[action])

@@ -118,9 +118,8 @@ class Blackjack(Game):
         """The truth is worked out for one deck and a limit of 21, and a subclass may have changed those."""
         from agentpro.forecasts.blackjack import BlackjackQuiz  # It imports this folder.
 
-        if self._rules.house or type(self) is not Blackjack:
-            return None
-        return BlackjackQuiz(self.dealer_stands, solved=self._solved)
+        is_ordinary = type(self) is Blackjack and not self._rules.house
+        return BlackjackQuiz(solved=self._solved) if is_ordinary else None
 
     def sound_advice(self) -> str:
         """Stand from the first hard total at which standing is right against most up cards."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from agentpro.core.observation import Strategy, check_legal
 from agentpro.games.blackjack.rules import HIGHEST_LIMIT, Rules, count
-from agentpro.games.blackjack.view import ACTIONS, BlackjackView, HouseView, describe_end
+from agentpro.games.blackjack.view import ACTIONS, BlackjackView, describe_end
 from agentpro.games.cards import DECK, codes
 from agentpro.games.rlcard import shallow
 
@@ -34,8 +34,7 @@ class BlackjackState:
 
     def observe(self) -> BlackjackView:
         assert self.actor is not None
-        view = HouseView if self._rules.house else BlackjackView
-        return view(self.actor, tuple(self._hands[:-1]), self._hands[-1][1], rules=self._rules)
+        return BlackjackView(self.actor, tuple(self._hands[:-1]), self._hands[-1][1], rules=self._rules)
 
     def apply(self, action: str) -> None:
         check_legal(action, () if self.actor is None else ACTIONS)

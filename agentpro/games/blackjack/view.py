@@ -55,13 +55,18 @@ class BlackjackView:
 
     @property
     def text(self) -> str:
-        total, soft = count(self.hand)
+        total, high_aces = count_aces(self.hand, self.rules.limit)
+        if self.rules.house:
+            # With an endless deck only totals matter, so equal ones read alike and share a model call.
+            # No "hard 17": a model that reads those words plays by the usual chart, whatever it is told.
+            aces = "an ace" if high_aces == 1 else f"{high_aces} aces"
+            soft = f", with {aces} counted as 11" if high_aces else ""
+            up_card = "ace" if POINTS[self.up_card] == 11 else POINTS[self.up_card]
+            return f"Your total: {total}{soft}.\nDealer's up card: {up_card}."
         others = [f"Player {seat} has: {_ranks(hand)}.\n" for seat, hand in enumerate(self.hands)]
         del others[self.seat]
-        return (
-            f"Dealer's up card: {_ranks([self.up_card])}.\n{''.join(others)}"
-            f"Your total: {'soft' if soft else 'hard'} {total}, from {_ranks(self.hand)}."
-        )
+        own = f"Your total: {'soft' if high_aces else 'hard'} {total}, from {_ranks(self.hand)}."
+        return f"Dealer's up card: {_ranks([self.up_card])}.\n{''.join(others)}{own}"
 
     @property
     def features(self) -> Features:
@@ -104,23 +109,10 @@ class BlackjackView:
         return env_state(self.vector.astype(np.int64), self.action_ids, raw | shared, [])
 
 
-@dataclass(slots=True)
-class HouseView(BlackjackView):
-    """With an endless deck only the totals matter, so equal totals read alike and share a model call."""
-
-    @property
-    def text(self) -> str:
-        # No "hard 17": a model that reads those words plays them by the usual chart, whatever it is told.
-        total, high_aces = count_aces(self.hand, self.rules.limit)
-        aces = "an ace" if high_aces == 1 else f"{high_aces} aces"
-        soft = f", with {aces} counted as 11" if high_aces else ""
-        up_card = "ace" if POINTS[self.up_card] == 11 else POINTS[self.up_card]
-        return f"Your total: {total}{soft}.\nDealer's up card: {up_card}."
-
-
 def blackjack_scenes(hand: Hand, limit: int) -> list[Scene]:
     final, dealer = hand.cards["hands"], hand.cards["dealer"]
-    waiting = Spot(tuple(dealer[:2]), hidden=1, caption=f"shows {_total(dealer[1:2], limit)}", badge="Dealer")
+    shown = _spot(dealer[1:2], limit).caption
+    waiting = Spot(tuple(dealer[:2]), hidden=1, caption=f"shows {shown}", badge="Dealer")
     held = [2] * len(final)
     scenes = []
     for decision in hand.decisions:
@@ -132,15 +124,6 @@ def blackjack_scenes(hand: Hand, limit: int) -> list[Scene]:
 
 
 def _spot(cards: Sequence[str], limit: int, badge: str = "") -> Spot:
-    return Spot(tuple(cards), caption=_total(cards, limit), badge=badge)
-
-
-def _total(cards: Sequence[str], limit: int) -> str:
-    """
-    >>> _total(["Ah", "6c"], 21), _total(["Kh", "6c", "9d"], 21)
-    ('soft 17', '25, bust')
-    """
     total, soft = count([FROM_CODE[code] for code in cards], limit)
-    if total > limit:
-        return f"{total}, bust"
-    return f"soft {total}" if soft else str(total)
+    caption = f"{total}, bust" if total > limit else f"soft {total}" if soft else str(total)
+    return Spot(tuple(cards), caption=caption, badge=badge)

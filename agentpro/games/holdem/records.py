@@ -39,24 +39,21 @@ class Habits:
         own = [move for move in state.moves if move.seat == hand.seat]
         early = {move.action for move in own if move.street == 0}
         played, raised = bool(early & {"call", "raise"}), "raise" in early
-        self._note("VPIP", played, hand)
-        self._note("Pre-flop raise", raised, hand)
-        for move in own:
-            if move.street and move.action != "check":
-                self._note("Aggression", move.action == "raise", hand)
+        noted = [("VPIP", played), ("Pre-flop raise", raised)]
+        later = [move.action for move in own if move.street and move.action != "check"]
+        noted += [("Aggression", action == "raise") for action in later]
         if all(hand.cards["holes"]):  # An imported log stops at the agent's last turn.
             showdown = len(state.live) > 1 and hand.seat in state.live
-            self._note("Went to showdown", showdown, hand)
+            noted.append(("Went to showdown", showdown))
             if showdown:
-                self._note("Showdowns won", hand.payoff > 0, hand)
+                noted.append(("Showdowns won", hand.payoff > 0))
+        for name, happened in noted:
+            self._seen[name][0].append(happened)
+            self._seen[name][1].append(hand.seed)
 
         high, low, suited = starting_class([FROM_CODE[code] for code in hand.cards["holes"][hand.seat]])
         counts = self._starts[RANKS[high] + RANKS[low] + ("" if high == low else "s" if suited else "o")]
         counts[:] = counts[0] + 1, counts[1] + played, counts[2] + raised
-
-    def _note(self, name: str, happened: bool, hand: Hand) -> None:
-        self._seen[name][0].append(happened)
-        self._seen[name][1].append(hand.seed)
 
     def describe(self) -> dict[str, Any]:
         """`rates` has each statistic's name, meaning and estimate.

@@ -216,13 +216,10 @@ class HoldemState:
         seat = self._engine.game_pointer
         unseen = [card for card in DECK if card not in self.holes[seat] + self.shown_board]
         turns = self.opponents_turns()
+        bots = {other: (turns[other], strategy) for other in turns if (strategy := strategies[other])}
         for number in count():
             if number % _REDEALS_FROM_ONE_RANGE == 0:
-                ranges = {
-                    other: _range(random, unseen, played, strategy)
-                    for other, played in turns.items()
-                    if (strategy := strategies[other])
-                }
+                ranges = {other: _range(random, unseen, *known) for other, known in bots.items()}
             twin, left = self.copy(), unseen[:]
             for other, (holes, weights) in ranges.items():
                 tries = random.choices(holes, cum_weights=weights, k=8)

@@ -16,13 +16,6 @@ from phevaluator import evaluate_cards
 from agentpro.games.cards import DECK
 
 BEST = 7462
-_OF_A_KIND: dict[tuple[int, ...], str] = {
-    (): "high card",
-    (2,): "one pair",
-    (2, 2): "two pair",
-    (3,): "three of a kind",
-    (4,): "four of a kind",
-}
 _CATEGORIES = (
     (10, "a straight flush"),
     (166, "four of a kind"),
@@ -74,8 +67,10 @@ def board_category(board: Sequence[int]) -> str:
     """The category of three to five cards. Fewer than five can only be of a kind."""
     if len(board) == 5:
         return category(board)
-    repeats = sorted(count for count in Counter(card // 4 for card in board).values() if count > 1)
-    return _OF_A_KIND[tuple(repeats)]
+    repeats = sorted(Counter(card // 4 for card in board).values())
+    if repeats == [2, 2]:
+        return "two pair"
+    return {1: "high card", 2: "one pair", 3: "three of a kind", 4: "four of a kind"}[repeats[-1]]
 
 
 @cache

@@ -32,19 +32,16 @@ def only_numbers(game: Game, reader: Reader) -> Flaw | None:
     if has_hook(state.env, "describe_state") or state.actor is None:
         return None
     facts = reader.facts(state.env, state.observe().rlcard_state)
-    if any(_says_something(name, value) for name, value in facts.items()):
+    has_named_facts = any(not is_vector(value) for name, value in facts.items() if name != "state")
+    # An observation without names says something only if it has words.
+    has_words = any(isinstance(leaf, str) or hasattr(leaf, "__dict__") for leaf in leaves(facts.get("state")))
+    if has_named_facts or has_words:
         return None
     shown = "only bare numbers" if any(True for _ in leaves(facts)) else "nothing"
     return Flaw(
         f"A model is shown {shown} about the state of {game.name}.",
         "Put named facts in a `raw_obs` dict, or give the env a `describe_state`.",
     )
-
-
-def _says_something(name: str, value: Any) -> bool:
-    if name == "state":  # An observation without names says something only if it has words.
-        return any(isinstance(leaf, str) or hasattr(leaf, "__dict__") for leaf in leaves(value))
-    return not is_vector(value)
 
 
 def held_back_moves(game: Game, reader: Reader) -> Flaw | None:

@@ -20,14 +20,7 @@ from agentpro.core.observation import Encoding
 from agentpro.core.records import Features
 from agentpro.core.triggers import normalised
 from agentpro.games.cards import FROM_RLCARD, WORDS
-from agentpro.games.rlcard.moves import (
-    EnvMove,
-    Marker,
-    MarkingStep,
-    has_hook,
-    has_public_moves,
-    latest_moves,
-)
+from agentpro.games.rlcard.moves import EnvMove, Marker, MarkingStep, has_hook, has_public_moves, latest_moves
 
 _RECENT_MOVES = 24
 _NOT_NEWS = ("legal_actions", "actions", "current_player", "action_record")

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
 
 from agentpro.core.policy import Guideline, Heuristic, Lesson, Memory, Point, Policy
 from agentpro.core.results import as_interval, best_metric, lower_is_better
@@ -80,26 +79,21 @@ def _where_it_applies(lesson: Lesson, hand_id: str, records: Records) -> HandLin
     return HandLink(hand_id)
 
 
-class _Showing(NamedTuple):
-    """A test decision whose prompt held an entry. Only a lesson names an action that can be `followed`."""
-
-    hand: int
-    step: int
-    followed: bool | None
-
-
 def _uses(records: Records) -> dict[str, Json]:
     """By headline, where each lesson or heuristic was shown in the test, and how those hands went."""
     summary = records.run.summary
     phase, score, stake = summary["phase"], best_metric(summary), summary.get("stake", 1.0)
-    deals, shown = [], defaultdict(list)
+    deals: list[int] = []
+    first_steps: dict[str, dict[int, int]] = defaultdict(dict)  # By hand, the first decision that showed it.
+    followed: dict[str, list[bool | None]] = defaultdict(list)  # By decision. Only a lesson can be followed.
     for number, hand in enumerate(islice(records.hands(phase), summary["hands"])):
         deals.append(hand.sample)
         for step, made in enumerate(hand.decisions):
             for headline in dict.fromkeys(made.lessons if made.seat == hand.seat else ()):
                 is_lesson = made.advised and headline == made.lessons[-1]  # It follows any heuristics.
-                followed = made.action == made.advised and not made.fallback
-                shown[headline].append(_Showing(number, step, followed if is_lesson else None))
+                obeyed = made.action == made.advised and not made.fallback
+                followed[headline].append(obeyed if is_lesson else None)
+                first_steps[headline].setdefault(number, step)
     after, before = records.score(phase, score), records.score("before", score)
     direction = -1 if lower_is_better(summary, score) else 1
 
@@ -109,16 +103,14 @@ def _uses(records: Records) -> dict[str, Json]:
         own_deals = [deals[number] for number in by_hand]
         return words.figure(estimate_values(list(by_hand.values()), own_deals, stake, score=score), score)
 
-    def use(showings: list[_Showing]) -> Json:
-        first_steps = {one.hand: one.step for one in reversed(showings)}
-        hands, followed = sorted(first_steps), [one.followed for one in showings if one.followed is not None]
+    def use(hands: dict[int, int], obeyed: list[bool | None]) -> Json:
         return {
-            "decisions": len(showings),
+            "decisions": len(obeyed),
             "hands": len(hands),
-            "followed": sum(followed) if followed else None,
-            "examples": [HandLink(f"{phase}/{number}", first_steps[number]) for number in hands[:_EXAMPLES]],
+            "followed": None if set(obeyed) == {None} else obeyed.count(True),
+            "examples": [HandLink(f"{phase}/{n}", hands[n]) for n in islice(hands, _EXAMPLES)],
             "result": mean({n: after[n] for n in hands}, score),
             "change": mean({n: direction * (after[n] - before[n]) for n in hands if n < len(before)}),
         }
 
-    return {headline: use(showings) for headline, showings in shown.items()}
+    return {headline: use(hands, followed[headline]) for headline, hands in first_steps.items()}

@@ -117,7 +117,9 @@ def situation_charts(records: Records, plays: Sequence[Play]) -> Iterator[Json]:
     """A chart by the game's own situations, and one by the tally's. Each has a column for every test."""
     run, columns = records.run, {play.group.title: play.choices for play in plays if play.choices}
     everything = [choice for choices in columns.values() for choice in choices]
-    own, tallied = _situations_of_the_game(run), _situations_of_the_tally(records)
+    own = _situations_of_the_game(run)
+    last_tally = [row for tally in records.events("tally")[-1:] for row in tally.get("situations", ())]
+    tallied = _titled([(row["trigger"], [value["action"] for value in row["values"]]) for row in last_tally])
     layouts = {"Play by situation": own or tallied or _situations_of_the_play(everything)}
     if run.settings["game"].startswith("blackjack") and own:  # It has a chart by total and up card.
         layouts = {}
@@ -144,13 +146,6 @@ def _situations_of_the_game(run: Run) -> list[_Row]:
         titles, conditions = zip(*steps, strict=True)
         situations.append(_Row(", ".join(titles), sum(map(triggers.parse, conditions), ())))
     return situations
-
-
-def _situations_of_the_tally(records: Records) -> list[_Row]:
-    """Those of the last tally that learning made, if it made one."""
-    tallies = records.events("tally")
-    rows = tallies[-1].get("situations", ()) if tallies else ()
-    return _titled([(row["trigger"], [value["action"] for value in row["values"]]) for row in rows])
 
 
 def _situations_of_the_play(choices: Sequence[Choice]) -> list[_Row]:

@@ -14,13 +14,7 @@ from agentpro.games.bots import TRIVIAL_BOTS
 from agentpro.learners import TallyAlone
 from agentpro.report import words
 from agentpro.report.figures import CurvePlot, DotPlot, axis_title, curve_plot
-from agentpro.report.tables.entries import (
-    Entry,
-    by_column,
-    most_precise,
-    scores_by_game,
-    with_untaught,
-)
+from agentpro.report.tables.entries import Entry, by_column, most_precise, scores_by_game, with_untaught
 from agentpro.report.tables.model import Cell, Grid, Row
 from agentpro.report.tables.runs import NOT_COMPARABLE, authors_results
 

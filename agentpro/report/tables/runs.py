@@ -5,15 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from agentpro.core.results import (
-    PRECISE_FIRST,
-    Comparison,
-    Interval,
-    Summary,
-    all_scores,
-    best_metric,
-    state_of,
-)
+from agentpro.core.results import PRECISE_FIRST, Comparison, Summary, all_scores, best_metric, state_of
 from agentpro.evaluation.comparison import distinct_names, mismatch
 from agentpro.experiments.spec import protocol_of
 from agentpro.report import words
@@ -227,6 +219,6 @@ def authors_results(runs: Sequence[Run]) -> Grid | None:
         return None
     rows: list[Row] = []
     for name, (hands, *figures) in _AUTHORS_ROWS.items():
-        estimates = (Interval(mean=mean, low=low, high=high) for mean, low, high in figures)
+        estimates: Any = (dict(zip(("mean", "low", "high"), ends, strict=True)) for ends in figures)
         rows.append([name, str(hands), *map(Cell, estimates, ("payoff", "win_rate", "regret"))])
     return Grid(["Method", "Hands", "Payoff", "Win rate", "Regret"], rows, caption=_AUTHORS_CAPTION)
