@@ -38,7 +38,7 @@ def mixed_advice():
 
 
 def test_the_search_keeps_the_good_rejects_the_harmful_and_backtracks():
-    run, _ = search(mixed_advice(), candidates=8, rewrites=1, dev_deals=300)
+    run, _ = search(mixed_advice(), candidates=16, rewrites=1, dev_deals=300, depth=2)
     candidates = [event for event in run.events if event["kind"] == "candidate" and "gain" in event]
     judged = {(event["attempts"][-1]["reflection"]["Strategy"], event["verdict"]) for event in candidates}
     assert judged == {
