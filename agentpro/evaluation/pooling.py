@@ -128,8 +128,8 @@ def whole_curve(seed: Run, first: Run) -> dict[int, tuple[Run, CurvePoint]]:
 
     Where the seed was still untaught, that is the `first` seed, which tested the untaught agent for all.
     """
-    own = {budget_of(point): (seed, point) for point in seed.summary["learning"]["curve"]}
-    firsts = {budget_of(point): point for point in first.summary["learning"]["curve"]}
+    own = {budget_of(point): (seed, point) for point in seed.summary["learning"].get("curve", ())}
+    firsts = {budget_of(point): point for point in first.summary["learning"].get("curve", ())}
     if 0 not in firsts:  # A budget kept the seed that would have tested it from starting.
         return own
     return dict.fromkeys(firsts, (first, firsts[0])) | own
