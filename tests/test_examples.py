@@ -11,7 +11,7 @@ from references import commands
 from typer.main import get_command
 
 from agentpro import Policy, ScriptedModel, evaluate, open_run
-from agentpro.api import demo, models
+from agentpro.api import models
 from agentpro.cli.commands import app
 from agentpro.learners import Grounded
 
@@ -89,7 +89,7 @@ def test_the_demo_tells_its_story(scripted, cli):
         shown.index(part) for part in ("is live", "only the rules", "Regret", "against dqn", "agentpro learn")
     ]
     assert places == sorted(places)
-    assert open_run("demo/house-rules").summary["hands"] == demo._BLACKJACK_HANDS
+    assert open_run("demo/house-rules").summary["hands"] == 40
 
 
 def test_the_example_data_opens():

@@ -1,6 +1,7 @@
 """What a release promises: its stored files keep opening.
 
-Add to tests/released/ with each release. Never edit or regenerate what is there.
+Add to tests/released/ with each release. Never edit or regenerate what is there. The archives are from
+e195fac (save), 0faa664 (save-with-recipes) and 3caf942 (save-with-forecasts-and-curves).
 """
 
 import json

@@ -16,7 +16,6 @@ from agentpro.core.errors import StoreError
 from agentpro.core.metering import metering
 from agentpro.core.model import USUAL_CONTEXT, Model, Reply, Request, traits_of
 from agentpro.core.sync import wait
-from agentpro.core.table import Table
 from agentpro.experiments.job import Job, LearningConfig
 from agentpro.games.bots import RandomBot
 from agentpro.learners.learner import Method, Workload
@@ -136,7 +135,7 @@ def _total(ranges: Iterable[Sequence[Load]], limit: int | None) -> list[Load]:
 def _estimate(job: Job) -> list[Load]:
     """The likely, low and high estimates for a job with one seed, as if none of it were stored yet."""
     low, high = _low(job), _high(job)
-    typical = _play_sample(job, _TYPICAL, _staying_in)
+    typical = wait(_StandIn(job, _TYPICAL, _staying_in).play())
     reflection = _load(job, job.reflector, 1, _TYPICAL_REFLECTION_PROMPT, _TYPICAL_REFLECTION_TOKENS)
     likely = _extreme(max, [_whole_run(job, typical.scaled_to, reflection, search=0.5), low])
     if not _is_unbounded(job):
@@ -248,8 +247,8 @@ class _StandIn:
     """
 
     job: Job
-    pick: Pick
     writer: _Writer
+    pick: Pick
     hands: int = 0
     everything: Load = field(default_factory=Load)
     separate: Load = field(default_factory=Load)
@@ -258,7 +257,11 @@ class _StandIn:
     _asked: set[tuple[str, str]] = field(default_factory=set)
     _distinct: list[int] = field(default_factory=list)
 
-    async def play(self, table: Table) -> None:
+    async def play(self) -> Self:
+        """Play the sample hands. A random bot stands in for any human."""
+        players = self.job.agent, *self.job.table.opponents
+        agent, *others = (RandomBot() if isinstance(one, Human) else one for one in players)
+        table = self.job.table.changed(agent=agent, opponents=tuple(others), scorers=())
         numbers = range(min(_HANDS, max(self.job.hands, table.games_in_a_row)))
         with metering(self._answer):
             async with aclosing(table.play_in_turn(numbers)) as hands:
@@ -267,6 +270,7 @@ class _StandIn:
                     self._distinct.append(len(self._asked))
                     if self.everything.calls >= _ENOUGH_CALLS:
                         break
+        return self
 
     def scaled_to(self, hands: int) -> Load:
         """The load of that many hands. Distinct prompts grow as a power of the hands, by Heaps' law."""
@@ -300,9 +304,9 @@ def _samples(job: Job, writer: _Writer) -> list[_StandIn]:
     def liking(favourite: str) -> Pick:
         return lambda choices, _: favourite if favourite in choices else choices[0]
 
-    at_random = _play_sample(job, writer, _at_random)
+    at_random = wait(_StandIn(job, writer, _at_random).play())
     favourites = [action for action, _ in at_random.picked.most_common(_FAVOURITES)]
-    return [at_random, *(_play_sample(job, writer, liking(action)) for action in favourites)]
+    return [at_random, *(wait(_StandIn(job, writer, liking(action)).play()) for action in favourites)]
 
 
 def _at_random(choices: Sequence[str], seed: int) -> str:
@@ -312,14 +316,6 @@ def _at_random(choices: Sequence[str], seed: int) -> str:
 def _staying_in(choices: Sequence[str], seed: int) -> str:
     """Language models seldom fold, so their hands are far longer than those of random play."""
     return _at_random([choice for choice in choices if choice != "fold"] or choices, seed)
-
-
-def _play_sample(job: Job, writer: _Writer, pick: Pick) -> _StandIn:
-    players = job.agent, *job.table.opponents
-    agent, *opponents = (RandomBot() if isinstance(one, Human) else one for one in players)
-    stand_in = _StandIn(job, pick, writer)
-    wait(stand_in.play(job.table.changed(agent=agent, opponents=tuple(opponents), scorers=())))
-    return stand_in
 
 
 def _stored_calls(folder: Path) -> int:

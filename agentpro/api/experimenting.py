@@ -108,7 +108,9 @@ def table(
     methods = [*split_names(methods)]
     for adds_a_row in "agent", "method":
         methods += split_names(options.pop(adds_a_row, None))
-    stored = _open_stored(runs, load_game(game).name)
+    stored, played = [as_it_stands(run) for run in split_names(runs)], load_game(game).name
+    if other := next((run for run in stored if not run.summary["game"].startswith(played)), None):
+        raise InputError(f"{other.folder} is a run of {other.summary['game']}, not {played}.")
     if not methods and (models or not stored):
         methods = _BLACKJACK_METHODS if defaults and name == "blackjack" else _METHODS
     if defaults and name == "holdem" and "seat" not in options:
@@ -137,14 +139,6 @@ def _find_preset(game: Any) -> tuple[str, Any, dict[str, Any]]:
         if name and not names_a_file(game):
             raise unknown("table", game, _PRESETS, ", or any game") from None
         raise
-
-
-def _open_stored(runs: Any, game: str) -> list[Run]:
-    opened = [as_it_stands(run) for run in split_names(runs)]
-    for run in opened:
-        if not run.summary["game"].startswith(game):
-            raise InputError(f"{run.folder} is a run of {run.summary['game']}, not {game}.")
-    return opened
 
 
 class _GameCells(NamedTuple):

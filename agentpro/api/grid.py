@@ -3,10 +3,10 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, count, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentpro.agents.llm import STYLES
 from agentpro.api.experiment import Experiment, relocate
@@ -22,18 +22,8 @@ from agentpro.core.game import Game
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.text import clip
+from agentpro.experiments import spec
 from agentpro.experiments.job import Job, LearningConfig
-from agentpro.experiments.spec import (
-    LEARN_GROUPS,
-    PLAY_OPTIONS,
-    RUN_OPTIONS,
-    AgentOptions,
-    PlayOptions,
-    RunSpec,
-    checked_protocol,
-    paper_protocol,
-    refuse_unknown,
-)
 from agentpro.games import load_game, seats_for
 from agentpro.games.bots import bot_names
 from agentpro.learners import METHODS
@@ -47,9 +37,8 @@ from agentpro.storage.runs import Run
 
 MOST_CELLS = 1000
 
-_SHARED_BY_ALL = (*RUN_OPTIONS, "protocol")
+_SHARED_BY_ALL = (*spec.RUN_OPTIONS, "protocol")
 _SAME_FOR_LEARNERS: dict[str, Any] = {"agent": "belief", "reflect_on": "hands"}
-_TOLD_TO_AGENTS = AgentOptions.model_fields.keys() - {"prompts"}  # Opponents use the wording too.
 
 _TITLES = {
     "vanilla": "Vanilla",
@@ -63,13 +52,9 @@ _TITLES = {
 _EVIDENCE = {"tally": " + tally", "redeals": " + re-deals", "nothing": ", shown nothing"}
 _LONGEST_VALUE = 20
 _NUMBER = int | float | None  # These go in a CSV cell as they are.
-_ON_BY_DEFAULT = [
-    name for group in LEARN_GROUPS for name, field in group.model_fields.items() if field.default is True
-]
 
 
-@dataclass(frozen=True)
-class GridPoint:
+class GridPoint(NamedTuple):
     """One run of an experiment: its job, and its place in the tables."""
 
     job: Job
@@ -101,8 +86,7 @@ def going_on_from(cell: GridPoint, taught: Mapping[tuple[str, str], Run], notify
     file = (run.repeats or [run])[0].folder / "policy.json"
     # More budget may change that policy, and the run from the old one then keeps its folder.
     out = f"{cell.job.folder}-from-{digest(Policy.load(file).model_dump_json())[:6]}"
-    spec = cell.job.spec.changed(policy=file, transfer=True, out=out)
-    return replace(cell, job=resolve(spec, notify))
+    return cell._replace(job=resolve(cell.job.spec.changed(policy=file, transfer=True, out=out), notify))
 
 
 def refuse_idle_options(experiment: Experiment) -> None:
@@ -112,9 +96,9 @@ def refuse_idle_options(experiment: Experiment) -> None:
         of_every_row = experiment.grid.get("method", [common.get("method")])
         methods = [row["method"]] if "method" in row else of_every_row
         own = [name for method in methods for name in learner_options(method)]
-        refuse_unknown(row, [*_SHARED_BY_ALL, "name", *own])
+        spec.refuse_unknown(row, [*_SHARED_BY_ALL, "name", *own])
         taken += own
-    refuse_unknown([*common, *experiment.grid], taken)
+    spec.refuse_unknown([*common, *experiment.grid], taken)
 
 
 def learner_options(method: Any) -> list[str]:
@@ -128,7 +112,7 @@ def _told_apart(cell: GridPoint, earlier: Sequence[Place]) -> GridPoint:
     """The cell, with a number after its row's name if an earlier one of its column has that name."""
     taken = {place.row for place in earlier if place.column == cell.place.column}
     names = chain([cell.place.row], (f"{cell.place.row} ({number})" for number in count(2)))
-    return replace(cell, place=replace(cell.place, row=next(name for name in names if name not in taken)))
+    return cell._replace(place=replace(cell.place, row=next(name for name in names if name not in taken)))
 
 
 def _points(experiment: Experiment) -> Iterator[dict[str, Any]]:
@@ -156,12 +140,12 @@ class _CellMaker:
         method = _load_method(named, self._game)
         taken = _options_taken(method, common | varied)
         # A bot plays alike at every point of a model's options, so only those of the table vary for it.
-        varying = taken & {*PlayOptions.model_fields, "policy"} if _is_bot(method) else taken
+        varying = taken & {*spec.PlayOptions.model_fields, "policy"} if _is_bot(method) else taken
         varied = {name: value for name, value in varied.items() if name in varying}
         given = {**common, **varied, "model": model}
-        if checked_protocol(given.pop("protocol", "default")) == "paper":
+        if spec.checked_protocol(given.pop("protocol", "default")) == "paper":
             untyped = [name for name in ("temperature", "top_p") if name not in given]
-            given = paper_protocol(self._game.name) | given | {"optional": untyped}
+            given = spec.paper_protocol(self._game.name) | given | {"optional": untyped}
         elif _learns(method):  # Else each method's own style and evidence would be compared along with it.
             given = _SAME_FOR_LEARNERS | given
         given = {name: value for name, value in given.items() if name in taken}
@@ -171,8 +155,7 @@ class _CellMaker:
         folder = self._folder / self._folder_name(method, varied)
         folder_model, column = model_names(model, self._models)
         out = folder.with_name(f"{folder.name}-{folder_model}")
-        spec = _spec(self._experiment.game, named, method, given | {"out": out})
-        job = resolve(spec, self._notify)
+        job = resolve(_spec(self._experiment.game, named, method, given | {"out": out}), self._notify)
         if not (job.settings["model"] or job.reflector):  # One run stands in every model's column.
             job, column = replace(job, folder=folder), ""
         # A row's name stands for its own options, so only the grid's are added to it.
@@ -226,9 +209,9 @@ def _options_taken(method: Any, given: Mapping[str, Any]) -> set[str]:
     """The options that can change a row. One learner's mean nothing to another."""
     if _learns(method):
         return {*_SHARED_BY_ALL, *learner_options(method)}
-    of_play = {*PLAY_OPTIONS, "protocol"} - {"agent"}
+    of_play = {*spec.PLAY_OPTIONS, "protocol"} - {"agent"}
     if _is_bot(method):
-        return (of_play - _TOLD_TO_AGENTS) | ({"policy"} if method == "playbook" else set())
+        return (of_play - spec.TOLD_TO_THE_AGENT) | ({"policy"} if method == "playbook" else set())
     return set(_SHARED_BY_ALL) - {"agent"} if given.get("summarize") or given.get("reflect") else of_play
 
 
@@ -244,14 +227,14 @@ def _on_model(opponent: Any, model: Any) -> Any:
     return opponent
 
 
-def _spec(game: Any, named: Any, method: Any, given: Mapping[str, Any]) -> RunSpec:
+def _spec(game: Any, named: Any, method: Any, given: Mapping[str, Any]) -> spec.RunSpec:
     if _learns(method):
-        return RunSpec(game, {"before": False, **given, "method": named}, learns=True)
+        return spec.RunSpec(game, {"before": False, **given, "method": named}, learns=True)
     if review := Review(bool(given.get("summarize")), bool(given.get("reflect"))):
         # It would otherwise learn as it is scored, and on other deals than the rest of the table.
         learning = {"agent": named, "method": review.name, "summarize": False, "reflect": False}
-        return RunSpec(game, {"before": False, **given, **learning}, learns=True)
-    return RunSpec(game, {**given, "agent": named})
+        return spec.RunSpec(game, {"before": False, **given, **learning}, learns=True)
+    return spec.RunSpec(game, {**given, "agent": named})
 
 
 def method_name(method: Any) -> str:
@@ -336,4 +319,4 @@ def as_text(name: str, value: Any) -> str:
 
 
 def _is_off(name: str, value: Any) -> bool:
-    return value is None or value in ("", []) or (value is False and name not in _ON_BY_DEFAULT)
+    return value is None or value in ("", []) or (value is False and name not in spec.ON_BY_DEFAULT)

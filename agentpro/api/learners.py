@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Mapping
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from agentpro.core.errors import InputError, explained, unknown
 from agentpro.core.files import load_from_file, names_a_file
@@ -18,6 +18,11 @@ from agentpro.learners.online import REVIEWS
 from agentpro.learners.simulator import require_features, simulator_lacks
 
 _TALLIED_DEALS = 400
+
+
+@runtime_checkable
+class _SizesItsSteps(Protocol):
+    def usual_train_deals(self, game: Game) -> int: ...
 
 
 class _FunctionLearner:
@@ -122,5 +127,4 @@ def usual_train_deals(learner: Learner, game: Game, *, among_bots: bool) -> int:
     """The deals in each of a learner's steps, unless the user says otherwise."""
     if keeps_a_tally(learner) and among_bots:  # Those hands cost no call.
         return _TALLIED_DEALS
-    own = getattr(learner, "usual_train_deals", None)
-    return own(game) if own else TRAIN_DEALS
+    return learner.usual_train_deals(game) if isinstance(learner, _SizesItsSteps) else TRAIN_DEALS

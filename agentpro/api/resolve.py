@@ -17,6 +17,7 @@ from agentpro.core.errors import GameError, InputError
 from agentpro.core.files import MEGABYTE, load_from_file, names_a_file, read_text
 from agentpro.core.game import Game
 from agentpro.core.metering import as_metered
+from agentpro.core.model import Model
 from agentpro.core.options import split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.scorer import Scorer, as_scorer
@@ -33,7 +34,6 @@ from agentpro.games.sampling import UNSEEDED, seed_fault
 from agentpro.games.solving.regret import regret_scorers
 from agentpro.learners import AgentPro, Grounded, TallyAlone
 from agentpro.learners.learner import Learner
-from agentpro.learners.online import Review
 from agentpro.matches.table import KeepsNotes, MatchRules, MatchTable, Remembers
 from agentpro.models import DEFAULT_MODEL, LocalModel, ServedModel
 from agentpro.playbooks.bot import PlaybookBot
@@ -77,7 +77,6 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
         among_bots = all(isinstance(opponent.agent, Bot) for opponent in opponents)
         spec = spec.changed(train_deals=usual_train_deals(learner, game, among_bots=among_bots))
     test_opponents = _test_opponents(spec, players)
-    _check_learning(agent, spec.agent.review, learner)
     if lacks_rules and agent.model:
         notify(f"{game.name} has no rules text. Give its env a `rules` string, or use --rules FILE.")
     with suppress(GameError):  # The run reports it, with the seed of its deal.
@@ -114,12 +113,11 @@ def make_job(spec: RunSpec, notify: Notify, *, key: str = "", source: str = "age
 
 def wording_for(options: ModelOptions) -> str:
     """The wording of the run's model: its `wording` setting, or else full for all but the tiny default."""
-    own = None
-    if isinstance(options.model, LocalModel | ServedModel):
-        own = options.model.settings.wording
-    elif isinstance(options.model, str) and (named := options.named.get(options.model.strip().lower())):
-        own = named.settings.get("wording")
-    name = options.model_spec()
+    model = options.model or DEFAULT_MODEL
+    name = model.name if isinstance(model, Model) else str(model)
+    own = model.settings.wording if isinstance(model, LocalModel | ServedModel) else None
+    if isinstance(model, str) and (named := options.named.get(name.strip().lower())):
+        name, own = named.spec, named.settings.get("wording")
     is_the_default = name.lower().startswith("hf:") and clean_name(name).lower() == DEFAULT_MODEL.lower()
     return normalize_name(own or ("brief" if is_the_default else "full"))
 
@@ -146,6 +144,8 @@ def _game(spec: RunSpec) -> Game:
 
 def _agent(spec: RunSpec, learner: Learner | None, players: Players) -> Player:
     """The agent under study. A learner has a style of its own, which the user may override."""
+    if learner and spec.agent.review:
+        raise InputError("--summarize and --reflect are for play: they would go on learning during the test.")
     named = spec.play.agent or getattr(learner, "style", "vanilla")
     # The tally has no model, whatever the rest of its table plays as.
     is_a_playbook = isinstance(learner, Grounded) and normalize_name(named) == "playbook"
@@ -154,7 +154,13 @@ def _agent(spec: RunSpec, learner: Learner | None, players: Players) -> Player:
     leaves_out_beliefs = isinstance(learner, AgentPro) and "beliefs" in learner.without
     if learner and (leaves_out_beliefs or spec.agent.given.get("belief") is False):
         named = "vanilla" if normalize_name(named) == "belief" else named
-    return players.agent(named)
+    player = players.agent(named)
+    if (learner or spec.agent.review) and not player.agent_for:
+        raise InputError(
+            f"{player.agent.name} cannot learn in words. Give --agent a language-model style, "
+            "or an agent of your own that takes a `policy`."
+        )
+    return player
 
 
 def _by_rules(policy: Policy) -> Agent:
@@ -239,16 +245,6 @@ def _match_rules(
     has_human = any(isinstance(one, Human) for one in opponents)  # Who would know the deals again.
     control = play.control and remembers and not has_human and not spec.learning
     return MatchRules(play.match, remembers, notes_every, control)
-
-
-def _check_learning(agent: Player, review: Review, learner: Learner | None) -> None:
-    if learner and review:
-        raise InputError("--summarize and --reflect are for play: they would go on learning during the test.")
-    if (learner or review) and not agent.agent_for:
-        raise InputError(
-            f"{agent.agent.name} cannot learn in words. Give --agent a language-model style, "
-            "or an agent of your own that takes a `policy`."
-        )
 
 
 def _test_opponents(spec: RunSpec, players: Players) -> list[tuple[Player, ...]]:

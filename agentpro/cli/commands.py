@@ -3,12 +3,14 @@
 import sys
 from contextlib import redirect_stdout
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.text import Text
+from typer import Argument, Option
 
 import agentpro
 from agentpro.api.models import Models
@@ -19,6 +21,7 @@ from agentpro.core.sync import wait
 from agentpro.core.text import plain
 from agentpro.experiments import spec
 from agentpro.experiments.model_check import Finding, check_model, without_resume
+from agentpro.models import DEFAULT_MODEL
 
 app = typer.Typer(
     help="Language models that play RLCard games, learn in words, and are measured honestly.",
@@ -36,6 +39,7 @@ _FIXED_ON_RESUMING = {
     "out",
     *(name for group in spec.LEARN_GROUPS for name in group.model_fields if not group.is_free(name)),
 } - {"extra_body"}
+_HEADING = "bold cyan"
 _WHICH_MODEL = ("model", "reflector", "ranker")
 _ONE_AGENT = ("agent", "model", "policy", "method", "summarize", "reflect")
 _TOURNAMENT_DEFAULTS = {"hands": "100 for each pair", "rotation": "seats"}
@@ -46,28 +50,36 @@ _TABLE_DEFAULTS = {
     "before": "off",
 }
 
-Network = Annotated[str, typer.Argument(help="dqn or dmc.")]
-ExperimentFile = Annotated[Path, typer.Argument(help="The experiment, as a TOML file.")]
-Runs = Annotated[list[Path], typer.Argument(help="Run folders, or their names under save/.")]
+Network = Annotated[str, Argument(help="dqn or dmc.")]
+ExperimentFile = Annotated[Path, Argument(help="The experiment, as a TOML file.")]
+Runs = Annotated[list[Path], Argument(help="Run folders, or their names under save/.")]
 
 _CHECK_RETRIES = 1  # Someone is waiting for the answer.
 
 
 @app.callback(invoke_without_command=True)
-def _common(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+def _common(version: bool = Option(False, "--version", help="Print the version.")) -> None:
     if version:
         print(f"agentpro {agentpro.__version__}")
         raise typer.Exit
 
 
 def demo(
-    model: Annotated[str, typer.Option(help="The model that plays; a small local one by default.")] = "",
-    out: Annotated[Path, path_option("The folder for its runs; save/demo by default.")] = SAVE / "demo",
+    model: str = Option("", help="The model that plays; a small local one by default."),
+    out: Path = path_option("The folder for its runs; save/demo by default.", SAVE / "demo"),
 ) -> None:
     """Watch a tiny local model play house-rule Blackjack, and then Hold'em."""
-    from agentpro.api.demo import tell_story
+    from agentpro.report.terminal import say, show_run
 
-    tell_story(model, typed_path(out))
+    if not model:
+        say("This part is live. Its model is tiny, and cannot reason about cards.\n", _HEADING)
+    model = model or DEFAULT_MODEL
+    evaluate = partial(agentpro.evaluate, model=model, progress=True)
+    say(f"1. {model} plays Blackjack with a limit of 31, knowing only the rules.", _HEADING)
+    show_run(evaluate("blackjack-31-24", hands=40, out=out / "house-rules"))
+    say("\n2. It plays Limit Hold'em against a trained DQN.", _HEADING)
+    show_run(evaluate("limit-holdem", opponents="dqn", rotation="seats", hands=60, out=out / "holdem-table"))
+    say("\nTo have a capable model learn: agentpro learn leduc-holdem --model openai:NAME\n", _HEADING)
 
 
 @with_options(spec.PLAY_GROUPS, dry_run=True)
@@ -84,22 +96,16 @@ def learn(game: GameName, json: Json = False, **options: Any) -> None:
 
 @with_options(spec.LEARN_GROUPS, without=_ONE_AGENT, defaults=_TABLE_DEFAULTS, dry_run=True)
 def table(
-    game: Annotated[str, typer.Argument(help="blackjack (900 hands), holdem (480), or any other game.")],
-    models: Annotated[
-        str, typer.Option("--models", "--model", help="Model specs, with commas between them.")
-    ] = "",
-    methods: Annotated[
-        str, typer.Option(help="Styles, learners, bots and FILE.py:NAME; the paper's rows by default.")
-    ] = "",
-    added: Annotated[
-        list[str] | None, typer.Option("--agent", "--method", help="One more row; may be repeated.")
-    ] = None,
-    protocol: Annotated[
-        str, typer.Option(help="default, or paper: its sampling, rotation, revealed cards and acceptance.")
-    ] = "default",
-    runs: Annotated[list[Path] | None, typer.Option("--run", help="Add a stored run as a row.")] = None,
-    baseline: Annotated[bool, typer.Option(help="In poker, add the best trivial bot as a row.")] = True,
-    score: Annotated[str | None, typer.Option(help="The score in the table and its figure.")] = None,
+    game: Annotated[str, Argument(help="blackjack (900 hands), holdem (480), or any other game.")],
+    models: str = Option("", "--models", "--model", help="Model specs, with commas between them."),
+    methods: str = Option("", help="Styles, learners, bots and FILE.py:NAME; the paper's rows by default."),
+    added: list[str] | None = Option(None, "--agent", "--method", help="One more row; may be repeated."),
+    protocol: str = Option(
+        "default", help="Or paper: its sampling, rotation, revealed cards and acceptance."
+    ),
+    runs: list[Path] | None = Option(None, "--run", help="Add a stored run as a row."),
+    baseline: bool = Option(True, help="In poker, add the best trivial bot as a row."),
+    score: str | None = Option(None, help="The score in the table and its figure."),
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -111,10 +117,8 @@ def table(
 
 @with_options(spec.PLAY_GROUPS, without=(*spec.FOR_DEALT_HANDS, "hands"))
 def chart(
-    game: Annotated[str, typer.Argument(help="Blackjack, or a variant of it.")] = "blackjack",
-    image: Annotated[
-        Path | None, path_option("A .png, .svg or .pdf; chart.png in the folder by default.")
-    ] = None,
+    game: str = Argument("blackjack", help="Blackjack, or a variant of it."),
+    image: Path | None = path_option("A .png, .svg or .pdf; chart.png in the folder by default."),
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -146,10 +150,8 @@ def run(file: ExperimentFile, json: Json = False, **options: Any) -> None:
 
 @with_options(spec.LEARN_GROUPS, without=_FIXED_ON_RESUMING)
 def resume(
-    folder: Annotated[Path, typer.Argument(help="The folder of a run or a table, or its name under save/.")],
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Trust the code and the servers that the folder names.")
-    ] = False,
+    folder: Annotated[Path, Argument(help="The folder of a run or a table, or its name under save/.")],
+    yes: bool = Option(False, "--yes", "-y", help="Trust the code and the servers that the folder names."),
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -169,7 +171,7 @@ def _ask(description: str) -> bool:
 def tournament(
     game: GameName,
     agents: Annotated[
-        list[str], typer.Option(help="The entrants, as --opponents takes them. NAME=SPEC names one.")
+        list[str], Option(help="The entrants, as --opponents takes them. NAME=SPEC names one.")
     ],
     json: Json = False,
     **options: Any,
@@ -208,15 +210,11 @@ def exploit(game: GameName, json: Json = False, **options: Any) -> None:
 
 def compare(
     runs: Runs,
-    unpaired: Annotated[
-        bool, typer.Option("--unpaired", help="Allow runs that met different deals.")
-    ] = False,
-    score: Annotated[
-        str | None, typer.Option(help="The score to compare by, such as payoff or one of yours.")
-    ] = None,
-    sequential: Annotated[
-        bool, typer.Option("--sequential", help="Wider intervals, which allow looking as the runs grow.")
-    ] = False,
+    unpaired: bool = Option(False, "--unpaired", help="Allow runs that met different deals."),
+    score: str | None = Option(None, help="The score to compare by, such as payoff or one of yours."),
+    sequential: bool = Option(
+        False, "--sequential", help="Wider intervals, which allow looking as runs grow."
+    ),
     json: Json = False,
 ) -> None:
     """Say which run is better, by paired differences on the deals they share."""
@@ -234,7 +232,7 @@ def compare(
 
 def report(
     runs: Runs,
-    out: Annotated[Path | None, path_option("The page; by default in the first run's folder.")] = None,
+    out: Path | None = path_option("The page; by default in the first run's folder."),
 ) -> None:
     """Write one HTML page that works offline: results, replays, strategy and learning.
 
@@ -254,24 +252,15 @@ def report(
 
 
 def export(
-    run: Annotated[Path, typer.Argument(help="A run folder, or its name under save/.")],
-    kind: Annotated[
-        str | None,
-        typer.Option("--format", help="jsonl, csv, chat or phh; by default as --out ends, or jsonl."),
-    ] = None,
-    out: Annotated[Path | None, path_option("The file; by default in the run's folder.")] = None,
-    phase: Annotated[
-        str | None, typer.Option(help="Other hands than those of the result, such as before.")
-    ] = None,
-    decisions: Annotated[
-        bool, typer.Option("--decisions", help="A row for each decision, not each hand.")
-    ] = False,
-    hand: Annotated[
-        int | None, typer.Option(help="Only this hand: 12 is the one that the report calls play/12.")
-    ] = None,
-    max_regret: Annotated[
-        float | None, typer.Option(help="Only the decisions that gave up no more than this.")
-    ] = None,
+    run: Annotated[Path, Argument(help="A run folder, or its name under save/.")],
+    kind: str | None = Option(
+        None, "--format", help="jsonl, csv, chat or phh; by default as --out ends, or jsonl."
+    ),
+    out: Path | None = path_option("The file; by default in the run's folder."),
+    phase: str | None = Option(None, help="Other hands than those of the result, such as before."),
+    decisions: bool = Option(False, "--decisions", help="A row for each decision, not each hand."),
+    hand: int | None = Option(None, help="Only this hand: 12 is the one that the report calls play/12."),
+    max_regret: float | None = Option(None, help="Only the decisions that gave up no more than this."),
 ) -> None:
     """Write a run's hands or decisions as JSON Lines, CSV, chats for fine-tuning, or PHH hand histories."""
     from agentpro.experiments.summaries import as_it_stands
@@ -283,9 +272,7 @@ def export(
     say(str(exporting.export(as_it_stands(run), kind, out, wanted, Monitor().tell)))
 
 
-def list_runs(
-    folder: Annotated[Path, typer.Argument(help="Where to look.")] = SAVE, json: Json = False
-) -> None:
+def list_runs(folder: Path = Argument(SAVE, help="Where to look."), json: Json = False) -> None:
     """Show the stored runs: game, agent, model, hands, score, cost, and whether each has finished."""
     from agentpro.experiments.summaries import runs_under
     from agentpro.report import terminal
@@ -301,8 +288,8 @@ def list_runs(
 
 
 def import_log(
-    file: Annotated[Path, typer.Argument(help="A .json or .json.gz log.")],
-    out: Annotated[Path | None, path_option("The run folder; by default save/ and the log's name.")] = None,
+    file: Annotated[Path, Argument(help="A .json or .json.gz log.")],
+    out: Path | None = path_option("The run folder; by default save/ and the log's name."),
     json: Json = False,
 ) -> None:
     """Make a run from a game log published at github.com/zwq2018/Agent-Pro."""
@@ -312,9 +299,7 @@ def import_log(
 
 
 def prompts(
-    wording: Annotated[
-        str, typer.Option("--prompts", help="full, brief, or a file of your changes.")
-    ] = "full",
+    wording: str = Option("full", "--prompts", help="full, brief, or a file of your changes."),
 ) -> None:
     """Print every prompt, in the format that --prompts reads."""
     print(agentpro.Prompts.load(wording).as_toml(), end="")
@@ -322,7 +307,7 @@ def prompts(
 
 @with_options([spec.ModelOptions], without=_WHICH_MODEL, defaults={"retries": str(_CHECK_RETRIES)})
 def try_model(
-    name: Annotated[str, typer.Argument(help="A spec, or a name from --config.")],
+    name: Annotated[str, Argument(help="A spec, or a name from --config.")],
     json: Json = False,
     **options: Any,
 ) -> None:
@@ -341,8 +326,8 @@ def try_model(
 
 def try_game(
     name: GameName,
-    seats: Annotated[int | None, typer.Option(help="Number of players.", min=1, max=100)] = None,
-    hands: Annotated[int, typer.Option(help="Random hands to play.", min=1, max=100_000)] = 100,
+    seats: int | None = Option(None, help="Number of players.", min=1, max=100),
+    hands: int = Option(100, help="Random hands to play.", min=1, max=100_000),
     json: Json = False,
 ) -> None:
     """Play a game at random, and say what works and what to change. No model is called."""

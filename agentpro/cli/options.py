@@ -93,9 +93,9 @@ def _split_off_flags(arguments: Sequence[str], known: Collection[str]) -> tuple[
     return rest, options
 
 
-def path_option(text: str, *names: str) -> Any:
+def path_option(text: str, default: Path | None = None) -> Any:
     """A flag for a path. An empty one is refused, where Typer would take it for the current folder."""
-    return typer.Option(*names, help=text, parser=typed_path, metavar="PATH", show_default=False)
+    return typer.Option(default, help=text, parser=typed_path, metavar="PATH", show_default=False)
 
 
 def with_options(
@@ -111,8 +111,8 @@ def with_options(
 
     def decorate(command: Function) -> Function:
         context = Parameter("context", Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
-        parameters = signature(command).parameters.values()
-        own = [context, *(part for part in parameters if part.kind != part.VAR_KEYWORD)]
+        parameters = signature(command).parameters
+        own = [context, *(part for part in parameters.values() if part.kind != part.VAR_KEYWORD)]
         if dry_run:
             own.append(Parameter("dry_run", Parameter.KEYWORD_ONLY, default=False, annotation=DryRun))
         # Where two groups have an option of one name, the first group's counts.
@@ -134,7 +134,7 @@ def with_options(
                 raise InputError("--base-url serves the whole run. Give each model its own in --config.")
             for name in _REPEATABLE:
                 given[name] = ",".join(dict.fromkeys(given.get(name) or ())) or None
-            command(**{name: value for name, value in given.items() if value is not None})
+            command(**{name: one for name, one in given.items() if one is not None or name in parameters})
 
         run.__name__, run.__doc__ = command.__name__, command.__doc__
         run.__dict__["__signature__"] = Signature([*own, *flags])

@@ -5,8 +5,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self, runtime_checkable
 
-from agentpro.core.errors import InputError
-
 USUAL_CONTEXT = 8192
 """The context, in tokens, of a model whose own is unknown."""
 
@@ -103,16 +101,6 @@ class Prices:
     output: float
     cached: float
     cache_write: float | None = None
-
-    @classmethod
-    def of(cls, *prices: float | None) -> Self | None:
-        """From the four prices, or None if none is given. Cached tokens cost as much as others by default."""
-        if all(price is None for price in prices):
-            return None
-        input, output, cached, cache_write = prices
-        if input is None or output is None:
-            raise InputError("A cost needs both --input-price and --output-price. Either may be 0.")
-        return cls(input, output, input if cached is None else cached, cache_write)
 
     def cost(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
         prompt = (prompt_tokens - cached_tokens) * self.input + cached_tokens * self.cached

@@ -1,1 +1,1 @@
-"""Experiments: parts in, a stored run out. Nothing here knows a flag, or the name of a method or game."""
+"""Runs: what is asked of one, its parts, and the playing and learning that end in a stored result."""

@@ -184,8 +184,10 @@ class Phase:
             self._note_key()
 
     def _differs(self, number: int, hand: Hand) -> bool:
-        stored = self._store.hand(f"{self._name}/{number}")
-        return stored is not None and _play_of(stored) != _play_of(hand)
+        """Whether a stored hand of that number has other cards, moves or calls."""
+        stored = self._store.hand(f"{self._name}/{number}") or hand
+        old, new = ([(made.seat, made.action, made.calls) for made in it.decisions] for it in (stored, hand))
+        return (stored.seed, stored.payoffs, old) != (hand.seed, hand.payoffs, new)
 
     def _note_key(self) -> None:
         """While hands of two keys are mixed, the phase has none."""
@@ -215,7 +217,3 @@ class Phase:
             scoring.score(deal)
             for number, hand in enumerate(deal, first):
                 store.add_hand(self._name, number, hand)
-
-
-def _play_of(hand: Hand) -> object:
-    return hand.seed, hand.payoffs, [(made.seat, made.action, made.calls) for made in hand.decisions]

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, NonNegativeInt, PlainValidator, model_vali
 from agentpro.agents.prompts import Prompts
 from agentpro.core.agent import Agent, RLCardAgent
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.model import USUAL_CONTEXT, Model, Prices
+from agentpro.core.model import USUAL_CONTEXT, Model
 from agentpro.core.options import MOST_HANDS, Normalized, OptionGroup, PathOption, option, split_names
 from agentpro.core.policy import Policy, normalize_name
 from agentpro.core.scorer import Scorer
@@ -21,9 +21,9 @@ from agentpro.learners import METHODS
 from agentpro.learners.lab import Evidence
 from agentpro.learners.learner import Learner
 from agentpro.learners.online import Review
-from agentpro.models import DEFAULT_MODEL, ServedModel
+from agentpro.models import ServedModel
 from agentpro.models.config import NamedModel, read_config
-from agentpro.models.settings import SharedSettings
+from agentpro.models.settings import PriceOptions, SharedSettings
 from agentpro.runtime.budget import Budget, PriceList
 
 PROTOCOLS = ("default", "paper")
@@ -136,12 +136,6 @@ class ModelOptions(SharedSettings):
         """The models of the config file, by name."""
         return read_config(self.config) if self.config else {}
 
-    def model_spec(self) -> str:
-        """The spec behind `model`, or the name of a model object."""
-        name = self.model.name if isinstance(self.model, Model) else str(self.model or DEFAULT_MODEL)
-        named = self.named.get(name.strip().lower())
-        return named.spec if named else name
-
     @property
     def finds_contexts(self) -> bool:
         """Whether each model's own context is looked up, in place of `context_tokens`."""
@@ -153,7 +147,7 @@ class ModelOptions(SharedSettings):
         return self.given.get("concurrency") or max([self.concurrency, *served])
 
 
-class Limits(OptionGroup):
+class Limits(PriceOptions):
     """What a run may spend, and where its work is done."""
 
     title: ClassVar[str] = "Limits"
@@ -173,14 +167,6 @@ class Limits(OptionGroup):
         "Stop once there is a verdict against this stored run; --hands is then the most to play.",
         free=True,
     )
-    input_price: float | None = option(None, "Price of a million prompt tokens.", free=True, ge=0)
-    output_price: float | None = option(None, "Price of a million reply tokens.", free=True, ge=0)
-    cached_price: float | None = option(
-        None, "Price of a million cached prompt tokens; the input price by default.", free=True, ge=0
-    )
-    cache_write_price: float | None = option(
-        None, "Price of a million prompt tokens that a service writes to its cache.", free=True, ge=0
-    )
     workers: int | None = option(
         None, "Start a local Dask cluster of this many processes.", free=True, ge=1, le=1024
     )
@@ -194,8 +180,7 @@ class Limits(OptionGroup):
 
     def budget_for(self, models: Sequence[Model]) -> Budget:
         """The budget of a run with those models. A limit on cost needs a price for each."""
-        usual = Prices.of(self.input_price, self.output_price, self.cached_price, self.cache_write_price)
-        budget = Budget(self.max_calls, self.max_cost, PriceList(usual).including(models))
+        budget = Budget(self.max_calls, self.max_cost, PriceList(self.prices).including(models))
         for model in models:
             budget.require_prices(model)
         return budget
@@ -289,6 +274,8 @@ class ExploitOptions(OptionGroup):
 PLAY_GROUPS: tuple[type[OptionGroup], ...] = (PlayOptions, AgentOptions, ModelOptions, Limits, OutputOptions)
 LEARN_GROUPS: tuple[type[OptionGroup], ...] = (*PLAY_GROUPS, LearningOptions, *METHODS.values())
 
+_FIELDS = [named for group in LEARN_GROUPS for named in group.model_fields.items()]
+ON_BY_DEFAULT = [name for name, field in _FIELDS if field.default is True]
 PLAY_OPTIONS = [name for group in PLAY_GROUPS for name in group.model_fields]
 RUN_OPTIONS = [*PLAY_OPTIONS, *LearningOptions.model_fields]
 
@@ -301,9 +288,10 @@ FOR_DEALT_HANDS = (
 
 EXPLOIT_OPTIONS = sorted({*PLAY_OPTIONS, *ExploitOptions.model_fields}.difference(FOR_DEALT_HANDS))
 
+TOLD_TO_THE_AGENT = AgentOptions.model_fields.keys() - {"prompts"}  # Opponents use the wording too.
 FOR_ONE_SIDE = (
     *("agent", "opponents", "seat", "memory", "control", "reflector", "ranker", "versus"),
-    *(name for name in AgentOptions.model_fields if name != "prompts"),
+    *TOLD_TO_THE_AGENT,
 )
 """The options that would favour one side of a tournament's pair."""
 

@@ -43,7 +43,6 @@ def _header_pairs(headers: Any) -> Any:
 
 
 Headers = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_header_pairs)]
-Price = Annotated[float | None, Field(ge=0)]
 
 
 class SharedSettings(OptionGroup):
@@ -79,7 +78,29 @@ class SharedSettings(OptionGroup):
     )
 
 
-class ModelSettings(SharedSettings):
+class PriceOptions(OptionGroup):
+    """The prices of one model, or of all those of a run that have none of their own."""
+
+    input_price: float | None = option(None, "Price of a million prompt tokens.", free=True, ge=0)
+    output_price: float | None = option(None, "Price of a million reply tokens.", free=True, ge=0)
+    cached_price: float | None = option(
+        None, "Price of a million cached prompt tokens; the input price by default.", free=True, ge=0
+    )
+    cache_write_price: float | None = option(
+        None, "Price of a million prompt tokens that a service writes to its cache.", free=True, ge=0
+    )
+
+    @property
+    def prices(self) -> Prices | None:
+        if self.input_price is None or self.output_price is None:
+            if any(getattr(self, name) is not None for name in PriceOptions.model_fields):
+                raise InputError("A cost needs both --input-price and --output-price. Either may be 0.")
+            return None
+        cached = self.input_price if self.cached_price is None else self.cached_price
+        return Prices(self.input_price, self.output_price, cached, self.cache_write_price)
+
+
+class ModelSettings(PriceOptions, SharedSettings):
     """How to reach, sample and price one model. None leaves a value to the model or its provider.
 
     Attributes:
@@ -95,10 +116,6 @@ class ModelSettings(SharedSettings):
     stream: bool = False
     context_tokens: int | None = Field(default=None, ge=1024)
     wording: Annotated[Literal["full", "brief"] | None, Normalized] = None
-    input_price: Price = None
-    output_price: Price = None
-    cached_price: Price = None
-    cache_write_price: Price = None
     name: str | None = None
 
     @classmethod
@@ -131,7 +148,3 @@ class ModelSettings(SharedSettings):
         given = [f"{name}={value}" for name, value in settings.items() if value is not None]
         identity = " ".join([spec, *given])
         return f"{self.name} ({identity})" if self.name else identity
-
-    @property
-    def prices(self) -> Prices | None:
-        return Prices.of(self.input_price, self.output_price, self.cached_price, self.cache_write_price)

@@ -75,9 +75,10 @@ def texts(policy):
     ]
 
 
-def test_every_method_leaves_a_policy_that_another_process_plays_by():
+@pytest.mark.parametrize("methods", [["erl", "tally"], pytest.param(METHODS, marks=pytest.mark.slow)])
+def test_a_method_leaves_a_policy_that_another_process_plays_by(methods):
     learned = {}
-    for method in METHODS:
+    for method in methods:
         agent = LimitTexasHoldemAgent(0, ScriptedModel(pupil))
         run = table(method, agent).learn(blackjack(), method, **QUICK | OPTIONS.get(method, {}))
         assert run.summary["hands"] == 2

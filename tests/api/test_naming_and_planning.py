@@ -96,7 +96,8 @@ def test_a_rerun_with_summaries_keeps_the_hands_that_it_changes():
 
 
 @pytest.mark.parametrize(
-    ("game", "opponents"), [("limit-holdem", "rule,rule,rule"), ("leduc-holdem", "random")]
+    ("game", "opponents"),
+    [pytest.param("limit-holdem", "rule,rule,rule", marks=pytest.mark.slow), ("leduc-holdem", "random")],
 )
 @pytest.mark.parametrize("greedy", [False, True])
 def test_a_dry_run_is_within_a_factor_of_two_for_a_model_that_stays_in(game, opponents, greedy):

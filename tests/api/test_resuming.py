@@ -12,15 +12,7 @@ import pytest
 from helpers import ROOT, fill, refusal
 
 import agentpro
-from agentpro import (
-    AgentProError,
-    Policy,
-    ScriptedModel,
-    evaluate,
-    learn,
-    open_run,
-    resume,
-)
+from agentpro import AgentProError, Policy, ScriptedModel, evaluate, learn, open_run, resume
 
 
 def write(name, text):
@@ -147,3 +139,10 @@ def test_a_name_opens_the_latest_run_of_that_name():
         os.utime(Path(folder, "run.db"), (number, number))
     assert agentpro.open_run("mine").summary["hands"] == 2
     assert agentpro.open_run("save/mine").summary["hands"] == 1
+
+
+def test_a_learning_run_whose_method_was_not_named_goes_on_with_its_tally(server):
+    options = {"model": "openai:m", "base_url": server.url, "train_deals": 2, "learn_hands": 8, "hands": 2}
+    first = learn("blackjack", report=False, out="run", **options)
+    assert first.summary["learning"]["method"] == "agent-pro+tally"
+    assert resume("run", max_calls=0).summary == first.summary | {"model_calls": 0}

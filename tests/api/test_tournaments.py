@@ -135,3 +135,8 @@ def test_a_bad_tournament_is_refused_before_any_work(cli, line, cause):
 def test_an_option_for_one_side_is_refused():
     with pytest.raises(AgentProError, match="hints"):
         hold("vanilla,cot", hints=True)
+
+
+def test_a_dry_run_needs_no_key():
+    plan = tournament("leduc-holdem", "random,cot@openai:m", hands=2, dry_run=True)
+    assert plan.total["calls"]["likely"]

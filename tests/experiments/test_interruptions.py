@@ -41,7 +41,7 @@ def start(line):
     """The command, forked from a process that has done its imports: they take longer than these runs."""
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload(
-        ["pytest", "agentpro.cli.commands", "agentpro.api.experimenting", "agentpro.models.served.connection"]
+        ["pytest", "agentpro.cli.commands", "agentpro.api.running", "agentpro.models.served.connection"]
     )
     process = forks.Process(target=run_forked, args=[line], daemon=True)
     process.start()
@@ -72,16 +72,18 @@ def stop_at(server, line, request, how, delay=0.0):
 
 
 @pytest.mark.parametrize(
-    "job", ["learn", *(pytest.param(job, marks=pytest.mark.slow) for job in ("play", "table"))]
+    ("job", "kills"), [("learn", 2), *(pytest.param(job, 10, marks=pytest.mark.slow) for job in JOBS)]
 )
-def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
+def test_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, kills, server, cli):
     line = f"{JOBS[job]} --model openai:m --base-url {server.url} --concurrency {IN_FLIGHT} --out"
-    assert command(line, "whole").returncode == 0
+    assert cli(line, "whole").status == 0
     calls, random = len(server.bodies), Random(job)
     server.bodies.clear()
 
-    moments = sorted(random.sample(range(1, calls - IN_FLIGHT, 2 * IN_FLIGHT), 11))
-    ctrl_c = moments[5]
+    # One moment in each equal share of the calls, so that even a few reach both the learning and the test.
+    share = (calls - IN_FLIGHT) // (kills + 1)
+    moments = [1 + share * number + random.randrange(share) for number in range(kills + 1)]
+    ctrl_c = moments[kills // 2]
     for moment in moments:
         how = signal.SIGINT if moment == ctrl_c else signal.SIGKILL
         result = stop_at(
@@ -91,7 +93,7 @@ def test_ten_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, server):
             assert "Rerun" in refusal(result)
         else:
             assert result.returncode == -signal.SIGKILL
-    assert command(line, "broken").returncode == 0
+    assert cli(line, "broken").status == 0
 
     assert results("broken") == results("whole") != []
     assert len(server.bodies) <= calls + len(moments) * IN_FLIGHT

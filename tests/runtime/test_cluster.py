@@ -57,6 +57,7 @@ def test_workers_run_a_local_model(cluster):
     assert any(cluster[1].run(lambda: "transformers" in sys.modules).values())
 
 
+@pytest.mark.slow
 def test_the_hands_are_the_same_when_a_worker_is_killed_midway(cluster):
     address, client, workers = cluster
     killed_in_time = []
@@ -78,11 +79,14 @@ def test_the_hands_are_the_same_when_a_worker_is_killed_midway(cluster):
 
 
 def test_workers_starts_a_cluster_of_its_own(cli):
-    line = "play blackjack --agent random --hands 300 --json"
+    line = "play blackjack --agent random --hands 300 --no-report --json"
+    before = dict(os.environ)
     assert cli(f"{line} --workers 2 --out a").out == cli(f"{line} --out b").out != ""
+    assert dict(os.environ) == before
     assert "only one" in refusal(cli(f"{line} --workers 2 --scheduler tcp://127.0.0.1:1"))
 
 
+@pytest.mark.slow
 def test_a_cluster_has_the_size_asked_for_and_leaves_the_environment_alone():
     before, size = dict(os.environ), 1 if os.cpu_count() > 1 else 2
     with connect(size, None) as workers:

@@ -14,12 +14,11 @@ from agentpro.models.fields import find_labels, read_fields, visible, without_op
 from agentpro.models.local import templates
 
 Writing = Generator[None, torch.Tensor, str]
+_Branching = Generator[None, torch.Tensor, dict[str, float]]
 
 _VARIED_TEMPERATURE = 0.7
 _VARIED_TOP_P = 0.95
 _MOST_CANDIDATES = 256
-
-_Branching = Generator[None, torch.Tensor, dict[str, float]]
 _PLAIN_TEXT_TOKENS = 512
 _THINKING_TOKENS = 2048
 _SPARE_TOKENS = 32  # For closing a reasoning block, and for text that is encoded again.

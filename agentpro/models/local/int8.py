@@ -124,7 +124,7 @@ def quantise(network: Any) -> Any:
     return network.float()
 
 
-def each_layer(network: nn.Module) -> Iterator[tuple[nn.Module, str, nn.Module]]:
+def each_layer(network: nn.Module) -> Iterator[tuple[nn.Module, str, Any]]:
     """Each layer's parent, its name there, and the layer. It may be replaced before the next is taken."""
     # A list that held the old linear layers would keep all the weights in memory twice.
     parents = [module for module in network.modules() if type(module) is not nn.Linear]

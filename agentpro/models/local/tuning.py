@@ -23,12 +23,6 @@ class _PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(signal, self._weight, self._bias, "none", [], "")
 
 
-def _fused_norm(layer: Any) -> nn.Module:
-    norm = nn.RMSNorm(layer.weight.shape, layer.variance_epsilon)
-    norm.weight = layer.weight
-    return norm
-
-
 def suits(network: Any) -> bool:
     """Whether `tune` can speed the network up, with this hardware and this version of torch."""
     on_cpu = network.device.type == "cpu" and torch.backends.mkldnn.is_available()
@@ -58,4 +52,6 @@ def tune(network: Any) -> None:
         if type(layer) is nn.Linear:
             setattr(parent, name, _PackedLinear(layer))
         elif hasattr(layer, "variance_epsilon"):
-            setattr(parent, name, _fused_norm(layer))
+            fused = nn.RMSNorm(layer.weight.shape, layer.variance_epsilon)
+            fused.weight = layer.weight
+            setattr(parent, name, fused)

@@ -4,7 +4,7 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import httpx2
@@ -30,12 +30,12 @@ class Connection:
         self._follow_redirects = follow_redirects
         # The package would send what the OPENAI_... variables hold to any server.
         headers = dict.fromkeys(ambient_headers(), openai.omit) | endpoint.headers
-        self._options = openai.RequestOptions(headers=headers)
+        self._how: dict[str, Any] = {"cast_to": httpx2.Response, "options": {"headers": headers}}
 
     async def chat(self, body: dict[str, Any], timeout: float) -> Reply:
         """The reply to a chat request. Some servers stream it even when they are asked not to."""
         async with _as_faults(timeout):
-            response = await self._request("/chat/completions", body)
+            response = await self._client.post("/chat/completions", body=body, **self._how)
             text = response.text
             try:
                 if not text.lstrip().startswith(_EVENT_STREAM):
@@ -49,12 +49,8 @@ class Connection:
     async def fetch(self, url: str, timeout: float, body: dict[str, Any] | None = None) -> dict[str, Any]:
         """The JSON object at one of the server's other URLs, or an empty one. With a body, it is a POST."""
         async with _as_faults(timeout):
-            return faults.json_object((await self._request(url, body)).text)
-
-    async def _request(self, url: str, body: dict[str, Any] | None) -> httpx2.Response:
-        if body is None:
-            return await self._client.get(url, cast_to=httpx2.Response, options=self._options)
-        return await self._client.post(url, body=body, cast_to=httpx2.Response, options=self._options)
+            send = partial(self._client.post, body=body) if body else self._client.get
+            return faults.json_object((await send(url, **self._how)).text)
 
     @cached_property
     def _client(self) -> openai.AsyncOpenAI:

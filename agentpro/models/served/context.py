@@ -1,14 +1,14 @@
 """A served model's context: ask the server for its size, and notice a prompt that did not fit."""
 
 import re
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentpro.models.served.faults import Fault
 
-if TYPE_CHECKING:
-    from agentpro.models.served.connection import Connection
+Fetch = Callable[..., Awaitable[dict[str, Any]]]
 
 OLLAMA_CONTEXT = 4096
 """What Ollama gives a model on a small machine, whatever the model could hold."""
@@ -23,16 +23,16 @@ _FEWEST_TOKENS_PER_PIECE = 0.75  # A word or a run of punctuation nearly always 
 _CONTEXT_SIZES = {2**power - spare for power in range(10, 18) for spare in (0, 1)}
 
 
-async def listed_context(connection: "Connection", url: str, model: str) -> int | None:
+async def listed_context(fetch: Fetch, url: str, model: str) -> int | None:
     """The context that the server's list of models gives, if any."""
-    entry = _entry(await connection.fetch("/models", _LISTING_SECONDS), "data", "id", model)
+    entry = _entry(await fetch("/models", _LISTING_SECONDS), "data", "id", model)
     if entry.get("owned_by") == "organization_owner":  # LM Studio says it only in a list of its own.
-        listing = await connection.fetch(f"{url.removesuffix('/v1')}/api/v0/models", _LISTING_SECONDS)
+        listing = await fetch(f"{url.removesuffix('/v1')}/api/v0/models", _LISTING_SECONDS)
         return _size(_entry(listing, "data", "id", model), "loaded_context_length")
     return _size(entry, *_CONTEXT_FIELDS) or _size(entry.get("meta"), *_CONTEXT_FIELDS)
 
 
-async def ollama_context(connection: "Connection", url: str, model: str, timeout: float) -> int | None:
+async def ollama_context(fetch: Fetch, url: str, model: str, timeout: float) -> int | None:
     """Ollama chooses a model's context when it loads it, which a request with no prompt makes it do.
 
     A model in its cloud has its whole context.
@@ -41,11 +41,11 @@ async def ollama_context(connection: "Connection", url: str, model: str, timeout
     in_the_cloud = model.endswith((":cloud", "-cloud")) or api == "https://ollama.com/api"
     with suppress(Fault):
         if in_the_cloud:
-            facts = (await connection.fetch(f"{api}/show", timeout, {"model": model})).get("model_info")
+            facts = (await fetch(f"{api}/show", timeout, {"model": model})).get("model_info")
             family = facts.get("general.architecture") if isinstance(facts, dict) else None
             return _size(facts, f"{family}.context_length")
-        await connection.fetch(f"{api}/generate", timeout, {"model": model, "stream": False})
-        loaded = await connection.fetch(f"{api}/ps", _LISTING_SECONDS)
+        await fetch(f"{api}/generate", timeout, {"model": model, "stream": False})
+        loaded = await fetch(f"{api}/ps", _LISTING_SECONDS)
         entry = _entry(loaded, "models", "name", model if ":" in model else f"{model}:latest")
         return _size(entry, "context_length") or OLLAMA_CONTEXT
     return None if in_the_cloud else OLLAMA_CONTEXT

@@ -92,11 +92,11 @@ class ServedModel:
         """The model's context in tokens, if its server says."""
         url, timeout = self.endpoint.url, self.settings.timeout
         if self._provider == "ollama":
-            return await ollama_context(self._connection, url, self._model, timeout)
+            return await ollama_context(self._connection.fetch, url, self._model, timeout)
         give_up_at = monotonic() + timeout
         while True:
             try:
-                return await listed_context(self._connection, url, self._model)
+                return await listed_context(self._connection.fetch, url, self._model)
             except Fault as fault:
                 if not fault.loading or monotonic() > give_up_at:
                     return None  # If the fault lasts, the first call will explain it.
