@@ -16,9 +16,8 @@ from agentpro.api.resolve import make_job
 from agentpro.api.run_folders import OWN_LOOP
 from agentpro.core.agent import Agent, decide
 from agentpro.core.errors import InputError, unknown
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Observation
 from agentpro.core.seeds import derive
 from agentpro.core.sync import wait
 from agentpro.experiments.spec import RunSpec
@@ -75,7 +74,13 @@ class LimitTexasHoldemAgent:
             "summarize": flags["is_summarize"],
         }
         self._spec = RunSpec(None, chosen | helper_specs(options))
-        self._method = None if method is None else _online_method(method)
+        learner = None if method is None else find_learner(method)
+        if learner is not None and not isinstance(learner, OnlineMethod):
+            raise InputError(
+                f"{name_of_learner(learner)} deals its own hands, so pass it to AgentEnv.learn. "
+                "One game at a time, an agent learns by reflexion, erl or ace, or with reflect=True."
+            )
+        self._method = learner
         given = self._spec.agent.policy or None
         self._given = given if given is None or isinstance(given, Policy) else Policy.load(given)
         self.policy = self._given
@@ -112,16 +117,6 @@ class LimitTexasHoldemAgent:
 
     def _spec_at(self, env: Any, policy: Policy | None) -> RunSpec:
         return RunSpec(env, self._spec.options | {"policy": policy})
-
-
-def _online_method(method: object) -> OnlineMethod:
-    learner = find_learner(method)
-    if not isinstance(learner, OnlineMethod):
-        raise InputError(
-            f"{name_of_learner(learner)} deals its own hands, so pass it to AgentEnv.learn. "
-            "One game at a time, an agent learns by reflexion, erl or ace, or with reflect=True."
-        )
-    return learner
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ import numpy as np
 from agentpro.agents.parser import read_action
 from agentpro.core.agent import fallback
 from agentpro.core.errors import InputError
-from agentpro.core.observation import Observation
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Observation
 from agentpro.core.text import plain
 
 

@@ -9,9 +9,8 @@ from agentpro.agents.conversation import Conversation, chat, follow_up
 from agentpro.agents.parser import read_numbers
 from agentpro.agents.records import BACKGROUND, guideline_text, heuristic_text
 from agentpro.core.model import Field, Model
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Heuristic, Policy, Retrieval
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Observation
 from agentpro.core.text import clip, newest, numbered, paragraphs
 
 SELECTION = "Selection"

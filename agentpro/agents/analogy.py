@@ -15,9 +15,8 @@ from agentpro.core.errors import InputError
 from agentpro.core.files import read_json
 from agentpro.core.game import Game
 from agentpro.core.model import Model
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Name, Plain, normalize_name
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Observation
 from agentpro.core.text import clip, newest, numbered
 from agentpro.games.sampling import sample_hands
 

@@ -16,9 +16,8 @@ from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
 from agentpro.core.metering import as_metered
 from agentpro.core.model import USUAL_CONTEXT, Field, Model, context_of
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy, normalize_name
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Observation
 from agentpro.core.text import clip, paragraphs
 from agentpro.forecasts.prompting import forecast_fields, read_forecasts
 from agentpro.matches.prompting import memory_text, rewrite_notes

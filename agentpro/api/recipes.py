@@ -101,9 +101,9 @@ class _Keeper:
             if _holds_a_key(name, value):
                 self.withheld.add(name)
             elif isinstance(value, Policy):
-                kept[name] = self._store_text("policy.json", value.model_dump_json(indent=2))
+                kept[name] = self._store({Path("policy.json"): value.model_dump_json(indent=2).encode()})
             elif isinstance(value, Prompts):
-                kept[name] = self._store_text("prompts.toml", value.as_toml())
+                kept[name] = self._store({Path("prompts.toml"): value.as_toml().encode()})
             else:
                 kept[name] = json.loads(json.dumps(value, default=partial(self._refuse, name)))
         return kept
@@ -122,20 +122,17 @@ class _Keeper:
         if any(_holds_a_key(*setting) for model in models.values() for setting in model.items()):
             self.withheld.add("config")
             return str(source)
-        return self._store_text("models.toml", tomlkit.dumps({"models": models}))
+        return self._store({Path("models.toml"): tomlkit.dumps({"models": models}).encode()})
 
-    def _store_text(self, name: str, text: str) -> str:
-        return self._store({Path(name): text.encode()}, Path(name))
-
-    def _store(self, files: Mapping[Path, bytes], main: Path) -> str:
-        """Files go in a folder named for their contents, so that no copy replaces another."""
+    def _store(self, files: Mapping[Path, bytes], main: Path | None = None) -> str:
+        """Gives the path of the `main` or only file. Their folder is named for them, so none is replaced."""
         home = Path(INPUTS, sha256(b"".join(files[name] for name in sorted(files))).hexdigest()[:8])
         for name, content in files.items():
             target = self.folder / home / name
             target.parent.mkdir(parents=True, exist_ok=True)
             if not target.is_file() or target.read_bytes() != content:
                 target.write_bytes(content)
-        return (home / main).as_posix()
+        return (home / (main or min(files))).as_posix()
 
 
 def _holds_a_key(name: str, value: Any) -> bool:

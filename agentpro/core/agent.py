@@ -7,8 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from agentpro.core.errors import PartError, explained
 from agentpro.core.metering import noting_calls
-from agentpro.core.observation import Observation, check_legal
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Observation, check_legal
 from agentpro.core.seeds import uniform
 
 

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.dice import Dice
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.observation import Encoding, Observation, Strategy
-from agentpro.core.records import Decision, Features, Hand
+from agentpro.core.records import Decision, Encoding, Features, Hand, Observation, Strategy
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 

@@ -1,8 +1,13 @@
-"""The plain data that passes between games, agents, scorers and the run store."""
+"""The plain data that passes between games, agents, scorers and the store: observations, moves and hands."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, Protocol
+
+from agentpro.core.errors import GameError
 
 Feature = int | float | bool | str
 Features = Mapping[str, Feature]
@@ -16,7 +21,61 @@ MARGIN = "margin_over_others"
 SIGNS_OF_WINNING = (NET_WINS, MARGIN, "payoff")
 """A hand is won if the first of these scores that it has is above zero, and lost if it is below."""
 
+TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _BETS = ("bet", "raise", "all")  # The first words of the actions that put more in the pot.
+
+
+class Observation(Protocol):
+    """What one seat knows at its turn. A snapshot: later play never changes it."""
+
+    @property
+    def seat(self) -> int: ...
+
+    @property
+    def legal(self) -> tuple[str, ...]: ...
+
+    @property
+    def text(self) -> str:
+        """The situation, as a person could play from it."""
+
+    @property
+    def features(self) -> Features:
+        """Named facts that lessons can test. Empty if the game has none."""
+
+
+@dataclass
+class View:
+    """A ready-made `Observation`, for a game that needs no more than these four fields."""
+
+    seat: int
+    legal: tuple[str, ...]
+    text: str
+    features: Features = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.legal = tuple(self.legal)
+        self.features = normalised(self.features)
+
+
+Strategy = Callable[[Observation], Mapping[str, float]]
+"""A way of playing that needs no model: the chance of each action it may take."""
+
+
+def check_legal(action: str, legal: Sequence[str]) -> None:
+    # RLCard turns many illegal actions into other ones without a word.
+    if action not in legal:
+        raise GameError(f"{action!r} is not legal now; the legal actions are: {', '.join(legal) or 'none'}")
+
+
+class Encoding(NamedTuple):
+    """For a network: `encode` turns an observation into `inputs` float32 numbers.
+
+    An observation's `action_ids` maps its legal actions to numbers below `actions`.
+    """
+
+    inputs: int
+    actions: int
+    encode: Callable[[Any], Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,3 +216,27 @@ def facing_a_bet(moves: Sequence[tuple[int, str]]) -> Iterator[bool]:
             settled = {seat}
         elif settled is not None:
             settled.add(seat)
+
+
+def normalised(features: Mapping[Any, Any]) -> Features:
+    """A game's features, with names and values spelled so that a trigger can hold them.
+
+    >>> normalised({"Top Card": "A♠", "2nd": "Yes", "trump": None})
+    {'top_card': 'a_black_spade_suit', '_2nd': True, 'trump': 'none'}
+    """
+    return {_as_word(str(name)).replace("-", "_"): _as_value(value) for name, value in features.items()}
+
+
+def _as_value(value: Any) -> Feature:
+    plain = value.item() if hasattr(value, "item") else value  # NumPy's scalars.
+    if isinstance(plain, int | float):
+        return plain
+    word = _as_word(str(plain))
+    return TRUTHS.get(word, word)
+
+
+@lru_cache(maxsize=4096)
+def _as_word(text: str) -> str:
+    spelled_out = re.sub(r"[^\w\s-]", lambda sign: f" {unicodedata.name(sign[0], 'sign')} ", text.lower())
+    word = "_".join(spelled_out.lower().split())
+    return word if word[:1].isalpha() and word not in ("and", "or") else f"_{word.removeprefix('_')}"

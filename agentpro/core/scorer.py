@@ -7,8 +7,7 @@ from numbers import Real
 from typing import Any
 
 from agentpro.core.errors import InputError, PartError, explained
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Strategy
 
 _RESERVED_NAMES = ("payoff", "win_rate")
 

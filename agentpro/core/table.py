@@ -9,11 +9,9 @@ from typing import Any
 from agentpro.core.agent import Agent, Bot, decide
 from agentpro.core.errors import GameError, PartError, explained
 from agentpro.core.game import Game, State, checked_payoffs, deal_in_rotation, never_ending
-from agentpro.core.observation import Observation, Strategy
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Hand, Observation, Strategy, normalised
 from agentpro.core.scorer import FittedScorer, Scorer, add_scores
 from agentpro.core.seeds import derive
-from agentpro.core.triggers import normalised
 
 
 @dataclass(frozen=True)

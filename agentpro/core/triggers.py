@@ -2,13 +2,12 @@
 
 import operator
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from agentpro.core.errors import InputError
-from agentpro.core.records import Feature, Features
+from agentpro.core.records import TRUTHS, Feature, Features
 
 LONGEST = 1000
 TESTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -21,7 +20,6 @@ TESTS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 _SPELLINGS = {"==": "=", "is": "=", "is not": "!=", "≤": "<=", "≥": ">=", "≠": "!="}
-_TRUTHS = {"yes": True, "true": True, "no": False, "false": False}
 _CONDITION = re.compile(
     r"(?P<name>[^\W\d]\w*+) ?(?P<test>[<>=!]=|[=<>≤≥≠]|is not(?= )|is(?= )) ?"
     r"['\"]?(?:(?P<number>-?[0-9]{1,15}(?:\.[0-9]{1,15})?)|(?P<word>\w[\w -]*+))['\"]?"
@@ -69,7 +67,7 @@ def _condition(text: str) -> Condition:
     if test not in ("=", "!="):
         raise InputError(f"{text[:60]!r} compares by size, so it needs a number")
     word = match["word"].strip().replace(" ", "_")
-    return Condition(match["name"], test, _TRUTHS.get(word, word))
+    return Condition(match["name"], test, TRUTHS.get(word, word))
 
 
 def write(trigger: Iterable[Condition]) -> str:
@@ -89,30 +87,6 @@ def tightened(trigger: Trigger) -> Trigger:
             bounds = [bounds[0]._replace(test="=")]
         kept += [c for c in own if c.test == "="] or bounds + [c for c in own if c.test == "!="]
     return tuple(kept)
-
-
-def normalised(features: Mapping[Any, Any]) -> Features:
-    """A game's features, with names and values spelled so that a trigger can hold them.
-
-    >>> normalised({"Top Card": "A♠", "2nd": "Yes", "trump": None})
-    {'top_card': 'a_black_spade_suit', '_2nd': True, 'trump': 'none'}
-    """
-    return {_as_word(str(name)).replace("-", "_"): _as_value(value) for name, value in features.items()}
-
-
-def _as_value(value: Any) -> Feature:
-    plain = value.item() if hasattr(value, "item") else value  # NumPy's scalars.
-    if isinstance(plain, int | float):
-        return plain
-    word = _as_word(str(plain))
-    return _TRUTHS.get(word, word)
-
-
-@lru_cache(maxsize=4096)
-def _as_word(text: str) -> str:
-    spelled_out = re.sub(r"[^\w\s-]", lambda sign: f" {unicodedata.name(sign[0], 'sign')} ", text.lower())
-    word = "_".join(spelled_out.lower().split())
-    return word if word[:1].isalpha() and word not in ("and", "or") else f"_{word.removeprefix('_')}"
 
 
 def check(trigger: Trigger, sample: Features, words: Mapping[str, Sequence[str]] | None = None) -> None:

@@ -9,8 +9,7 @@ from agentpro.agents.parser import read_action
 from agentpro.agents.prompts import Prompts
 from agentpro.core.errors import GameError
 from agentpro.core.game import Game, Simulation
-from agentpro.core.observation import Observation
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Observation
 from agentpro.core.sync import wait
 from agentpro.experiments.model_check import Finding
 from agentpro.games.bots import RandomBot

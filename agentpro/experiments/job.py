@@ -13,7 +13,6 @@ from agentpro.core.agent import Agent
 from agentpro.core.game import Game
 from agentpro.core.model import Model, context_of
 from agentpro.core.policy import Policy
-from agentpro.core.results import CurveUnit
 from agentpro.core.table import Table
 from agentpro.evaluation.stopping import Stopping
 from agentpro.experiments.spec import LearningOptions, RunSpec
@@ -46,11 +45,6 @@ class LearningConfig:
     train_deals: int
     test_opponents: Lineups
     is_later_seed: bool = False
-
-    @property
-    def curve_unit(self) -> CurveUnit:
-        """A curve runs over hands where learning has a budget of hands, and otherwise over calls."""
-        return "calls" if self.options.learn_hands is None else "hands"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from agentpro.core.errors import InputError, PartError, explained
 from agentpro.core.fingerprints import digest
 from agentpro.core.policy import Guideline, Policy
 from agentpro.core.records import Hand
-from agentpro.core.results import CurveUnit, Learning, Results, StepCounts, Summary, tests_of, transfer_prefix
+from agentpro.core.results import Learning, Results, StepCounts, Summary, tests_of, transfer_prefix
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.table import Table, known_strategies
@@ -32,14 +32,10 @@ from agentpro.playbooks.bot import PlaybookBot
 
 
 class Checkpoint(NamedTuple):
-    """A policy that a learner yielded, and the model calls and hands that it had used by then."""
+    """A policy that a learner yielded, and the calls or hands that it had spent by then."""
 
     policy: Policy
-    calls: int = 0
-    hands: int = 0
-
-    def spent(self, unit: CurveUnit) -> int:
-        return self.hands if unit == "hands" else self.calls
+    spent: int = 0
 
 
 class LabHost:
@@ -96,6 +92,7 @@ class LearningRun:
         self._session, self._config = session, config
         self._job, self._options = session.job, config.options
         self._host = LabHost(session)
+        self._unit = "hands" if config.options.learn_hands else "calls"  # What a curve runs over.
         self._checkpoints = [Checkpoint(self._job.policy)]
 
     async def learn_and_test(self) -> Summary:
@@ -150,7 +147,8 @@ class LearningRun:
         with session.progress("learning", None), allowance.learning(self._options.learn_calls):
             async with session.within_budget(), aclosing(_policies(self._config, lab, start)) as policies:
                 async for policy in policies:
-                    self._checkpoints.append(Checkpoint(policy, allowance.needed, lab.hands_played))
+                    spent = lab.hands_played if self._unit == "hands" else allowance.needed
+                    self._checkpoints.append(Checkpoint(policy, spent))
                     lab.log("policy", calls=allowance.needed, policy=policy.model_dump(exclude_defaults=True))
         session.store.put("events", lab.events())
         learning = Learning(
@@ -176,7 +174,7 @@ class LearningRun:
 
     def _keep_policies(self, learning: Learning) -> None:
         """Store what was learned. The old summary goes first, so that a failure leaves an unfinished run."""
-        store, policy, unit = self._session.store, self._checkpoints[-1].policy, self._config.curve_unit
+        store, policy = self._session.store, self._checkpoints[-1].policy
         earlier = store.get("summary")
         store.forget("summary")
         for name in "summary.json", "report.html":
@@ -189,7 +187,7 @@ class LearningRun:
                     store.drop_phase(phase)
         self._session.keep_policy(policy)
         for point in self._checkpoints if self._options.curve else ():
-            point.policy.save(store.folder / "checkpoints" / f"after-{point.spent(unit)}-{unit}.json")
+            point.policy.save(store.folder / "checkpoints" / f"after-{point.spent}-{self._unit}.json")
 
     def _test_tables(self, controls: Mapping[str, Policy]) -> dict[str, Table]:
         """The table of each test by its phase, in the order of play. All meet the same deals."""
@@ -225,7 +223,7 @@ class LearningRun:
             if self._options.before:
                 transfers[-1]["before"] = tests[f"{prefix}before"]
         for budget, phase, _ in self._curve():
-            point: Any = {self._config.curve_unit: budget, "phase": phase, "results": totals[phase].summary()}
+            point: Any = {self._unit: budget, "phase": phase, "results": totals[phase].summary()}
             learning.setdefault("curve", []).append(point)
 
     def _curve(self) -> Iterator[tuple[int, str, Policy]]:
@@ -233,9 +231,9 @@ class LearningRun:
 
         Equal policies share a phase, and so are tested once.
         """
-        untaught, final, unit = self._job.policy, self._checkpoints[-1].policy, self._config.curve_unit
+        untaught, final = self._job.policy, self._checkpoints[-1].policy
         for budget in sorted({0, *self._options.curve}) if self._options.curve else ():
-            ready = [point.policy for point in self._checkpoints if point.spent(unit) <= budget]
+            ready = [point.policy for point in self._checkpoints if point.spent <= budget]
             policy = ready[-1] if budget else untaught
             if policy == final:
                 yield budget, "after", policy

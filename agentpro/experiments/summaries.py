@@ -119,32 +119,29 @@ def as_it_stands(source: str | Path | Run) -> Run:
     run = open_run(source)
     if run.finished or not run.settings or run.settings.get("source") != "agentpro":
         return run
+    method = run.settings.get("method")
+    phase = "after" if method else "play"
     with reading(run.folder) as store:
-        run.summary = _summary_so_far(store, learns=bool(run.settings.get("method")))
-    return run
-
-
-def _summary_so_far(store: Store, *, learns: bool) -> Summary:
-    phase = "after" if learns else "play"
-    unit = store.get("unit") or "points"
-    summary = summarise(store, _whole_deals(store, phase), phase, unit, PriceList.read(store))
+        unit = store.get("unit") or "points"
+        summary = summarise(store, _whole_deals(store, phase), phase, unit, PriceList.read(store))
+        policy_calls, before = store.get("policy_calls"), _whole_deals(store, "before")
     summary["stopped"] = INTERRUPTED
     summary["state"] = "partial" if summary["hands"] or summary["total_calls"] else "not started"
-    summary["warnings"].append(
-        f"Stopped early: {INTERRUPTED}. These are its hands so far; agentpro resume goes on."
-    )
-    if learns:
+    advice = "These are its hands so far; agentpro resume goes on."
+    summary["warnings"].append(f"Stopped early: {INTERRUPTED}. {advice}")
+    if method:
         summary["learning"] = Learning(
-            method=store.get("settings")["method"],
-            calls=store.get("policy_calls") or summary["total_calls"],
-            stopped=None if store.get("policy") else INTERRUPTED,
+            method=method,
+            calls=policy_calls or summary["total_calls"],
+            stopped=None if run.policy else INTERRUPTED,
             reflections=summary["usage"].get("reflect", {}).get("calls", 0),
             unusable_reflections=0,
             lessons_by_author={},
         )
-        if before := _whole_deals(store, "before"):
+        if before:
             summary["learning"]["before"] = before.summary()
-    return summary
+    run.summary = summary
+    return run
 
 
 def _whole_deals(store: Store, phase: str) -> Totals:

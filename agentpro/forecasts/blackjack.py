@@ -5,8 +5,7 @@ from functools import lru_cache
 from random import Random
 from typing import Any
 
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Truth
+from agentpro.core.records import Strategy, Truth
 from agentpro.forecasts.questions import Question, Quiz
 from agentpro.games.blackjack.solver import Counts, counts_of, hit_and_stand, total
 from agentpro.games.blackjack.view import BlackjackView

@@ -8,8 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from agentpro.core.errors import GameError
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Truth
+from agentpro.core.records import Strategy, Truth
 from agentpro.forecasts.poker import BEST_HAND, OPPONENT_FOLD, PokerQuiz, pot_odds_values
 from agentpro.forecasts.questions import REDEALS, Quiz
 from agentpro.games.holdem.state import BIG_BLIND

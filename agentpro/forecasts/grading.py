@@ -9,8 +9,7 @@ import numpy as np
 
 from agentpro.core.errors import GameError
 from agentpro.core.game import Game, State, replay
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Decision, Hand, Truth
+from agentpro.core.records import Decision, Hand, Strategy, Truth
 from agentpro.core.results import ForecastResults
 from agentpro.core.scorer import Scorer
 from agentpro.core.seeds import derive

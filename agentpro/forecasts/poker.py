@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Truth
+from agentpro.core.records import Strategy, Truth
 from agentpro.forecasts.questions import Question, Quiz
 from agentpro.games.holdem.state import BIG_BLIND, HoldemState
 from agentpro.games.holdem.strength import HOLE_INDEX, HOLES, PACKED_HOLES, hole_scores, possible_holes

@@ -9,8 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from agentpro.core.errors import GameError, InputError
-from agentpro.core.observation import Observation, Strategy
-from agentpro.core.records import Truth
+from agentpro.core.records import Observation, Strategy, Truth
 
 REDEALS = 200
 

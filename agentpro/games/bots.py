@@ -7,8 +7,8 @@ from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import typed_path
 from agentpro.core.game import Game
-from agentpro.core.observation import Observation
 from agentpro.core.policy import normalize_name
+from agentpro.core.records import Observation
 from agentpro.games.networks import LOADABLE_KINDS, NETWORK_KINDS, NetworkBot
 from agentpro.games.sampling import sample_views
 from agentpro.games.solving.equilibrium import EquilibriumBot
@@ -25,7 +25,7 @@ TRIVIAL_BOTS = tuple(_PREFERENCES)
 class TrivialBot(Bot):
     """A baseline that plays its one action, and checks or calls where that is not legal.
 
-    >>> from agentpro.core.observation import View
+    >>> from agentpro.core.records import View
     >>> TrivialBot("always-raise").strategy(View(0, ("fold", "call"), "The betting is capped."))
     {'call': 1.0}
     """

@@ -14,9 +14,8 @@ import numpy as np
 
 from agentpro.core import stats
 from agentpro.core.agent import Bot
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Estimate, Policy
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Observation
 from agentpro.core.sync import together
 from agentpro.learners.lab import Lab
 from agentpro.learners.simulator import Simulator

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from agentpro.core.game import Game
-from agentpro.core.observation import Observation
-from agentpro.core.records import Decision, Feature, Features, Hand
+from agentpro.core.records import Decision, Feature, Features, Hand, Observation
 from agentpro.core.scorer import as_scorer
 
 CertainPayoffs = Callable[[Features], Mapping[str, float]]

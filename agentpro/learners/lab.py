@@ -17,9 +17,8 @@ from agentpro.agents.records import EXPLORED
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import BudgetSpent, InputError
 from agentpro.core.model import Field
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Lesson, Policy
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Hand, Observation
 from agentpro.core.seeds import derive
 from agentpro.core.sync import Workers
 from agentpro.core.table import Table

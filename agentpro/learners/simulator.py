@@ -12,12 +12,10 @@ import numpy as np
 from agentpro.core.agent import Bot, draw
 from agentpro.core.errors import GameError, InputError
 from agentpro.core.game import MOST_TURNS, Game, Simulation, replay
-from agentpro.core.observation import Observation
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Observation, normalised
 from agentpro.core.seeds import derive
 from agentpro.core.sync import Workers, together
 from agentpro.core.table import Table, known_strategies
-from agentpro.core.triggers import normalised
 from agentpro.learners.tally.values import Sample
 
 _HANDS_PER_JOB = 50

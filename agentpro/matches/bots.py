@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from agentpro.core.agent import Bot
-from agentpro.core.observation import Observation
+from agentpro.core.records import Observation
 from agentpro.matches.table import MatchMemory
 
 Strength = Callable[[Observation], float]

@@ -3,9 +3,9 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter
 
-from agentpro.core.errors import InputError, explain, unknown
+from agentpro.core.errors import InputError, unknown
 from agentpro.core.model import Prices
 from agentpro.core.options import Normalized, OptionGroup, option
 from agentpro.models.secrets import without_secrets
@@ -129,10 +129,7 @@ class ModelSettings(PriceOptions, SharedSettings):
                 raise InputError(f"{name} is for {'served' if local else 'local'} models, not {spec}.")
         if (settings.get("input_price") is None) != (settings.get("output_price") is None):
             raise InputError("Give both input_price and output_price, or neither.")
-        try:
-            return cls.model_validate(settings)
-        except ValidationError as error:
-            raise InputError(f"Bad setting {explain(error)}.") from None
+        return cls.pick(settings)
 
     def identify(self, spec: str) -> str:
         """`spec`, followed by each setting that changes what the model says. It holds no key."""

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from agentpro.core.agent import Bot, fallback
 from agentpro.core.fingerprints import digest
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy
-from agentpro.core.records import Decision
+from agentpro.core.records import Decision, Observation
 
 
 class PlaybookBot(Bot):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from agentpro.core.errors import ServiceError
 from agentpro.core.model import REFUSED, Model, Reply, Traffic, Usage, traits_of
@@ -10,6 +11,7 @@ from agentpro.core.text import counted
 from agentpro.runtime.budget import PriceList
 
 _DATE = re.compile(r"[-@_](?:\d{4}-\d\d-\d\d|\d{8}|\d{4})$")
+_SOURCE = attrgetter("model", "served_by", "host")
 _FEWEST_REFUSALS = 10
 _RECENT_CALLS = 20
 _NEARLY_ALL = 0.9
@@ -19,11 +21,11 @@ class AnswerCheck:
     """Knows which model has answered each name, in a run and in the others of its output folder."""
 
     def __init__(self, known: Iterable[Usage]) -> None:
-        self._known = {_source(usage): usage for usage in known if _names_one_model(usage)}
+        self._known = {_SOURCE(usage): usage for usage in known if _names_one_model(usage)}
 
     def check(self, new: Usage) -> None:
         """Raise if a name is now answered by another model, or if one model answers two names."""
-        if not _names_one_model(new) or _source(new) in self._known:
+        if not _names_one_model(new) or _SOURCE(new) in self._known:
             return
         for known in self._known.values():
             same_answerer = _is_same_model(known.served_by, new.served_by)
@@ -40,16 +42,12 @@ class AnswerCheck:
                     f"{new.served_by}. Give each model its own server and base_url in a --config file, "
                     "and use another --out."
                 )
-        self._known[_source(new)] = new
+        self._known[_SOURCE(new)] = new
 
 
 def _names_one_model(usage: Usage) -> bool:
     """Whether the server said who answered, and was not asked for a router such as openrouter/auto."""
     return bool(usage.served_by) and not usage.asked_for.startswith("openrouter/")
-
-
-def _source(usage: Usage) -> tuple[str, ...]:
-    return usage.model, usage.served_by, usage.host
 
 
 def _is_same_model(first: str, second: str) -> bool:

@@ -10,8 +10,7 @@ from agentpro.agents.parser import read_action
 from agentpro.core.agent import Bot
 from agentpro.core.errors import InputError
 from agentpro.core.game import replay
-from agentpro.core.observation import Observation
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Hand, Observation
 from agentpro.games import stored_game
 from agentpro.games.bots import find_bot
 from agentpro.storage.store import Store

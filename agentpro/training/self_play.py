@@ -12,7 +12,7 @@ from torch import Tensor
 
 from agentpro.core.agent import Bot, draw
 from agentpro.core.game import State, checked_payoffs, never_ending
-from agentpro.core.observation import Encoding
+from agentpro.core.records import Encoding
 from agentpro.training.network import ValueNetwork
 
 _MOST_BYTES = 150_000_000

@@ -14,7 +14,7 @@ import torch
 
 from agentpro.core.agent import Bot
 from agentpro.core.game import Game
-from agentpro.core.observation import Encoding
+from agentpro.core.records import Encoding
 from agentpro.core.seeds import derive
 from agentpro.training.network import ValueNetwork
 from agentpro.training.self_play import Contestant, Experience, ReplayMemory, TrainingHand, play_out

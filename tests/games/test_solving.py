@@ -9,7 +9,7 @@ from small_games import KuhnGame, behaviours, game, kuhn_with
 
 from agentpro import evaluate
 from agentpro.core.game import Game
-from agentpro.core.observation import View
+from agentpro.core.records import View
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot
 from agentpro.games.solving import equilibrium, walk

@@ -14,8 +14,7 @@ from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, Scene, check_seats
-from agentpro.core.observation import Encoding, Observation
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Encoding, Hand, Observation
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.blackjack.chart import UP_CARDS, Chart

@@ -12,8 +12,7 @@ from itertools import product
 import numpy as np
 
 from agentpro.core.agent import Bot
-from agentpro.core.observation import Observation, Strategy
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Observation, Strategy
 from agentpro.core.scorer import Scorer
 from agentpro.games.blackjack.rules import POINTS, STANDARD, Rules, count_aces, within
 from agentpro.games.blackjack.view import BlackjackView

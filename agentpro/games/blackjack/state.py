@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, Self
 
-from agentpro.core.observation import Strategy, check_legal
+from agentpro.core.records import Strategy, check_legal
 from agentpro.games.blackjack.rules import HIGHEST_LIMIT, Rules, count
 from agentpro.games.blackjack.view import ACTIONS, BlackjackView, describe_end
 from agentpro.games.cards import DECK, codes

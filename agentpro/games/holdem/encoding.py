@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from agentpro.core.observation import Encoding
+from agentpro.core.records import Encoding
 from agentpro.games.holdem import strength
 from agentpro.games.holdem.view import ACTIONS, HoldemView
 

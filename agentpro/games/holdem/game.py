@@ -12,8 +12,7 @@ from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
 from agentpro.core.files import DATA
 from agentpro.core.game import Ending, Game, Scene, check_seats
-from agentpro.core.observation import Encoding, Strategy
-from agentpro.core.records import Decision, Features, Hand
+from agentpro.core.records import Decision, Encoding, Features, Hand, Strategy
 from agentpro.core.scorer import Scorer
 from agentpro.forecasts.questions import Quiz
 from agentpro.games.cards import DECK, from_rlcard

@@ -19,8 +19,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentpro.core.agent import draw
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Hand, Strategy
 from agentpro.core.scorer import FittedScorer
 from agentpro.core.seeds import derive
 from agentpro.games.cards import DECK

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from rlcard.games.limitholdem import Game as RLCardEngine
 
-from agentpro.core.observation import Strategy, check_legal
+from agentpro.core.records import Strategy, check_legal
 from agentpro.games.cards import DECK, FROM_CODE, FROM_RLCARD, codes, spoken
 from agentpro.games.holdem.strength import category, score
 from agentpro.games.holdem.view import BOARD_SIZES, HoldemView, Move, describe_betting

@@ -11,8 +11,7 @@ import numpy as np
 from agentpro.core.dice import Dice
 from agentpro.core.errors import GameError
 from agentpro.core.game import Ending, Game
-from agentpro.core.observation import Encoding, Strategy
-from agentpro.core.records import MARGIN, NET_WINS, Decision, Features, Hand
+from agentpro.core.records import MARGIN, NET_WINS, Decision, Encoding, Features, Hand, Strategy
 from agentpro.core.scorer import Scorer, as_scorer
 from agentpro.core.seeds import derive
 from agentpro.forecasts.questions import Quiz

@@ -15,7 +15,7 @@ from rlcard.games import nolimitholdem
 
 from agentpro.core.files import DATA
 from agentpro.core.game import Game, Scene
-from agentpro.core.observation import Encoding
+from agentpro.core.records import Encoding
 from agentpro.core.text import counted
 from agentpro.games.cards import from_rlcard, rlcard_faces
 from agentpro.games.holdem import strength

@@ -16,9 +16,7 @@ from rlcard.games.base import Card
 
 from agentpro.core.errors import GameError
 from agentpro.core.game import Game, Scene
-from agentpro.core.observation import Encoding
-from agentpro.core.records import Features
-from agentpro.core.triggers import normalised
+from agentpro.core.records import Encoding, Features, normalised
 from agentpro.games.cards import FROM_RLCARD, WORDS
 from agentpro.games.rlcard.moves import EnvMove, Marker, MarkingStep, has_hook, has_public_moves, latest_moves
 

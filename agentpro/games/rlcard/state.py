@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from agentpro.core.agent import Bot
 from agentpro.core.game import checked_payoffs
-from agentpro.core.observation import Strategy, check_legal
+from agentpro.core.records import Strategy, check_legal
 from agentpro.games.rlcard import shallow
 from agentpro.games.rlcard.copying import copy_env, seed_env
 from agentpro.games.rlcard.moves import HIDDEN, has_hook, latest_moves

@@ -12,7 +12,7 @@ from agentpro.core.agent import Bot
 from agentpro.core.errors import AgentProError, GameError
 from agentpro.core.files import MEGABYTE, read_json, typed_path, write_json
 from agentpro.core.game import Game
-from agentpro.core.observation import Observation
+from agentpro.core.records import Observation
 from agentpro.games.solving.tree import GameTree
 from agentpro.games.solving.walk import Unsolvable, game_tree
 

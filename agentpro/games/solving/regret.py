@@ -8,8 +8,7 @@ import numpy as np
 
 from agentpro.core.errors import AgentProError
 from agentpro.core.game import Game
-from agentpro.core.observation import Strategy
-from agentpro.core.records import Hand
+from agentpro.core.records import Hand, Strategy
 from agentpro.core.scorer import Scorer
 from agentpro.games.sampling import random_turns
 from agentpro.games.solving.tree import GameTree

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from agentpro.core.observation import Observation
+from agentpro.core.records import Observation
 
 
 class InfoSet(NamedTuple):

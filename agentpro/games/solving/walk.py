@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from agentpro.core.dice import Dice, UnlistableDraw
 from agentpro.core.errors import GameError, InputError, explained
 from agentpro.core.game import Game, State, checked_payoffs
-from agentpro.core.observation import Observation
+from agentpro.core.records import Observation
 from agentpro.games.solving.tree import GameTree, InfoSet, Seat
 
 MOST_HANDS = 200_000

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentpro.core.agent import draw
-from agentpro.core.observation import Observation
 from agentpro.core.policy import Policy
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Hand, Observation
 from agentpro.core.seeds import uniform
 from agentpro.learners.knowledge import KnownGame
 from agentpro.learners.lab import Lab

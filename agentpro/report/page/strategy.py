@@ -15,8 +15,7 @@ from typing import NamedTuple
 from agentpro.core import triggers
 from agentpro.core.agent import Agent, Bot
 from agentpro.core.errors import InputError
-from agentpro.core.observation import View
-from agentpro.core.records import Decision, Hand
+from agentpro.core.records import Decision, Hand, View
 from agentpro.core.stats import FEWEST_DEALS
 from agentpro.core.text import counted
 from agentpro.games import load_game, stored_game
