@@ -26,8 +26,6 @@ from .core.model import Field as Field
 from .core.model import Model as Model
 from .core.model import Reply as Reply
 from .core.model import Request as Request
-from .core.observation import Observation as Observation
-from .core.observation import View as View
 from .core.options import OptionGroup as OptionGroup
 from .core.options import option as option
 from .core.policy import Guideline as Guideline
@@ -38,7 +36,9 @@ from .core.policy import Point as Point
 from .core.policy import Policy as Policy
 from .core.records import Decision as Decision
 from .core.records import Hand as Hand
+from .core.records import Observation as Observation
 from .core.records import Truth as Truth
+from .core.records import View as View
 from .core.scorer import Scorer as Scorer
 from .core.seeds import derive as derive
 from .core.sync import together as together

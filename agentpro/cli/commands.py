@@ -101,7 +101,7 @@ def table(
     methods: str = Option("", help="Styles, learners, bots and FILE.py:NAME; the paper's rows by default."),
     added: list[str] | None = Option(None, "--agent", "--method", help="One more row; may be repeated."),
     protocol: str = Option(
-        "default", help="Or paper: its sampling, rotation, revealed cards and acceptance."
+        "default", help="default, or paper: its sampling, rotation, cards and acceptance."
     ),
     runs: list[Path] | None = Option(None, "--run", help="Add a stored run as a row."),
     baseline: bool = Option(True, help="In poker, add the best trivial bot as a row."),
