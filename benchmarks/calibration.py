@@ -111,7 +111,7 @@ def main(runs: int = 4000) -> None:
     blackjack = population("blackjack", "rule", "", 100_000)
     holdem = population("limit-holdem", "rule", "dqn,dmc,rule", 12_000)
     print("Blackjack regret of rule, exactly 0.0376:", stats.cost(blackjack[:, REGRET]))
-    print("Hold'em luck removed, exactly 0:", stats.estimate(holdem[:, PAYOFF] - holdem[:, ADJUSTED]))
+    print("Hold'em luck removed, exactly 0:", stats.t_interval(holdem[:, PAYOFF] - holdem[:, ADJUSTED]))
     print("\n| Share of runs | 200 hands | 2,000 hands |\n| --- | --- | --- |")
     for name, values, score, stake in (
         ("Blackjack payoff", blackjack[:, PAYOFF], "payoff", BET),

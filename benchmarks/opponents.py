@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable, Sequence
 
-from agentpro.core.stats import cost, estimate
+from agentpro.core.stats import cost
 from agentpro.core.table import Table
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot
@@ -27,7 +27,7 @@ def play(name: str, agent: str, opponents: Sequence[str], metric: str = "payoff"
         return [getattr(await table.play(number), metric) for number in range(GAMES)]
 
     deals = [number // game.seats for number in range(GAMES)]
-    result = (cost if metric == "regret" else estimate)(asyncio.run(scores()), deals)
+    result = (cost if metric == "regret" else t_interval)(asyncio.run(scores()), deals)
     form = ".4f" if metric == "regret" else "+.3f" if game.seats == 1 else "+.2f"
     return f"{result.mean:{form}} ({result.low:{form}} to {result.high:{form}})".replace("-", "−")
 

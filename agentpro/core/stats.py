@@ -20,8 +20,8 @@ def spread(values: ArrayLike, deals: ArrayLike | None = None) -> tuple[float, np
     return mean, sums * len(sums) / len(games)
 
 
-def estimate(values: ArrayLike, deals: ArrayLike | None = None, level: float = 0.95) -> Estimate:
-    """Student's t interval."""
+def t_interval(values: ArrayLike, deals: ArrayLike | None = None, level: float = 0.95) -> Estimate:
+    """The mean, with Student's t interval if there are enough deals."""
     mean, deviations = spread(values, deals)
     if len(deviations) < FEWEST_DEALS:
         return Estimate(mean=mean)
@@ -71,7 +71,7 @@ def cost(values: ArrayLike, deals: ArrayLike | None = None) -> Estimate:
     mean, deviations = spread(values, deals)
     count = len(deviations)
     if count < FEWEST_DEALS or deviations.std() < 1e-12:
-        return estimate(values, deals)
+        return t_interval(values, deals)
     t = float(stdtrit(count - 1, 0.975)) / np.sqrt(count)
     # Past this much skew the correction stops being monotonic; it takes only a handful of mistakes.
     skew = min(float((deviations**3).mean() / deviations.std() ** 3), 0.75 / t) or 1e-9

@@ -63,7 +63,7 @@ def interval(
     elif score == "win_rate":
         of_deals = stats.rate(by_deal)
     else:
-        of_deals = stats.cost(by_deal) if score in COSTS else stats.estimate(by_deal, level=level)
+        of_deals = stats.cost(by_deal) if score in COSTS else stats.t_interval(by_deal, level=level)
     if of_deals.low is None or of_deals.high is None:
         return Interval(mean=mean, low=None, high=None)
     of_seeds = [stats.seed_margin(term, level) for term in terms]

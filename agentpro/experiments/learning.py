@@ -16,7 +16,7 @@ from agentpro.core.results import Learning, Results, StepCounts, Summary, tests_
 from agentpro.core.scorer import add_scores
 from agentpro.core.seeds import derive
 from agentpro.core.table import Table, known_strategies
-from agentpro.evaluation.diagnosis import SLIGHT, Trial, add_verdicts, count_steps, graded_by_test
+from agentpro.evaluation.diagnosis import SLIGHT, Trial, add_verdicts, count_steps
 from agentpro.evaluation.questioning import Questioner, method_for
 from agentpro.evaluation.scores import Scores
 from agentpro.evaluation.summary import Totals
@@ -116,8 +116,6 @@ class LearningRun:
             yielded = [point.policy for point in self._checkpoints]
             learning["steps"] = self._host.grade(lab.reflector.hands_shown, yielded)
         add_verdicts(summary, tests)
-        if "share_learned" in learning:
-            learning["steps"] = graded_by_test(learning["steps"], tests["after"], tests["before"])
         for phase in "before", "playbook":
             if phase in learning and summary["model"]:
                 summary["warnings"] += control_warnings(tests[phase].results, phase)
@@ -222,9 +220,11 @@ class LearningRun:
             transfers.append({"opponents": list(map(label, opponents)), "after": tests[f"{prefix}after"]})
             if self._options.before:
                 transfers[-1]["before"] = tests[f"{prefix}before"]
+        if self._options.curve:  # A later seed may have no point of its own.
+            learning["curve"] = []
         for budget, phase, _ in self._curve():
             point: Any = {self._unit: budget, "phase": phase, "results": totals[phase].summary()}
-            learning.setdefault("curve", []).append(point)
+            learning["curve"].append(point)
 
     def _curve(self) -> Iterator[tuple[int, str, Policy]]:
         """Each budget of the curve, the phase of its test, and the last policy that was ready within it.

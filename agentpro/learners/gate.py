@@ -113,10 +113,10 @@ class Gate:
         for stage in [total] if self.any_gain else [total // 4, total // 2, total]:
             gains = np.append(gains, await self._gains(name, policy, self.deals[len(gains) : stage]))
             if stage < total and _trails(gains, halfway=stage == total // 2):
-                return Judgement("dropped early", stats.estimate(gains), stage)
+                return Judgement("dropped early", stats.t_interval(gains), stage)
         level = _REDEAL_LEVEL if self.simulator else _PAIRED_LEVEL
-        sure_gain = gains.mean() if self.any_gain else stats.estimate(gains, level=level).low or 0
-        return Judgement("accepted" if sure_gain > _NO_GAIN else "rejected", stats.estimate(gains), total)
+        sure_gain = gains.mean() if self.any_gain else stats.t_interval(gains, level=level).low or 0
+        return Judgement("accepted" if sure_gain > _NO_GAIN else "rejected", stats.t_interval(gains), total)
 
     async def _gains(self, name: str, policy: Policy, deals: range) -> np.ndarray:
         """The candidate's gain on each deal, over that deal's K x K games."""

@@ -31,7 +31,7 @@ NEXT_TURN = re.compile(
     r"|<\|(?:im_start\|>user|user\|>|start_header_id\|>user)|<start_of_turn>user|\[INST\]",
     re.IGNORECASE | re.MULTILINE,
 )
-MOST_TURNS = 4
+MOST_CHAT_TURNS = 4
 
 _OTHER_SPACE = re.compile(r"[\u00a0\u2000-\u200a\u202f\u205f\u3000]")  # As French puts before a colon.
 _LATEX = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,2000})\}")
@@ -190,7 +190,7 @@ def _tidied(value: str, label: str) -> str:
 
 def _own_turn(text: str, labels: tuple[str, ...]) -> str:
     """The unwrapped text, up to any imagined turn that follows the complete form."""
-    for turn in islice(NEXT_TURN.finditer(text), MOST_TURNS):
+    for turn in islice(NEXT_TURN.finditer(text), MOST_CHAT_TURNS):
         before = unwrap(text[: turn.start()])
         if len(json_fields(before, labels) or _labelled_fields(before, labels)) == len(labels):
             return before

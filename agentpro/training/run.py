@@ -19,7 +19,7 @@ from agentpro.core.files import write_bytes
 from agentpro.core.fingerprints import digest
 from agentpro.core.game import Game
 from agentpro.core.policy import Estimate, normalize_name
-from agentpro.core.stats import estimate
+from agentpro.core.stats import t_interval
 from agentpro.core.sync import wait
 from agentpro.core.table import Table
 from agentpro.experiments.game_check import behaviour
@@ -215,4 +215,4 @@ async def _score(table: Table, hands: int, monitor: Monitor) -> Score:
         deals.append(hand.deal)
         monitor.advance()
     opponent = table.opponents[0].name if table.opponents else None
-    return Score(agent=table.agent.name, opponent=opponent, payoff=estimate(payoffs, deals))
+    return Score(agent=table.agent.name, opponent=opponent, payoff=t_interval(payoffs, deals))

@@ -189,6 +189,12 @@ def test_the_seeds_of_a_curve_share_one_test_of_the_untaught_agent():
     assert within_30["mean"] < at_start["mean"]
 
 
+def test_a_seed_that_is_untaught_at_every_budget_is_still_in_the_curve():
+    options = {"models": [ScriptedModel(obedient)], "hands": 30, "seeds": [1, 2], "report": False}
+    agentpro.table("blackjack", methods=[better_and_better], curve=[5], out="t", **options)
+    assert len(pandas.read_csv("t/curve.csv")) == 2 * 2
+
+
 def test_a_table_plots_each_learners_pooled_curve_and_says_who_changed_nothing():
     async def idle(lab, policy):
         yield policy

@@ -34,7 +34,7 @@ def test_holdem_intervals_cover_the_truth(holdem, hands):
 
 
 def test_taking_out_luck_keeps_the_mean_and_cuts_the_variance(holdem):
-    removed = stats.estimate(holdem[:, PAYOFF] - holdem[:, ADJUSTED], level=0.99)
+    removed = stats.t_interval(holdem[:, PAYOFF] - holdem[:, ADJUSTED], level=0.99)
     assert removed.low < 0 < removed.high
     assert holdem[:, PAYOFF].var() > 2 * holdem[:, ADJUSTED].var()
 
@@ -47,8 +47,8 @@ def test_two_copies_of_an_agent_are_seldom_told_apart():
 
 def test_games_of_one_deal_count_once():
     values = np.random.default_rng(0).normal(size=50)
-    repeated = stats.estimate(np.repeat(values, 16), np.repeat(range(50), 16))
-    assert repeated.model_dump() == pytest.approx(stats.estimate(values).model_dump())
+    repeated = stats.t_interval(np.repeat(values, 16), np.repeat(range(50), 16))
+    assert repeated.model_dump() == pytest.approx(stats.t_interval(values).model_dump())
 
 
 def test_too_few_deals_get_no_interval(cli):

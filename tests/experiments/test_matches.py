@@ -177,7 +177,7 @@ def test_matches_run_side_by_side_and_resume_to_the_same_hands():
 def test_the_match_is_the_unit_of_the_interval():
     run = play(LEDUC, agent="random", match=2, hands=60)
     hands = list(run.hands())
-    by_match = stats.estimate(
+    by_match = stats.t_interval(
         [(first.payoff + second.payoff) / 2 for first, second in zip(hands[::2], hands[1::2], strict=True)]
     )
     assert run.summary["payoff"] == pytest.approx(by_match.model_dump())

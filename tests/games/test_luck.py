@@ -71,7 +71,7 @@ def scores(agent, opponent, hands):
 )
 def test_the_luck_averages_zero_and_taking_it_out_adds_next_to_no_noise(agent, opponent):
     raw, adjusted = scores(agent, opponent, 600)
-    luck = stats.estimate(raw - adjusted, level=0.99)
+    luck = stats.t_interval(raw - adjusted, level=0.99)
     assert luck.low < 0 < luck.high
     assert adjusted.var() < 1.1 * raw.var()  # Where there is little to gain, finding that out costs some.
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 
 from agentpro.agents.parser.moves import LONGEST_ANSWER, Moves
-from agentpro.models.fields import MOST_TURNS, NEXT_TURN, json_fields, tags_as_labels, unwrap, visible
+from agentpro.models.fields import MOST_CHAT_TURNS, NEXT_TURN, json_fields, tags_as_labels, unwrap, visible
 
 _COLON = r"[\\\"'”’*_`\] ]{0,6}[:：=]"
 _OTHER_NAMES = "answer|decision|move|choice"
@@ -68,7 +68,7 @@ def read_action(text: str, legal: Sequence[str]) -> str | None:
 def _action_among(text: str, legal: tuple[str, ...]) -> str | None:
     moves = _moves_of(legal)
     text = _STRUCK_OUT.sub("", visible(tags_as_labels(text, ("Action",))))
-    for turn in islice(NEXT_TURN.finditer(text), MOST_TURNS):
+    for turn in islice(NEXT_TURN.finditer(text), MOST_CHAT_TURNS):
         if action := _answer(text[: turn.start()], moves):
             return action
     action = _answer(text, moves)

@@ -12,9 +12,9 @@ from agentpro.core.records import Hand, Strategy
 from agentpro.core.scorer import Scorer
 from agentpro.games.sampling import random_turns
 from agentpro.games.solving.tree import GameTree
-from agentpro.games.solving.walk import MOST_HANDS, check_solvable, game_tree
+from agentpro.games.solving.walk import MOST_LEAVES, check_solvable, game_tree
 
-MOST_HANDS_FOR_PLAY = 50_000
+MOST_LEAVES_FOR_PLAY = 50_000
 """A larger tree takes longer to list than a short run takes to play, so only a learning run lists it."""
 
 _CHECKED_DEALS = 20
@@ -23,7 +23,7 @@ _CHECKED_DEALS = 20
 def regret_scorers(game: Game, *, learns: bool) -> list[Scorer]:
     """A `RegretScorer`, if a few random hands show that the game is small enough to solve."""
     with suppress(AgentProError):
-        check_solvable(game, MOST_HANDS if learns else MOST_HANDS_FOR_PLAY)
+        check_solvable(game, MOST_LEAVES if learns else MOST_LEAVES_FOR_PLAY)
         return [RegretScorer(game)]
     return []
 

@@ -17,7 +17,7 @@ from agentpro.core.game import Game, State, checked_payoffs
 from agentpro.core.records import Observation
 from agentpro.games.solving.tree import GameTree, InfoSet, Seat
 
-MOST_HANDS = 200_000
+MOST_LEAVES = 200_000  # Of the game tree: the ways to deal and play a hand.
 _MOST_STEPS = 200  # In one hand.
 _PROBES = 30
 
@@ -45,7 +45,7 @@ def game_tree(game: Game) -> GameTree:
     return _trees[game]
 
 
-def check_solvable(game: Game, most_hands: int = 10 * MOST_HANDS) -> None:
+def check_solvable(game: Game, most_leaves: int = 10 * MOST_LEAVES) -> None:
     """Refuse a game that a few random hands show to be too large, or to be dealt from another source.
 
     The size is Knuth's estimate, which is noisy, so by default a game has the benefit of the doubt.
@@ -57,7 +57,7 @@ def check_solvable(game: Game, most_hands: int = 10 * MOST_HANDS) -> None:
         for seed in range(_PROBES):
             size, transcript = _probe(game, Random(seed))
             sizes.append(size)
-            if sum(sizes) / _PROBES > most_hands:
+            if sum(sizes) / _PROBES > most_leaves:
                 raise _too_large(game)
             if transcript != _probe(game, Random(seed))[1]:
                 raise Unsolvable(game, "some of its chance does not come from its `np_random`")
@@ -73,7 +73,7 @@ def _explained(game: Game) -> Iterator[None]:
 
 
 def _too_large(game: Game) -> Unsolvable:
-    return Unsolvable(game, f"it is too large, with more than {MOST_HANDS:,} ways to deal and play a hand")
+    return Unsolvable(game, f"it is too large, with more than {MOST_LEAVES:,} ways to deal and play a hand")
 
 
 def _deal(game: Game, roll: Callable[[int], int]) -> State:
@@ -90,7 +90,7 @@ def _probe(game: Game, random: Random) -> tuple[int, list[object]]:
     def roll(outcomes: int) -> int:
         nonlocal size
         size *= outcomes
-        if size > 10 * MOST_HANDS * _PROBES:
+        if size > 10 * MOST_LEAVES * _PROBES:
             raise _too_large(game)
         return random.randrange(outcomes)
 
@@ -127,7 +127,7 @@ class _Walk:
         self._chances: dict[tuple[int, int], float] = defaultdict(float)
 
     def tree(self) -> GameTree:
-        for _ in range(MOST_HANDS):
+        for _ in range(MOST_LEAVES):
             self._play_path()
             if not self._next_path():
                 seats = [Seat(list(infosets.values())) for infosets in self._infosets]

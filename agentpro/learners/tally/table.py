@@ -118,7 +118,7 @@ def _situation(leaf: Leaf, certain_payoffs: CertainPayoffs) -> Situation:
     return Situation(
         trigger=triggers.write(leaf.trigger),
         values=values,
-        lead=stats.estimate(leads, hands),
+        lead=stats.t_interval(leads, hands),
         clear=_is_beyond_noise(leads, hands, fewest_tries, leaf.depth),
         decisions=len(samples),
         sources=tuple(dict.fromkeys(sample.hand for sample in samples if best in sample.tried))[:_SOURCES],

@@ -15,7 +15,7 @@ from agentpro.report.page.learning import learning_view
 from agentpro.report.page.packing import Json, cited, interleaved, packed, page_size
 from agentpro.report.page.records import Records
 from agentpro.report.page.replays import FIRST_OF_LEARNING, Replays, Shortlist
-from agentpro.report.page.strategy import MOST_HANDS, Play, habits, situation_charts
+from agentpro.report.page.strategy import CHARTED_HANDS, Play, habits, situation_charts
 from agentpro.report.phases import Group, listed_tests, stages_of
 from agentpro.report.tables.runs import seat_table
 from agentpro.storage.runs import Run
@@ -49,7 +49,7 @@ def describe(records: Records, listing: Json, room: int) -> tuple[Json, Replays]
             "overview": _overview(records, {action for one in choices for action in one.decision.legal}),
             "strategies": [play.strategy() for play in plays],
             "charts": list(situation_charts(records, plays)),
-            "habits": list(habits(run, choices, min(summary["hands"], MOST_HANDS))),
+            "habits": list(habits(run, choices, min(summary["hands"], CHARTED_HANDS))),
         }
         data = packed(about) | {"learning": _within(packed(learning_view(records)), room // 2)}
     hands = interleaved([list(cited(data, "hand", "source", "sources", "replay")), *shortlists])

@@ -30,7 +30,7 @@ from agentpro.report.page.records import Records
 from agentpro.report.phases import Group
 from agentpro.storage.runs import Run
 
-MOST_HANDS = 1000  # Of each test. A bot's hands must be replayed for their features.
+CHARTED_HANDS = 1000  # Of each test. A bot's hands must be replayed for their features.
 
 _LEDUC = "leduc-holdem"
 _STRENGTHS = ("90–100", "70–89", "40–69", "0–39")
@@ -88,7 +88,7 @@ class Play:
     def __init__(self, records: Records, group: Group) -> None:
         self.group, self._records = group, records
         self.choices: list[Choice] = []
-        self._hands_left = MOST_HANDS if group.opponents == records.run.summary["opponents"] else 0
+        self._hands_left = CHARTED_HANDS if group.opponents == records.run.summary["opponents"] else 0
         self._actions: Counter[str] = Counter()
         settings = records.run.settings
         game = stored_game(settings["game"], settings["seats"])
