@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable, Sequence
 
-from agentpro.core.stats import cost
+from agentpro.core.stats import cost, t_interval
 from agentpro.core.table import Table
 from agentpro.games import load_game
 from agentpro.games.bots import find_bot

@@ -117,7 +117,7 @@ class _Keeper:
         return None
 
     def _copy_config(self, source: Path) -> str:
-        """Only the models' settings are copied, as a comment might hold a key."""
+        """Copy the models' settings, but no comment, which might hold a key. If a setting does, copy none."""
         models = {name: {"model": one.spec, **one.settings} for name, one in read_config(source).items()}
         if any(_holds_a_key(*setting) for model in models.values() for setting in model.items()):
             self.withheld.add("config")

@@ -1,6 +1,6 @@
 """Confidence intervals: `estimate` for one set of hands, and `verdict` for the gap between two.
 
-Every figure that is shown comes from here. This module alone decides the kind of interval, the part that
+Every score of a run is shown through these. This module alone decides the kind of interval, the part that
 learning seeds add to it, its least width, and which score is the most precise.
 """
 

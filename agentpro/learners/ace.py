@@ -29,7 +29,7 @@ _NOTHING_TO_ADD = re.compile(
 
 
 class ACE(Method):
-    """The ACE learner."""
+    """Agentic Context Engineering: grows a list of advice, and keeps the one that validates best."""
 
     name: ClassVar[str] = "ace"
     title: ClassVar[str] = "ACE"

@@ -246,6 +246,6 @@ class SearchSteps:
         node.gain = parent.gain + gain.mean
         return record.verdict == "accepted"
 
-    def backtrack(self, parent: Node) -> None:
-        """The node has no candidate left, so the search returns to its parent."""
-        self._lab.log("backtrack", node=parent.name)
+    def backtrack(self, node: Node) -> None:
+        """Log that the node has no candidate left."""
+        self._lab.log("backtrack", node=node.name)

@@ -65,7 +65,7 @@ class Reflector:
     hands_shown: set[str] = dataclasses.field(default_factory=set)
 
     def record(self, hand: Hand, *, reward: bool = True) -> str:
-        """A finished hand in words, cut to fit."""
+        """A finished hand as text for a prompt, cut to `max_part_chars`. It is noted in `hands_shown`."""
         self.hands_shown.add(hand.id)
         text = hand_record(hand, self.game.unit, self.prompts, reveal=self.reveal, reward=reward)
         return clip(paragraphs(text, self.annotate(hand) if self.annotate else ""), self.max_part_chars)

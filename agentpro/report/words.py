@@ -73,7 +73,7 @@ def is_imported(summary: Summary) -> bool:
 
 
 def number(value: float, metric: str = "payoff", decimals: int | None = None) -> str:
-    """A score as text. A cost has no sign, and by default one more decimal than a payoff."""
+    """A score as text: a rate in percent, a payoff with its sign, and regret or another cost without."""
     if decimals is None:
         decimals = 4 if metric in COSTS else 3
     return format(value, _PERCENTAGES.get(metric, f"{'' if metric in COSTS else '+'}z.{decimals}f"))

@@ -139,7 +139,7 @@ def _starting_strengths() -> dict[tuple[int, int, bool], float]:
 
 @lru_cache(maxsize=4096)
 def strength(hole: tuple[int, ...], board: tuple[int, ...]) -> float:
-    """The share of all two-card hands that this one is ahead of now, with ties as half."""
+    """Hand strength: the share of two-card hands that this one beats, ties as half. Preflop, by equity."""
     if not board:
         return _starting_strengths()[starting_class(hole)]
     own, field = score(hole + board), _field(board)

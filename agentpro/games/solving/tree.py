@@ -126,7 +126,7 @@ class GameTree:
         self._chances = chances, csr_array(chances.T)
 
     def endings(self, seat: int, opponent: np.ndarray) -> np.ndarray:
-        """What each of the seat's sequences wins against that behaviour, in the hands that it ends."""
+        """For each of the seat's sequences, the expected payoff from the hands where it has no later move."""
         return self._by_seat[seat] @ self.seats[1 - seat].reach(opponent)
 
     def payoff(self, seat: int, own: np.ndarray, opponent: np.ndarray) -> float:

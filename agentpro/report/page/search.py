@@ -45,7 +45,8 @@ def kept_candidate(records: Records) -> Json | None:
 def search_tree(records: Records) -> Json | None:
     """The tree, the node that was kept and why, and why the search ended. None if there was no search.
 
-    A candidate is its stored event, with the `reason` for its verdict, its `changes` and its `partings`.
+    A candidate is its stored event, with the `reason` for its verdict, its `changes` to the guideline, and
+    its `partings`: some moves in which it differed from its parent.
     """
     run = records.run
     if not (events := _candidates(records)):

@@ -75,7 +75,7 @@ def warnings(runs: Sequence[Run], names: Sequence[str]) -> list[str]:
 
 
 def by_remark(names: Sequence[str], remarks: Iterable[Iterable[str]], every: str = "Every row") -> list[str]:
-    """Each remark once, with the names of the rows that it is about."""
+    """A line for each distinct remark, as "row; row: remark", or else as "Every row: remark"."""
     about: dict[str, list[str]] = defaultdict(list)
     for name, own in zip(names, remarks, strict=True):
         for remark in own:
