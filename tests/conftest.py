@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from dataclasses import dataclass
@@ -16,6 +17,14 @@ def pytest_addoption(parser):
     parser.addoption(
         "--thorough", action="store_true", help="add the slow tests, and play 10,000 hands against PokerKit"
     )
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left with them at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("real_model"))
+    # With torch loaded, every full garbage collection would walk a million objects that never die.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_runtest_setup(item):
@@ -64,9 +73,10 @@ def cli(capsys, monkeypatch):
     return run
 
 
-@pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing and typesetting take longer than a small run does."""
-    for drawing in "figures.draw_table", "figures.draw_curves":
-        monkeypatch.setattr(f"agentpro.report.{drawing}", lambda *_: [])
-    monkeypatch.setattr("agentpro.report.tables.latex.compile_table", lambda *_: False)
+@pytest.fixture(autouse=True)
+def no_figures(request, monkeypatch):
+    """Drawing and typesetting take longer than a small run does, so only a test marked `draws` does them."""
+    if not request.node.get_closest_marker("draws"):
+        for drawing in "figures.draw_table", "figures.draw_curves":
+            monkeypatch.setattr(f"agentpro.report.{drawing}", lambda *_: [])
+        monkeypatch.setattr("agentpro.report.tables.latex.compile_table", lambda *_: False)

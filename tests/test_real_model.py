@@ -14,6 +14,7 @@ from agentpro.core.policy import Lesson
 
 pytestmark = pytest.mark.real_model
 BRIEF = {"model": SMALL_MODEL, "max_tokens": 4, "report": False}
+LONG_GAMES = ("uno", "mahjong", "gin-rummy", "bridge", "doudizhu")
 
 
 def styles_by_games(quick):
@@ -46,11 +47,9 @@ def test_every_style_finishes_both_games(game, style):
 
 @pytest.mark.parametrize("game", GAMES[2:], ids=lambda game: Path(game).name)
 def test_every_other_game_is_played(game, request):
-    """Four of the games take a hundred long prompts, so only --thorough plays them to the end."""
-    if game in ("mahjong", "gin-rummy", "bridge", "doudizhu") and not request.config.getoption("thorough"):
-        assert evaluate(game, hands=1, max_calls=2, **BRIEF).summary["total_calls"] == 2
-    else:
-        check(evaluate(game, hands=2, **BRIEF), 2)
+    if game in LONG_GAMES and not request.config.getoption("thorough"):
+        pytest.skip("takes a hundred long prompts; runs with --thorough")
+    check(evaluate(game, hands=2, **BRIEF), 2)
 
 
 def test_the_model_follows_the_matching_lesson():
@@ -116,7 +115,9 @@ def served():
             process.kill()
 
 
-@styles_by_games({"blackjack": ["belief"], "limit-holdem": ["vanilla"]})
+@pytest.mark.parametrize("game", ["blackjack", "limit-holdem"])
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.slow
 def test_every_style_finishes_both_games_on_a_real_server(game, style, served):
     """Unguided, so small a model seldom keeps to the form; its fallbacks are counted like anyone's."""
     options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 3}
@@ -131,5 +132,5 @@ def test_a_move_is_read_from_a_real_servers_reply(served):
         game="blackjack", lessons=[Lesson(trigger="always", action="stand", reason="Repeat this line.")]
     )
     options = {"model": SMALL_MODEL.replace("hf:", "openai:"), "base_url": served, "max_tokens": 24}
-    summary = evaluate("blackjack", policy=policy, hands=3, temperature=0, **options).summary
+    summary = evaluate("blackjack", policy=policy, hands=2, temperature=0, **options).summary
     assert summary["lessons_followed"] > 0

@@ -36,6 +36,7 @@ async def better_and_better(lab, policy):
         yield policy.changed(instructions=f"Stand from {limit}.")
 
 
+@pytest.mark.draws
 def test_the_ablation_pairs_all_its_rows_and_its_dry_run_holds_the_count():
     model, file = ScriptedModel(fill), ROOT / "train_examples" / "ablation.toml"
     options = {"model": model, "hands": 4, "learn_calls": 30, "seeds": [1], "report": False}
@@ -164,6 +165,7 @@ def test_a_table_says_that_a_summarizing_run_is_not_paired():
     assert "not paired" in str(agentpro.table("blackjack", runs=[run]))
 
 
+@pytest.mark.draws
 def test_a_learning_curve_tests_each_budget_on_the_same_unseen_deals():
     options = {"method": better_and_better, "model": ScriptedModel(obedient), "hands": 60, "report": False}
     run = learn("blackjack", curve="5, 30,1000", **options)
@@ -195,6 +197,7 @@ def test_a_seed_that_is_untaught_at_every_budget_is_still_in_the_curve():
     assert len(pandas.read_csv("t/curve.csv")) == 2 * 2
 
 
+@pytest.mark.draws
 def test_a_table_plots_each_learners_pooled_curve_and_says_who_changed_nothing():
     async def idle(lab, policy):
         yield policy

@@ -65,7 +65,7 @@ def test_the_example_learner_writes_instructions_from_its_tally(examples):
     assert run.summary["learning"]["comparison"]["verdict"] == "better"
 
 
-def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli, no_figures):
+def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli):
     write("scores.py", SCORER)
     write("words.toml", '[play]\nlegal = "Pick from {legal}."')
     line = f"table blackjack --models openai:a --base-url {server.url} --hands 6 --train-deals 4 --out t"
@@ -87,7 +87,7 @@ def test_own_parts_are_rows_of_a_table_with_one_budget(examples, server, cli, no
     assert [row["model_calls"] for row in json.loads(cli(line).out)["rows"]] == [0, 0, 0]
 
 
-def test_parts_work_as_objects_in_a_table(no_figures):
+def test_parts_work_as_objects_in_a_table():
     async def remember(lab, policy):
         [hand] = await lab.play(policy, [0])
         yield policy.changed(instructions=f"Last time you got {hand.payoff}.")

@@ -78,9 +78,7 @@ def test_an_env_that_prints_does_not_break_json(line, cli):
     assert "a move" in result.err
 
 
-def test_several_games_share_one_budget_and_one_table(server, monkeypatch):
-    monkeypatch.setattr("agentpro.report.figures.draw_table", lambda *_: [])
-    monkeypatch.setattr("agentpro.report.tables.latex.compile_table", lambda *_: False)
+def test_several_games_share_one_budget_and_one_table(server):
     file = write(
         "x.toml",
         """

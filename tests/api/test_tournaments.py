@@ -13,17 +13,11 @@ from agentpro import AgentProError, Policy, ScriptedModel, evaluate, resume, tou
 from agentpro.evaluation.standings import cross_table, rank
 
 
-@pytest.fixture(autouse=True)
-def no_figure(request, monkeypatch):
-    """Drawing takes longer than all the rest, so one test does it."""
-    if "cli" not in request.fixturenames:
-        monkeypatch.setattr("agentpro.report.figures.draw_table", lambda *_: [])
-
-
 def hold(agents, game="limit-holdem", **options):
     return tournament(game, agents, **{"hands": 8, "adjust": False, "report": False, **options})
 
 
+@pytest.mark.draws
 def test_the_command_ranks_and_writes_its_files(cli):
     result = cli(
         "tournament limit-holdem --hands 200 --no-adjust --no-report --json --agents",

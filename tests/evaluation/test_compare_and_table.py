@@ -9,8 +9,6 @@ from loopback import completion
 
 from agentpro import AgentProError, ScriptedModel, compare, evaluate, open_run
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 def run(agent, hands=400, **options):
     return evaluate("blackjack", agent=agent, hands=hands, report=False, **{"out": agent} | options)

@@ -110,6 +110,8 @@ async def stubborn(lab, policy):
 """
 
 
+@pytest.mark.draws
+@pytest.mark.slow
 def test_an_experiment_at_several_games_gives_shares_stalls_and_curves():
     Path("games.toml").write_text(GAMES, encoding="utf-8")
     Path("mine.py").write_text(STUBBORN, encoding="utf-8")

@@ -17,8 +17,6 @@ from agentpro.evaluation.scores import Scores
 from agentpro.games.holdem.bots import RuleBot
 from agentpro.report import words
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 def obedient(request):
     """Hits up to the limit that its policy names, and otherwise always."""

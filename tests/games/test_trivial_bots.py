@@ -3,8 +3,6 @@ from helpers import KUHN, refusal, stay_in
 
 from agentpro import ScriptedModel, evaluate, table
 
-pytestmark = pytest.mark.usefixtures("no_figures")
-
 
 @pytest.mark.parametrize(
     ("game", "bot", "actions"),

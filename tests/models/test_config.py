@@ -30,7 +30,7 @@ def entry(name, server, more=""):
     return f'[models.{name}]\nmodel = "openai:m"\nbase_url = "{server.url}"\n{more}\n'
 
 
-def test_one_table_runs_three_roles_on_three_servers_with_three_keys(cli, monkeypatch, no_figures):
+def test_one_table_runs_three_roles_on_three_servers_with_three_keys(cli, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key-of-openai")
     roles = {"player": 1, "teacher": 10, "rival": 0}
     with ExitStack() as stack:
@@ -108,7 +108,7 @@ def test_the_ranker_and_the_reflector_have_their_own_servers_and_contexts(server
     assert 0 < str(reflecting.bodies[0]).count("word") < 130
 
 
-def test_a_models_own_prices_outlast_a_rerun_and_limit_a_whole_table(server, no_figures):
+def test_a_models_own_prices_outlast_a_rerun_and_limit_a_whole_table(server):
     server.fault = lambda number: (200, completion("Action: stand"), {})
     text = entry("a", server, "input_price = 1e4\noutput_price = 0") + entry("b", server)
     with pytest.raises(AgentProError, match="needs the prices of b"):

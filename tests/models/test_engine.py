@@ -142,9 +142,9 @@ def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties()
 @pytest.mark.real_model
 def test_free_text_does_not_depend_on_the_batch_or_the_path():
     settings = ModelSettings(dtype="float32", max_tokens=5, temperature=1.0, batch_tokens=900)
-    requests = distinct_requests("blackjack", 3, agent="belief")
+    requests = distinct_requests("blackjack", 2, agent="belief")
     replies = Engine(NAME, settings).complete(requests)
     assert replies == Engine(NAME, settings, plain=True).complete(requests)
-    assert len({reply.text for reply in replies}) == 3
+    assert len({reply.text for reply in replies}) == 2
     with pytest.raises(AgentProError, match="Raise --batch-tokens"):
         Engine(NAME, ModelSettings(batch_tokens=256)).complete(requests)

@@ -15,7 +15,6 @@ from agentpro import Lesson, ScriptedModel, run_experiment, table
 from agentpro.report.tables import files, latex
 from agentpro.report.tables.model import Cell, Grid
 
-pytestmark = pytest.mark.usefixtures("no_figures")
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 
 ONE_GAME_OF_EACH_KIND = (0, 3, -1)  # Blackjack, Leduc and Hold'em.

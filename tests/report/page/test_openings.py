@@ -29,7 +29,7 @@ def bars(page, title):
     }
 
 
-def test_an_experiment_opens_with_its_dots_then_its_curves_then_its_tables(visit, no_figures):
+def test_an_experiment_opens_with_its_dots_then_its_curves_then_its_tables(visit):
     options = {"hands": 30, "learn_hands": 20, "curve": [10], "before": True, "report": False}
     options |= {"methods": "history,tally", "opponents": "always-call", "out": "study"}
     made = table("leduc-holdem", models=[ScriptedModel(stay_in)], **options)
@@ -54,7 +54,7 @@ def test_an_experiment_opens_with_its_dots_then_its_curves_then_its_tables(visit
     )
 
 
-def test_a_tournament_has_its_ranking_and_cross_table_and_each_cell_opens_its_pair(visit, cli, no_figures):
+def test_a_tournament_has_its_ranking_and_cross_table_and_each_cell_opens_its_pair(visit, cli):
     result = tournament(KUHN, "always-raise,always-fold,random", hands=60, out="cup")
     for file in "cup/report.html", cli("report cup").out.strip():
         page = visit(file)

@@ -85,7 +85,7 @@ def test_a_pooled_run_shows_its_pooled_result_and_leads_to_each_seed(visit, pool
     tour(page)
 
 
-def test_a_tables_page_and_its_folder_give_the_same_rows(visit, cli, no_figures):
+def test_a_tables_page_and_its_folder_give_the_same_rows(visit, cli):
     options = {"methods": "belief,erl,rule", "hands": 3, "train_deals": 1, "seeds": [1, 2], "report": False}
     table("blackjack", models=[ScriptedModel(fill)], out="table", **options)
     rows = ["ERL · scripted", "Belief · scripted", "rule"]

@@ -215,7 +215,7 @@ def test_a_chart_under_house_rules_goes_up_to_their_limit(visit, limit):
     tour(page)
 
 
-def test_each_figure_of_methods_by_games_opens_its_run(visit, no_figures):
+def test_each_figure_of_methods_by_games_opens_its_run(visit):
     lines = 'games = ["blackjack", "leduc-holdem"]\nbaseline = false\nhands = 2\nmethods = ["vanilla", "cot"]'
     Path("study.toml").write_text(lines, encoding="utf-8")
     run_experiment("study.toml", model=ScriptedModel(fill), out="study")
@@ -224,7 +224,7 @@ def test_each_figure_of_methods_by_games_opens_its_run(visit, no_figures):
     expect(page.locator(".subtitle")).to_contain_text("cot (scripted) at leduc-holdem")
 
 
-def test_the_curves_of_many_games_are_folded_so_that_the_tables_stay_near(visit, no_figures):
+def test_the_curves_of_many_games_are_folded_so_that_the_tables_stay_near(visit):
     games = '["blackjack", "blackjack-27-20", "blackjack-16-12"]'
     Path("study.toml").write_text(f'games = {games}\nmethods = ["placebo"]', encoding="utf-8")
     run_experiment("study.toml", model=ScriptedModel(fill), hands=1, before=True, out="study")
