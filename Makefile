@@ -16,6 +16,8 @@ demo: save/results
 results: save/results
 	$(call REPLAY,leduc)
 	$(call REPLAY,holdem)
+	$(call REPLAY,house-rules)
+	$(call REPLAY,beliefs)
 	$(call REPLAY,few-hands)
 
 save/results: data_examples/recorded-calls.tar.xz | .venv/installed

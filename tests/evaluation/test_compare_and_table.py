@@ -83,6 +83,7 @@ def test_the_holdem_table_is_the_papers(server, cli):
     ) == pytest.approx(0)
 
 
+@pytest.mark.slow
 def test_many_fallbacks_are_loud_in_every_table(server, cli):
     evaluate("blackjack", model=ScriptedModel("no idea"), hands=40, out="mute")
     run("rule", 40)

@@ -140,6 +140,7 @@ def test_a_real_model_chooses_as_the_plain_forward_pass_does_but_for_near_ties()
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_free_text_does_not_depend_on_the_batch_or_the_path():
     settings = ModelSettings(dtype="float32", max_tokens=5, temperature=1.0, batch_tokens=900)
     requests = distinct_requests("blackjack", 2, agent="belief")

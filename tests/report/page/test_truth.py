@@ -195,6 +195,7 @@ def test_a_served_runs_page_shows_its_reply_and_reasoning(visit, server):
 
 
 @pytest.mark.real_model
+@pytest.mark.slow
 def test_a_real_models_page(visit):
     options = {"method": "erl", "train_deals": 1, "hands": 1, "before": False, "max_tokens": 4}
     run = learn("blackjack", model=SMALL_MODEL, **options)
