@@ -16,9 +16,7 @@ ROWS = {"Untaught model": "C1", "Best trivial bot": "C7", "Tally alone, no model
 
 def rows_of(folder: Path, score: str) -> list[Interval]:
     """The score of each of `ROWS` at one table."""
-    [taught] = (
-        open_run(run).summary for run in folder.glob(f"grounded*-{MODEL}") if "lessons" not in run.name
-    )
+    [taught] = (open_run(run).summary for run in folder.glob(f"grounded*-{MODEL}"))
     learning = taught["learning"]
     bots = [open_run(folder / bot).summary[score] for bot in TRIVIAL]
     best_bot = (min if score == "regret" else max)(bots, key=lambda estimate: estimate["mean"])
