@@ -20,12 +20,11 @@ def rows_of(folder: Path, score: str) -> list[Interval]:
     learning = taught["learning"]
     bots = [open_run(folder / bot).summary[score] for bot in TRIVIAL]
     best_bot = (min if score == "regret" else max)(bots, key=lambda estimate: estimate["mean"])
-    return [
-        learning["before"][score],
-        best_bot,
-        learning["controls"]["tally"]["results"][score],
-        taught[score],
-    ]
+    # A model that followed every rule played the tally's own hands, and they have one estimate.
+    same_hands = taught["lessons_followed"] == taught["lessons_shown"]
+    same_hands &= set(learning["lessons_by_author"]) == {"tally"}
+    tally = taught if same_hands else learning["controls"]["tally"]["results"]
+    return [learning["before"][score], best_bot, tally[score], taught[score]]
 
 
 def draw(axes, title: str, rows: list[Interval]) -> None:
@@ -50,7 +49,7 @@ if __name__ == "__main__":
         rows_of(RESULTS / "holdem", "adjusted_payoff"),
     )
     panels[1].set_xlabel("Regret, in big blinds a hand (lower is better)")
-    panels[3].set_xlabel("Big blinds won a hand")
+    panels[3].set_xlabel("Big blinds won a hand, luck-adjusted")
     panels[0].set_yticks(range(len(ROWS)), ROWS)
     panels[0].set_ylim(len(ROWS) - 0.5, -0.5)
     figure.savefig(Path(__file__).with_suffix(".png"), dpi=130)
