@@ -20,10 +20,7 @@ def rows_of(folder: Path, score: str) -> list[Interval]:
     learning = taught["learning"]
     bots = [open_run(folder / bot).summary[score] for bot in TRIVIAL]
     best_bot = (min if score == "regret" else max)(bots, key=lambda estimate: estimate["mean"])
-    # A model that followed every rule played the tally's own hands, and they have one estimate.
-    same_hands = taught["lessons_followed"] == taught["lessons_shown"]
-    same_hands &= set(learning["lessons_by_author"]) == {"tally"}
-    tally = taught if same_hands else learning["controls"]["tally"]["results"]
+    tally = learning["controls"]["tally"]["results"]
     return [learning["before"][score], best_bot, tally[score], taught[score]]
 
 

@@ -129,7 +129,9 @@ class Phase:
     def __init__(self, session: Session, table: Table, name: str) -> None:
         self._session, self._store, self._table, self._name = session, session.store, table, name
         lower_is_better = {score for scorer in session.job.table.scorers for score in scorer.lower_is_better}
-        self.totals, self.scoring = Totals(table.game.stake, lower_is_better), FittedScoring(table)
+        self.totals = Totals(table.game.stake, lower_is_better)
+        # A control with no model is scored as the model is, so that the same play gets the same figure.
+        self.scoring = FittedScoring(table, beside_a_model=not session.job.table.model_free)
         keep_role(self._store, name, role_named(name))
         self._count = self._store.phases().get(name, 0)
         self._unchecked = self._count > 0 and not session.may_reuse(name)

@@ -198,3 +198,16 @@ def test_what_a_model_added_is_paired_by_seed():
     added = run.summary["learning"]["controls"]["tally"]["comparison"]["difference"]
     assert len({seed.summary["regret"]["mean"] for seed in run.repeats}) == 2
     assert (added["low"], added["high"]) == pytest.approx((0, 0), abs=0.02)
+
+
+def test_a_model_that_follows_the_tally_gets_the_tallys_own_adjusted_payoff():
+    def follow(request):
+        legal = request.form[-1].choices
+        advised = request.messages[-1]["content"].partition("\nAction: ")[2].split()[:1]
+        return f"Action: {(advised or legal)[0]}" if legal else "Playbook: none"
+
+    options = {"opponents": "rule", "rounds": 1, "proposals": 1, "learn_hands": 200, "before": False}
+    run = learn("limit-holdem", method="grounded", model=ScriptedModel(follow), hands=30, **options)
+    alone = run.summary["learning"]["controls"]["tally"]["results"]
+    assert alone["payoff"] == run.summary["payoff"]
+    assert alone["adjusted_payoff"] == run.summary["adjusted_payoff"]
