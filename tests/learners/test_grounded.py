@@ -211,3 +211,9 @@ def test_a_model_that_follows_the_tally_gets_the_tallys_own_adjusted_payoff():
     alone = run.summary["learning"]["controls"]["tally"]["results"]
     assert alone["payoff"] == run.summary["payoff"]
     assert alone["adjusted_payoff"] == run.summary["adjusted_payoff"]
+
+    options["scorer"] = [lambda hand: {"turns": len(hand.own_decisions)}]
+    rescored = learn("limit-holdem", method="grounded", model=ScriptedModel(follow), hands=30, **options)
+    assert rescored.folder == run.folder
+    alone = rescored.summary["learning"]["controls"]["tally"]["results"]
+    assert alone["adjusted_payoff"] == rescored.summary["adjusted_payoff"]
