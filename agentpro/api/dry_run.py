@@ -62,7 +62,7 @@ class Plan:
         notes = [
             "A dry run: no call was made. Each figure is a likely one, and then a low and a high estimate. "
             f"Likely is for a model that never folds, {_TYPICAL_FIELD_TOKENS} tokens for a thought, "
-            f"{_TYPICAL_REFLECTION_TOKENS} for a reflection, and half of a learner's longest search.",
+            f"{_TYPICAL_REFLECTION_TOKENS} for a reflection, and half of any search or retries.",
             "The high estimate is no bound: hidden reasoning adds to it, and so does a context above "
             f"{USUAL_CONTEXT:,} tokens that only the server knows of. --max-calls and --max-cost are bounds.",
         ]
@@ -137,7 +137,9 @@ def _estimate(job: Job) -> list[Load]:
     low, high = _low(job), _high(job)
     typical = wait(_StandIn(job, _TYPICAL, _staying_in).play())
     reflection = _load(job, job.reflector, 1, _TYPICAL_REFLECTION_PROMPT, _TYPICAL_REFLECTION_TOKENS)
-    likely = _extreme(max, [_whole_run(job, typical.scaled_to, reflection, search=0.5), low])
+    learner = job.learning and job.learning.learner
+    search = 0.5 if isinstance(learner, Method) and learner.skips_work else 1
+    likely = _extreme(max, [_whole_run(job, typical.scaled_to, reflection, search=search), low])
     if not _is_unbounded(job):
         likely = _extreme(min, [likely, high])
     return [load.within(job.budget.calls) for load in (likely, low, high)]

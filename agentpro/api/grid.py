@@ -193,7 +193,7 @@ def _load_method(method: Any, game: Game) -> Any:
         return load_from_file(player.name, "method")
     known = [*STYLES, *METHODS, *bot_names(game), "playbook"]
     if player.name not in known:
-        raise unknown("method", player.name, known, ", or FILE.py:NAME")
+        raise unknown("method", player.name, known, f", or FILE.py:NAME (the bots are {game.name}'s)")
     return str(player)
 
 

@@ -33,6 +33,7 @@ class ACE(Method):
 
     name: ClassVar[str] = "ace"
     title: ClassVar[str] = "ACE"
+    skips_work: ClassVar[bool] = True
 
     async def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
         """Yield the playbook as it grows and, once there has been a validation, the best one validated."""

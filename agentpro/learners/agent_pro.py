@@ -54,6 +54,7 @@ class AgentPro(Method):
 
     name: ClassVar[str] = "agent-pro"
     title: ClassVar[str] = "Agent-Pro"
+    skips_work: ClassVar[bool] = True
     style: ClassVar[str] = "belief"
     shown: ClassVar[tuple[Evidence, ...]] = ("hands", "tally", "redeals", "nothing")
 

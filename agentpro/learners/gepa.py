@@ -33,6 +33,7 @@ class GEPA(Method):
 
     name: ClassVar[str] = "gepa"
     title: ClassVar[str] = "GEPA"
+    skips_work: ClassVar[bool] = True
 
     generations: int = option(8, "Children that are written, each from a parent on the Pareto front.", ge=1)
 

@@ -43,6 +43,7 @@ class Method(OptionGroup):
         style: The agent style that plays for it unless the user names another.
         shown: The evidence that it can be shown, with its default first.
         keeps_a_tally: Whether it makes a tally itself, in hands that no model plays.
+        skips_work: Whether it seldom makes all of its `expected_calls`, as when a retry is not needed.
     """
 
     name: ClassVar[str]
@@ -50,6 +51,7 @@ class Method(OptionGroup):
     style: ClassVar[str] = "vanilla"
     shown: ClassVar[tuple[Evidence, ...]] = ("hands", "tally", "redeals")
     keeps_a_tally: ClassVar[bool] = False
+    skips_work: ClassVar[bool] = False
 
     def learn(self, lab: Lab, policy: Policy) -> AsyncIterator[Policy]:
         raise NotImplementedError

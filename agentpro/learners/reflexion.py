@@ -44,6 +44,7 @@ class Reflexion(Method):
 
     name: ClassVar[str] = "reflexion"
     title: ClassVar[str] = "Reflexion"
+    skips_work: ClassVar[bool] = True
     style: ClassVar[str] = "react"
 
     strategy: Annotated[ReflexionStrategy, Normalized] = option(

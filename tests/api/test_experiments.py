@@ -241,6 +241,11 @@ def test_a_dry_run_leads_with_a_likely_figure_and_prints_nothing_else():
     assert likely == pytest.approx(evaluate("blackjack", **options).summary["total_calls"], rel=0.25)
 
 
+def test_a_dry_run_counts_every_call_of_a_method_that_never_skips_one():
+    options = {"method": "grounded", "model": ScriptedModel(fill), "agent": "playbook", "dry_run": True}
+    assert learn("blackjack", rounds=4, proposals=2, **options).total["calls"]["likely"] == 10
+
+
 def test_a_dry_run_of_an_own_learner_is_bounded_only_by_its_budget():
     options = {"method": better_and_better, "model": ScriptedModel(fill), "hands": 5, "dry_run": True}
     assert "or more" in str(learn("blackjack", **options))
