@@ -1,7 +1,6 @@
 """What luck removal saves at the table dqn,dmc,rule: python benchmarks/luck.py [PART ...]
 
-In `long-runs` and `short-runs`, bots stand in for a model, and so get the simulations that its hands would.
-`among-bots` has the short runs with the fewer simulations that bots really get.
+In `long-runs` and `short-runs`, bots stand in for a model.
 `model` reads the hands that `make results` replays.
 """
 
@@ -69,12 +68,12 @@ AGENTS = {
 }
 
 
-def run(agent: Bot, hands: int, seed: int, *, among_bots: bool = False) -> tuple[np.ndarray, float]:
+def run(agent: Bot, hands: int, seed: int) -> tuple[np.ndarray, float]:
     """Each hand's payoff and adjusted payoff, and the milliseconds that adjusting one took."""
     table = Table(GAME, agent, OPPONENTS, seed)
     played = wait(together(map(table.play, range(hands))))
     [scorer] = GAME.scorers()
-    remover, began = scorer.unfitted(among_bots=among_bots), time.process_time()
+    remover, began = scorer.unfitted(), time.process_time()
     for hand, players in table.seatings(played):
         strategies = known_strategies(players, hand.seat)
         hand.adjusted_payoff = remover.score(hand, strategies)["adjusted_payoff"]
@@ -107,17 +106,17 @@ def long_runs() -> None:
         print(f"| {title} | {saving(scores)} | {milliseconds:.0f} |", flush=True)
 
 
-def short_run(title: str, seed: int, *, among_bots: bool) -> np.ndarray:
-    return run(AGENTS[title], SHORT_RUN, seed, among_bots=among_bots)[0]
+def short_run(title: str, seed: int) -> np.ndarray:
+    return run(AGENTS[title], SHORT_RUN, seed)[0]
 
 
-def short_runs(*, among_bots: bool = False) -> None:
+def short_runs() -> None:
     """Whole runs, each of which starts with nothing fitted. The truth is the mean of them all."""
     print("| Agent | Times fewer games (95%) | Interval covers (95%) |\n| --- | --- | --- |")
     seeds = range(SEED, SEED + SHORT_RUNS)
     with ProcessPoolExecutor() as workers:
         for title in AGENTS:
-            runs = np.array(list(workers.map(partial(short_run, title, among_bots=among_bots), seeds)))
+            runs = np.array(list(workers.map(partial(short_run, title), seeds)))
             adjusted = runs[..., 1]
             covered = stats.rate([covers(scores, adjusted.mean()) for scores in adjusted])
             share = f"{covered.mean:.1%} ({covered.low:.1%} to {covered.high:.1%})"
@@ -130,11 +129,6 @@ def recorded_model() -> None:
 
 
 if __name__ == "__main__":
-    parts = {
-        "long-runs": long_runs,
-        "short-runs": short_runs,
-        "among-bots": partial(short_runs, among_bots=True),
-        "model": recorded_model,
-    }
+    parts = {"long-runs": long_runs, "short-runs": short_runs, "model": recorded_model}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -33,8 +33,8 @@ class Scorer:
 class FittedScorer(Scorer):
     """A scorer that fits itself to the agent during a test. It scores each deal before it learns from it."""
 
-    def unfitted(self, *, among_bots: bool) -> "FittedScorer":
-        """A new one, for one test. `among_bots` says that the hands cost no model call."""
+    def unfitted(self) -> "FittedScorer":
+        """A new one, for one test."""
         raise NotImplementedError
 
     def fit(self, deal: Sequence[tuple[Hand, Sequence[Strategy | None]]]) -> None:

@@ -155,10 +155,9 @@ class FittedScoring:
     Its own `table` lacks those scorers, and is the one at which to play.
     """
 
-    def __init__(self, table: Table, *, beside_a_model: bool = False) -> None:
+    def __init__(self, table: Table) -> None:
         fitted = [scorer for scorer in table.scorers if isinstance(scorer, FittedScorer)]
-        among_bots = table.model_free and not beside_a_model
-        self._scorers = [scorer.unfitted(among_bots=among_bots) for scorer in fitted]
+        self._scorers = [scorer.unfitted() for scorer in fitted]
         self.table = table.changed(scorers=tuple(scorer for scorer in table.scorers if scorer not in fitted))
         self.games = 0
 

@@ -129,7 +129,7 @@ class Phase:
     def __init__(self, session: Session, table: Table, name: str) -> None:
         self._session, self._store, self._table, self._name = session, session.store, table, name
         lower_is_better = {score for scorer in session.job.table.scorers for score in scorer.lower_is_better}
-        self.totals, self.scoring = Totals(table.game.stake, lower_is_better), self._new_scoring()
+        self.totals, self.scoring = Totals(table.game.stake, lower_is_better), FittedScoring(table)
         keep_role(self._store, name, role_named(name))
         self._count = self._store.phases().get(name, 0)
         self._unchecked = self._count > 0 and not session.may_reuse(name)
@@ -200,10 +200,6 @@ class Phase:
         own = [scorer for scorer in self._table.scorers if hasattr(scorer, "__wrapped__")]
         return [fingerprint(scorer) if declares_fingerprint(scorer) else None for scorer in own]
 
-    def _new_scoring(self) -> FittedScoring:
-        """A control with no model is scored as the model is, so that the same play gets the same figure."""
-        return FittedScoring(self._table, beside_a_model=not self._session.job.table.model_free)
-
     def _rescore(self) -> None:
         """Score the hands again, unless the same scorers are known to have scored them. No call is made."""
         store, table, document = self._store, self._table, f"scorers of {self._name}"
@@ -211,7 +207,7 @@ class Phase:
             return
         store.forget(document)
         hands = filter(None, (store.hand(f"{self._name}/{number}") for number in range(self._count)))
-        scoring = self._new_scoring()
+        scoring = FittedScoring(table)
         for deal in _in_deals(hands, table):
             first = scoring.games
             for hand, players in table.seatings(deal, first):

@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from agentpro import Bot, Decision, compare, evaluate
+from agentpro import Bot, Decision, ScriptedModel, compare, evaluate
 from agentpro.core import stats
 from agentpro.core.table import FittedScoring, Table
 from agentpro.games import load_game
@@ -54,7 +54,6 @@ class Erratic:
 def scores(agent, opponent, hands):
     table = Table(GAME, agent, (opponent,), seed=3, scorers=tuple(GAME.scorers()))
     scoring = FittedScoring(table)
-    scoring._scorers = [scorer.unfitted(among_bots=True) for scorer in table.scorers]  # For speed.
 
     async def play():
         return [hand async for hand in scoring.table.play_in_turn(range(hands))]
@@ -94,6 +93,16 @@ def test_an_agent_that_folds_everything_is_not_made_noisier():
     run = evaluate("limit-holdem", agent="always-fold", opponents="dqn,dmc,rule", hands=100, report=False)
     raw, adjusted = np.array([(hand.payoff, hand.adjusted_payoff) for hand in run.hands()]).T
     assert adjusted.var() < raw.var()
+
+
+def test_a_model_and_a_bot_that_play_alike_get_the_same_adjusted_payoffs():
+    def call_down(request):
+        return "Action: call" if "call" in request.form[-1].choices else "Action: check"
+
+    options = {"opponents": "rule", "hands": 20, "report": False}
+    model = evaluate("limit-holdem", agent="vanilla", model=ScriptedModel(call_down), **options)
+    bot = evaluate("limit-holdem", agent="always-call", **options)
+    assert [hand.adjusted_payoff for hand in model.hands()] == [hand.adjusted_payoff for hand in bot.hands()]
 
 
 def test_a_short_run_allows_for_the_big_hands_that_it_did_not_meet():

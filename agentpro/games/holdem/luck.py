@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from itertools import islice
 from random import Random
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from agentpro.core.agent import draw
 from agentpro.core.records import Decision, Hand, Strategy
@@ -30,27 +30,17 @@ from agentpro.games.holdem.view import HoldemView
 if TYPE_CHECKING:
     from agentpro.games.holdem.game import Holdem
 
+_ROLLOUT_MOVES = 330  # For each hand, whoever plays it, so that the same play gets the same figure.
 _MOVES_IN_A_DEAL = 3  # Dealing takes as long as this many moves.
 _MOVES_IN_A_REDEAL = 30
 _REDEALS_PER_DEAL = 0.7
 _TRIES_AT_A_HOLE = 2
 _STRENGTH_BANDS = (0.25, 0.5, 0.7, 0.85, 0.93, 0.98)
-_PRIOR_LUCK = 300.0  # In squared big blinds. Until it has seen this much, the weight stays near its guess.
+_PRIOR_LUCK = 300.0  # In squared big blinds. Until it has seen this much, the weight stays near one.
 _MEMORY = 0.995  # The decay rate, per hand, of the regression that gives the weight.
 _LEAST_WEIGHT = 0.01
 
 Chances = Mapping[str, float]
-
-
-class _Effort(NamedTuple):
-    """The rollout budget of a hand, in moves, and the prior of the control variate's coefficient."""
-
-    moves: int
-    weight: float
-
-
-_FOR_A_MODEL = _Effort(moves=330, weight=1.0)
-_AMONG_BOTS = _Effort(moves=50, weight=0.1)  # A bot's own hands are as cheap as simulated ones.
 
 
 class Imitation:
@@ -109,8 +99,8 @@ class _Departure:
 class _Weight:
     """The control variate's coefficient: payoff regressed on luck, with recent hands weighted more."""
 
-    def __init__(self, guess: float) -> None:
-        self.value = self._guess = guess
+    def __init__(self) -> None:
+        self.value = 1.0
         self._hands = self._payoff = self._luck = self._product = self._square = 0.0
 
     def see(self, payoff: float, luck: float) -> None:
@@ -120,7 +110,7 @@ class _Weight:
         self._product = _MEMORY * self._product + payoff * luck
         self._square = _MEMORY * self._square + luck**2
         covariation = self._product - self._payoff * self._luck / self._hands
-        best = (covariation + self._guess * _PRIOR_LUCK) / (self._square + _PRIOR_LUCK)
+        best = (covariation + _PRIOR_LUCK) / (self._square + _PRIOR_LUCK)
         self.value = min(1.0, max(_LEAST_WEIGHT, best))
 
 
@@ -129,14 +119,14 @@ class LuckRemover(FittedScorer):
 
     removes_luck = True
 
-    def __init__(self, game: "Holdem", effort: _Effort = _FOR_A_MODEL) -> None:
-        self._game, self._budget = game, effort.moves
+    def __init__(self, game: "Holdem") -> None:
+        self._game = game
         self._imitations = [Imitation() for _ in range(game.seats)]  # From the agent's seat on.
-        self._weight = _Weight(effort.weight)
+        self._weight = _Weight()
         self._hands, self._moves, self._departures = 1, 15, 1.0  # A first guess, for the budget.
 
-    def unfitted(self, *, among_bots: bool) -> "LuckRemover":
-        remover = LuckRemover(self._game, _AMONG_BOTS if among_bots else _FOR_A_MODEL)
+    def unfitted(self) -> "LuckRemover":
+        remover = LuckRemover(self._game)
         remover._weight.value = _LEAST_WEIGHT  # On the first deal, the imitation is a mere guess.
         return remover
 
@@ -176,7 +166,7 @@ class LuckRemover(FittedScorer):
         """It rests on earlier hands, since a count that depended on this hand's cards would bias the mean."""
         moves_in_a_hand = _MOVES_IN_A_DEAL + self._moves / self._hands
         redeals = _REDEALS_PER_DEAL * self._departures / self._hands
-        return self._budget / (moves_in_a_hand + redeals * _MOVES_IN_A_REDEAL)
+        return _ROLLOUT_MOVES / (moves_in_a_hand + redeals * _MOVES_IN_A_REDEAL)
 
     def _imitation(self, seat: int, hand: Hand) -> Imitation:
         return self._imitations[(seat - hand.seat) % len(self._imitations)]
