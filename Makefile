@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 .PHONY: demo results opponents test lint docs
 
 REPLAY = $(BIN)/agentpro run data_examples/$(1).toml --out save/results/$(1) --max-calls 0
+PLAY = $(BIN)/agentpro play $(2) --out save/results/$(1)
+RULES = --agent playbook --policy data_examples/policy-holdem-grounded.json
 RECORDED = save/results/leduc/bluffer/grounded-SmolLM3-3B/seed-1
 
 demo: save/results
@@ -16,9 +18,14 @@ demo: save/results
 results: save/results
 	$(call REPLAY,leduc)
 	$(call REPLAY,holdem)
+	$(call REPLAY,holdem-long)
+	$(call PLAY,holdem-rules,limit-holdem) --opponents dqn,dmc,rule $(RULES) --hands 20000 --seed 1
 	$(call REPLAY,house-rules)
 	$(call REPLAY,beliefs)
 	$(call REPLAY,few-hands)
+	$(call PLAY,rule,blackjack) --agent rule --hands 1000
+	$(call PLAY,dealer,blackjack-31-24) --agent dealer --hands 1000
+	$(call REPLAY,poor-features)
 
 save/results: data_examples/recorded-calls.tar.xz | .venv/installed
 	$(BIN)/python -m tarfile --extract $< save
