@@ -14,14 +14,29 @@ TRIVIAL = ("always-call", "always-raise", "always-fold")
 ROWS = {"Untaught model": "C1", "Best trivial bot": "C7", "Tally alone, no model": "C4", "Taught model": "C0"}
 
 
-def rows_of(folder: Path, score: str) -> list[Interval]:
-    """The score of each of `ROWS` at one table."""
-    [taught] = (open_run(run).summary for run in folder.glob(f"grounded*-{MODEL}"))
-    learning = taught["learning"]
+def best_trivial(folder: Path, score: str) -> Interval:
     bots = [open_run(folder / bot).summary[score] for bot in TRIVIAL]
-    best_bot = (min if score == "regret" else max)(bots, key=lambda estimate: estimate["mean"])
-    tally = learning["controls"]["tally"]["results"]
-    return [learning["before"][score], best_bot, tally[score], taught[score]]
+    return (min if score == "regret" else max)(bots, key=lambda estimate: estimate["mean"])
+
+
+def summary_of(folder: Path, pattern: str) -> dict:
+    [run] = folder.glob(pattern)
+    return open_run(run).summary
+
+
+def leduc_rows(folder: Path) -> list[Interval]:
+    """The regret of each of `ROWS` against one opponent."""
+    taught = summary_of(folder, f"grounded-{MODEL}")
+    untaught, tally = taught["learning"]["before"], taught["learning"]["controls"]["tally"]["results"]
+    return [untaught["regret"], best_trivial(folder, "regret"), tally["regret"], taught["regret"]]
+
+
+def holdem_rows() -> list[Interval]:
+    """The adjusted payoff of each of `ROWS`. Only the untaught model has no long test."""
+    score, long_test = "adjusted_payoff", RESULTS / "holdem-long"
+    untaught = summary_of(RESULTS / "holdem", f"grounded*-{MODEL}")["learning"]["before"]
+    tally, taught = summary_of(long_test, "playbook*"), summary_of(long_test, f"vanilla*-{MODEL}")
+    return [untaught[score], best_trivial(long_test, score), tally[score], taught[score]]
 
 
 def draw(axes, title: str, rows: list[Interval]) -> None:
@@ -39,12 +54,8 @@ if __name__ == "__main__":
     figure = Figure((10, 2.5), layout="constrained")
     panels = figure.subplots(1, 4, sharey=True, width_ratios=[1, 1, 1, 1.4])
     for axes, (name, habit) in zip(panels, LEDUC.items(), strict=False):
-        draw(axes, f"Leduc, against a bot that\n{habit}", rows_of(RESULTS / "leduc" / name, "regret"))
-    draw(
-        panels[3],
-        "Limit Hold'em, against\nDQN, DMC and a rule bot",
-        rows_of(RESULTS / "holdem", "adjusted_payoff"),
-    )
+        draw(axes, f"Leduc, against a bot that\n{habit}", leduc_rows(RESULTS / "leduc" / name))
+    draw(panels[3], "Limit Hold'em, against\nDQN, DMC and a rule bot", holdem_rows())
     panels[1].set_xlabel("Regret, in big blinds a hand (lower is better)")
     panels[3].set_xlabel("Big blinds won a hand, luck-adjusted")
     panels[0].set_yticks(range(len(ROWS)), ROWS)
