@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -124,7 +125,8 @@ def short_runs() -> None:
 
 
 def recorded_model() -> None:
-    hands = open_run("save/results/holdem/vanilla-SmolLM3-3B").hands()
+    [folder] = Path("save/results/holdem-long").glob("vanilla*")
+    hands = open_run(folder).hands()
     print("SmolLM3-3B:", saving(np.array([(hand.payoff, hand.adjusted_payoff) for hand in hands])))
 
 
