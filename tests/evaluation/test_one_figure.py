@@ -14,7 +14,8 @@ from agentpro import AgentProError, Bot, Decision, ScriptedModel, compare, evalu
 from agentpro.core.results import all_scores
 from agentpro.evaluation.estimates import estimate
 from agentpro.evaluation.scores import Scores
-from agentpro.games.holdem.bots import RuleBot
+from agentpro.games import load_game
+from agentpro.games.bots import find_bot
 from agentpro.report import words
 
 
@@ -100,15 +101,18 @@ def test_a_bot_must_play_by_its_strategy():
         evaluate("limit-holdem", agent="always-raise", opponents=[Pretender()], hands=4)
 
 
-class RuleCopy:
-    name = "copy"
+class SilentRandom:
+    """Moves as `random` does, but gives no chances, and so has other adjusted payoffs."""
+
+    name = "silent"
 
     async def act(self, observation, earlier, seed):
-        return replace(await RuleBot().act(observation, earlier, seed), chances={})
+        random = find_bot(load_game("limit-holdem"), "random")
+        return replace(await random.act(observation, earlier, seed), chances={})
 
 
 def test_agents_that_play_alike_are_compared_by_the_score_that_pairing_makes_most_precise():
-    runs = [evaluate("limit-holdem", agent=one, hands=40, report=False) for one in ("rule", RuleCopy())]
+    runs = [evaluate("limit-holdem", agent=one, hands=40, report=False) for one in ("random", SilentRandom())]
     [found] = compare(*runs)
     assert (found["metric"], found["difference"]["mean"]) == ("payoff", 0)
 
