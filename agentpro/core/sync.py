@@ -125,7 +125,7 @@ def _wait_for_replies(*, announce: bool) -> None:
 
 @contextmanager
 def _interrupts_repeated() -> Iterator[None]:
-    """Python drops a Ctrl-C that lands in a finalizer, so the loop's next step raises it again."""
+    """Python drops a Ctrl-C that lands in a finalizer. Hide its traceback, and have the loop raise it."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
@@ -136,7 +136,13 @@ def _interrupts_repeated() -> Iterator[None]:
         afterwards.callback(repeat.cancel)
         raise KeyboardInterrupt
 
+    def report(dropped: Any, usual_report: Callable[[Any], Any] = sys.unraisablehook) -> None:
+        if dropped.exc_type is not KeyboardInterrupt:
+            usual_report(dropped)
+
     with ExitStack() as afterwards:
+        afterwards.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+        sys.unraisablehook = report
         afterwards.callback(signal.signal, signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGINT, interrupt)
         yield

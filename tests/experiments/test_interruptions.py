@@ -102,8 +102,10 @@ def test_kills_and_a_ctrl_c_lose_only_the_calls_in_flight(job, kills, server, cl
         assert Path("broken/policy.json").read_bytes() == Path("whole/policy.json").read_bytes()
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_a_ctrl_c_that_lands_in_a_finalizer_still_stops_the_work():
+def test_a_ctrl_c_that_lands_in_a_finalizer_stops_the_work_with_no_traceback(monkeypatch):
+    printed = []
+    monkeypatch.setattr(sys, "unraisablehook", printed.append)
+
     class Garbage:
         def __del__(self):
             signal.raise_signal(signal.SIGINT)
@@ -116,6 +118,8 @@ def test_a_ctrl_c_that_lands_in_a_finalizer_still_stops_the_work():
     try:
         with pytest.raises(KeyboardInterrupt):
             wait(work())
+        assert not printed
+        assert sys.unraisablehook == printed.append
         assert wait(asyncio.sleep(0.01, "later work")) == "later work"
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
