@@ -1,10 +1,12 @@
 import re
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from random import Random
 
+from agentpro.games import load_game
+from agentpro.games.bots import find_bot
 from agentpro.storage.store import reading
 
 ROOT = Path(__file__).parent.parent
@@ -70,3 +72,13 @@ def phases(run):
     """The number of stored hands in each phase."""
     with reading(run.folder) as store:
         return store.phases()
+
+
+class SilentRandom:
+    """Moves as `random` does, but gives no chances, and so has other adjusted payoffs."""
+
+    name = "silent"
+
+    async def act(self, observation, earlier, seed):
+        random = find_bot(load_game("limit-holdem"), "random")
+        return replace(await random.act(observation, earlier, seed), chances={})

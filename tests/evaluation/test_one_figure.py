@@ -2,20 +2,17 @@
 
 import csv
 import os
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import pytest
-from helpers import fill, stay_in, total
+from helpers import SilentRandom, fill, stay_in, total
 
 import agentpro
 from agentpro import AgentProError, Bot, Decision, ScriptedModel, compare, evaluate, learn, tournament
 from agentpro.core.results import all_scores
 from agentpro.evaluation.estimates import estimate
 from agentpro.evaluation.scores import Scores
-from agentpro.games import load_game
-from agentpro.games.bots import find_bot
 from agentpro.report import words
 
 
@@ -99,16 +96,6 @@ class Pretender(Bot):
 def test_a_bot_must_play_by_its_strategy():
     with pytest.raises(AgentProError, match="pretender played fold, to which its `strategy` gives no chance"):
         evaluate("limit-holdem", agent="always-raise", opponents=[Pretender()], hands=4)
-
-
-class SilentRandom:
-    """Moves as `random` does, but gives no chances, and so has other adjusted payoffs."""
-
-    name = "silent"
-
-    async def act(self, observation, earlier, seed):
-        random = find_bot(load_game("limit-holdem"), "random")
-        return replace(await random.act(observation, earlier, seed), chances={})
 
 
 def test_agents_that_play_alike_are_compared_by_the_score_that_pairing_makes_most_precise():

@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from helpers import SilentRandom
 
 from agentpro import Bot, Decision, ScriptedModel, compare, evaluate
 from agentpro.core import stats
@@ -77,14 +78,7 @@ def test_the_luck_averages_zero_and_taking_it_out_adds_next_to_no_noise(agent, o
 
 def test_an_agent_that_gives_its_chances_has_the_luck_of_its_draws_taken_out():
     random = find_bot(GAME, "random")
-
-    class Silent:
-        name = "silent"
-
-        async def act(self, view, earlier, seed):
-            return Decision((await random.act(view, earlier, seed)).action)
-
-    (raw, told), (same, untold) = (scores(agent, Telling(), 500) for agent in (random, Silent()))
+    (raw, told), (same, untold) = (scores(agent, Telling(), 500) for agent in (random, SilentRandom()))
     assert (raw == same).all()
     assert told.var() < 0.7 * untold.var()
 
